@@ -1,0 +1,46 @@
+"""Dominoes for reinforcement learning: the rules, a single game, and environments."""
+
+import pettingzoo
+
+from dominoes_env.aec import DominoesEnv, env, raw_env
+from dominoes_env.engine.batch import Batch
+from dominoes_env.errors import DominoesError, IllegalMoveError
+from dominoes_env.game import Game
+from dominoes_env.observation import ENV_VERSION, Layout
+from dominoes_env.records import read_records, write_records
+from dominoes_env.rounds import Round
+from dominoes_env.rules import TABLES, Rules
+from dominoes_env.tiles import Event, Move, Tile
+from dominoes_env.vector import VectorEnv
+from dominoes_env.view import View, Views
+
+__all__ = [
+    "ENV_VERSION",
+    "TABLES",
+    "Batch",
+    "DominoesEnv",
+    "DominoesError",
+    "Event",
+    "Game",
+    "IllegalMoveError",
+    "Layout",
+    "Move",
+    "Round",
+    "Rules",
+    "Tile",
+    "VectorEnv",
+    "View",
+    "Views",
+    "env",
+    "raw_env",
+    "read_records",
+    "write_records",
+]
+
+for _variant in ("draw", "express"):
+    pettingzoo.register(
+        "aec",
+        f"dominoes/{_variant}-v{ENV_VERSION}",
+        entry_point="dominoes_env:env",
+        kwargs={"variant": _variant},
+    )

@@ -1,0 +1,192 @@
+"""The PettingZoo environment."""
+
+import warnings
+from typing import Any, Literal
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from dominoes_env.engine import single
+from dominoes_env.engine.observation import write_states
+from dominoes_env.engine.state import Array
+from dominoes_env.errors import DominoesError, IllegalMoveError, one_of, resolve_seed
+from dominoes_env.game import Game
+from dominoes_env.observation import ENV_VERSION, layout_of
+from dominoes_env.render import RENDER_MODES, Renderer
+from dominoes_env.rules import Rules
+from dominoes_env.spaces import MoveSpace
+from dominoes_env.task import Episode, Reward, Task, resolve_rules
+
+OnIllegal = Literal["raise", "forfeit"]
+_DEAL_OPTIONS = ("hands", "boneyard", "leader", "scores")
+
+
+class DominoesEnv(AECEnv[str, dict[str, Array], Any]):
+    """Dominoes, one seat at a time. See docs/environment.md.
+
+    Give whole `rules`, or keywords of `Rules.preset` such as `variant`, `players` and `teams`.
+    """
+
+    metadata = {  # noqa: RUF012 (PettingZoo declares it as an instance variable)
+        "name": f"dominoes_v{ENV_VERSION}",
+        "render_modes": list(RENDER_MODES),
+        "render_fps": 2,
+        "is_parallelizable": False,
+    }
+
+    def __init__(
+        self,
+        rules: Rules | None = None,
+        *,
+        episode: Episode = "match",
+        reward: Reward = "win",
+        history: bool = False,
+        on_illegal: OnIllegal = "raise",
+        render_mode: str | None = None,
+        render_seat: int | None = None,
+        **settings: Any,
+    ) -> None:
+        one_of("on_illegal", on_illegal, ("raise", "forfeit"))
+        self.rules = resolve_rules(rules, settings)
+        self.task = Task(self.rules, episode, reward)
+        self.layout = layout_of(self.rules, history)
+        self.on_illegal = on_illegal
+        self.render_mode = render_mode
+        self._renderer = Renderer(self.rules, render_mode, render_seat)
+        self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
+        self.agents = []
+        self.observation_spaces = {
+            agent: self.layout.observation_space() for agent in self.possible_agents
+        }
+        self.action_spaces = {
+            agent: MoveSpace(self.rules.num_actions) for agent in self.possible_agents
+        }
+        self.state_space = self.layout.state_space()
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self._episode_rules = self.task.episode_rules
+        self._kernel_task = self.task.to_kernel()
+        self._num_actions = self.rules.num_actions
+        self._seed, self._next_match = resolve_seed(None), 0
+        self._game: Game | None = None
+
+    @property
+    def game(self) -> Game:
+        """The match being played, hidden tiles and all. Give agents `game.view(seat)` only."""
+        if self._game is None:
+            raise DominoesError("call reset() first")
+        return self._game
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Start the seed's first match, or without a seed the next one."""
+        seed, match = (self._seed, self._next_match) if seed is None else (seed, 0)
+        deal = {name: value for name, value in (options or {}).items() if name in _DEAL_OPTIONS}
+        self._game = Game(self._episode_rules, seed, match=match, **deal)
+        self._seed, self._next_match = seed, match + 1
+        self.agents = self.possible_agents.copy()
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos = {agent: {} for agent in self.agents}
+        self.agent_selection = self.agents[self._game.current_player]
+        self._paid = self._forfeited = False
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> dict[str, Array]:
+        layout, records = self.layout, self.game.records
+        observation, mask = np.empty(layout.size, np.int8), np.empty(self._num_actions, np.int8)
+        single.observe_seat(records, self._seats[agent], layout.offsets, observation, mask)
+        if self._forfeited:
+            mask[:] = layout.split(observation)["turn"][:] = 0
+        return {"observation": observation, "action_mask": mask}
+
+    def state(self) -> Array:
+        states = np.zeros((1, self.layout.state_size), np.int8)
+        write_states(self.game.records, self.layout.offsets, states)
+        return states.reshape(-1)
+
+    def step(self, action: Any) -> None:
+        game = self.game
+        if not self.agents:
+            raise DominoesError("the episode is over; call reset()")
+        agent = self.agent_selection
+        if self.terminations[agent] or self.truncations[agent]:
+            self._was_dead_step(action)
+            return
+        try:
+            round_ended = game.play(action)
+        except IllegalMoveError as error:
+            if self.on_illegal == "raise":
+                raise
+            warnings.warn(f"{agent} forfeits: {error}", stacklevel=2)
+            self._forfeit(agent)
+            return
+        self._cumulative_rewards[agent] = 0.0
+        self.agent_selection = self.possible_agents[game.current_player]
+        if round_ended:
+            self._settle_round()
+        elif self._paid:
+            self.rewards, self._paid = dict.fromkeys(self.agents, 0.0), False
+        if self.render_mode == "human":
+            self.render()
+
+    def _settle_round(self) -> None:
+        rewards = np.zeros(self.rules.players)
+        terminated = single.settle_round(self.game.last_finished, self._kernel_task, rewards)
+        self._pay(rewards)
+        if self.game.is_over:
+            self.terminations = dict.fromkeys(self.agents, terminated)
+            self.truncations = dict.fromkeys(self.agents, not terminated)
+
+    def _forfeit(self, agent: str) -> None:
+        rewards = np.zeros(self.rules.players)
+        side = self.rules.side_of(self._seats[agent])
+        single.settle_forfeit(self.game.records, side, self.task.forfeit_cost, rewards)
+        self._cumulative_rewards[agent] = 0.0
+        self._pay(rewards)
+        self.terminations = dict.fromkeys(self.agents, True)
+        self._forfeited = True
+
+    def _pay(self, rewards: Array) -> None:
+        self.rewards, self._paid = dict(zip(self.agents, rewards.tolist(), strict=True)), True
+        self._accumulate_rewards()
+
+    def render(self) -> Array | str | None:
+        return self._renderer.render(self.game)
+
+    def close(self) -> None:
+        self._renderer.close()
+
+
+def raw_env(
+    variant: str | Rules = "draw",
+    players: int | None = None,
+    teams: bool | None = None,
+    **options: Any,
+) -> DominoesEnv:
+    """The environment in which an illegal action raises. `variant` may be whole `Rules`."""
+    seating = {"players": players, "teams": teams}
+    options |= {name: value for name, value in seating.items() if value is not None}
+    if isinstance(variant, Rules):
+        options["rules"] = variant
+    elif "rules" not in options:
+        options["variant"] = variant
+    return DominoesEnv(**options)
+
+
+def env(
+    variant: str | Rules = "draw",
+    players: int | None = None,
+    teams: bool | None = None,
+    **options: Any,
+) -> DominoesEnv:
+    """`raw_env`, but an illegal action warns and forfeits."""
+    return raw_env(variant, players, teams, **{"on_illegal": "forfeit"} | options)

@@ -1,0 +1,82 @@
+"""The decorators that compile kernels, and their disk cache."""
+
+import ast
+import contextlib
+import functools
+import hashlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import caching, event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+_PACKAGES = ("dominoes_env", "dominoes_agents")
+
+
+@functools.cache
+def _fingerprint(module: str) -> str:
+    """A hash of a module's source and, in turn, of every module of ours that it imports from."""
+    source = Path(str(sys.modules[module].__file__)).read_bytes()
+    digest = hashlib.sha256(source)
+    for statement in ast.parse(source).body:
+        if isinstance(statement, ast.ImportFrom) and str(statement.module).startswith(_PACKAGES):
+            submodules = [f"{statement.module}.{alias.name}" for alias in statement.names]
+            for imported in (statement.module, *submodules):
+                if imported in sys.modules:
+                    digest.update(_fingerprint(imported).encode())
+    return digest.hexdigest()
+
+
+class _Cache(caching.FunctionCache):
+    """Numba's cache watches one file, and so keeps stale copies of callees from other files."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = caching.IndexDataCacheFile(
+            self.cache_path, self._impl.filename_base, _fingerprint(function.__module__)
+        )
+
+
+class _CompilationNotice(event.Listener):
+    """Explains the pause of a first run, once."""
+
+    given = False
+
+    def on_start(self, event: Any) -> None:
+        if not self.given and event.data["dispatcher"].__module__.startswith(_PACKAGES):
+            self.given = True
+            print("dominoes-rl: compiling kernels for this machine...", file=sys.stderr)
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompilationNotice())
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
+        function
+    )
+    # Numba raises where no folder is writable; each process then compiles for itself.
+    with contextlib.suppress(RuntimeError):
+        compiled._cache = _Cache(function)
+    return cast(Function, compiled)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that allocates nothing, which spares it all reference counting."""
+    return _compile(function, _nrt=False)
+
+
+def inline(function: Function) -> Function:
+    """A `kernel` that is always merged into its callers."""
+    return _compile(function, _nrt=False, forceinline=True)
+
+
+def parallel_kernel(function: Function) -> Function:
+    """Compile a function with `prange` loops. Call it only within `threads.borrow`."""
+    return _compile(function, parallel=True)

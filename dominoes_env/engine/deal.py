@@ -1,0 +1,103 @@
+"""Shuffling, dealing and finding the leader."""
+
+from dominoes_env.engine.compiler import inline, kernel
+from dominoes_env.engine.sets import DOUBLES, MOST_TILES
+from dominoes_env.engine.state import (
+    HIGHEST_DOUBLE,
+    NOBODY,
+    RANDOM_SEAT,
+    WINNER,
+    GameState,
+    Table,
+)
+from dominoes_env.engine.streams import random_below, seed_stream
+from dominoes_env.engine.table import clear_table, opening_tile, seat_after
+from dominoes_env.rules import MOST_PLAYERS
+
+
+@kernel
+def shuffle(game: GameState) -> None:
+    """Order the deck from the seed and the match's and round's numbers alone."""
+    rules = game.table.rules
+    seed_stream(game.shuffler, game.seed, game.match, game.table.round)
+    for place in range(MOST_TILES):
+        game.deck[place] = place
+    tiles = rules.tiles
+    for place in range(tiles if rules.drawing else rules.players * rules.hand_size):
+        other = place + random_below(game.shuffler, tiles - place)
+        game.deck[place], game.deck[other] = game.deck[other], game.deck[place]
+
+
+@inline
+def top_of_boneyard(game: GameState) -> int:
+    """The next tile to be drawn, as a set."""
+    return int(1 << game.deck[game.table.rules.tiles - game.table.boneyard_size])
+
+
+@kernel
+def deal(game: GameState, leader: int) -> None:
+    """Start a round from the deck. `leader` is a seat, or HIGHEST_DOUBLE."""
+    table = game.table
+    rules = table.rules
+    clear_table(table)
+    for seat in range(MOST_PLAYERS):
+        hand = 0
+        for place in range(table.hand_sizes[seat]):
+            hand |= 1 << game.deck[seat * rules.hand_size + place]
+        game.hands[seat] = hand
+    table.forced_opening = leader == HIGHEST_DOUBLE
+    table.leader = table.turn = _find_leader(game) if table.forced_opening else leader
+
+
+@kernel
+def _find_leader(game: GameState) -> int:
+    table = game.table
+    held = game.hands[0] | game.hands[1] | game.hands[2] | game.hands[3]
+    while table.rules.drawing and not held & DOUBLES:
+        for seat in range(min(table.rules.players, table.boneyard_size)):
+            game.hands[seat] |= top_of_boneyard(game)
+            held |= game.hands[seat]
+            table.hand_sizes[seat] += 1
+            table.boneyard_size -= 1
+            table.opening_draws += 1
+    tile = opening_tile(held)
+    leader = 0
+    while not game.hands[leader] >> tile & 1:
+        leader += 1
+    return leader
+
+
+@inline
+def first_leader(game: GameState) -> int:
+    """Who leads a match's first round, after its shuffle."""
+    rules = game.table.rules
+    if rules.first_leader == RANDOM_SEAT:
+        return random_below(game.shuffler, rules.players)
+    return HIGHEST_DOUBLE if rules.first_leader == HIGHEST_DOUBLE else 0
+
+
+@inline
+def next_leader(table: Table) -> int:
+    """Who leads after the round that has just ended."""
+    if table.rules.next_leader == HIGHEST_DOUBLE:
+        return HIGHEST_DOUBLE
+    if table.rules.next_leader == WINNER and table.winning_seat != NOBODY:
+        return int(table.winning_seat)
+    return seat_after(table, table.leader, 1)
+
+
+@kernel
+def start_match(game: GameState, match: int) -> None:
+    game.match, game.table.round = match, 0
+    for side in range(MOST_PLAYERS):
+        game.table.scores[side] = 0
+    shuffle(game)
+    deal(game, first_leader(game))
+
+
+@kernel
+def start_next_round(game: GameState) -> None:
+    leader = next_leader(game.table)
+    game.table.round += 1
+    shuffle(game)
+    deal(game, leader)

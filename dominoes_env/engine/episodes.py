@@ -1,0 +1,35 @@
+"""What an episode pays and when it ends, for every environment."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from dominoes_env.engine.compiler import inline, kernel
+from dominoes_env.engine.scoring import match_winner, round_winner
+from dominoes_env.engine.state import NOBODY, Array, Table
+from dominoes_env.engine.table import side_of
+
+TASK = np.dtype([("single_round", np.bool_), ("pays_points", np.bool_)], align=True)
+TaskState: TypeAlias = Any
+
+
+@kernel
+def pay_side(table: Table, side: int, amount: float, rewards: Array) -> None:
+    """Add `amount` to each seat of `side`; the other sides share the opposite."""
+    share = -amount / (table.rules.sides - 1)
+    for seat in range(table.rules.players):
+        rewards[seat] += amount if side_of(table, seat) == side else share
+
+
+@inline
+def pay_round(table: Table, task: TaskState, rewards: Array) -> None:
+    """Add each seat's reward for the round that has just ended."""
+    side = round_winner(table) if task.single_round or task.pays_points else match_winner(table)
+    if side != NOBODY:
+        pay_side(table, side, float(table.points) if task.pays_points else 1.0, rewards)
+
+
+@inline
+def is_terminated(table: Table, task: TaskState) -> bool:
+    """For an episode that is over: whether it came to its end, rather than to `max_rounds`."""
+    return bool(task.single_round or match_winner(table) != NOBODY)

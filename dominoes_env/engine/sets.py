@@ -1,0 +1,100 @@
+"""Tiles and moves as the kernels hold them.
+
+A set of tiles is an int64 with one bit a tile id, and a set of suits has one bit a pip.
+A move is `touching * 16 + left_open`. A set of moves is two sets of tiles: those that go on with
+their higher half touching, and those that go on with their lower.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from dominoes_env.engine.bits import count_bits, lowest_bit
+from dominoes_env.engine.compiler import inline
+from dominoes_env.tiles import LARGEST_PIP, TILES, Move
+
+Moves: TypeAlias = tuple[int, int]
+MOST_SUITS = LARGEST_PIP + 1
+MOST_TILES = len(TILES)
+
+
+def _by_suit_set(tiles_by_suit: list[int]) -> list[int]:
+    unions = [0]
+    for tiles in tiles_by_suit:
+        unions += [union | tiles for union in unions]
+    return unions
+
+
+_SUITS = range(MOST_SUITS)
+DOUBLES = sum(1 << tile.id for tile in TILES if tile.is_double)
+SUIT_TILES = np.array([sum(1 << tile.id for tile in TILES if pip in tile) for pip in _SUITS])
+TILE_HIGH = np.array([tile.high for tile in TILES], np.int8)
+TILE_LOW = np.array([tile.low for tile in TILES], np.int8)
+
+# These three are indexed by a set of suits.
+HIGH_HALF_IN = np.array(
+    _by_suit_set([sum(1 << tile.id for tile in TILES if tile.high == pip) for pip in _SUITS])
+)
+EITHER_HALF_IN = np.array(_by_suit_set(SUIT_TILES.tolist()))
+LOW_HALF_IN = ~DOUBLES & np.array(
+    _by_suit_set([sum(1 << tile.id for tile in TILES if tile.low == pip) for pip in _SUITS])
+)
+
+_TILE_OF_MOVE = np.array(
+    [Move(*divmod(move, 16)).tile.id for move in range(16 * MOST_SUITS)], np.uint8
+)
+_MOVE_OF_TILE = np.array(
+    [[high * 16 + low for high, low in TILES], [low * 16 + high for high, low in TILES]], np.int16
+)
+_PIP_DIGITS = tuple(
+    sum(1 << tile.id for tile in TILES if tile.pips >> digit & 1) for digit in range(5)
+)
+
+
+@inline
+def make_move(touching: int, left_open: int) -> int:
+    return touching * 16 + left_open
+
+
+@inline
+def halves(move: int) -> tuple[int, int]:
+    """The touching half and the half left open."""
+    return move >> 4, move & 15
+
+
+@inline
+def tile_set_of(move: int) -> int:
+    return 1 << int(np.int64(_TILE_OF_MOVE[move]))
+
+
+@inline
+def count_pips(tiles: int) -> int:
+    """The pips on a set of tiles, added up by binary digit so that no loop runs over the tiles."""
+    total = 0
+    for digit in range(5):
+        total += count_bits(tiles & _PIP_DIGITS[digit]) << digit
+    return total
+
+
+@inline
+def count_moves(moves: Moves) -> int:
+    return count_bits(moves[0]) + count_bits(moves[1])
+
+
+@inline
+def pop_move(moves: Moves) -> tuple[int, Moves]:
+    """The first of some moves, and the others."""
+    by_high, by_low = moves
+    reverse = by_high == 0
+    move = _MOVE_OF_TILE[int(reverse), lowest_bit(by_low if reverse else by_high)]
+    return int(np.int64(move)), (by_high & (by_high - 1), by_low & (by_low - int(reverse)))
+
+
+@inline
+def nth_move(moves: Moves, index: int) -> int:
+    by_high, by_low = moves
+    reverse = index >= count_bits(by_high)
+    tiles = by_low if reverse else by_high
+    for _ in range(index - count_bits(by_high) if reverse else index):
+        tiles &= tiles - 1
+    return int(np.int64(_MOVE_OF_TILE[int(reverse), lowest_bit(tiles)]))

@@ -1,0 +1,155 @@
+"""The records that kernels work on.
+
+`TABLE` holds all that is public. Hidden tiles are only in `GAME`, so a kernel that takes a table
+and one hand, as observations and bots do, cannot see them.
+"""
+
+import functools
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dominoes_env.engine.sets import MOST_SUITS, MOST_TILES
+from dominoes_env.engine.streams import STREAM
+from dominoes_env.rules import MOST_PLAYERS, Rules
+
+# Numba's records have no static types; these names say which one a kernel takes.
+Table: TypeAlias = Any
+GameState: TypeAlias = Any
+ViewState: TypeAlias = Any
+Array: TypeAlias = NDArray[Any]
+
+NOBODY = -1
+HIDDEN = -1
+# Values of `end`.
+RUNNING, OUT, BLOCKED = 0, 1, 2
+# Ways to pick a leader. The first is also what kernels take in place of a leader's seat.
+HIGHEST_DOUBLE, RANDOM_SEAT, SEAT_ZERO, NEXT_SEAT, WINNER = -1, 0, 1, 2, 3
+# Log entries other than moves.
+DRAW, PASS = 254, 255
+# Every tile is drawn and laid, with a pass by all other seats after each.
+_LONGEST_LOG = MOST_TILES * (MOST_PLAYERS + 1)
+
+RULES = np.dtype(
+    [
+        ("target", np.int16),
+        ("max_rounds", np.int16),
+        ("players", np.int8),
+        ("sides", np.int8),
+        ("suits", np.int8),
+        ("tiles", np.int8),
+        ("hand_size", np.int8),
+        ("first_leader", np.int8),
+        ("next_leader", np.int8),
+        ("drawing", np.bool_),
+        ("spinner", np.bool_),
+        ("lightest_wins_block", np.bool_),
+        ("leader_wins_tie", np.bool_),
+        ("pair_scores_own_pips", np.bool_),
+    ],
+    align=True,
+)
+
+TABLE = np.dtype(
+    [
+        ("rules", RULES),
+        ("laid", np.int64, MOST_PLAYERS),  # each seat's tiles on the table
+        ("scores", np.int16, MOST_PLAYERS),  # by side
+        ("voids", np.int16, MOST_PLAYERS),  # the suits that each seat is known to lack
+        ("open_suits", np.int16),  # 0 until the opening move
+        ("absent_doubles", np.int16),  # as suits: what a forced opening showed nobody to hold
+        ("round", np.int16),
+        ("points", np.int16),
+        ("log_size", np.int16),
+        ("hand_sizes", np.int8, MOST_PLAYERS),
+        ("boneyard_size", np.int8),
+        ("turn", np.int8),
+        ("leader", np.int8),
+        ("spinner", np.int8),
+        ("opening_draws", np.int8),  # tiles drawn in laps to find a double; not in the log
+        ("forced_opening", np.bool_),
+        ("end", np.int8),
+        ("winning_seat", np.int8),  # of the round
+        ("ends", np.int8, MOST_SUITS),  # open ends by suit
+        ("left_open", np.int8, (MOST_PLAYERS, MOST_SUITS)),
+        # The most tiles of a suit that a seat can hold after a void and then draws; else 0.
+        ("suit_caps", np.int8, (MOST_PLAYERS, MOST_SUITS)),
+        # Moves, draws and passes from the leader's on. A move or a pass hands over the turn.
+        ("log", np.uint8, _LONGEST_LOG),
+    ],
+    align=True,
+)
+
+GAME = np.dtype(
+    [
+        ("seed", np.int64),
+        ("match", np.int64),
+        ("shuffler", STREAM),
+        ("stream", STREAM),  # for random players; deals never use it
+        ("hands", np.int64, MOST_PLAYERS),
+        ("table", TABLE),
+        ("deck", np.int8, MOST_TILES),  # the hands as dealt, seat by seat, then the boneyard
+    ],
+    align=True,
+)
+
+VIEW = np.dtype(
+    [
+        ("seat", np.int64),
+        ("hand", np.int64),
+        ("table", TABLE),
+        ("deck", np.int8, MOST_TILES),  # HIDDEN but for the tiles that this seat took
+    ],
+    align=True,
+)
+
+_LEADER_CODES = {
+    "highest_double": HIGHEST_DOUBLE,
+    "random": RANDOM_SEAT,
+    "seat_zero": SEAT_ZERO,
+    "next_seat": NEXT_SEAT,
+    "winner": WINNER,
+}
+
+
+@functools.lru_cache(maxsize=256)
+def _blank_game(rules: Rules) -> Array:
+    game = np.zeros(1, GAME)
+    fields = {
+        "target": rules.target,
+        "max_rounds": rules.max_rounds,
+        "players": rules.players,
+        "sides": rules.num_sides,
+        "suits": rules.num_suits,
+        "tiles": rules.num_tiles,
+        "hand_size": rules.hand_size,
+        "first_leader": _LEADER_CODES[rules.first_leader],
+        "next_leader": _LEADER_CODES[rules.next_leader],
+        "drawing": rules.drawing,
+        "spinner": rules.spinner,
+        "lightest_wins_block": rules.blocked == "lightest",
+        "leader_wins_tie": rules.tie == "leader",
+        "pair_scores_own_pips": rules.teams and rules.partner_pips,
+    }
+    for name, value in fields.items():
+        game["table"]["rules"][name] = value
+    return game
+
+
+def take_records(records: Array, rows: Any) -> Array:
+    """`records[rows]` as a copy. NumPy goes field by field, which is far slower than by bytes."""
+    raw = records.view(np.uint8).reshape(len(records), records.itemsize)
+    taken: Array = np.array(raw[rows]).reshape(-1).view(records.dtype)
+    return taken
+
+
+def copy_records(records: Array) -> Array:
+    return take_records(records, slice(None))
+
+
+def new_games(rules: Rules, count: int, seed: int = 0) -> Array:
+    """`count` game records under `rules`, not yet dealt."""
+    games = take_records(_blank_game(rules), np.zeros(count, np.intp))
+    games["seed"] = seed
+    return games

@@ -1,0 +1,183 @@
+"""The public side of the rules: which moves a hand has, and what each event shows."""
+
+from dominoes_env.engine.bits import highest_bit, lowest_bit
+from dominoes_env.engine.compiler import inline, kernel
+from dominoes_env.engine.sets import (
+    DOUBLES,
+    HIGH_HALF_IN,
+    LOW_HALF_IN,
+    MOST_SUITS,
+    TILE_HIGH,
+    TILE_LOW,
+    Moves,
+    halves,
+    make_move,
+    tile_set_of,
+)
+from dominoes_env.engine.state import DRAW, NOBODY, PASS, RUNNING, Table
+from dominoes_env.rules import MOST_PLAYERS
+
+
+@inline
+def seat_after(table: Table, seat: int, steps: int) -> int:
+    """The seat `steps` turns on, for at most one lap."""
+    seat += steps
+    return seat - table.rules.players if seat >= table.rules.players else seat
+
+
+@inline
+def side_of(table: Table, seat: int) -> int:
+    return seat - table.rules.sides if seat >= table.rules.sides else seat
+
+
+@inline
+def opening_rank(tile: int) -> int:
+    """Higher for the tile that leads first: doubles, then most pips, then the higher half."""
+    high, low = TILE_HIGH[tile], TILE_LOW[tile]
+    return int(1000 * (high == low) + 16 * (high + low) + high)
+
+
+@kernel
+def opening_tile(tiles: int) -> int:
+    if tiles & DOUBLES:
+        return highest_bit(tiles & DOUBLES)
+    best = lowest_bit(tiles)
+    while tiles:
+        if opening_rank(lowest_bit(tiles)) > opening_rank(best):
+            best = lowest_bit(tiles)
+        tiles &= tiles - 1
+    return best
+
+
+@inline
+def legal_moves(table: Table, hand: int) -> Moves:
+    """The moves of the seat on turn, which holds `hand`, in a running round."""
+    if table.open_suits:
+        return hand & HIGH_HALF_IN[table.open_suits], hand & LOW_HALF_IN[table.open_suits]
+    return (1 << opening_tile(hand) if table.forced_opening else hand), 0
+
+
+@inline
+def action_of(table: Table, move: int) -> int:
+    touching, left_open = halves(move)
+    return int(touching * table.rules.suits + left_open)
+
+
+@inline
+def move_of(table: Table, action: int) -> int:
+    touching = (action & 0xFF) // (table.rules.suits & 0xFF)  # narrow operands divide faster
+    return make_move(touching, action - touching * table.rules.suits)
+
+
+@inline
+def is_legal(table: Table, hand: int, action: int) -> bool:
+    """Whether the seat on turn may take `action`, which can be any number at all."""
+    if action < 0 or action >= table.rules.suits * table.rules.suits or table.end != RUNNING:
+        return False
+    move = move_of(table, action)
+    touching, left_open = halves(move)
+    by_high, by_low = legal_moves(table, hand)
+    return (by_high if touching >= left_open else by_low) & tile_set_of(move) != 0
+
+
+@inline
+def ends_added(table: Table, move: int) -> int:
+    """How many open ends of its free half a move adds: three for the spinner, else one."""
+    touching, left_open = halves(move)
+    return 1 + 2 * int((touching == left_open) & table.rules.spinner & (table.spinner == NOBODY))
+
+
+@inline
+def open_suits_after(table: Table, move: int) -> int:
+    touching, left_open = halves(move)
+    if table.open_suits == 0:
+        return 1 << touching | 1 << left_open
+    return int(table.open_suits & ~(int(table.ends[touching] == 1) << touching) | 1 << left_open)
+
+
+@kernel
+def clear_table(table: Table) -> None:
+    """Empty the layout for a round in which every seat holds its dealt hand."""
+    rules = table.rules
+    for seat in range(MOST_PLAYERS):
+        table.laid[seat] = table.voids[seat] = 0
+        table.hand_sizes[seat] = rules.hand_size if seat < rules.players else 0
+        for suit in range(MOST_SUITS):
+            table.left_open[seat, suit] = table.suit_caps[seat, suit] = 0
+    for suit in range(MOST_SUITS):
+        table.ends[suit] = 0
+    table.boneyard_size = rules.tiles - rules.players * rules.hand_size
+    table.open_suits = table.absent_doubles = table.opening_draws = table.log_size = 0
+    table.spinner = table.winning_seat = NOBODY
+    table.end, table.points = RUNNING, 0
+
+
+@inline
+def _log(table: Table, entry: int) -> None:
+    table.log[table.log_size] = entry
+    table.log_size += 1
+
+
+@inline
+def note_move(table: Table, move: int) -> None:
+    """The seat on turn lays a tile."""
+    seat = table.turn
+    touching, left_open = halves(move)
+    open_suits = open_suits_after(table, move)
+    if table.open_suits == 0:
+        table.ends[touching] += 1
+        table.left_open[seat, touching] += 1
+        if table.forced_opening:
+            ruled_out_from = touching + 1 if touching == left_open else 0
+            table.absent_doubles = (1 << table.rules.suits) - (1 << ruled_out_from)
+    else:
+        table.ends[touching] -= 1
+        if table.rules.drawing:
+            _lower_suit_caps(table, 1 << touching | 1 << left_open)
+    added = ends_added(table, move)
+    table.ends[left_open] += added
+    table.spinner = left_open if added > 1 else table.spinner
+    table.open_suits = open_suits
+    table.left_open[seat, left_open] += 1
+    table.laid[seat] |= tile_set_of(move)
+    table.hand_sizes[seat] -= 1
+    _log(table, move)
+    table.turn = seat_after(table, seat, 1)
+
+
+@inline
+def _lower_suit_caps(table: Table, suits_laid: int) -> None:
+    seat = table.turn
+    # A tile laid straight from the boneyard takes back all the doubt that drawing it raised.
+    suits = (1 << table.rules.suits) - 1 if table.log[table.log_size - 1] == DRAW else suits_laid
+    while suits:
+        suit = lowest_bit(suits)
+        cap = table.suit_caps[seat, suit]
+        table.voids[seat] |= int(cap == 1) << suit
+        table.suit_caps[seat, suit] = max(cap - 1, 0)
+        suits &= suits - 1
+
+
+@inline
+def note_draw(table: Table) -> None:
+    """The seat on turn has no open suit, and takes a tile that could carry any."""
+    seat = table.turn
+    lacking = table.voids[seat] | table.open_suits
+    for suit in range(table.rules.suits):
+        cap = table.suit_caps[seat, suit]
+        table.suit_caps[seat, suit] = 1 if lacking >> suit & 1 else cap + (cap > 0)
+    table.voids[seat] = 0
+    table.hand_sizes[seat] += 1
+    table.boneyard_size -= 1
+    _log(table, DRAW)
+
+
+@inline
+def note_pass(table: Table) -> None:
+    seat = table.turn
+    table.voids[seat] |= table.open_suits
+    if table.rules.drawing:
+        for suit in range(table.rules.suits):
+            table.suit_caps[seat, suit] *= 1 - (table.open_suits >> suit & 1)
+    _log(table, PASS)
+    table.turn = seat_after(table, seat, 1)

@@ -1,0 +1,41 @@
+"""A move, and the draws and passes that follow it."""
+
+from dominoes_env.engine.compiler import inline, kernel
+from dominoes_env.engine.deal import top_of_boneyard
+from dominoes_env.engine.scoring import block_winner, score_round
+from dominoes_env.engine.sets import EITHER_HALF_IN, Moves, count_moves, nth_move, tile_set_of
+from dominoes_env.engine.state import BLOCKED, OUT, GameState
+from dominoes_env.engine.streams import Stream, random_below
+from dominoes_env.engine.table import legal_moves, note_draw, note_move, note_pass
+
+
+@inline
+def moves_on_turn(game: GameState) -> Moves:
+    return legal_moves(game.table, game.hands[game.table.turn])
+
+
+@inline
+def random_move(moves: Moves, stream: Stream) -> int:
+    return nth_move(moves, random_below(stream, count_moves(moves)))
+
+
+@kernel
+def play(game: GameState, move: int) -> None:
+    """Make a legal move, then go on to the next seat that can play or to the round's end."""
+    table = game.table
+    mover = table.turn
+    game.hands[mover] &= ~tile_set_of(move)
+    note_move(table, move)
+    if game.hands[mover] == 0:
+        score_round(game, OUT, mover)
+        return
+    fitting = EITHER_HALF_IN[table.open_suits]
+    for _ in range(table.rules.players):
+        seat = table.turn
+        while table.rules.drawing and table.boneyard_size and not game.hands[seat] & fitting:
+            game.hands[seat] |= top_of_boneyard(game)
+            note_draw(table)
+        if game.hands[seat] & fitting:
+            return
+        note_pass(table)
+    score_round(game, BLOCKED, block_winner(game))

@@ -1,0 +1,170 @@
+"""One match, for people and agents."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from dominoes_env.engine import single
+from dominoes_env.engine.state import NOBODY, Array, copy_records, new_games
+from dominoes_env.errors import DominoesError, resolve_seed, whole_number
+from dominoes_env.rounds import Round, Tiles, read_deck
+from dominoes_env.rules import Rules
+from dominoes_env.task import resolve_rules
+from dominoes_env.tiles import Move, Tile
+from dominoes_env.view import View, Views
+
+
+class Game:
+    """A match from the first deal to the target. The engine draws and passes by itself.
+
+    `seed` and `match` fix every deal. `hands` and `boneyard` replace the first one; the boneyard is
+    drawn from the front, and shuffled if left out. With a `leader`, that seat opens with any tile.
+    `scores` and `round_number` start the match part-way.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        seed: int | None = None,
+        *,
+        hands: Sequence[Tiles] | None = None,
+        boneyard: Tiles | None = None,
+        leader: int | None = None,
+        scores: Sequence[int] | None = None,
+        match: int = 0,
+        round_number: int = 0,
+    ) -> None:
+        self.rules = resolve_rules(rules, {})
+        self.records = new_games(rules, 1, resolve_seed(seed))
+        """The one `GAME` record, for kernels."""
+        self.records["match"] = whole_number("match", match, 0, 2**62)
+        self.start: dict[str, Any] = {}
+        """The keywords by which this match began otherwise than the rules have it."""
+        table = self.records["table"]
+        if leader is not None:
+            self.start["leader"] = whole_number("leader", leader, 0, rules.players - 1)
+        if scores is not None and any(checked := self._read_scores(scores)):
+            table["scores"][0, : rules.num_sides] = self.start["scores"] = checked
+        if whole_number("round_number", round_number, 0, rules.max_rounds - 1):
+            table["round"] = self.start["round_number"] = int(round_number)
+        self._finished: list[Array] = []
+        self._is_over = False
+        self._leader: int = self.start.get("leader", single.shuffle_round(self.records, True))
+        if hands is None and boneyard is not None:
+            raise DominoesError("a boneyard needs hands to go with it")
+        if hands is None:
+            self._turn = single.deal_round(self.records, self._leader)
+        else:
+            self.redeal(hands, boneyard)
+
+    def _read_scores(self, scores: Sequence[int]) -> list[int]:
+        if np.shape(np.array(scores, object)) != (self.rules.num_sides,):
+            raise DominoesError(f"scores must be {self.rules.num_sides} numbers, one a side")
+        return [whole_number("a score", score, 0, self.rules.target - 1) for score in scores]
+
+    def redeal(self, hands: Sequence[Tiles], boneyard: Tiles | None) -> None:
+        """Replace the deal of a round in which nobody has moved."""
+        if self.records["table"]["log_size"][0]:
+            raise DominoesError("a round cannot be dealt again after its opening move")
+        deck = [tile.id for tile in read_deck(self.rules, hands, boneyard)]
+        shuffled = self.records["deck"][0, : self.rules.num_tiles]
+        shuffled[:] = deck + [tile for tile in shuffled.tolist() if tile not in deck]
+        self._turn = single.deal_round(self.records, self._leader)
+
+    @property
+    def current_player(self) -> int:
+        """The seat on turn. It always has a legal move until the match is over."""
+        return self._turn
+
+    @property
+    def is_over(self) -> bool:
+        return self._is_over
+
+    @property
+    def scores(self) -> list[int]:
+        """One for each side."""
+        scores: list[int] = self.records["table"]["scores"][0, : self.rules.num_sides].tolist()
+        return scores
+
+    @property
+    def winner(self) -> int | None:
+        """The side that reached the target; None before that, and after `max_rounds`."""
+        side = single.winning_side(self.records)
+        return None if side == NOBODY else side
+
+    @property
+    def rounds(self) -> list[Round]:
+        """Every round so far, with all hands open. The last is `round`."""
+        return [Round.of_game(self.rules, past) for past in (*self._finished, self.records)]
+
+    @property
+    def round(self) -> Round:
+        """The running round with all hands open, or the last one of a finished match."""
+        return Round.of_game(self.rules, self.records)
+
+    def view(self, seat: int) -> View:
+        """Only what `seat` may know."""
+        seats = np.array([whole_number("seat", seat, 0, self.rules.players - 1)])
+        views = Views.of_games(self.rules, self.records, np.zeros(1, np.int64), seats)
+        return View(self.rules, views.records)
+
+    def legal_moves(self) -> list[Move]:
+        return self.view(self._turn).legal_moves()
+
+    def play(self, move: Move | Tile | str | int) -> bool:
+        """Make a move, given as `View.find_move` takes it, and say whether it ended a round.
+
+        The next round is dealt when due. An illegal move raises and changes nothing.
+        """
+        outcome = single.ILLEGAL
+        if isinstance(move, (int, np.integer)) and type(move) is not bool and 0 <= move < 256:
+            outcome = single.take_action(self.records, int(move))
+        if outcome == single.ILLEGAL:
+            action = self.rules.action_of(self.view(self._turn).find_move(move))
+            outcome = single.take_action(self.records, action)
+        if outcome >= 0:
+            self._turn = outcome
+            return False
+        if outcome == single.MATCH_OVER:
+            self._is_over = True
+        else:
+            self._finished.append(copy_records(self.records))
+            self._leader = single.shuffle_round(self.records, False)
+            self._turn = single.deal_round(self.records, self._leader)
+        return True
+
+    @property
+    def last_finished(self) -> Array:
+        """The `GAME` record of the round that ended last, for kernels."""
+        return self.records if self._is_over else self._finished[-1]
+
+    def copy(self) -> Self:
+        """An independent game that goes on as this one would."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        twin.records, twin._finished = copy_records(self.records), self._finished.copy()
+        return twin
+
+    __copy__ = copy
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self.copy()
+
+    def to_record(self) -> dict[str, Any]:
+        """The match so far in the format of docs/formats.md."""
+        from dominoes_env.records import make_record
+
+        return make_record(self)
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any], seed: int | None = 0) -> "Game":
+        """Replay a record under its rules. `seed` deals any rounds after it."""
+        from dominoes_env.records import replay
+
+        *_, game = replay(record, seed)
+        return game
+
+    def __repr__(self) -> str:
+        status = "over" if self._is_over else f"seat {self._turn} on turn"
+        return f"<Game of {self.rules}: scores {self.scores}, {status}>"

@@ -1,0 +1,127 @@
+"""The observation's named parts. `engine/observation.py` fills them in at these offsets."""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from dominoes_env.rules import Rules
+
+ENV_VERSION = 0
+"""Raised whenever a change could alter what a learner sees or earns."""
+
+
+class Part(NamedTuple):
+    name: str
+    dimensions: tuple[str | int, ...]
+    highest: int | str
+    meaning: str
+
+
+PARTS = (
+    Part("hand", ("tiles",), 1, "the tiles that the seat holds"),
+    Part("laid", ("players", "tiles"), 1, "the tiles that each seat has laid"),
+    Part("ends", ("suits",), 4, "open ends of each suit, the spinner's free arms included"),
+    Part("spinner", ("suits",), 1, "the spinner's suit, once it is laid"),
+    Part("absent_doubles", ("suits",), 1, "doubles that a forced opening showed nobody to hold"),
+    Part("voids", ("players", "suits"), 1, "suits that passes and draws show each seat to lack"),
+    Part(
+        "suit_caps",
+        ("players", "suits"),
+        "tiles",
+        "where draws have put a void in doubt, the most such tiles the seat can hold; else 0",
+    ),
+    Part("left_open", ("players", "suits"), "tiles", "how often each seat left each suit open"),
+    Part("hand_sizes", ("players",), "tiles", "tiles in each hand"),
+    Part("leader", ("players",), 1, "who leads this round"),
+    Part("turn", ("players",), 1, "who is on turn; all 0 once the episode is over"),
+    Part("scores", ("sides",), 100, "each side's score in percent of the target, rounded down"),
+    Part("points_to_win", ("sides",), 127, "the points that each side still needs, up to 127"),
+    Part("boneyard_size", (1,), "tiles", "tiles not in a hand or on the table"),
+    Part(
+        "history",
+        ("events", 4),
+        9,
+        "one row an event: kind (0 padding, 1 play, 2 draw, 3 pass), seat, touching, left open",
+    ),
+)
+
+OFFSETS = np.dtype([(part.name, np.int64) for part in PARTS] + [("size", np.int64)], align=True)
+
+
+def _most_events(rules: Rules) -> int:
+    dealt = rules.players * rules.hand_size
+    plays = rules.num_tiles if rules.drawing else dealt
+    return plays * rules.players + (plays - dealt) + 1
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where each part lies in the flat int8 observation under some rules."""
+
+    rules: Rules
+    history: bool = False
+
+    @functools.cached_property
+    def _sizes(self) -> dict[str | int, int]:
+        return {
+            "tiles": self.rules.num_tiles,
+            "suits": self.rules.num_suits,
+            "players": self.rules.players,
+            "sides": self.rules.num_sides,
+            "events": _most_events(self.rules) if self.history else 0,
+        }
+
+    def _resolve(self, size: str | int) -> int:
+        return size if isinstance(size, int) else self._sizes[size]
+
+    @functools.cached_property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        return {part.name: tuple(map(self._resolve, part.dimensions)) for part in PARTS}
+
+    @functools.cached_property
+    def offsets(self) -> NDArray[Any]:
+        """One `OFFSETS` record, for kernels."""
+        starts = np.cumsum([0, *map(math.prod, self.shapes.values())], dtype=np.int64)
+        return starts.view(OFFSETS)
+
+    @functools.cached_property
+    def size(self) -> int:
+        return int(self.offsets["size"][0])
+
+    @property
+    def state_size(self) -> int:
+        return self.size + (self.rules.players + 1) * self.rules.num_tiles
+
+    def split(self, observation: NDArray[Any]) -> dict[str, NDArray[Any]]:
+        """Named views of one observation or of a batch of them."""
+        pieces = np.split(observation, self.offsets.view(np.int64)[1:-1], axis=-1)
+        return {
+            name: piece.reshape(*observation.shape[:-1], *shape)
+            for (name, shape), piece in zip(self.shapes.items(), pieces, strict=True)
+        }
+
+    def _highest(self) -> NDArray[np.int8]:
+        highest = np.array([self._resolve(part.highest) for part in PARTS], np.int8)
+        return np.repeat(highest, [math.prod(shape) for shape in self.shapes.values()])
+
+    def observation_space(self) -> spaces.Dict:
+        return spaces.Dict(
+            observation=spaces.Box(0, self._highest(), dtype=np.int8),
+            action_mask=spaces.Box(0, 1, (self.rules.num_actions,), np.int8),
+        )
+
+    def state_space(self) -> spaces.Box:
+        """Seat 0's observation, every hand, and each tile's place in the boneyard from 1."""
+        tiles = self.rules.num_tiles
+        hidden = np.repeat(np.array([1, tiles], np.int8), [self.rules.players * tiles, tiles])
+        return spaces.Box(0, np.concatenate([self._highest(), hidden]), dtype=np.int8)
+
+
+@functools.lru_cache(maxsize=256)
+def layout_of(rules: Rules, history: bool = False) -> Layout:
+    return Layout(rules, history)

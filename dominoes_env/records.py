@@ -1,0 +1,187 @@
+"""Match records: JSON Lines, one match a line. See docs/formats.md."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from dominoes_env.errors import DominoesError, explain
+from dominoes_env.game import Game
+from dominoes_env.rounds import Round
+from dominoes_env.rules import Rules
+from dominoes_env.tiles import Event, Move, Tile
+
+RECORD_FORMAT = 1
+LONGEST_LINE = 20_000_000
+
+
+class _Round(BaseModel):
+    hands: list[list[str]]
+    boneyard: list[str]
+    leader: int
+    events: list[list[int | str]]
+    end: Literal["out", "blocked"] | None
+    winner: int | None
+    points: int
+
+
+class _Start(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    leader: int | None = None
+    scores: list[int] | None = None
+    round_number: int = 0
+
+
+class _Record(BaseModel):
+    rules: dict[str, Any]
+    start: _Start = _Start()
+    rounds: list[_Round] = Field(min_length=1)
+    scores: list[int]
+    winner: int | None
+
+
+def _write_event(event: Event) -> list[int | str]:
+    piece = event.move or event.tile
+    return [event.seat, event.kind] if piece is None else [event.seat, event.kind, str(piece)]
+
+
+def _write_round(played: Round) -> dict[str, Any]:
+    return {
+        "hands": [list(map(str, hand)) for hand in played.hands],
+        "boneyard": list(map(str, played.boneyard)),
+        "leader": played.leader,
+        "events": list(map(_write_event, played.events)),
+        "end": played.end,
+        "winner": played.winner,
+        "points": played.points,
+    }
+
+
+def make_record(game: Game) -> dict[str, Any]:
+    return {
+        "format": RECORD_FORMAT,
+        "rules": game.rules.to_dict(),
+        **({"start": json.loads(json.dumps(game.start))} if game.start else {}),
+        "rounds": list(map(_write_round, game.rounds)),
+        "scores": game.scores,
+        "winner": game.winner,
+    }
+
+
+def _read_event(written: list[int | str]) -> Event:
+    match written:
+        case [int(seat), "pass"]:
+            return Event(seat, "pass")
+        case [int(seat), "draw", str(text)]:
+            return Event(seat, "draw", tile=Tile.parse(text))
+        case [int(seat), "play", str(text)]:
+            move = Move.parse(text)
+            return Event(seat, "play", move, move.tile)
+    raise DominoesError(f"{json.dumps(written):.60} is not a play, a draw or a pass")
+
+
+def _describe(event: Event) -> str:
+    return f"a {event.kind} {event.move or event.tile or ''}".rstrip() + f" by seat {event.seat}"
+
+
+def _require(name: str, written: Any, actual: Any) -> None:
+    if written != actual:
+        raise DominoesError(
+            f"{name} is {json.dumps(written)}, but the rules give {json.dumps(actual)}"
+        )
+
+
+def _replay_round(game: Game, written: _Round, place: str) -> Iterator[Game]:
+    """Play a round's moves, and check that the engine's draws and passes are those written."""
+    played = game.round
+    where = place
+    try:
+        _require("the leader", written.leader, played.leader)
+        for index, entry in enumerate(written.events):
+            where = f"{place}, event {index + 1}"
+            event = _read_event(entry)
+            if index < len(played.events):
+                if event != played.events[index]:
+                    due = _describe(played.events[index])
+                    raise DominoesError(f"{_describe(event)}, where the rules give {due}")
+            elif played.end:
+                raise DominoesError(f"{_describe(event)} after the round has ended")
+            elif event.move is None or event.seat != game.current_player:
+                raise DominoesError(f"{_describe(event)}, but seat {game.current_player} must play")
+            else:
+                yield game
+                ended = game.play(str(event.move))
+                played = Round.of_game(game.rules, game.last_finished) if ended else game.round
+        if len(written.events) < len(played.events):
+            where = f"{place}, event {len(written.events) + 1}"
+            raise DominoesError(f"{_describe(played.events[len(written.events)])} is missing")
+        where = place
+        for name in ("end", "winner", "points"):
+            _require(name, getattr(written, name), getattr(played, name))
+    except DominoesError as error:
+        raise DominoesError(f"{where}: {error}") from None
+
+
+def _parse(record: Mapping[str, Any]) -> _Record:
+    if not isinstance(record, Mapping) or "format" not in record:
+        raise DominoesError("not a match record: it has no 'format'")
+    if record["format"] != RECORD_FORMAT:
+        raise DominoesError(
+            f"record format {record['format']!r:.20} is unknown; this release reads {RECORD_FORMAT}"
+        )
+    try:
+        return _Record.model_validate(record)
+    except ValidationError as error:
+        raise DominoesError(f"not a match record: {explain(error)}") from None
+
+
+def replay(record: Mapping[str, Any], seed: int | None = 0) -> Iterator[Game]:
+    """Check a record against the rules, yielding one changing game before each move and at the end."""
+    parsed = _parse(record)
+    rules = Rules.preset(**parsed.rules)
+    start = parsed.start.model_dump()
+    if rules.first_leader == "random":
+        start["leader"] = parsed.rounds[0].leader
+    game = Game(rules, seed, **start)
+    if parsed.start.leader is None:
+        game.start.pop("leader", None)
+    for index, written in enumerate(parsed.rounds):
+        place = f"round {index + 1}"
+        if game.is_over or (index and parsed.rounds[index - 1].end is None):
+            reason = "the match is over" if game.is_over else "the round before has not ended"
+            raise DominoesError(f"{place}: {reason}")
+        try:
+            game.redeal(written.hands, written.boneyard)
+        except DominoesError as error:
+            raise DominoesError(f"{place}: {error}") from None
+        yield from _replay_round(game, written, place)
+    _require("scores", parsed.scores, game.scores)
+    _require("the match's winner", parsed.winner, game.winner)
+    yield game
+
+
+def read_records(path: str | PathLike[str]) -> Iterator[Game]:
+    """The matches in a file, each checked against its rules. Blank lines are skipped."""
+    with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
+        for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), ""), start=1):
+            if not line.strip():
+                continue
+            try:
+                if len(line) == LONGEST_LINE:
+                    raise DominoesError(f"longer than {LONGEST_LINE:,} characters")
+                yield Game.from_record(json.loads(line))
+            except (json.JSONDecodeError, RecursionError) as error:
+                raise DominoesError(
+                    f"{path}, line {number}: not UTF-8 JSON with one whole match a line ({error})"
+                ) from None
+            except DominoesError as error:
+                raise DominoesError(f"{path}, line {number}: {error}") from None
+
+
+def write_records(path: str | PathLike[str], games: Iterable[Game]) -> None:
+    with Path(path).open("w", encoding="utf-8") as file:
+        for game in games:
+            print(json.dumps(game.to_record()), file=file)

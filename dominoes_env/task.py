@@ -1,0 +1,51 @@
+"""What an environment calls an episode, and what it pays for."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from dominoes_env.engine.episodes import TASK
+from dominoes_env.engine.state import Array
+from dominoes_env.errors import DominoesError, one_of
+from dominoes_env.rules import Rules
+
+Episode = Literal["match", "round"]
+Reward = Literal["win", "points"]
+
+
+def resolve_rules(rules: Rules | None, settings: dict[str, Any]) -> Rules:
+    """The rules given whole, or as keywords of `Rules.preset`."""
+    if rules is None:
+        return Rules.preset(**settings)
+    if not isinstance(rules, Rules):
+        raise DominoesError(f"rules must come from Rules.preset, not {rules!r}")
+    return rules.replace(**settings) if settings else rules
+
+
+@dataclass(frozen=True)
+class Task:
+    rules: Rules
+    episode: Episode = "match"
+    reward: Reward = "win"
+
+    def __post_init__(self) -> None:
+        resolve_rules(self.rules, {})
+        one_of("episode", self.episode, ("match", "round"))
+        one_of("reward", self.reward, ("win", "points"))
+
+    @property
+    def episode_rules(self) -> Rules:
+        """The rules under which one match is one episode."""
+        return self.rules.replace(max_rounds=1) if self.episode == "round" else self.rules
+
+    @property
+    def forfeit_cost(self) -> float:
+        """No less than any legal play can lose in a whole episode."""
+        if self.reward == "win":
+            return 1.0
+        all_pips = sum(tile.pips for tile in self.rules.tiles)
+        return float(all_pips + (self.rules.target if self.episode == "match" else 0))
+
+    def to_kernel(self) -> Array:
+        return np.array([(self.episode == "round", self.reward == "points")], TASK)

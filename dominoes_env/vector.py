@@ -1,0 +1,126 @@
+"""Many games stepped by one call."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dominoes_env.engine import batch as kernels
+from dominoes_env.engine.batch import Batch
+from dominoes_env.engine.observation import write_states
+from dominoes_env.engine.state import Array, new_games
+from dominoes_env.engine.threads import borrow, resolve_threads
+from dominoes_env.errors import DominoesError, IllegalMoveError, resolve_seed, whole_number
+from dominoes_env.observation import layout_of
+from dominoes_env.rules import Rules
+from dominoes_env.task import Episode, Reward, Task
+from dominoes_env.view import Views
+
+MOST_ENVS = 4_000_000
+# With fewer games than this, a thread costs more to wake than it saves.
+_GAMES_A_THREAD = 256
+
+
+def read_actions(actions: ArrayLike, count: int) -> Array:
+    """`actions` as the int64 array that kernels take, if they are `count` whole numbers."""
+    array = np.asarray(actions)
+    if array.shape != (count,) or array.dtype.kind not in "iu":
+        raise IllegalMoveError(
+            f"actions must be {count} whole numbers, not {array.dtype} of shape {array.shape}"
+        )
+    return np.ascontiguousarray(array, np.int64)
+
+
+class VectorEnv:
+    """`num_envs` games that start their next episode by themselves. See docs/environment.md.
+
+    Game `i` plays matches `i`, `i + num_envs` and so on of its seed. With `skip_forced`, the engine
+    makes the moves that offer no choice. No result depends on `threads`.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        num_envs: int,
+        seed: int | None = None,
+        *,
+        episode: Episode = "match",
+        reward: Reward = "win",
+        history: bool = False,
+        skip_forced: bool = False,
+        threads: int | None = None,
+    ) -> None:
+        self.num_envs = num_envs = whole_number("num_envs", num_envs, 1, MOST_ENVS)
+        self.rules = rules
+        self.task = Task(rules, episode, reward)
+        self.layout = layout_of(rules, history)
+        self.skip_forced = bool(skip_forced)
+        self.threads = max(1, min(resolve_threads(threads), num_envs // _GAMES_A_THREAD))
+        self.games = new_games(self.task.episode_rules, num_envs, resolve_seed(seed))
+        """The `GAME` records, hidden tiles and all, for kernels."""
+        self._kernel_task = self.task.to_kernel()
+        self._started = False
+        self._batch = Batch(
+            observation=np.zeros((num_envs, self.layout.size), np.int8),
+            action_mask=np.zeros((num_envs, rules.num_actions), np.int8),
+            player=np.zeros(num_envs, np.int8),
+            rewards=np.zeros((num_envs, rules.players), np.float32),
+            terminated=np.zeros(num_envs, np.bool_),
+            truncated=np.zeros(num_envs, np.bool_),
+        )
+
+    def reset(self, seed: int | None = None) -> Batch:
+        """Start every game anew: from the seed's first matches, or from ones not yet played."""
+        first_match = 0
+        if seed is not None:
+            self.games["seed"] = resolve_seed(seed)
+        elif self._started:
+            first_match = (int(self.games["match"].max()) // self.num_envs + 1) * self.num_envs
+        kernels.reset(self.games, first_match, self.skip_forced, self.layout.offsets, self._batch)
+        self._started = True
+        return self._batch
+
+    def step(self, actions: ArrayLike) -> Batch:
+        """Take one action in each game. If any is illegal, raise and change no game."""
+        self._require_reset()
+        checked = read_actions(actions, self.num_envs)
+        illegal = borrow(
+            self.threads,
+            kernels.step_in_parallel,
+            kernels.step,
+            self.games,
+            checked,
+            self._kernel_task,
+            self.skip_forced,
+            self.layout.offsets,
+            self._batch,
+        )
+        if illegal < self.num_envs:
+            try:
+                self.views([illegal])[0].find_move(np.asarray(actions)[illegal].item())
+            except IllegalMoveError as error:
+                raise IllegalMoveError(f"game {illegal}: {error}") from None
+        return self._batch
+
+    def sample_actions(self) -> Array:
+        """A uniformly random legal action for each game, from the game's own stream."""
+        self._require_reset()
+        actions = np.empty(self.num_envs, np.int64)
+        borrow(self.threads, kernels.sample_in_parallel, kernels.sample, self.games, actions)
+        return actions
+
+    def views(self, rows: Any = slice(None)) -> Views:
+        """What the seat on turn knows, in every game or in those that `rows` indexes."""
+        self._require_reset()
+        return Views.of_games(self.rules, self.games, np.arange(self.num_envs)[rows].reshape(-1))
+
+    def state(self) -> Array:
+        """int8 (num_envs, state size), with the hidden tiles, for a centralised critic."""
+        self._require_reset()
+        states = np.zeros((self.num_envs, self.layout.state_size), np.int8)
+        write_states(self.games, self.layout.offsets, states)
+        return states
+
+    def _require_reset(self) -> None:
+        if not self._started:
+            raise DominoesError("call reset() first")

@@ -1,0 +1,226 @@
+"""What one seat knows, for one game or for many."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from dominoes_env.engine.observation import observe_views, write_views
+from dominoes_env.engine.sets import MOST_SUITS
+from dominoes_env.engine.state import DRAW, HIDDEN, NOBODY, PASS, RUNNING, VIEW, Array, take_records
+from dominoes_env.errors import DominoesError, IllegalMoveError, whole_number
+from dominoes_env.observation import layout_of
+from dominoes_env.rules import Rules
+from dominoes_env.tiles import TILES, Event, Move, Tile, tiles_in
+
+
+def read_events(rules: Rules, table: Any, deck: Array) -> tuple[Event, ...]:
+    """A round's events from its table record. Draws show the tiles that `deck` does not hide."""
+    undealt = deck[rules.players * rules.hand_size :].tolist()
+    boneyard = (None if tile == HIDDEN else TILES[tile] for tile in undealt)
+    events = [
+        Event(draw % rules.players, "draw", tile=next(boneyard))
+        for draw in range(table["opening_draws"])
+    ]
+    seat = int(table["leader"])
+    for entry in table["log"][: table["log_size"]].tolist():
+        if entry == DRAW:
+            events.append(Event(seat, "draw", tile=next(boneyard)))
+            continue
+        if entry == PASS:
+            events.append(Event(seat, "pass"))
+        else:
+            move = Move(*divmod(entry, 16))
+            events.append(Event(seat, "play", move, move.tile))
+        seat = (seat + 1) % rules.players
+    return tuple(events)
+
+
+class Views:
+    """Many views under the same rules, for agents that decide in batches."""
+
+    def __init__(self, rules: Rules, records: Array) -> None:
+        self.rules = rules
+        self.records = records
+        """`VIEW` records, for kernels."""
+
+    @classmethod
+    def of_games(
+        cls, rules: Rules, games: Array, rows: Array, seats: Array | None = None
+    ) -> "Views":
+        """Views of `games[rows]`, by default for the seats on turn. Neither array is checked."""
+        records = np.zeros(len(rows), VIEW)
+        seats = games["table"]["turn"][rows] if seats is None else seats
+        write_views(games, rows.astype(np.int64), seats.astype(np.int64), records)
+        return cls(rules, records)
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def __getitem__(self, row: int) -> "View":
+        return View(self.rules, take_records(self.records, row))
+
+    def __iter__(self) -> Iterator["View"]:
+        return (self[row] for row in range(len(self)))
+
+    def observe(self, history: bool = False) -> tuple[Array, Array]:
+        """Observations, int8 (views, size), and action masks, int8 (views, actions)."""
+        layout = layout_of(self.rules, history)
+        observations = np.empty((len(self), layout.size), np.int8)
+        masks = np.empty((len(self), self.rules.num_actions), np.int8)
+        observe_views(self.records, layout.offsets, observations, masks)
+        return observations, masks
+
+
+class View:
+    """A snapshot of all that one seat may know of the current round. It holds no hidden tile."""
+
+    def __init__(self, rules: Rules, records: Array) -> None:
+        self.rules = rules
+        self._records = records
+
+    @property
+    def _table(self) -> Any:
+        return self._records["table"][0]
+
+    def as_batch(self) -> Views:
+        return Views(self.rules, self._records)
+
+    @property
+    def seat(self) -> int:
+        return int(self._records["seat"][0])
+
+    @property
+    def hand(self) -> tuple[Tile, ...]:
+        return tiles_in(self._records["hand"][0])
+
+    @property
+    def unseen(self) -> tuple[Tile, ...]:
+        """The tiles in other hands or in the boneyard."""
+        seen = self._records["hand"][0] | np.bitwise_or.reduce(self._table["laid"])
+        return tiles_in((1 << self.rules.num_tiles) - 1 & ~seen)
+
+    @property
+    def ends(self) -> tuple[int, ...]:
+        """The pips on the open ends, the spinner's free arms included."""
+        return tuple(np.repeat(np.arange(MOST_SUITS), self._table["ends"]).tolist())
+
+    @property
+    def spinner(self) -> int | None:
+        suit = int(self._table["spinner"])
+        return None if suit == NOBODY else suit
+
+    @property
+    def hand_sizes(self) -> tuple[int, ...]:
+        return tuple(self._table["hand_sizes"][: self.rules.players].tolist())
+
+    @property
+    def boneyard_size(self) -> int:
+        return int(self._table["boneyard_size"])
+
+    @property
+    def voids(self) -> tuple[frozenset[int], ...]:
+        """For each seat, the suits that its passes and draws show it to lack now."""
+        return tuple(
+            frozenset(suit for suit in range(MOST_SUITS) if suits >> suit & 1)
+            for suits in self._table["voids"][: self.rules.players].tolist()
+        )
+
+    @property
+    def scores(self) -> tuple[int, ...]:
+        return tuple(self._table["scores"][: self.rules.num_sides].tolist())
+
+    @property
+    def round_number(self) -> int:
+        """Counted from 0."""
+        return int(self._table["round"])
+
+    @property
+    def leader(self) -> int:
+        return int(self._table["leader"])
+
+    @property
+    def forced_opening(self) -> bool:
+        """Whether the highest double, or failing that the highest tile, had to open."""
+        return bool(self._table["forced_opening"])
+
+    @property
+    def current_player(self) -> int:
+        return int(self._table["turn"])
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self._table["end"] != RUNNING)
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        """The round so far. Other seats' draws have no tile."""
+        return read_events(self.rules, self._table, self._records["deck"][0])
+
+    def observe(self, history: bool = False) -> dict[str, Array]:
+        """The observation and mask that an environment would give this seat."""
+        observations, masks = self.as_batch().observe(history)
+        return {"observation": observations[0], "action_mask": masks[0]}
+
+    def legal_moves(self) -> list[Move]:
+        """By action id; empty off turn."""
+        return [self.rules.move_of(action) for action in self.observe()["action_mask"].nonzero()[0]]
+
+    def find_move(self, wanted: Move | Tile | str | int) -> Move:
+        """The legal move that a move, an action id, a tile or text names.
+
+        Text may have its halves in either order where only one fits.
+        """
+        legal = self.legal_moves()
+        if isinstance(wanted, Move):
+            readings = [wanted]
+        elif isinstance(wanted, str | Tile):
+            try:
+                move = Move.parse(str(wanted))
+            except DominoesError as error:
+                raise IllegalMoveError(str(error)) from None
+            readings = [move, Move(move.left_open, move.touching)]
+        else:
+            readings = [self._read_action(wanted)]
+        for move in readings:
+            if move in legal:
+                return legal[legal.index(move)]
+        named = readings[0] if isinstance(wanted, str | tuple) else f"{readings[0]} (action {wanted})"
+        options = f"; legal moves: {', '.join(map(str, legal))}" if legal else ""
+        raise IllegalMoveError(
+            f"seat {self.seat} cannot play {named}: {self._obstacle(readings[0])}{options}"
+        )
+
+    def _read_action(self, action: Any) -> Move:
+        try:
+            return self.rules.move_of(whole_number("an action", action, 0, self.rules.num_actions - 1))
+        except DominoesError as error:
+            raise IllegalMoveError(str(error)) from None
+
+    def _obstacle(self, move: Move) -> str:
+        if self.is_over:
+            return "the match is over"
+        if self.seat != self.current_player:
+            return f"seat {self.current_player} is on turn"
+        if move.tile not in self.hand:
+            return "it does not hold that tile"
+        if self.ends:
+            return f"the open ends are {' and '.join(map(str, sorted(set(self.ends))))}"
+        if self.forced_opening and move.touching >= move.left_open:
+            return "it must open with the tile that made it leader"
+        return "an opening move has the higher half first"
+
+    def _facts(self) -> tuple[Any, ...]:
+        table = self._table
+        opening = self.leader, self.forced_opening, self.round_number
+        return self.rules, self.seat, self.hand, self.events, self.scores, opening, table["end"]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, View) and self._facts() == other._facts()
+
+    def __hash__(self) -> int:
+        return hash(self._facts())
+
+    def __repr__(self) -> str:
+        hand = " ".join(map(str, self.hand))
+        return f"<View of seat {self.seat} in {self.rules}: hand {hand}, ends {self.ends}>"
