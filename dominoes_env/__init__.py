@@ -10,6 +10,7 @@ from dominoes_env.observation import ENV_VERSION, Layout
 from dominoes_env.records import read_records, write_records
 from dominoes_env.rounds import Round
 from dominoes_env.rules import TABLES, Rules
+from dominoes_env.sampler import holder_chances, sample_games
 from dominoes_env.tiles import Event, Move, Tile
 from dominoes_env.vector import VectorEnv
 from dominoes_env.view import View, Views
@@ -32,8 +33,10 @@ __all__ = [
     "View",
     "Views",
     "env",
+    "holder_chances",
     "raw_env",
     "read_records",
+    "sample_games",
     "write_records",
 ]
 

@@ -50,7 +50,7 @@ PARTS = (
     ),
 )
 
-OFFSETS = np.dtype([(part.name, np.int64) for part in PARTS] + [("size", np.int64)], align=True)
+OFFSETS = np.dtype([(part.name, np.uint32) for part in PARTS] + [("size", np.uint32)], align=True)
 
 
 def _most_events(rules: Rules) -> int:
@@ -86,7 +86,7 @@ class Layout:
     @functools.cached_property
     def offsets(self) -> NDArray[Any]:
         """One `OFFSETS` record, for kernels."""
-        starts = np.cumsum([0, *map(math.prod, self.shapes.values())], dtype=np.int64)
+        starts = np.cumsum([0, *map(math.prod, self.shapes.values())], dtype=np.uint32)
         return starts.view(OFFSETS)
 
     @functools.cached_property
@@ -99,7 +99,7 @@ class Layout:
 
     def split(self, observation: NDArray[Any]) -> dict[str, NDArray[Any]]:
         """Named views of one observation or of a batch of them."""
-        pieces = np.split(observation, self.offsets.view(np.int64)[1:-1], axis=-1)
+        pieces = np.split(observation, self.offsets.view(np.uint32)[1:-1], axis=-1)
         return {
             name: piece.reshape(*observation.shape[:-1], *shape)
             for (name, shape), piece in zip(self.shapes.items(), pieces, strict=True)

@@ -139,11 +139,11 @@ def _parse(record: Mapping[str, Any]) -> _Record:
 
 
 def replay(record: Mapping[str, Any], seed: int | None = 0) -> Iterator[Game]:
-    """Check a record against the rules, yielding one changing game before each move and at the end."""
+    """Check a record, yielding one changing game before each move and at the end."""
     parsed = _parse(record)
     rules = Rules.preset(**parsed.rules)
     start = parsed.start.model_dump()
-    if rules.first_leader == "random":
+    if rules.first_leader == "random" and parsed.start.round_number == 0:
         start["leader"] = parsed.rounds[0].leader
     game = Game(rules, seed, **start)
     if parsed.start.leader is None:

@@ -69,7 +69,9 @@ def read_deck(rules: Rules, hands: Sequence[Tiles], boneyard: Tiles | None) -> l
         deck += _read_tiles("the boneyard", boneyard)
     counts = Counter(deck)
     faults = {
-        f"not in a double-{rules.max_pip} set": [tile for tile in counts if tile not in rules.tiles],
+        f"not in a double-{rules.max_pip} set": [
+            tile for tile in counts if tile not in rules.tiles
+        ],
         "dealt twice": [tile for tile in counts if counts[tile] > 1],
         "missing": [tile for tile in rules.tiles if tile not in counts and boneyard is not None],
     }

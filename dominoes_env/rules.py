@@ -75,7 +75,12 @@ class Rules:
         one_of("variant", variant, tuple(_PRESETS))
         players = whole_number("players", players, 2, MOST_PLAYERS)
         hand_size = 5 if variant == "draw" and players > 2 else 7
-        table = {"variant": variant, "players": players, "teams": teams, "hand_size": hand_size}
+        table: dict[str, Any] = {
+            "variant": variant,
+            "players": players,
+            "teams": teams,
+            "hand_size": hand_size,
+        }
         try:
             return cls(**(table | _COMMON | _PRESETS[variant] | house_rules))
         except ValidationError as error:

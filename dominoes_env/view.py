@@ -164,7 +164,7 @@ class View:
 
     def legal_moves(self) -> list[Move]:
         """By action id; empty off turn."""
-        return [self.rules.move_of(action) for action in self.observe()["action_mask"].nonzero()[0]]
+        return list(map(self.rules.move_of, self.observe()["action_mask"].nonzero()[0].tolist()))
 
     def find_move(self, wanted: Move | Tile | str | int) -> Move:
         """The legal move that a move, an action id, a tile or text names.
@@ -185,7 +185,9 @@ class View:
         for move in readings:
             if move in legal:
                 return legal[legal.index(move)]
-        named = readings[0] if isinstance(wanted, str | tuple) else f"{readings[0]} (action {wanted})"
+        named = (
+            readings[0] if isinstance(wanted, str | tuple) else f"{readings[0]} (action {wanted})"
+        )
         options = f"; legal moves: {', '.join(map(str, legal))}" if legal else ""
         raise IllegalMoveError(
             f"seat {self.seat} cannot play {named}: {self._obstacle(readings[0])}{options}"
@@ -193,7 +195,9 @@ class View:
 
     def _read_action(self, action: Any) -> Move:
         try:
-            return self.rules.move_of(whole_number("an action", action, 0, self.rules.num_actions - 1))
+            return self.rules.move_of(
+                whole_number("an action", action, 0, self.rules.num_actions - 1)
+            )
         except DominoesError as error:
             raise IllegalMoveError(str(error)) from None
 

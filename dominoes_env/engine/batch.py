@@ -1,7 +1,8 @@
 """The entry points behind `VectorEnv`, each for one thread and for several.
 
-A thread works on one contiguous share of the games, the same in every call, so they stay in its
-cache. Games share nothing, so the split cannot change a result.
+A thread starts on one contiguous share of the games, the same in every call, so they stay in its
+cache, and then helps with the others' shares: cores seldom run equally fast.
+Games share nothing, so the split cannot change a result.
 """
 
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import prange
 
+from dominoes_env.engine.bits import fetch_add, widen
 from dominoes_env.engine.compiler import inline, kernel, parallel_kernel
 from dominoes_env.engine.deal import start_match, start_next_round
 from dominoes_env.engine.episodes import TaskState, is_terminated, pay_round
@@ -19,6 +21,9 @@ from dominoes_env.engine.state import RUNNING, Array, GameState
 from dominoes_env.engine.streams import seed_stream
 from dominoes_env.engine.table import action_of, is_legal, move_of
 from dominoes_env.engine.turns import moves_on_turn, play, random_move
+
+_ROWS_A_CLAIM = 64
+_CACHE_LINE_WORDS = 16
 
 
 class Batch(NamedTuple):
@@ -59,7 +64,7 @@ def _start_episode(game: GameState, match: int, skip_forced: bool) -> None:
 
 @inline
 def _show(game: GameState, row: int, at: Any, out: Batch) -> None:
-    seat = np.int64(game.table.turn)
+    seat = widen(game.table.turn)
     out.player[row] = seat
     observe(game.table, seat, game.hands[seat], at, out.observation[row], out.action_mask[row])
 
@@ -82,9 +87,7 @@ def reset(games: Array, first_match: int, skip_forced: bool, offsets: Array, out
 
 
 @inline
-def _finish_step(
-    game: GameState, row: int, task: TaskState, skip_forced: bool, out: Batch
-) -> None:
+def _finish_step(game: GameState, row: int, task: TaskState, skip_forced: bool, out: Batch) -> None:
     while True:
         if skip_forced:
             _play_forced_moves(game)
@@ -135,8 +138,21 @@ def _sample_rows(games: Array, actions: Array, rows: tuple[int, int]) -> None:
 
 @inline
 def _share(games: Array, thread: int, threads: int) -> tuple[int, int]:
-    first = np.int64(thread)  # prange counts unsigned
-    return int(len(games) * first // threads), int(len(games) * (first + 1) // threads)
+    first = widen(thread)  # prange counts unsigned
+    return len(games) * first // threads, len(games) * (first + 1) // threads
+
+
+@kernel
+def _claim_rows(games: Array, claimed: Array, thread: int) -> tuple[int, int]:
+    """Rows that no thread has taken yet, from this thread's share while it lasts."""
+    threads = len(claimed)
+    for offset in range(threads):
+        owner = (widen(thread) + offset) % threads
+        first, stop = _share(games, owner, threads)
+        first += fetch_add(claimed[owner], 0, _ROWS_A_CLAIM)
+        if first < stop:
+            return first, min(first + _ROWS_A_CLAIM, stop)
+    return 0, 0
 
 
 @kernel
@@ -165,9 +181,14 @@ def step_in_parallel(
     for thread in prange(threads):
         illegal = min(illegal, _first_illegal(games, actions, _share(games, thread, threads)))
     if illegal == len(games):
+        claimed = np.empty((threads, _CACHE_LINE_WORDS), np.int64)
+        for thread in range(threads):
+            claimed[thread, 0] = 0
         for thread in prange(threads):
-            rows = _share(games, thread, threads)
-            _step_rows(games, actions, tasks, skip_forced, offsets, out, rows)
+            rows = _claim_rows(games, claimed, thread)
+            while rows[0] < rows[1]:
+                _step_rows(games, actions, tasks, skip_forced, offsets, out, rows)
+                rows = _claim_rows(games, claimed, thread)
     return illegal
 
 

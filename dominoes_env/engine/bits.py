@@ -1,14 +1,18 @@
 """Single machine instructions that Numba does not expose."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
 _WORD = ir.IntType(64)
 _ZERO_IS_ALLOWED = ir.Constant(ir.IntType(1), 0)
+
+# In a kernel `int(x)` keeps a narrow type, for which every callee would be compiled once more.
+widen = cast(Callable[[Any], int], np.int64)
 
 
 def _word_instruction(emit: Callable[[Any, Any], Any]) -> Callable[[int], int]:
@@ -26,26 +30,50 @@ highest_bit = _word_instruction(
 )
 
 
-def _word_address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, values: Any, target: Any) -> Any:
     row = context.make_array(signature.args[0])(context, builder, values[0])
-    return builder.bitcast(builder.gep(row.data, [values[1]]), _WORD.as_pointer())
+    return builder.bitcast(builder.gep(row.data, [values[1]]), target.as_pointer())
 
 
 def _load_word(typing_context: Any, row: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_word_address(context, builder, signature, values), align=1)
+        return builder.load(_address(context, builder, signature, values, _WORD), align=1)
 
     return types.int64(row, types.int64), emit
 
 
 def _store_word(typing_context: Any, row: Any, offset: Any, word: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], _word_address(context, builder, signature, values), align=1)
+        builder.store(values[2], _address(context, builder, signature, values, _WORD), align=1)
         return context.get_dummy_value()
 
     return types.void(row, types.int64, types.int64), emit
 
 
-# Eight bytes of a contiguous int8 row at once, at any offset.
+def _store_bits(typing_context: Any, row: Any, offset: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        low_half = builder.trunc(values[2], ir.IntType(32))
+        flags = builder.bitcast(low_half, ir.VectorType(ir.IntType(1), 32))
+        spread = builder.zext(flags, ir.VectorType(ir.IntType(8), 32))
+        builder.store(spread, _address(context, builder, signature, values, spread.type), align=1)
+        return context.get_dummy_value()
+
+    return types.void(row, types.int64, types.int64), emit
+
+
+def _fetch_add(typing_context: Any, row: Any, index: Any, amount: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        counter = _address(context, builder, signature, values, _WORD)
+        return builder.atomic_rmw("add", counter, values[2], "monotonic")
+
+    return types.int64(row, types.int64, types.int64), emit
+
+
+# Adds to an element of an int64 row atomically, and returns what it was.
+fetch_add: Callable[[Any, int, int], int] = intrinsic(_fetch_add)
+
+# Each takes a contiguous int8 row and any offset in it. The first two move eight bytes at once;
+# the third writes a word's low 32 bits as 32 bytes.
 load_word: Callable[[Any, int], int] = intrinsic(_load_word)
 store_word: Callable[[Any, int, int], None] = intrinsic(_store_word)
+store_bits: Callable[[Any, int, int], None] = intrinsic(_store_bits)

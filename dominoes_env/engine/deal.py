@@ -71,6 +71,8 @@ def _find_leader(game: GameState) -> int:
 def first_leader(game: GameState) -> int:
     """Who leads a match's first round, after its shuffle."""
     rules = game.table.rules
+    if game.table.round > 0:  # a match joined part-way has no earlier leader to go by
+        return HIGHEST_DOUBLE
     if rules.first_leader == RANDOM_SEAT:
         return random_below(game.shuffler, rules.players)
     return HIGHEST_DOUBLE if rules.first_leader == HIGHEST_DOUBLE else 0

@@ -1,6 +1,6 @@
 """Writes observations, masks, states and views.
 
-Parts are written eight bytes at a time and in the order of `PARTS`. What spills past the end of one
+Parts are written many bytes at a time and in the order of `PARTS`. What spills past the end of one
 is overwritten by the next, and the small parts at the end are written byte by byte.
 """
 
@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_env.engine.bits import load_word, store_word
+from dominoes_env.engine.bits import load_word, store_bits, store_word, widen
 from dominoes_env.engine.compiler import inline, kernel
-from dominoes_env.engine.sets import MOST_TILES, count_moves, halves, pop_move
+from dominoes_env.engine.sets import MOST_TILES, halves, pop_move
 from dominoes_env.engine.state import (
     DRAW,
     HIDDEN,
-    NOBODY,
     PASS,
     RUNNING,
     Array,
@@ -22,18 +21,28 @@ from dominoes_env.engine.state import (
     Table,
     ViewState,
 )
-from dominoes_env.engine.table import action_of, legal_moves, seat_after, side_of
+from dominoes_env.engine.table import action_of, legal_moves, seat_after
 
 _BITS_AS_BYTES = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(np.int64)
+# By number of players and seat: the seats in turn order from that one.
+_SEATS_FROM = (
+    (np.arange(4)[:, None] + np.arange(4)) % np.array([1, 1, 2, 3, 4])[:, None, None]
+).astype(np.uint8)
 _PLAYED, _DREW, _PASSED = 1, 2, 3
 
 
 @inline
-def _put_set(out: Array, start: int, members: int, size: int) -> None:
-    done = 0
-    while done < size:
-        store_word(out, start + done, _BITS_AS_BYTES[members >> done & 255])
-        done += 8
+def _put_tile_set(out: Array, start: int, members: int, tiles: int) -> None:
+    store_bits(out, start, members)
+    if tiles > 32:
+        store_bits(out, start + 32, members >> 32)
+
+
+@inline
+def _put_suit_set(out: Array, start: int, members: int, suits: int) -> None:
+    store_word(out, start, _BITS_AS_BYTES[members & 255])
+    if suits > 8:
+        store_word(out, start + 8, _BITS_AS_BYTES[members >> 8 & 255])
 
 
 @inline
@@ -44,34 +53,49 @@ def _put_suit_counts(out: Array, start: int, counts: Array, suits: int) -> None:
 
 
 @inline
+def _write_parts(table: Table, seat: int, hand: int, at: Any, out: Array, players: int) -> None:
+    rules = table.rules
+    sides, suits, tiles, target = rules.sides, rules.suits, rules.tiles, rules.target
+    # Unsigned indices spare Numba's check for counting from the end.
+    seats = _SEATS_FROM[players, np.uint8(seat)]
+    _put_tile_set(out, at.hand, hand, tiles)
+    for steps in range(players):
+        _put_tile_set(out, at.laid + steps * tiles, table.laid[seats[steps]], tiles)
+    _put_suit_counts(out, at.ends, table.ends, suits)
+    _put_suit_set(out, at.spinner, 1 << table.spinner + 1 >> 1, suits)  # empty for NOBODY
+    _put_suit_set(out, at.absent_doubles, table.absent_doubles, suits)
+    for steps in range(players):
+        _put_suit_set(out, at.voids + steps * suits, table.voids[seats[steps]], suits)
+    for steps in range(players):
+        _put_suit_counts(out, at.suit_caps + steps * suits, table.suit_caps[seats[steps]], suits)
+    for steps in range(players):
+        _put_suit_counts(out, at.left_open + steps * suits, table.left_open[seats[steps]], suits)
+    for steps in range(players):
+        out[at.hand_sizes + np.uint32(steps)] = table.hand_sizes[seats[steps]]
+        out[at.leader + np.uint32(steps)] = seats[steps] == table.leader
+        out[at.turn + np.uint32(steps)] = (seats[steps] == table.turn) & (table.end == RUNNING)
+        if steps < sides:
+            score = min(table.scores[_SEATS_FROM[sides, np.uint8(seat), steps]], target)
+            out[at.scores + np.uint32(steps)] = _percent(score, target)
+            out[at.points_to_win + np.uint32(steps)] = min(target - score, 127)
+    out[at.boneyard_size] = table.boneyard_size
+
+
+@inline
+def _percent(part: int, whole: int) -> int:
+    return (100 * part & 0xFFFFFF) // (whole & 0xFFFF)  # narrow operands divide faster
+
+
+@inline
 def write_observation(table: Table, seat: int, hand: int, at: Any, out: Array) -> None:
     """Fill the row `out` for `seat`. `at` is an `OFFSETS` record."""
-    rules = table.rules
-    players, sides, suits, tiles = rules.players, rules.sides, rules.suits, rules.tiles
-    _put_set(out, at.hand, hand, tiles)
-    for steps in range(players):
-        _put_set(out, at.laid + steps * tiles, table.laid[seat_after(table, seat, steps)], tiles)
-    _put_suit_counts(out, at.ends, table.ends, suits)
-    _put_set(out, at.spinner, 0 if table.spinner == NOBODY else 1 << table.spinner, suits)
-    _put_set(out, at.absent_doubles, table.absent_doubles, suits)
-    for steps in range(players):
-        _put_set(out, at.voids + steps * suits, table.voids[seat_after(table, seat, steps)], suits)
-    for steps in range(players):
-        caps = table.suit_caps[seat_after(table, seat, steps)]
-        _put_suit_counts(out, at.suit_caps + steps * suits, caps, suits)
-    for steps in range(players):
-        left_open = table.left_open[seat_after(table, seat, steps)]
-        _put_suit_counts(out, at.left_open + steps * suits, left_open, suits)
-    for steps in range(players):
-        other = seat_after(table, seat, steps)
-        out[at.hand_sizes + steps] = table.hand_sizes[other]
-        out[at.leader + steps] = other == table.leader
-        out[at.turn + steps] = (other == table.turn) & (table.end == RUNNING)
-    for steps in range(sides):
-        score = min(table.scores[side_of(table, seat_after(table, seat, steps))], rules.target)
-        out[at.scores + steps] = np.uint32(100 * score) // np.uint32(rules.target)
-        out[at.points_to_win + steps] = min(rules.target - score, 127)
-    out[at.boneyard_size] = table.boneyard_size
+    # A constant number of players lets the compiler unroll every loop over the seats.
+    if table.rules.players == 2:
+        _write_parts(table, seat, hand, at, out, widen(2))
+    elif table.rules.players == 3:
+        _write_parts(table, seat, hand, at, out, widen(3))
+    else:
+        _write_parts(table, seat, hand, at, out, widen(4))
     if at.history < at.size:
         _write_history(table, seat, out[at.history : at.size])
 
@@ -101,20 +125,20 @@ def _write_history(table: Table, seat: int, out: Array) -> None:
 @inline
 def write_mask(table: Table, seat: int, hand: int, out: Array) -> None:
     size = len(out)
-    if size < 8:
+    if 32 <= size <= 64:
+        store_bits(out, 0, 0)
+        store_bits(out, size - 32, 0)
+    else:
         for action in range(size):
             out[action] = 0
-    else:
-        _put_set(out, 0, 0, size - 8)
-        store_word(out, size - 8, 0)
     if seat == table.turn and table.end == RUNNING:
         moves = legal_moves(table, hand)
-        for _ in range(count_moves(moves)):
+        while moves[0] | moves[1]:
             move, moves = pop_move(moves)
-            out[action_of(table, move)] = 1
+            out[np.uint8(action_of(table, move))] = 1
 
 
-@kernel
+@inline
 def observe(table: Table, seat: int, hand: int, at: Any, observation: Array, mask: Array) -> None:
     write_observation(table, seat, hand, at, observation)
     write_mask(table, seat, hand, mask)

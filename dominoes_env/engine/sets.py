@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from dominoes_env.engine.bits import count_bits, lowest_bit
+from dominoes_env.engine.bits import count_bits, lowest_bit, widen
 from dominoes_env.engine.compiler import inline
 from dominoes_env.tiles import LARGEST_PIP, TILES, Move
 
@@ -64,7 +64,7 @@ def halves(move: int) -> tuple[int, int]:
 
 @inline
 def tile_set_of(move: int) -> int:
-    return 1 << int(np.int64(_TILE_OF_MOVE[move]))
+    return 1 << widen(_TILE_OF_MOVE[move])
 
 
 @inline
@@ -87,7 +87,7 @@ def pop_move(moves: Moves) -> tuple[int, Moves]:
     by_high, by_low = moves
     reverse = by_high == 0
     move = _MOVE_OF_TILE[int(reverse), lowest_bit(by_low if reverse else by_high)]
-    return int(np.int64(move)), (by_high & (by_high - 1), by_low & (by_low - int(reverse)))
+    return widen(move), (by_high & (by_high - 1), by_low & (by_low - int(reverse)))
 
 
 @inline
@@ -97,4 +97,4 @@ def nth_move(moves: Moves, index: int) -> int:
     tiles = by_low if reverse else by_high
     for _ in range(index - count_bits(by_high) if reverse else index):
         tiles &= tiles - 1
-    return int(np.int64(_MOVE_OF_TILE[int(reverse), lowest_bit(tiles)]))
+    return widen(_MOVE_OF_TILE[int(reverse), lowest_bit(tiles)])

@@ -17,7 +17,9 @@ class Renderer:
     def __init__(self, rules: Rules, mode: str | None, seat: int | None) -> None:
         one_of("render_mode", mode, (None, *RENDER_MODES))
         self.mode = mode
-        self.seat = None if seat is None else whole_number("render_seat", seat, 0, rules.players - 1)
+        self.seat = (
+            None if seat is None else whole_number("render_seat", seat, 0, rules.players - 1)
+        )
 
     def render(self, game: Game) -> Array | str | None:
         if self.mode is None:

@@ -1,0 +1,3 @@
+from dominoes_agents.cli import main
+
+main()

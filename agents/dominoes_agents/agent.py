@@ -1,0 +1,148 @@
+"""What an agent is, and how a user's object or function becomes one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from dominoes_env import DominoesError, Move, Rules, View, Views
+from dominoes_env.engine.state import Array
+from dominoes_env.errors import resolve_seed
+from dominoes_env.vector import read_actions
+
+
+def same_game(first: Rules, second: Rules) -> bool:
+    """Whether two sets of rules differ at most in when a match is cut short."""
+    return first == second or first.replace(max_rounds=second.max_rounds) == second
+
+
+class AgentError(DominoesError):
+    """An agent raised or answered with no legal move. `row` is the view, where that is known."""
+
+    def __init__(self, message: str, row: int | None = None) -> None:
+        super().__init__(message)
+        self.row = row
+
+
+class Agent(ABC):
+    """Picks moves from a seat's view. A subclass implements `score`, or `act` as well."""
+
+    value_name = "score"
+    """What `move_values` returns, for display."""
+    batch_size = 2048
+    """How many matches the arena plays at once with this agent. Slow agents take fewer."""
+
+    def __init__(self, name: str, rules: Rules, seed: int | None = None) -> None:
+        self.name, self.rules = name, rules
+        self.reseed(seed)
+
+    def reseed(self, seed: int | None) -> None:
+        self._random = np.random.default_rng(resolve_seed(seed) % 2**64)
+
+    def _next_seed(self) -> int:
+        return int(self._random.integers(2**63))
+
+    @abstractmethod
+    def score(self, views: Views) -> Array:
+        """float (views, actions): higher for a better move, and -inf for an illegal one."""
+
+    def act(self, views: Views) -> Array:
+        """int64 (views,): an action for each view. Every view must be of a seat on turn."""
+        actions: Array = self.score(views).argmax(axis=1)
+        return actions
+
+    def choose(self, view: View) -> Move:
+        return self.rules.move_of(self.act(view.as_batch())[0])
+
+    def move_values(self, view: View) -> dict[Move, float]:
+        """Every legal move with its value, best first."""
+        scores = self.score(view.as_batch())[0]
+        values = {move: float(scores[self.rules.action_of(move)]) for move in view.legal_moves()}
+        return dict(sorted(values.items(), key=lambda entry: -entry[1]))
+
+    def _check(self, views: Views) -> None:
+        """Kernels trust their input, so every agent's `score` and `act` start here."""
+        if not same_game(self.rules, views.rules):
+            raise DominoesError(f"{self.name} was loaded for {self.rules}, not for {views.rules}")
+        tables = views.records["table"]
+        if (tables["turn"] != views.records["seat"]).any() or tables["end"].any():
+            raise DominoesError("an agent needs the view of the seat on turn in a running match")
+
+    def __repr__(self) -> str:
+        return f"<{self.name} for {self.rules}>"
+
+
+class _UserAgent(Agent):
+    value_name = "choice"
+
+    def score(self, views: Views) -> Array:
+        scores = np.where(views.observe()[1], 0, -np.inf).astype(np.float32)
+        scores[np.arange(len(views)), self.act(views)] = 1
+        return scores
+
+
+def _blame(error: Exception, row: int | None) -> AgentError:
+    return AgentError(f"raised {type(error).__name__}: {error}", row)
+
+
+class ChoosingAgent(_UserAgent):
+    """Wraps an object with `choose(view)`, which returns anything that `Game.play` takes."""
+
+    batch_size = 64
+
+    def __init__(self, name: str, rules: Rules, chooser: Any) -> None:
+        super().__init__(name, rules)
+        self.chooser = chooser
+
+    def act(self, views: Views) -> Array:
+        self._check(views)
+        actions = np.empty(len(views), np.int64)
+        for row, view in enumerate(views):
+            try:
+                move = self.chooser.choose(view)
+            except Exception as error:
+                raise _blame(error, row) from error
+            try:
+                actions[row] = self.rules.action_of(view.find_move(move))
+            except DominoesError as error:
+                raise AgentError(f"played illegally: {error}", row) from None
+        return actions
+
+
+class FunctionAgent(_UserAgent):
+    """Wraps `function(observations, masks) -> actions`, all batched NumPy arrays.
+
+    A function with the attribute `history = True` gets observations with the history.
+    """
+
+    def __init__(self, name: str, rules: Rules, function: Callable[[Array, Array], Any]) -> None:
+        super().__init__(name, rules)
+        self.function = function
+
+    def act(self, views: Views) -> Array:
+        self._check(views)
+        observations, masks = views.observe(getattr(self.function, "history", False) is True)
+        try:
+            answer = self.function(observations.copy(), masks.copy())
+        except Exception as error:
+            raise _blame(error, self._first_failure(observations, masks)) from error
+        try:
+            actions = read_actions(answer, len(views))
+        except ValueError as error:
+            raise AgentError(f"answered wrongly: {error}") from None
+        picked = np.arange(masks.shape[1]) == actions[:, None]
+        for row in np.flatnonzero(~(picked & masks).any(axis=1))[:1].tolist():
+            try:
+                views[row].find_move(int(actions[row]))
+            except DominoesError as error:
+                raise AgentError(f"played illegally: {error}", row) from None
+        return actions
+
+    def _first_failure(self, observations: Array, masks: Array) -> int | None:
+        for row in range(len(masks)):
+            try:
+                self.function(observations[row : row + 1], masks[row : row + 1])
+            except Exception:
+                return row
+        return None

@@ -1,0 +1,113 @@
+"""A bot that counts the unseen tiles, and remembers who lacks what."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from dominoes_env.engine.bits import count_bits
+from dominoes_env.engine.compiler import inline
+from dominoes_env.engine.sets import (
+    DOUBLES,
+    EITHER_HALF_IN,
+    MOST_TILES,
+    SUIT_TILES,
+    count_pips,
+    halves,
+    tile_set_of,
+)
+from dominoes_env.engine.state import Table
+from dominoes_env.engine.table import open_suits_after, seat_after
+
+# What each consideration is worth in pips, without drawing and with it.
+WEIGHTS = np.array(
+    [
+        (1.0, 6.0, 2.0, 3.0, 3.0, 0.5, 15.0, 5.0, 10.0, 10.0),
+        (1.0, 6.0, 2.0, 3.0, 3.0, 0.5, 15.0, 5.0, 10.0, 10.0),
+    ],
+    np.dtype(
+        [
+            ("pip_shed", float),
+            ("double_shed", float),
+            ("own_follower", float),
+            ("can_follow", float),
+            ("suit_lost", float),
+            ("unseen_follower", float),
+            ("next_opponent_stuck", float),
+            ("other_opponent_stuck", float),
+            ("partner_stuck", float),
+            ("closing", float),
+        ]
+    ),
+)
+
+_MOST_FITTING, _LARGEST_HAND = 19, 12
+
+
+def _chance_of_no_fit(candidates: int, fitting: int, held: int) -> float:
+    held = min(held, candidates)
+    return math.comb(max(candidates - fitting, 0), held) / math.comb(candidates, held)
+
+
+_NO_FIT = np.fromfunction(
+    np.vectorize(_chance_of_no_fit), (MOST_TILES, _MOST_FITTING + 1, _LARGEST_HAND + 1), dtype=int
+).astype(np.float32)
+
+
+@inline
+def unseen_tiles(table: Table, hand: int) -> int:
+    laid = table.laid[0] | table.laid[1] | table.laid[2] | table.laid[3]
+    return int((1 << table.rules.tiles) - 1 & ~(laid | hand))
+
+
+@inline
+def stuck_chance(candidates: int, fitting: int, held: int) -> float:
+    """The chance that `held` tiles out of `candidates` include none of `fitting`."""
+    fits = min(count_bits(candidates & fitting), _MOST_FITTING)
+    return float(_NO_FIT[count_bits(candidates), fits, min(held, _LARGEST_HAND)])
+
+
+@inline
+def _lead_if_blocked(table: Table, kept: int, unseen: int) -> float:
+    """From -1 to 1: how sure we are to be the lightest side, with unseen tiles at their mean."""
+    seat, sizes = table.turn, table.hand_sizes
+    if table.rules.sides < table.rules.players:
+        rival_tiles = sizes[seat ^ 1] + sizes[seat ^ 3] - sizes[seat ^ 2]
+    else:
+        rival_tiles = MOST_TILES
+        for steps in range(1, table.rules.players):
+            rival_tiles = min(rival_tiles, sizes[seat_after(table, seat, steps)])
+    margin = rival_tiles * count_pips(unseen) / count_bits(unseen) - count_pips(kept)
+    return float(margin / (abs(margin) + 4.0))
+
+
+@inline
+def counter_score(table: Table, hand: int, move: int, weights: Any) -> float:
+    touching, left_open = halves(move)
+    tile = tile_set_of(move)
+    kept, unseen = hand & ~tile, unseen_tiles(table, hand)
+    fitting = EITHER_HALF_IN[open_suits_after(table, move)]
+    suits_lost = (kept & SUIT_TILES[touching] == 0) + (kept & SUIT_TILES[left_open] == 0)
+    score = (
+        weights.pip_shed * (touching + left_open)
+        + weights.double_shed * (tile & DOUBLES != 0)
+        + weights.own_follower * count_bits(kept & fitting)
+        + weights.can_follow * (kept & fitting != 0)
+        - weights.suit_lost * suits_lost
+        - weights.unseen_follower * count_bits(unseen & fitting)
+    )
+    all_stuck = 1.0
+    for steps in range(1, table.rules.players):
+        other = seat_after(table, table.turn, steps)
+        candidates = unseen & ~EITHER_HALF_IN[table.voids[other]]
+        stuck = stuck_chance(candidates, fitting, table.hand_sizes[other])
+        all_stuck *= stuck
+        if steps == table.rules.sides:
+            score -= weights.partner_stuck * stuck
+        else:
+            score += stuck * (
+                weights.next_opponent_stuck if steps == 1 else weights.other_opponent_stuck
+            )
+    if table.rules.lightest_wins_block and all_stuck > 0 and kept & fitting == 0:
+        score += weights.closing * all_stuck * _lead_if_blocked(table, kept, unseen)
+    return float(score)

@@ -1,0 +1,59 @@
+"""Every bot behind one compiled call. It gets the public table and one hand, nothing else."""
+
+import numpy as np
+
+from dominoes_agents.bots.counter import WEIGHTS, counter_score
+from dominoes_agents.bots.tips import tips_score
+from dominoes_env.engine.compiler import inline, kernel
+from dominoes_env.engine.sets import count_moves, halves, pop_move
+from dominoes_env.engine.state import Array, Table
+from dominoes_env.engine.streams import Stream, random_below, seed_stream
+from dominoes_env.engine.table import action_of, legal_moves
+from dominoes_env.engine.turns import random_move
+
+RANDOM, HEAVY, TIPS, COUNTER = range(4)
+
+
+@inline
+def score_move(bot: int, table: Table, hand: int, move: int) -> float:
+    if bot == COUNTER:
+        return counter_score(table, hand, move, WEIGHTS[int(table.rules.drawing)])
+    if bot == TIPS:
+        return tips_score(hand, move)
+    return float(sum(halves(move))) if bot == HEAVY else 0.0
+
+
+@kernel
+def choose_move(bot: int, table: Table, hand: int, stream: Stream) -> int:
+    """The bot's move for the seat on turn, which holds `hand`."""
+    moves = legal_moves(table, hand)
+    if bot == RANDOM or count_moves(moves) == 1:
+        return random_move(moves, stream)
+    best_move, best_score, ties = 0, -np.inf, 0
+    while moves[0] | moves[1]:
+        move, moves = pop_move(moves)
+        score = score_move(bot, table, hand, move)
+        if score == best_score:
+            ties += 1
+            best_move = move if random_below(stream, ties) == 0 else best_move
+        elif score > best_score:
+            best_move, best_score, ties = move, score, 1
+    return best_move
+
+
+@kernel
+def choose_actions(bot: int, views: Array, seed: int, streams: Array, actions: Array) -> None:
+    seed_stream(streams[0], seed, 0, 0)
+    for row in range(len(views)):
+        view = views[row]
+        actions[row] = action_of(view.table, choose_move(bot, view.table, view.hand, streams[0]))
+
+
+@kernel
+def score_actions(bot: int, views: Array, scores: Array) -> None:
+    for row in range(len(views)):
+        view = views[row]
+        moves = legal_moves(view.table, view.hand)
+        while moves[0] | moves[1]:
+            move, moves = pop_move(moves)
+            scores[row, action_of(view.table, move)] = score_move(bot, view.table, view.hand, move)

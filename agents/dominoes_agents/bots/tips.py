@@ -1,0 +1,14 @@
+"""The classic advice, which looks no further than one's own hand."""
+
+from dominoes_env.engine.bits import count_bits
+from dominoes_env.engine.compiler import inline
+from dominoes_env.engine.sets import SUIT_TILES, halves, tile_set_of
+
+
+@inline
+def tips_score(hand: int, move: int) -> float:
+    """In pips: shed heavy tiles and doubles, and leave open a suit that we can follow."""
+    touching, left_open = halves(move)
+    followers = count_bits(hand & ~tile_set_of(move) & SUIT_TILES[left_open])
+    shed = touching + left_open + 6.0 * (touching == left_open)
+    return shed + 3.0 * followers - 3.0 * (followers == 0)

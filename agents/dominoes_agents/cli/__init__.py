@@ -1,0 +1,35 @@
+"""The `dominoes-rl` command. Each subcommand is a module here with `run(arguments)`."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+
+from dominoes_env import DominoesError
+
+COMMANDS = {
+    "train": "train an agent",
+    "arena": "measure agents against each other",
+    "exploit": "train a best response to an agent",
+    "play": "play in the browser or the terminal",
+    "replay": "step through a match record, or make a GIF of it",
+    "advise": "rank the moves in a position that you type",
+}
+_USAGE = "usage: dominoes-rl COMMAND [--help] ...\n\n" + "\n".join(
+    f"  {name:9}{purpose}" for name, purpose in COMMANDS.items()
+)
+INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if command in ("-h", "--help"):
+        print(_USAGE)
+        return
+    if command not in COMMANDS:
+        sys.exit(f"dominoes-rl: no command {command!r}\n{_USAGE}")
+    try:
+        importlib.import_module(f"{__name__}.{command}").run(rest)
+    except (DominoesError, OSError) as error:
+        sys.exit(f"dominoes-rl {command}: {error}")
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)

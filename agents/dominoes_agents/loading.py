@@ -1,0 +1,92 @@
+"""Finds the agent that a name, a path or a user's object stands for."""
+
+import importlib
+import inspect
+import re
+import sys
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from dominoes_agents.agent import Agent, ChoosingAgent, FunctionAgent, same_game
+from dominoes_agents.bots import BOT_NAMES, Bot
+from dominoes_agents.search.playouts import SearchAgent
+from dominoes_env import DominoesError, Rules
+from dominoes_env.task import resolve_rules
+
+AGENT_NAMES = (*BOT_NAMES, "search", "ppo", "dmc", "champion")
+_WITH_BUDGET = re.compile(r"(search|champion)(?:@([0-9]{1,9}))?")
+_IMPORT_PATH = re.compile(r"([^\W\d][\w.]*):(\w[\w.]*)")
+
+
+def load_agent(
+    agent: Any, rules: Rules, seed: int | None = None, *, threads: int | None = None, **options: Any
+) -> Agent:
+    """The agent for a name, a run folder, a checkpoint, `"module:attribute"` or a user's object.
+
+    `search` and `champion` take the option `samples`, also written `search@1000`.
+    Trained agents take `greedy=False` to sample their moves. An `Agent` is returned as it is.
+    """
+    resolve_rules(rules, {})
+    if not isinstance(agent, str | PathLike):
+        return _adopt(agent, getattr(agent, "__name__", type(agent).__name__), rules, seed)
+    name = str(agent)
+    if name in BOT_NAMES:
+        return Bot(name, rules, seed, **options)
+    if budget := _WITH_BUDGET.fullmatch(name):
+        options |= {"samples": int(budget[2])} if budget[2] else {}
+        searcher = _searcher(budget[1])(rules, seed, threads=threads, **options)
+        searcher.name = name
+        return searcher
+    if name in AGENT_NAMES or (name and Path(name).exists()):
+        from dominoes_agents.learning.policy import load_policy
+
+        return load_policy(name, rules, seed, **options)
+    if path := _IMPORT_PATH.fullmatch(name):
+        return _adopt(_import(path[1], path[2]), name, rules, seed)
+    raise DominoesError(
+        f"no agent {name!r}: it is not one of {', '.join(AGENT_NAMES)}, "
+        "nor an existing run folder or checkpoint, nor of the form module:attribute"
+    )
+
+
+def _searcher(name: str) -> type[SearchAgent]:
+    if name == "search":
+        return SearchAgent
+    from dominoes_agents.search.champion import Champion
+
+    return Champion
+
+
+def _import(module: str, attribute: str) -> Any:
+    # An installed command does not search the working directory, where users keep their agents.
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        found: Any = importlib.import_module(module)
+        for name in attribute.split("."):
+            found = getattr(found, name)
+    except Exception as error:
+        raise DominoesError(
+            f"cannot load {module}:{attribute}: {type(error).__name__}: {error}"
+        ) from error
+    return found
+
+
+def _adopt(thing: Any, name: str, rules: Rules, seed: int | None) -> Agent:
+    if inspect.isclass(thing):
+        accepted = inspect.signature(thing).parameters
+        offered = {"name": name, "rules": rules, "seed": seed}
+        try:
+            thing = thing(**{key: value for key, value in offered.items() if key in accepted})
+        except Exception as error:
+            raise DominoesError(f"cannot make {name}: {type(error).__name__}: {error}") from error
+    if isinstance(thing, Agent):
+        if not same_game(thing.rules, rules):
+            raise DominoesError(f"{thing.name} was loaded for {thing.rules}, not for {rules}")
+        return thing
+    if hasattr(thing, "choose"):
+        return ChoosingAgent(name, rules, thing)
+    if callable(thing):
+        return FunctionAgent(name, rules, thing)
+    raise DominoesError(f"{name} has no choose(view), and is no function of observations and masks")

@@ -1,0 +1,1 @@
+"""Agents that sample the hidden tiles and play their moves out."""

@@ -1,0 +1,60 @@
+"""From one seat's view, whole games that fit all that it has seen."""
+
+import numpy as np
+
+from dominoes_env.engine import hidden
+from dominoes_env.engine.state import GAME, Array
+from dominoes_env.errors import DominoesError, resolve_seed, whole_number
+from dominoes_env.game import Game
+from dominoes_env.rounds import Round
+from dominoes_env.view import View, Views
+
+MOST_SAMPLES = 1_000_000
+_SWEEPS_FOR_INDEPENDENCE = 32
+
+
+def sample_records(
+    views: Views, count: int, seed: int | None = None, sweeps: int = _SWEEPS_FOR_INDEPENDENCE
+) -> Array:
+    """`GAME` records, shaped (views, count). Fewer `sweeps` are quicker but more alike."""
+    count = whole_number("the number of samples", count, 1, MOST_SAMPLES)
+    if views.records["table"]["end"].any():
+        raise DominoesError("the match is over, so there is no position to sample")
+    games = np.zeros((len(views), count), GAME)
+    dealers = np.zeros(1, hidden.DEALER)
+    if not hidden.sample_games(views.records, resolve_seed(seed), sweeps, dealers, games):
+        raise DominoesError("no deal of the unseen tiles explains the round's passes and draws")
+    return games
+
+
+def sample_games(view: View, count: int = 1, seed: int | None = None) -> list[Game]:
+    """Games in which the view's seat sees just this view. Every deal that fits is equally likely.
+
+    Each starts at the current round, with the scores so far, and can be played on.
+    """
+    records = sample_records(view.as_batch(), count, seed)[0]
+    moves = [view.rules.action_of(event.move) for event in view.events if event.move]
+    games = []
+    for match in range(len(records)):
+        dealt = Round.of_game(view.rules, records[match:])
+        game = Game(
+            view.rules,
+            seed,
+            match=match,
+            hands=dealt.hands,
+            boneyard=dealt.boneyard,
+            leader=None if view.forced_opening else view.leader,
+            scores=view.scores,
+            round_number=view.round_number,
+        )
+        for move in moves:
+            game.play(move)
+        games.append(game)
+    return games
+
+
+def holder_chances(view: View, samples: int = 4000, seed: int | None = None) -> Array:
+    """float (players, tiles): the share of fitting deals in which each seat holds each tile."""
+    hands = sample_records(view.as_batch(), samples, seed)[0]["hands"][:, : view.rules.players]
+    chances: Array = (hands[:, :, None] >> np.arange(view.rules.num_tiles) & 1).mean(axis=0)
+    return chances
