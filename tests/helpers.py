@@ -1,0 +1,70 @@
+"""Rules, positions and deals that many tests share."""
+
+import random
+from collections.abc import Iterator
+
+import pytest
+
+from dominoes_env import TABLES, Game, Rules
+
+on_every_table = pytest.mark.parametrize("rules", TABLES.values(), ids=TABLES)
+
+
+def house_rules(seed: int, **fixed) -> Rules:
+    """Valid rules with every field drawn at random, but those given. Matches are short."""
+    rng = random.Random(seed)
+    max_pip = fixed.get("max_pip", 1 + seed % 9)
+    tiles = (max_pip + 1) * (max_pip + 2) // 2
+    players = fixed.get("players", rng.choice([count for count in (2, 3, 4, 4) if count <= tiles]))
+    largest_hand = tiles // players
+    fields = {
+        "variant": rng.choice(["draw", "express"]),
+        "players": players,
+        "teams": players == 4 and rng.random() < 0.5,
+        "target": rng.choice([1, 3 * max_pip, 10 * max_pip, 10_000]),
+        "hand_size": rng.choice([1, largest_hand, *rng.choices(range(1, largest_hand + 1), k=3)]),
+        "max_pip": max_pip,
+        "drawing": rng.random() < 0.5,
+        "spinner": rng.random() < 0.5,
+        "blocked": rng.choice(["nobody", "lightest", "lightest"]),
+        "tie": rng.choice(["leader", "nobody"]),
+        "partner_pips": rng.random() < 0.5,
+        "first_leader": rng.choice(["highest_double", "random", "seat_zero"]),
+        "next_leader": rng.choice(["next_seat", "winner", "highest_double"]),
+        "max_rounds": rng.randint(1, 4),
+    }
+    return Rules.preset(**(fields | fixed))
+
+
+def positions(rules: Rules, seed: int = 0) -> Iterator[Game]:
+    """One changing game before each move of a match of random play."""
+    game, rng = Game(rules, seed), random.Random(seed)
+    while not game.is_over:
+        yield game
+        game.play(rng.choice(game.legal_moves()))
+
+
+def play_randomly(game: Game, moves: int | None = None, seed: int = 0) -> Game:
+    """Play on for so many moves, or to the end of the match."""
+    rng, made = random.Random(seed), 0
+    while not game.is_over and made != moves:
+        game.play(rng.choice(game.legal_moves()))
+        made += 1
+    return game
+
+
+def dealt(
+    variant: str, *hands: str, boneyard: str = "", leader: int | None = None, scores=None, **house
+) -> Game:
+    """A game from hands written like "6-6 6-3". Tiles not named go to the back of the boneyard."""
+    split = [hand.split() for hand in hands]
+    rules = Rules.preset(variant, len(split), hand_size=len(split[0]), **house)
+    named = " ".join([*hands, boneyard]).split()
+    rest = boneyard.split() + [str(tile) for tile in rules.tiles if str(tile) not in named]
+    return Game(rules, 0, hands=split, boneyard=rest, leader=leader, scores=scores)
+
+
+def play(game: Game, moves: str) -> Game:
+    for move in moves.split():
+        game.play(move)
+    return game
