@@ -12,7 +12,7 @@ from dominoes_env.tiles import LARGEST_PIP, TILES, Move, Tile
 MOST_PLAYERS = 4
 Variant = Literal["draw", "express"]
 
-_COMMON = {
+_COMMON: dict[str, Any] = {
     "max_pip": 6,
     "tie": "leader",
     "first_leader": "highest_double",
