@@ -103,10 +103,7 @@ class ChoosingAgent(_UserAgent):
                 move = self.chooser.choose(view)
             except Exception as error:
                 raise _blame(error, row) from error
-            try:
-                actions[row] = self.rules.action_of(view.find_move(move))
-            except DominoesError as error:
-                raise AgentError(f"played illegally: {error}", row) from None
+            actions[row] = _legal_action(view, move, row)
         return actions
 
 
@@ -122,27 +119,44 @@ class FunctionAgent(_UserAgent):
 
     def act(self, views: Views) -> Array:
         self._check(views)
-        observations, masks = views.observe(getattr(self.function, "history", False) is True)
-        try:
-            answer = self.function(observations.copy(), masks.copy())
-        except Exception as error:
-            raise _blame(error, self._first_failure(observations, masks)) from error
-        try:
-            actions = read_actions(answer, len(views))
-        except ValueError as error:
-            raise AgentError(f"answered wrongly: {error}") from None
-        picked = np.arange(masks.shape[1]) == actions[:, None]
-        for row in np.flatnonzero(~(picked & masks).any(axis=1))[:1].tolist():
-            try:
-                views[row].find_move(int(actions[row]))
-            except DominoesError as error:
-                raise AgentError(f"played illegally: {error}", row) from None
-        return actions
+        history = getattr(self.function, "history", False) is True
+        return _answer_checked(lambda some: self.function(*some.observe(history)), views)
 
-    def _first_failure(self, observations: Array, masks: Array) -> int | None:
-        for row in range(len(masks)):
-            try:
-                self.function(observations[row : row + 1], masks[row : row + 1])
-            except Exception:
-                return row
-        return None
+
+def act_checked(agent: Agent, views: Views) -> Array:
+    """`agent.act(views)`, known to be legal. Any failure is an `AgentError` with its row."""
+    return _answer_checked(agent.act, views)
+
+
+def _answer_checked(ask: Callable[[Views], Any], views: Views) -> Array:
+    masks = views.observe()[1]
+    try:
+        answer = ask(views)
+    except AgentError:
+        raise
+    except Exception as error:
+        raise _blame(error, _first_failure(ask, views)) from error
+    try:
+        actions = read_actions(answer, len(views))
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise AgentError(f"answered wrongly: {error}") from None
+    picked = np.arange(masks.shape[1]) == actions[:, None]
+    for row in np.flatnonzero(~(picked & masks).any(axis=1))[:1].tolist():
+        _legal_action(views[row], int(actions[row]), row)
+    return actions
+
+
+def _first_failure(ask: Callable[[Views], Any], views: Views) -> int | None:
+    for row, view in enumerate(views):
+        try:
+            ask(view.as_batch())
+        except Exception:
+            return row
+    return None
+
+
+def _legal_action(view: View, move: Any, row: int) -> int:
+    try:
+        return view.rules.action_of(view.find_move(move))
+    except DominoesError as error:
+        raise AgentError(f"played illegally: {error}", row) from None

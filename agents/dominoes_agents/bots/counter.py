@@ -19,11 +19,12 @@ from dominoes_env.engine.sets import (
 from dominoes_env.engine.state import Table
 from dominoes_env.engine.table import open_suits_after, seat_after
 
-# What each consideration is worth in pips, without drawing and with it.
+# What each consideration is worth in pips, without drawing and with it. Fitted by stochastic
+# search on single rounds against `heavy` and against itself.
 WEIGHTS = np.array(
     [
-        (1.0, 6.0, 2.0, 3.0, 3.0, 0.5, 15.0, 5.0, 10.0, 10.0),
-        (1.0, 6.0, 2.0, 3.0, 3.0, 0.5, 15.0, 5.0, 10.0, 10.0),
+        (1.0, 5.5, 1.5, 5.0, 1.5, 2.5, 22.0, 2.0, 9.0, 66.0),
+        (1.0, 13.0, 3.5, 20.0, 1.5, 5.5, 90.0, 14.0, 42.0, 66.0),
     ],
     np.dtype(
         [
@@ -49,8 +50,11 @@ def _chance_of_no_fit(candidates: int, fitting: int, held: int) -> float:
     return math.comb(max(candidates - fitting, 0), held) / math.comb(candidates, held)
 
 
+# By candidates, how many of them fit, and how many are held.
 _NO_FIT = np.fromfunction(
-    np.vectorize(_chance_of_no_fit), (MOST_TILES, _MOST_FITTING + 1, _LARGEST_HAND + 1), dtype=int
+    np.vectorize(_chance_of_no_fit),
+    (MOST_TILES + 1, _MOST_FITTING + 1, _LARGEST_HAND + 1),
+    dtype=int,
 ).astype(np.float32)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import tyro
@@ -41,11 +42,29 @@ class TableOptions:
         return Rules.preset(**self.settings())
 
 
-def parse(options: type[Options], command: str, arguments: Sequence[str]) -> Options:
+def parse(
+    options: type[Options],
+    command: str,
+    arguments: Sequence[str],
+    default: Any = tyro.MISSING_NONPROP,
+) -> Options:
     """Read a command's arguments into its dataclass, whose docstrings are the help."""
     return tyro.cli(
         options,
         args=arguments,
+        default=default,
         prog=f"dominoes-rl {command}",
         config=(tyro.conf.FlagCreatePairsOff,),
     )
+
+
+def check_outputs(*paths: Path | None) -> None:
+    """Refuse files that cannot be written before any time goes into filling them."""
+    given = [path for path in paths if path]
+    for path in given:
+        if path.is_dir():
+            raise DominoesError(f"cannot write {path}: it is a folder")
+        if not path.parent.is_dir():
+            raise DominoesError(f"cannot write {path}: there is no folder {path.parent}")
+    if len({path.resolve() for path in given}) < len(given):
+        raise DominoesError("each output needs a file of its own")

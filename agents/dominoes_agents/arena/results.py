@@ -1,0 +1,77 @@
+"""What the arena finds, and its file format."""
+
+import json
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from dominoes_env import ENV_VERSION, Rules
+
+RESULTS_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Result:
+    """How `agent` fared with `opponent` on every other side. Intervals are at 95%."""
+
+    agent: str
+    opponent: str
+    matches: int
+    win_rate: float
+    win_rate_ci: tuple[float, float]
+    points_per_round: float
+    """Own points minus the mean of the other sides'."""
+    points_per_round_ci: tuple[float, float]
+    fair_share: float
+    """The win rate of an agent that equals its opponent."""
+    unfinished: int
+    """Matches that reached `max_rounds`. Each counts as the fair share of a win."""
+    duplicate_gain: float | None
+    """How many times more matches this precision would have taken without duplicate deals."""
+
+    def describe_win_rate(self) -> str:
+        low, high = self.win_rate_ci
+        return f"{self.win_rate:.1%} [{100 * low:.1f}, {100 * high:.1f}]"
+
+    def describe_points(self) -> str:
+        low, high = self.points_per_round_ci
+        return f"{self.points_per_round:+.2f} [{low:+.2f}, {high:+.2f}]"
+
+    @property
+    def verdict(self) -> str:
+        low, high = self.win_rate_ci
+        if low <= self.fair_share <= high:
+            return "unclear"
+        return "stronger" if low > self.fair_share else "weaker"
+
+
+@dataclass(frozen=True)
+class Rating:
+    agent: str
+    elo: float
+    elo_ci: tuple[float, float]
+
+    def describe(self) -> str:
+        return f"{self.elo:+.0f} [{self.elo_ci[0]:+.0f}, {self.elo_ci[1]:+.0f}]"
+
+
+@dataclass(frozen=True)
+class Standings:
+    rules: Rules
+    agents: list[str]
+    seed: int
+    matches: int
+    """As asked for, in each pairing."""
+    complete: bool
+    results: list[Result]
+    ratings: list[Rating]
+    """Strongest first; empty with fewer than three agents."""
+
+    def to_dict(self) -> dict[str, Any]:
+        versions = {"version": version("dominoes-rl"), "env_version": ENV_VERSION}
+        return {"format": RESULTS_FORMAT, **versions, **asdict(self)}
+
+    def write_json(self, path: str | PathLike[str]) -> None:
+        Path(path).write_text(json.dumps(self.to_dict(), indent=2) + "\n", encoding="utf-8")

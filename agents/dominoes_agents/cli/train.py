@@ -1,0 +1,116 @@
+"""`dominoes-rl train`."""
+
+import argparse
+import dataclasses
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import tyro
+from rich.progress import TextColumn
+
+from dominoes_agents.arena import run_arena
+from dominoes_agents.arena.tournament import MOST_MATCHES
+from dominoes_agents.bots import BOT_NAMES
+from dominoes_agents.cli.display import print_results, progress_bar
+from dominoes_agents.cli.options import TableOptions, parse
+from dominoes_agents.learning import cluster
+from dominoes_agents.learning.config import Config, find_config, make_config, read_config
+from dominoes_agents.learning.learner import Learner
+from dominoes_agents.learning.policy import PolicyAgent
+from dominoes_agents.learning.run_folder import CONFIG_FILE
+from dominoes_agents.learning.training import held_out_seed, train
+from dominoes_env import DominoesError, Rules
+from dominoes_env.errors import whole_number
+
+_FREE_ON_RESUME = {"minutes", "steps", "device", "threads", "checkpoint_seconds"}
+
+
+@dataclass(kw_only=True)
+class Options(TableOptions):
+    """Train an agent, then play it against the bots. Options override the config's settings."""
+
+    config: str | None = None
+    """A TOML file, or the name of a shipped config such as ppo-express-2."""
+    out: Path | None = None
+    """The new run's folder; one under runs/ if not given."""
+    resume: Path | None = None
+    """A run folder to go on with. Only its length, device and threads may change."""
+    matches: int = 2000
+    """Matches against each bot at the end; 0 for none."""
+    training: Annotated[Config, tyro.conf.arg(name="")] = dataclasses.field(default_factory=Config)
+
+
+def _stored_settings(arguments: Sequence[str]) -> tuple[Config, dict[str, Any]]:
+    """The file's settings, which become the defaults of the real parse."""
+    parser = argparse.ArgumentParser(prog="dominoes-rl train", add_help=False, allow_abbrev=False)
+    for option in ("--config", "--resume"):
+        parser.add_argument(option)
+    known = parser.parse_known_args(arguments)[0]
+    if known.resume is None:
+        return (Config(), {}) if known.config is None else read_config(find_config(known.config))
+    if not Path(known.resume, CONFIG_FILE).is_file():
+        raise DominoesError(f"{known.resume} is not a run folder: it has no {CONFIG_FILE}")
+    return read_config(Path(known.resume, CONFIG_FILE))
+
+
+def _check_resume(options: Options, before: dict[str, Any], after: dict[str, Any]) -> None:
+    if options.config or options.out not in (None, options.resume):
+        raise DominoesError("--resume goes on in its own folder with its own config")
+    if changed := [name for name in before.keys() - _FREE_ON_RESUME if before[name] != after[name]]:
+        raise DominoesError(f"{', '.join(sorted(changed))} cannot change when a run is resumed")
+
+
+def new_run_path(name: str) -> Path:
+    return Path("runs", f"{name}-{time.strftime('%Y%m%d-%H%M%S')}")
+
+
+def train_with_progress(
+    rules: Rules, config: Config, out: Path, resume: bool = False
+) -> PolicyAgent:
+    bar = progress_bar(TextColumn("{task.fields[status]}"), disable=cluster.rank() > 0)
+    task = bar.add_task("training", total=1, status="")
+
+    def report(learner: Learner) -> None:
+        bar.start()
+        won = learner.curve[-1]["wins"]["counter"][0]
+        status = f"{learner.steps / 1e6:.1f}M steps, {won:.0%} against counter"
+        bar.update(task, completed=learner.progress, status=status)
+
+    try:
+        learner = train(rules, config, out, resume=resume, report=report)
+    except KeyboardInterrupt:
+        if (out / CONFIG_FILE).is_file() and cluster.rank() == 0:
+            print(f"\nStopped. Go on with: dominoes-rl train --resume {out}", file=sys.stderr)
+        raise
+    finally:
+        if bar.live.is_started:
+            bar.stop()
+    if cluster.rank() == 0:
+        print(f"Trained on {learner.steps:,} decisions in {learner.seconds:.0f} s. Saved in {out}")
+    return PolicyAgent("trained", learner.network, config.algorithm)
+
+
+def run(arguments: Sequence[str]) -> None:
+    stored, stored_rules = _stored_settings(arguments)
+    defaults = Options(training=dataclasses.replace(stored, minutes=None, steps=None))
+    options = parse(Options, "train", arguments, defaults)
+    settings = dataclasses.asdict(options.training)
+    if options.training.minutes is None and options.training.steps is None:
+        settings |= {"minutes": stored.minutes, "steps": stored.steps}
+    config, rules = make_config(**settings), Rules.preset(**stored_rules | options.settings())
+    whole_number("matches", options.matches, 0, MOST_MATCHES)
+    if options.resume:
+        before = dataclasses.asdict(stored) | Rules.preset(**stored_rules).to_dict()
+        _check_resume(options, before, dataclasses.asdict(config) | rules.to_dict())
+    out = options.resume or options.out or new_run_path(f"{config.algorithm}-{rules.table_name}")
+    if cluster.rank() == 0:
+        print(f"Training {config.algorithm} on {rules}.", flush=True)
+    agent = train_with_progress(rules, config, out, resume=options.resume is not None)
+    if options.matches and cluster.rank() == 0:
+        seed = held_out_seed(config)
+        meetings = (run_arena([agent, bot], rules, options.matches, seed) for bot in BOT_NAMES)
+        print_results(rules, [standings.results[0] for standings in meetings])

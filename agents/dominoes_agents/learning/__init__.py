@@ -1,0 +1,1 @@
+"""Training by PPO and deep Monte Carlo. See docs/training.md."""

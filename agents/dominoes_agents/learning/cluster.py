@@ -1,0 +1,53 @@
+"""Data parallelism under `torchrun`. In a lone process every call here does nothing."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor, distributed
+
+from dominoes_env import DominoesError
+
+
+def rank() -> int:
+    return int(os.environ.get("RANK", "0")) if distributed.is_torchelastic_launched() else 0
+
+
+def resolve_device(name: str) -> torch.device:
+    """The device, tried out. Under `torchrun`, plain `cuda` is this process's own card."""
+    try:
+        device = torch.device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if name == "cuda" else name)
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise DominoesError(f"cannot use device {name!r}: {str(error).splitlines()[0]}") from None
+    return device
+
+
+@contextlib.contextmanager
+def joined() -> Iterator[None]:
+    if not distributed.is_torchelastic_launched():
+        yield
+        return
+    # With no backend named, torch takes Gloo for CPU tensors and NCCL for CUDA ones.
+    distributed.init_process_group()
+    try:
+        yield
+    finally:
+        distributed.destroy_process_group()
+
+
+def total(*numbers: float) -> list[float]:
+    """Each number summed over the processes."""
+    sums = torch.tensor(numbers, dtype=torch.float64)
+    if distributed.is_initialized():
+        distributed.all_reduce(sums)
+    return sums.tolist()
+
+
+def average_in_place(tensors: Sequence[Tensor]) -> None:
+    if distributed.is_initialized():
+        flat = torch.cat([tensor.flatten() for tensor in tensors]) / distributed.get_world_size()
+        distributed.all_reduce(flat)
+        for tensor, mean in zip(tensors, flat.split([one.numel() for one in tensors]), strict=True):
+            tensor.copy_(mean.view_as(tensor))

@@ -1,0 +1,147 @@
+"""The settings of a training run, and their TOML form."""
+
+import tomllib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import tomli_w
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
+
+from dominoes_env import DominoesError, Rules
+from dominoes_env.errors import explain
+
+CONFIG_FORMAT = 1
+SELF, PAST = "self", "past"
+_LARGEST_FILE = 100_000
+_LARGEST_BATCH = 2**22
+_PACKAGE = Path(__file__).parents[1]
+# In a wheel the configs lie inside the package, and in a checkout at the top.
+_SHIPPED = (
+    _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parents[1] / "configs"
+)
+
+Inputs = Literal["summary", "suits", "whole"]
+CriticSight = Literal["seat", "hands", "playouts"]
+_Count = Annotated[int, Field(ge=1, le=_LARGEST_BATCH)]
+_Share = Annotated[float, Field(ge=0, le=1)]
+_Positive = Annotated[float, Field(gt=0)]
+_Widths = Annotated[tuple[Annotated[int, Field(ge=1, le=4096)], ...], Field(max_length=16)]
+
+
+@with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    algorithm: Literal["ppo", "dmc"] = "ppo"
+    """Proximal policy optimisation, or deep Monte Carlo."""
+    minutes: _Positive | None = None
+    """How long to train; one minute if neither this nor steps is given."""
+    steps: Annotated[int, Field(ge=1)] | None = None
+    """How many decisions to train on. Unlike minutes, this makes a seed repeat a run."""
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    """Fixes the deals, the first weights and the exploration."""
+    opponents: Annotated[tuple[str, ...], Field(min_length=1)] = (SELF,)
+    """Who plays the other sides, each in an equal share of the games: self, past (recent
+    snapshots), or any agent that the arena takes. Repeat a name to give it more games."""
+    start_from: str | None = None
+    """A trained agent whose network and weights to begin with."""
+
+    inputs: Inputs = "suits"
+    """What the network sees of each move: a summary, a row for each suit too, or the whole
+    observation."""
+    hidden: _Widths = (128, 64)
+    """The widths of the policy's hidden layers."""
+    critic: CriticSight = "playouts"
+    """What the critic sees: the seat's view, all hands, or also how bots would finish the round."""
+    critic_hidden: _Widths = (128, 64)
+    """The widths of the critic's hidden layers."""
+    credit: Literal["round", "match"] = "round"
+    """Whether a move answers for its round's change in the chance to win the match, or for all
+    later rounds too."""
+
+    num_envs: _Count = 512
+    """Games played at once, in each process."""
+    rollout_steps: Annotated[int, Field(ge=8)] = 64
+    """Moves in each game between updates."""
+    minibatches: _Count = 16
+    """Gradient steps in one pass over a rollout."""
+    epochs: _Count = 1
+    """Passes over each rollout."""
+    learning_rate: _Positive = 3e-3
+    """The step size at the start; it falls to zero."""
+    max_grad_norm: _Positive = 1.0
+    """Gradients are clipped to this length."""
+    gae_lambda: _Share = 0.7
+    """ppo: how far returns follow the game rather than the critic."""
+    clip: _Positive = 0.2
+    """ppo: how far a move's probability ratio may stray from 1."""
+    entropy: Annotated[float, Field(ge=0)] = 0.05
+    """ppo: the entropy bonus at the start."""
+    final_entropy: Annotated[float, Field(ge=0)] = 0.01
+    """ppo: the entropy bonus at the end."""
+    epsilon: _Share = 0.3
+    """dmc: the share of random moves at the start."""
+    final_epsilon: _Share = 0.05
+    """dmc: the share of random moves at the end."""
+
+    evaluations: Annotated[int, Field(ge=1, le=1000)] = 10
+    """How often in the run to play the bots, and to keep a snapshot."""
+    evaluation_matches: _Count = 400
+    """Matches against each bot in an evaluation."""
+    checkpoint_seconds: Annotated[float, Field(ge=0)] = 10
+    """The time between checkpoints."""
+    device: str = "cpu"
+    """The torch device."""
+    threads: Annotated[int, Field(ge=1, le=1024)] | None = None
+    """Torch's threads in each process; its own default if not given."""
+
+
+def make_config(**settings: Any) -> Config:
+    """A checked `Config`."""
+    try:
+        config = TypeAdapter(Config).validate_python(settings)
+    except ValidationError as error:
+        raise DominoesError(explain(error)) from None
+    if config.minutes is not None and config.steps is not None:
+        raise DominoesError("give minutes or steps, not both")
+    batch = config.num_envs * config.rollout_steps
+    if batch > _LARGEST_BATCH:
+        raise DominoesError(f"num_envs times rollout_steps may be {_LARGEST_BATCH:,} at most")
+    if config.num_envs < len(config.opponents):
+        raise DominoesError("num_envs must be at least the number of opponents")
+    return config
+
+
+def find_config(name: str | Path) -> Path:
+    """A file, or a shipped config by its name."""
+    for path in (Path(name), _SHIPPED / Path(name).name, _SHIPPED / f"{name}.toml"):
+        if path.is_file() and (path == Path(name) or Path(name).parent.name in ("", "configs")):
+            return path
+    shipped = ", ".join(sorted(path.stem for path in _SHIPPED.glob("*.toml")))
+    raise DominoesError(f"no config {str(name)!r}: it is not a file, nor one of {shipped}")
+
+
+def read_config(path: Path) -> tuple[Config, dict[str, Any]]:
+    """A file's settings, and its `[rules]` table as keywords of `Rules.preset`."""
+    try:
+        if path.stat().st_size > _LARGEST_FILE:
+            raise DominoesError(f"a config may have {_LARGEST_FILE:,} bytes at most")
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if (found := settings.pop("format", CONFIG_FORMAT)) != CONFIG_FORMAT:
+            raise DominoesError(f"config format {found!r} is unknown; this release reads 1")
+        rules = settings.pop("rules", {})
+        if not isinstance(rules, dict):
+            raise DominoesError("rules must be a [rules] table")
+        if misplaced := settings.keys() & Rules.preset().to_dict().keys():
+            raise DominoesError(f"{min(misplaced)!r} belongs under [rules]")
+        Rules.preset(**rules)
+        return make_config(**settings), rules
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise DominoesError(f"{path} is not UTF-8 TOML: {error}") from None
+    except DominoesError as error:
+        raise DominoesError(f"{path}: {error}") from None
+
+
+def format_config(config: Config, rules: Rules) -> str:
+    settings = {name: value for name, value in asdict(config).items() if value is not None}
+    return tomli_w.dumps({"format": CONFIG_FORMAT, **settings, "rules": rules.to_dict()})

@@ -1,0 +1,120 @@
+"""The critic's input. It may see every hand, since it is used in training only."""
+
+import numpy as np
+
+from dominoes_agents.bots.kernels import COUNTER, choose_move
+from dominoes_agents.chances import match_chance
+from dominoes_agents.learning.config import CriticSight
+from dominoes_agents.learning.features import put, sort_suits
+from dominoes_agents.search.playouts import play_out
+from dominoes_env import Rules
+from dominoes_env.engine.bits import count_bits, widen
+from dominoes_env.engine.compiler import kernel
+from dominoes_env.engine.sets import (
+    DOUBLES,
+    EITHER_HALF_IN,
+    MOST_SUITS,
+    SUIT_TILES,
+    count_moves,
+    count_pips,
+    pop_move,
+)
+from dominoes_env.engine.state import GAME, Array, GameState
+from dominoes_env.engine.table import seat_after, side_of
+from dominoes_env.engine.turns import moves_on_turn, play
+
+REWARD_SCALE = 5.0
+"""Brings a round's change in the chance to win near a spread of 1."""
+
+
+def critic_width(rules: Rules, sight: CriticSight) -> int:
+    hand = 4 + 2 * rules.num_suits
+    seat = (
+        2 + 2 * rules.num_sides + 2 * rules.players + (3 + rules.players) * rules.num_suits + hand
+    )
+    hands = seat + (rules.players - 1) * hand
+    return {"seat": seat, "hands": hands, "playouts": hands + 3}[sight]
+
+
+@kernel
+def _write_public(game: GameState, order: Array, row: Array) -> int:
+    table = game.table
+    rules, mover = table.rules, table.turn
+    chance = match_chance(table, side_of(table, mover))
+    column = put(row, 0, 4 * chance * (1 - chance))
+    column = put(row, column, table.boneyard_size / 7)
+    for steps in range(rules.sides):
+        score = table.scores[side_of(table, seat_after(table, mover, steps))]
+        column = put(row, column, 2 * score / rules.target - 1)
+        column = put(row, column, max(1 - (rules.target - score) / 40, 0))
+    for steps in range(rules.players):
+        column = put(row, column, table.hand_sizes[seat_after(table, mover, steps)] / 3 - 1)
+        column = put(row, column, seat_after(table, mover, steps) == table.leader)
+    laid = table.laid[0] | table.laid[1] | table.laid[2] | table.laid[3]
+    for suit in order[: rules.suits]:
+        column = put(row, column, suit / 3 - 1)
+        column = put(row, column, table.ends[suit] / 2)
+        column = put(row, column, count_bits(laid & SUIT_TILES[suit]) / 3 - 1)
+        for steps in range(rules.players):
+            column = put(row, column, table.voids[seat_after(table, mover, steps)] >> suit & 1)
+    return column
+
+
+@kernel
+def _write_hand(game: GameState, hand: int, order: Array, row: Array, column: int) -> int:
+    fitting = count_bits(hand & EITHER_HALF_IN[game.table.open_suits])
+    column = put(row, column, count_pips(hand) / 12 - 1)
+    column = put(row, column, fitting / 2)
+    column = put(row, column, count_bits(hand & DOUBLES))
+    suits_held = 0
+    for suit in order[: game.table.rules.suits]:
+        suits_held += hand & SUIT_TILES[suit] != 0
+        column = put(row, column, count_bits(hand & SUIT_TILES[suit]) / 2)
+        column = put(row, column, hand & SUIT_TILES[suit] == 0)
+    return put(row, column, suits_held / 2 - 2)
+
+
+@kernel
+def _write_playouts(game: GameState, trials: Array, row: Array, column: int) -> None:
+    """What `counter` would make of the true deal: after its own move, on average and at best."""
+    table, trial = game.table, trials[0]
+    side, moves = side_of(table, table.turn), moves_on_turn(game)
+    chance, count = match_chance(table, side), count_moves(moves)
+    trials[0] = game
+    favourite = choose_move(COUNTER, table, game.hands[table.turn], trial.stream)
+    total, best = 0.0, -np.inf
+    for _ in range(count):
+        move, moves = pop_move(moves)
+        trials[0] = game
+        play(trial, move)
+        play_out(trial)
+        gain = REWARD_SCALE * (match_chance(trial.table, side) - chance)
+        total, best = total + gain, max(best, gain)
+        if move == favourite:
+            row[column] = gain
+    row[column + 1], row[column + 2] = total / count, best
+
+
+@kernel
+def _write_rows(games: Array, chosen: Array, order: Array, trials: Array, rows: Array) -> None:
+    for index in range(len(chosen)):
+        game, row = games[chosen[index]], rows[index]
+        table = game.table
+        for suit in range(table.rules.suits):
+            held = count_bits(game.hands[table.turn] & SUIT_TILES[suit])
+            order[suit] = (table.ends[suit] > 0) << 8 | held << 4 | suit
+        sort_suits(order, widen(table.rules.suits))
+        column = _write_public(game, order, row)
+        for steps in range(table.rules.players):
+            if column < len(row):
+                hand = game.hands[seat_after(table, table.turn, steps)]
+                column = _write_hand(game, hand, order, row, column)
+        if column < len(row):
+            _write_playouts(game, trials, row, column)
+
+
+def critic_features(games: Array, chosen: Array, width: int) -> Array:
+    """float32 (chosen, width), for the seats on turn in `games[chosen]`."""
+    rows = np.empty((len(chosen), width), np.float32)
+    _write_rows(games, chosen, np.zeros(MOST_SUITS, np.int64), np.zeros(1, GAME), rows)
+    return rows

@@ -1,0 +1,118 @@
+"""The networks, the optimiser and the schedule: all that a checkpoint must bring back."""
+
+import copy
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from dominoes_agents.learning import cluster
+from dominoes_agents.learning.checkpoints import (
+    Header,
+    prefixed,
+    read_checkpoint,
+    section,
+    write_checkpoint,
+)
+from dominoes_agents.learning.config import Config
+from dominoes_agents.learning.critic import critic_width
+from dominoes_agents.learning.networks import MoveNetwork, Scorer
+from dominoes_agents.learning.rollout import Experience
+from dominoes_env import DominoesError, Rules
+from dominoes_env.engine.state import Array
+
+_SNAPSHOTS_KEPT = 4
+
+
+class Learner:
+    def __init__(self, rules: Rules, config: Config) -> None:
+        self.rules, self.config = rules, config
+        self.device = cluster.resolve_device(config.device)
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(config.seed)
+            self.network = MoveNetwork(rules, config.inputs, config.hidden).to(self.device)
+            self.critic = Scorer(critic_width(rules, config.critic), config.critic_hidden)
+        self._parameters = [*self.network.parameters(), *self.critic.to(self.device).parameters()]
+        self.optimiser = torch.optim.Adam(self._parameters, config.learning_rate, fused=True)
+        self.snapshots: deque[dict[str, Tensor]] = deque(maxlen=_SNAPSHOTS_KEPT)
+        self.steps, self.seconds = 0, 0.0
+        self.curve: list[dict[str, Any]] = []
+
+    @property
+    def progress(self) -> float:
+        """From 0 at the start of the run to 1 at its end."""
+        if self.config.steps is not None:
+            return min(self.steps / self.config.steps, 1.0)
+        return min(self.seconds / (60 * (self.config.minutes or 1)), 1.0)
+
+    def anneal(self, first: float, last: float) -> float:
+        return first + (last - first) * self.progress
+
+    def tensor(self, array: Array) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
+
+    def critic_loss(self, batch: Experience) -> Tensor:
+        values = self.critic(self.tensor(batch.critic_inputs))
+        return torch.nn.functional.mse_loss(values, self.tensor(batch.returns))
+
+    def descend(self, loss: Tensor) -> None:
+        """Take one gradient step, the same in every process, unless the loss is not finite."""
+        self.optimiser.zero_grad()
+        loss.backward()
+        mean_loss = loss.detach().clone()
+        gradients = [one.grad for one in self._parameters if one.grad is not None]
+        cluster.average_in_place([*gradients, mean_loss])
+        length = torch.nn.utils.clip_grad_norm_(self._parameters, self.config.max_grad_norm)
+        if not (mean_loss + length).isfinite():
+            raise DominoesError(
+                f"the loss is not finite after {self.steps:,} steps; the last good checkpoint "
+                "is kept. A lower learning_rate may help"
+            )
+        self.optimiser.param_groups[0]["lr"] = self.anneal(self.config.learning_rate, 0)
+        self.optimiser.step()
+
+    def keep_snapshot(self) -> None:
+        self.snapshots.append(copy.deepcopy(self.network.state_dict()))
+
+    def _header(self) -> Header:
+        return Header(
+            rules=self.rules.to_dict(),
+            algorithm=self.config.algorithm,
+            inputs=self.config.inputs,
+            hidden=self.config.hidden,
+            steps=self.steps,
+            seconds=self.seconds,
+        )
+
+    def save_policy(self, path: Path) -> None:
+        write_checkpoint(path, self._header(), prefixed("policy", self.network.state_dict()))
+
+    def save(self, path: Path) -> None:
+        tensors = prefixed("policy", self.network.state_dict())
+        tensors |= prefixed("critic", self.critic.state_dict())
+        for index, state in self.optimiser.state_dict()["state"].items():
+            tensors |= prefixed(f"optimiser.{index}", state)
+        for index, snapshot in enumerate(self.snapshots):
+            tensors |= prefixed(f"snapshot.{index}", snapshot)
+        write_checkpoint(path, self._header().model_copy(update={"curve": self.curve}), tensors)
+
+    def restore(self, path: Path) -> None:
+        header, tensors = read_checkpoint(path)
+        try:
+            if (
+                Rules.preset(**header.rules) != self.rules
+                or header.algorithm != self.config.algorithm
+            ):
+                raise RuntimeError
+            self.network.load_state_dict(section("policy", tensors))
+            self.critic.load_state_dict(section("critic", tensors))
+        except RuntimeError:
+            raise DominoesError(f"{path} does not fit the run's config") from None
+        states = (section(f"optimiser.{index}", tensors) for index in range(len(self._parameters)))
+        saved = {"state": {index: state for index, state in enumerate(states) if state}}
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | saved)
+        snapshots = (section(f"snapshot.{index}", tensors) for index in range(_SNAPSHOTS_KEPT))
+        self.snapshots.extend(filter(None, snapshots))
+        self.steps, self.seconds, self.curve = header.steps, header.seconds, header.curve

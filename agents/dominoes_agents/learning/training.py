@@ -1,0 +1,126 @@
+"""A whole run: an algorithm's iterations, with evaluation, logs and checkpoints around them."""
+
+import contextlib
+import copy
+import dataclasses
+import time
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from dominoes_agents.agent import Agent
+from dominoes_agents.arena import run_arena
+from dominoes_agents.learning import cluster, dmc, ppo
+from dominoes_agents.learning.config import PAST, SELF, Config, make_config
+from dominoes_agents.learning.learner import Learner
+from dominoes_agents.learning.policy import PolicyAgent, load_policy
+from dominoes_agents.learning.rollout import Collector
+from dominoes_agents.learning.run_folder import CHECKPOINT_FILE, RunFolder
+from dominoes_agents.loading import load_agent
+from dominoes_env import Rules
+
+_ALGORITHMS = {"ppo": ppo.iterations, "dmc": dmc.iterations}
+_EVALUATION_BOTS = ("heavy", "counter")
+_ROLLOUT, _EVALUATION, _FINAL_TEST = range(3)
+
+
+def _derive_seed(*numbers: int) -> int:
+    return int(np.random.SeedSequence(numbers).generate_state(1, np.uint64)[0])
+
+
+def held_out_seed(config: Config) -> int:
+    """A seed for deals that the run has neither trained nor been evaluated on."""
+    return _derive_seed(config.seed, _FINAL_TEST)
+
+
+def _make_learner(rules: Rules, config: Config, checkpoint: Path | None) -> Learner:
+    if checkpoint is not None:
+        learner = Learner(rules, config)
+        learner.restore(checkpoint)
+        return learner
+    if config.start_from is None:
+        learner = Learner(rules, config)
+    else:
+        start = load_policy(config.start_from, rules).network
+        learner = Learner(
+            rules, dataclasses.replace(config, inputs=start.inputs, hidden=start.hidden)
+        )
+        learner.network.load_state_dict(start.state_dict())
+    learner.keep_snapshot()
+    return learner
+
+
+def _evaluate(learner: Learner) -> None:
+    config, wins = learner.config, {}
+    agent = PolicyAgent("learner", learner.network, config.algorithm)
+    for bot in _EVALUATION_BOTS:
+        seed = _derive_seed(config.seed, _EVALUATION, learner.steps)
+        standings = run_arena([agent, bot], learner.rules, config.evaluation_matches, seed)
+        wins[bot] = (standings.results[0].win_rate, *standings.results[0].win_rate_ci)
+    learner.curve.append({"steps": learner.steps, "seconds": learner.seconds, "wins": wins})
+
+
+def _run(learner: Learner, path: Path, resume: bool, report: Callable[[Learner], None]) -> None:
+    config, rules = learner.config, learner.rules
+    seed = _derive_seed(config.seed, _ROLLOUT, cluster.rank(), learner.steps)
+    past = PolicyAgent(PAST, copy.deepcopy(learner.network), config.algorithm)
+    special: dict[str, Agent | None] = {SELF: None, PAST: past}
+    opponents = [
+        special[name] if name in special else load_agent(name, rules, _derive_seed(seed, index))
+        for index, name in enumerate(config.opponents)
+    ]
+    collector = Collector(rules, config, opponents, seed)
+    iterations = _ALGORITHMS[config.algorithm](learner, collector)
+    with contextlib.ExitStack() as stack:
+        folder = None
+        if cluster.rank() == 0:
+            folder = stack.enter_context(contextlib.closing(RunFolder(path, learner, resume)))
+            if not learner.curve:
+                _evaluate(learner)
+                folder.note_evaluation()
+        ticked = saved = time.monotonic()
+        while learner.progress < 1:
+            stage = int(learner.progress * config.evaluations)
+            snapshot = learner.snapshots[collector.random.integers(len(learner.snapshots))]
+            past.network.load_state_dict(snapshot)
+            decisions, metrics = next(iterations)
+
+            # All processes go by the first one's clock, so that they stop together.
+            now = time.monotonic()
+            steps, seconds = cluster.total(decisions, now - ticked if folder else 0)
+            learner.steps, learner.seconds = learner.steps + int(steps), learner.seconds + seconds
+            ticked = now
+            stage_ended = int(learner.progress * config.evaluations) > stage
+            if stage_ended:
+                learner.keep_snapshot()
+            if folder is None:
+                continue
+            folder.log("train", metrics | {"decisions_per_second": steps / seconds})
+            if stage_ended:
+                _evaluate(learner)
+                folder.note_evaluation()
+            if learner.progress == 1 or now - saved >= config.checkpoint_seconds:
+                folder.checkpoint()
+                saved = now
+            report(learner)
+
+
+def train(
+    rules: Rules,
+    config: Config,
+    out: str | PathLike[str],
+    *,
+    resume: bool = False,
+    report: Callable[[Learner], None] = lambda learner: None,
+) -> Learner:
+    """Train into the run folder `out`, or go on from its checkpoint. `report` follows each rollout."""
+    config = make_config(**dataclasses.asdict(config))
+    if config.threads is not None:
+        torch.set_num_threads(config.threads)
+    with cluster.joined():
+        learner = _make_learner(rules, config, Path(out, CHECKPOINT_FILE) if resume else None)
+        _run(learner, Path(out), resume, report)
+    return learner
