@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
+from pettingzoo.utils.env import AECIterable
 
 from dominoes_env.engine import single
 from dominoes_env.engine.observation import write_states
@@ -16,7 +17,7 @@ from dominoes_env.observation import ENV_VERSION, layout_of
 from dominoes_env.render import RENDER_MODES, Renderer
 from dominoes_env.rules import Rules
 from dominoes_env.spaces import MoveSpace
-from dominoes_env.task import Episode, Reward, Task, resolve_rules
+from dominoes_env.task import Episode, Reward, Task, require_rules, resolve_rules
 
 OnIllegal = Literal["raise", "forfeit"]
 _DEAL_OPTIONS = ("hands", "boneyard", "leader", "scores")
@@ -56,6 +57,7 @@ class DominoesEnv(AECEnv[str, dict[str, Array], Any]):
         self._renderer = Renderer(self.rules, render_mode, render_seat)
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self.agents = []
+        self.agent_selection = self.possible_agents[0]
         self.observation_spaces = {
             agent: self.layout.observation_space() for agent in self.possible_agents
         }
@@ -100,6 +102,11 @@ class DominoesEnv(AECEnv[str, dict[str, Array], Any]):
         if self.render_mode == "human":
             self.render()
 
+    def agent_iter(self, max_iter: int = 2**63) -> AECIterable[str, dict[str, Array], Any]:
+        if self._game is None:  # the loop would silently do nothing
+            raise DominoesError("call reset() first")
+        return super().agent_iter(max_iter)
+
     def observe(self, agent: str) -> dict[str, Array]:
         layout, records = self.layout, self.game.records
         observation, mask = np.empty(layout.size, np.int8), np.empty(self._num_actions, np.int8)
@@ -111,6 +118,8 @@ class DominoesEnv(AECEnv[str, dict[str, Array], Any]):
     def state(self) -> Array:
         states = np.zeros((1, self.layout.state_size), np.int8)
         write_states(self.game.records, self.layout.offsets, states)
+        if self._forfeited:
+            self.layout.split(states[0, : self.layout.size])["turn"][:] = 0
         return states.reshape(-1)
 
     def step(self, action: Any) -> None:
@@ -167,23 +176,28 @@ class DominoesEnv(AECEnv[str, dict[str, Array], Any]):
 
 
 def raw_env(
-    variant: str | Rules = "draw",
+    variant: str | Rules | None = None,
     players: int | None = None,
     teams: bool | None = None,
     **options: Any,
 ) -> DominoesEnv:
-    """The environment in which an illegal action raises. `variant` may be whole `Rules`."""
+    """The environment in which an illegal action raises.
+
+    `variant` is "draw" (the default), "express", or whole `Rules`.
+    """
     seating = {"players": players, "teams": teams}
     options |= {name: value for name, value in seating.items() if value is not None}
     if isinstance(variant, Rules):
         options["rules"] = variant
-    elif "rules" not in options:
+    elif variant is not None and options.get("rules") is None:
         options["variant"] = variant
+    elif variant is not None and variant != (given := require_rules(options["rules"]).variant):
+        raise DominoesError(f"the rules are for {given!r}, not for variant={variant!r}")
     return DominoesEnv(**options)
 
 
 def env(
-    variant: str | Rules = "draw",
+    variant: str | Rules | None = None,
     players: int | None = None,
     teams: bool | None = None,
     **options: Any,

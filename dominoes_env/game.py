@@ -10,7 +10,7 @@ from dominoes_env.engine.state import NOBODY, Array, copy_records, new_games
 from dominoes_env.errors import DominoesError, resolve_seed, whole_number
 from dominoes_env.rounds import Round, Tiles, read_deck
 from dominoes_env.rules import Rules
-from dominoes_env.task import resolve_rules
+from dominoes_env.task import require_rules
 from dominoes_env.tiles import Move, Tile
 from dominoes_env.view import View, Views
 
@@ -35,7 +35,7 @@ class Game:
         match: int = 0,
         round_number: int = 0,
     ) -> None:
-        self.rules = resolve_rules(rules, {})
+        self.rules = require_rules(rules)
         self.records = new_games(rules, 1, resolve_seed(seed))
         """The one `GAME` record, for kernels."""
         self.records["match"] = whole_number("match", match, 0, 2**62)

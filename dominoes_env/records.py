@@ -22,7 +22,7 @@ class _Round(BaseModel):
     hands: list[list[str]]
     boneyard: list[str]
     leader: int
-    events: list[list[int | str]]
+    events: list[Any]
     end: Literal["out", "blocked"] | None
     winner: int | None
     points: int
@@ -38,7 +38,7 @@ class _Start(BaseModel):
 class _Record(BaseModel):
     rules: dict[str, Any]
     start: _Start = _Start()
-    rounds: list[_Round] = Field(min_length=1)
+    rounds: list[Any] = Field(min_length=1)
     scores: list[int]
     winner: int | None
 
@@ -71,8 +71,10 @@ def make_record(game: Game) -> dict[str, Any]:
     }
 
 
-def _read_event(written: list[int | str]) -> Event:
+def _read_event(written: Any) -> Event:
     match written:
+        case [bool(), *_]:
+            pass
         case [int(seat), "pass"]:
             return Event(seat, "pass")
         case [int(seat), "draw", str(text)]:
@@ -80,7 +82,7 @@ def _read_event(written: list[int | str]) -> Event:
         case [int(seat), "play", str(text)]:
             move = Move.parse(text)
             return Event(seat, "play", move, move.tile)
-    raise DominoesError(f"{json.dumps(written):.60} is not a play, a draw or a pass")
+    raise DominoesError(f"{json.dumps(written, default=repr):.60} is not a play, a draw or a pass")
 
 
 def _describe(event: Event) -> str:
@@ -138,19 +140,33 @@ def _parse(record: Mapping[str, Any]) -> _Record:
         raise DominoesError(f"not a match record: {explain(error)}") from None
 
 
+def _parse_round(written: Any, index: int) -> _Round:
+    try:
+        return _Round.model_validate(written)
+    except ValidationError as error:
+        raise DominoesError(f"round {index + 1}: {explain(error)}") from None
+
+
+def _read_rules(fields: dict[str, Any]) -> Rules:
+    if unknown := fields.keys() - Rules.__annotations__.keys():
+        raise DominoesError(f"impossible rules: unknown key {min(unknown)!r}")
+    return Rules.preset(**fields)
+
+
 def replay(record: Mapping[str, Any], seed: int | None = 0) -> Iterator[Game]:
     """Check a record, yielding one changing game before each move and at the end."""
     parsed = _parse(record)
-    rules = Rules.preset(**parsed.rules)
+    rules = _read_rules(parsed.rules)
+    rounds = [_parse_round(written, index) for index, written in enumerate(parsed.rounds)]
     start = parsed.start.model_dump()
     if rules.first_leader == "random" and parsed.start.round_number == 0:
-        start["leader"] = parsed.rounds[0].leader
+        start["leader"] = rounds[0].leader
     game = Game(rules, seed, **start)
     if parsed.start.leader is None:
         game.start.pop("leader", None)
-    for index, written in enumerate(parsed.rounds):
+    for index, written in enumerate(rounds):
         place = f"round {index + 1}"
-        if game.is_over or (index and parsed.rounds[index - 1].end is None):
+        if game.is_over or (index and rounds[index - 1].end is None):
             reason = "the match is over" if game.is_over else "the round before has not ended"
             raise DominoesError(f"{place}: {reason}")
         try:
@@ -163,6 +179,15 @@ def replay(record: Mapping[str, Any], seed: int | None = 0) -> Iterator[Game]:
     yield game
 
 
+def _parse_line(line: str) -> Any:
+    if len(line) == LONGEST_LINE:
+        raise DominoesError(f"longer than {LONGEST_LINE:,} characters")
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError) as error:
+        raise DominoesError(f"not UTF-8 JSON with one whole match a line ({error})") from None
+
+
 def read_records(path: str | PathLike[str]) -> Iterator[Game]:
     """The matches in a file, each checked against its rules. Blank lines are skipped."""
     with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
@@ -170,13 +195,7 @@ def read_records(path: str | PathLike[str]) -> Iterator[Game]:
             if not line.strip():
                 continue
             try:
-                if len(line) == LONGEST_LINE:
-                    raise DominoesError(f"longer than {LONGEST_LINE:,} characters")
-                yield Game.from_record(json.loads(line))
-            except (json.JSONDecodeError, RecursionError) as error:
-                raise DominoesError(
-                    f"{path}, line {number}: not UTF-8 JSON with one whole match a line ({error})"
-                ) from None
+                yield Game.from_record(_parse_line(line))
             except DominoesError as error:
                 raise DominoesError(f"{path}, line {number}: {error}") from None
 

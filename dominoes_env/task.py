@@ -14,13 +14,17 @@ Episode = Literal["match", "round"]
 Reward = Literal["win", "points"]
 
 
+def require_rules(rules: Any) -> Rules:
+    if not isinstance(rules, Rules):
+        raise DominoesError(f"rules must come from Rules.preset, not {rules!r}")
+    return rules
+
+
 def resolve_rules(rules: Rules | None, settings: dict[str, Any]) -> Rules:
     """The rules given whole, or as keywords of `Rules.preset`."""
     if rules is None:
         return Rules.preset(**settings)
-    if not isinstance(rules, Rules):
-        raise DominoesError(f"rules must come from Rules.preset, not {rules!r}")
-    return rules.replace(**settings) if settings else rules
+    return require_rules(rules).replace(**settings) if settings else require_rules(rules)
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Task:
     reward: Reward = "win"
 
     def __post_init__(self) -> None:
-        resolve_rules(self.rules, {})
+        require_rules(self.rules)
         one_of("episode", self.episode, ("match", "round"))
         one_of("reward", self.reward, ("win", "points"))
 
