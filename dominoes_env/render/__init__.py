@@ -1,14 +1,32 @@
-"""Shows a game as text."""
+"""Shows a game as text, as an array of pixels or in a window. See docs/play.md."""
 
 import warnings
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from dominoes_env.engine.state import Array
 from dominoes_env.errors import one_of, whole_number
 from dominoes_env.game import Game
-from dominoes_env.render.text import render_text
+from dominoes_env.render.narration import Names, caption, describe_result, player_names
+from dominoes_env.render.scene import Scene, current_scene, numbered_rounds, round_scenes
+from dominoes_env.render.text import draw_text
 from dominoes_env.rules import Rules
 
-RENDER_MODES = ("ansi",)
+if TYPE_CHECKING:
+    from dominoes_env.render.window import Window
+
+RENDER_MODES = ("human", "rgb_array", "ansi")
+
+
+def _caption(game: Game, scene: Scene, names: Names) -> str:
+    """A game deals again as soon as a round ends, so the new table tells how the last one went."""
+    earlier = [] if scene.tiles else numbered_rounds(game)[-2:-1]
+    if not earlier:
+        return caption(scene, names)
+    number, played = earlier[0]
+    *_, ending = round_scenes(game.rules, played, number)
+    return f"Round {number + 1}: {describe_result(ending, names)}"
 
 
 class Renderer:
@@ -20,12 +38,29 @@ class Renderer:
         self.seat = (
             None if seat is None else whole_number("render_seat", seat, 0, rules.players - 1)
         )
+        self._window: Window | None = None
 
     def render(self, game: Game) -> Array | str | None:
         if self.mode is None:
             warnings.warn("render() needs a render_mode", stacklevel=3)
             return None
-        return render_text(game, self.seat)
+        scene, names = current_scene(game, self.seat), player_names(game.rules)
+        if self.mode == "ansi":
+            return draw_text(scene, names, _caption(game, scene, names))
+
+        from dominoes_env.render.picture import draw_picture
+
+        picture = draw_picture(scene, names, _caption(game, scene, names))
+        if self.mode == "rgb_array":
+            return np.array(picture)
+
+        from dominoes_env.render.window import Window
+
+        self._window = self._window or Window()
+        self._window.show(picture)
+        return None
 
     def close(self) -> None:
-        pass
+        if self._window:
+            self._window.close()
+            self._window = None

@@ -1,20 +1,68 @@
-"""The `ansi` render."""
+"""A scene as text: the `ansi` render, and the table in a terminal."""
 
-from dominoes_env.game import Game
+import textwrap
+from collections import defaultdict
+from collections.abc import Sequence
+
+from dominoes_env.render.geometry import Box, Placed
+from dominoes_env.render.narration import Names, describe_boneyard, describe_table
+from dominoes_env.render.scene import Scene
+
+_COLUMNS_A_CELL, _LINES_A_CELL = 4, 2
+_WIDTH = 80
+_UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
+_STROKES = " │││─┘┐┤─└┌├─┴┬┼"
+"""Indexed by the sum of the ways that lines leave a character."""
 
 
-def render_text(game: Game, seat: int | None = None) -> str:
-    """The round from `seat`'s view, or with all hands open."""
-    view = game.view(seat or 0)
-    moves = " ".join(str(event.move) for event in view.events if event.move)
+def draw_tiles(tiles: Sequence[Placed]) -> str:
+    """The line of play in box-drawing characters, with a star on the tile laid last."""
+    table = Box.around(tiles)
+
+    def locate(x: float, y: float) -> tuple[int, int]:
+        return round((x - table.left) * _COLUMNS_A_CELL), round((y - table.top) * _LINES_A_CELL)
+
+    strokes: defaultdict[tuple[int, int], int] = defaultdict(int)
+    marks = {}
+    for tile in tiles:
+        box = Box.around([tile])
+        (left, top), (right, bottom) = locate(box.left, box.top), locate(box.right, box.bottom)
+        for line in (top, bottom):
+            for column in range(left, right):
+                strokes[column, line] |= _RIGHT
+                strokes[column + 1, line] |= _LEFT
+        for column in (left, right):
+            for line in range(top, bottom):
+                strokes[column, line] |= _DOWN
+                strokes[column, line + 1] |= _UP
+        marks[(left + right) // 2, (top + bottom) // 2] = "*" if tile == tiles[-1] else "·"
+        marks |= {locate(half.x, half.y): str(half.pips) for half in tile}
+    columns, lines = locate(table.right, table.bottom)
+    return "\n".join(
+        "".join(
+            marks.get((column, line)) or _STROKES[strokes[column, line]]
+            for column in range(columns + 1)
+        ).rstrip()
+        for line in range(lines + 1)
+    )
+
+
+def _seat_line(scene: Scene, seat: int, names: Names) -> str:
+    marker = ">" if seat == scene.turn else " "
+    score = scene.scores[scene.rules.side_of(seat)]
+    label = f"{marker} {names[seat]:{max(map(len, names))}} {score:4}  "
+    hand = " ".join(f"[{tile or '###'}]" for tile in scene.hands[seat]) or "(out)"
+    rows = textwrap.wrap(hand, max(_WIDTH - len(label), 30), break_on_hyphens=False)
+    return label + f"\n{' ' * len(label)}".join(rows)
+
+
+def draw_text(scene: Scene, names: Names, caption: str = "") -> str:
+    ends = f"Open ends: {' '.join(map(str, scene.ends))}" if scene.ends else ""
     lines = [
-        f"{game.rules}, round {view.round_number + 1}, "
-        f"scores {' : '.join(map(str, view.scores))} of {game.rules.target}",
-        f"played: {moves}",
-        f"open ends: {' '.join(map(str, view.ends))}   boneyard: {view.boneyard_size}",
+        describe_table(scene),
+        draw_tiles(scene.tiles) if scene.tiles else "",
+        f"{ends}   {describe_boneyard(scene)}".strip(),
+        *(_seat_line(scene, seat, names) for seat in range(scene.rules.players)),
+        caption,
     ]
-    for other, hand in enumerate(game.round.hands_left):
-        marker = ">" if other == game.current_player and not game.is_over else " "
-        tiles = (f"[{tile}]" if seat in (None, other) else "[###]" for tile in hand)
-        lines.append(f"{marker} player_{other}: {' '.join(tiles)}")
-    return "\n".join(lines)
+    return "\n".join(filter(None, lines))

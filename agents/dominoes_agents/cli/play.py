@@ -1,0 +1,67 @@
+"""`dominoes-rl play`"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dominoes_agents.cli.options import TableOptions, parse
+from dominoes_agents.interactive.sitting import Sitting
+from dominoes_agents.interactive.terminal import play_in_terminal
+from dominoes_agents.loading import load_agent
+from dominoes_agents.web.playing import Lobby
+from dominoes_agents.web.server import ServerOptions, serve
+from dominoes_env import DominoesError
+
+
+@dataclass(kw_only=True)
+class PlayOptions(ServerOptions, TableOptions):
+    """Play against agents, in the browser or the terminal."""
+
+    opponents: list[str] = field(default_factory=lambda: ["search"])
+    """The other seats' agents in turn order after yours, or one for all: names, run folders,
+    checkpoints or module:attribute. The page offers these beside the built-in names."""
+    seat: int = 0
+    """Your seat. Seats are numbered from 0 in turn order."""
+    hints: str = "search"
+    """The agent that gives hints."""
+    terminal: bool = False
+    """Play here, not in the browser."""
+    record: Path | None = None
+    """With --terminal: a new file for the record of the finished rounds."""
+    seed: int | None = None
+    """Fixes the deals and the agents' choices; fresh if not given."""
+
+
+def _play_and_record(sitting: Sitting, hints: str, path: Path) -> None:
+    if path.exists():
+        raise DominoesError(f"{path} exists already; name a new file for the record")
+    path.touch(exist_ok=False)  # so that a path that cannot be written fails before the match
+    try:
+        play_in_terminal(sitting, hints)
+    finally:
+        if record := sitting.record():
+            path.write_text(json.dumps(record) + "\n", encoding="utf-8")
+            print(f"Wrote {path}")
+        else:
+            path.unlink()
+            print("No round was finished, so there is no record.")
+
+
+def run(arguments: Sequence[str]) -> None:
+    options = parse(PlayOptions, "play", arguments)
+    if options.record and not options.terminal:
+        raise DominoesError("--record needs --terminal; the page has a link to download its record")
+    rules = options.rules()
+    # Also for the browser: a bad seat or agent is refused here, and the kernels are ready there.
+    sitting = Sitting(rules, options.seat, options.opponents, options.seed)
+    load_agent(options.hints, rules)
+    if options.record:
+        _play_and_record(sitting, options.hints, options.record)
+    elif options.terminal:
+        play_in_terminal(sitting, options.hints)
+    else:
+        lobby = Lobby(
+            options.settings(), options.seat, options.opponents, options.hints, options.seed
+        )
+        serve(lobby.routes(), options)

@@ -1,0 +1,54 @@
+"""Reads a hand and a round as people type them."""
+
+import re
+
+from dominoes_env import DominoesError, Event, Move, Tile
+
+LONGEST_TEXT = 10_000
+_WORDS = re.compile(r"\[[^][]*\]|[^\s,;[]+|\[")
+_NAMED_DRAW = re.compile(r"draw[:=](.+)")
+SEAT_NOT_YET_KNOWN = -1
+
+
+def _split(text: str) -> list[str]:
+    if len(text) > LONGEST_TEXT:
+        raise DominoesError(f"{len(text):,} characters are more than any round needs")
+    return _WORDS.findall(text.lower())
+
+
+def read_hand(text: str) -> list[Tile]:
+    try:
+        return [Tile.parse(word) for word in _split(text)]
+    except DominoesError as error:
+        raise DominoesError(f"your hand: {error}") from None
+
+
+def _read_event(word: str) -> Event:
+    if word == "pass":
+        return Event(SEAT_NOT_YET_KNOWN, "pass")
+    if word == "draw":
+        return Event(SEAT_NOT_YET_KNOWN, "draw")
+    if drawn := _NAMED_DRAW.fullmatch(word):
+        return Event(SEAT_NOT_YET_KNOWN, "draw", tile=Tile.parse(drawn[1]))
+    move = Move.parse(word)
+    return Event(SEAT_NOT_YET_KNOWN, "play", move, move.tile)
+
+
+def read_events(text: str) -> list[Event]:
+    """Moves, `pass`, `draw` and `draw:TILE`. Whose they are follows from the order of turns."""
+    events = []
+    for number, word in enumerate(_split(text), 1):
+        try:
+            events.append(_read_event(word))
+        except DominoesError:
+            raise DominoesError(
+                f"event {number}: {word!r:.40} is none of a move such as 6-3, pass, draw, "
+                "or your own draw such as draw:6-3"
+            ) from None
+    return events
+
+
+def write_event(event: Event) -> str:
+    if event.move:
+        return str(event.move)
+    return f"draw:{event.tile}" if event.tile else event.kind

@@ -1,0 +1,93 @@
+"""A person's match against agents."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dominoes_agents.agent import AgentError
+from dominoes_agents.interactive.opinions import Opinion, ask_opinion
+from dominoes_agents.loading import load_agent
+from dominoes_env import DominoesError, Game, Move, Rules
+from dominoes_env.errors import resolve_seed, whole_number
+from dominoes_env.render.geometry import seat_places
+from dominoes_env.render.scene import Scene, round_scenes
+
+
+class Sitting:
+    """The agents move at once, so until the match is over the person is always on turn.
+
+    `opponents` fill the other seats in turn order after the person's; one name fills them all.
+    A *step* numbers the match's scenes: each deal and each event has one.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        seat: int,
+        opponents: Sequence[str],
+        seed: int | None = None,
+        match: int = 0,
+    ) -> None:
+        self.rules = rules
+        self.seat = whole_number("seat", seat, 0, rules.players - 1)
+        others = [(seat + turn) % rules.players for turn in range(1, rules.players)]
+        if len(opponents) not in (1, len(others)):
+            raise DominoesError(
+                f"{len(opponents)} opponents for {len(others)} other seat(s): "
+                "name one for each, or one for all"
+            )
+        seeds = np.random.SeedSequence([resolve_seed(seed) % 2**64, match])
+        self._hint_seed, *agent_seeds = seeds.generate_state(rules.players).tolist()
+        self.agents = {
+            other: load_agent(opponents[index % len(opponents)], rules, agent_seeds[index])
+            for index, other in enumerate(others)
+        }
+        self.names = [
+            "You" if place == "south" else place.capitalize() for place in seat_places(rules, seat)
+        ]
+        self.game = self._let_agents_move(Game(rules, seed, match=match))
+
+    def _let_agents_move(self, game: Game) -> Game:
+        while not game.is_over and game.current_player != self.seat:
+            agent = self.agents[game.current_player]
+            try:
+                game.play(agent.choose(game.view(game.current_player)))
+            except AgentError as error:
+                raise AgentError(f"{agent.name} {error}") from error
+        return game
+
+    def play(self, move: Move | str) -> None:
+        """Make the person's move and the replies. If any of them fails, none is made."""
+        game = self.game.copy()
+        game.play(game.view(self.seat).find_move(move))
+        self.game = self._let_agents_move(game)
+
+    def legal_moves(self) -> list[Move]:
+        return self.game.view(self.seat).legal_moves()
+
+    def hint(self, agent: str) -> Opinion:
+        """Asking twice gives the same answer, and changes nothing that the opponents do."""
+        return ask_opinion(
+            load_agent(agent, self.rules, self._hint_seed), self.game.view(self.seat)
+        )
+
+    @property
+    def step(self) -> int:
+        return sum(len(played.events) + 1 for played in self.game.rounds) - 1
+
+    def scenes(self, since: int) -> list[tuple[int, Scene]]:
+        """What the person sees from step `since` on, with the steps."""
+        scenes: list[tuple[int, Scene]] = []
+        first = 0
+        for number, played in enumerate(self.game.rounds):
+            if since <= first + len(played.events):
+                scenes += enumerate(round_scenes(self.rules, played, number, self.seat), first)
+            first += len(played.events) + 1
+        return [(step, scene) for step, scene in scenes if step >= since]
+
+    def record(self) -> dict[str, Any] | None:
+        """The record of the finished rounds, if any. A running one would show every hand."""
+        record = self.game.to_record()
+        record["rounds"] = [played for played in record["rounds"] if played["end"]]
+        return record if record["rounds"] else None

@@ -1,0 +1,66 @@
+"""Playing a match at a terminal."""
+
+from dominoes_agents.interactive.sitting import Sitting
+from dominoes_env import DominoesError, IllegalMoveError
+from dominoes_env.render.narration import caption, describe_turns
+from dominoes_env.render.scene import Scene
+from dominoes_env.render.text import draw_text
+
+_HELP = "Type a move such as 6-3 (touching half first) or its number in the list, hint, or quit."
+
+
+def _show(sitting: Sitting, scenes: list[Scene], told: int) -> None:
+    """Tell each round's events after the first `told`, and draw the table where they lead."""
+    for scene in scenes:
+        if scene.result or scene is scenes[-1]:
+            print("", *describe_turns(scene.events[told:], sitting.names), "", sep="\n")
+            ending = caption(scene, sitting.names) if scene.result else ""
+            print(draw_text(scene, sitting.names, ending))
+            told = 0
+
+
+def _show_hint(sitting: Sitting, agent: str) -> None:
+    opinion = sitting.hint(agent)
+    print(f"{opinion.agent}: {opinion.value_name}")
+    for ranked in opinion.moves:
+        print(f"  {ranked.move} {ranked.text:>8}")
+
+
+def _take_turn(sitting: Sitting, hints: str) -> bool:
+    """Ask until a move is made, and say whether one was."""
+    numbered = {str(number): move for number, move in enumerate(sitting.legal_moves(), 1)}
+    menu = "   ".join(f"{number}) {move}" for number, move in numbered.items())
+    while True:
+        try:
+            answer = input(f"Your moves: {menu}\n> ").strip().lower()
+        except EOFError:
+            return False
+        if answer in ("quit", "q"):
+            return False
+        try:
+            if answer in ("hint", "h"):
+                _show_hint(sitting, hints)
+            elif answer in ("", "help", "?") or (answer.isdigit() and answer not in numbered):
+                print(_HELP)
+            else:
+                sitting.play(numbered.get(answer, answer))
+                return True
+        except IllegalMoveError as error:
+            print(f"Not played: {error}")
+        except DominoesError as error:
+            print(f"Nothing changed: {error}")
+
+
+def play_in_terminal(sitting: Sitting, hints: str) -> None:
+    """Play until the match ends or the person leaves."""
+    for seat, agent in sitting.agents.items():
+        is_partner = sitting.rules.side_of(seat) == sitting.rules.side_of(sitting.seat)
+        print(f"{sitting.names[seat]} is {agent.name}{', your partner' * is_partner}.")
+    print(_HELP)
+    step = told = 0
+    while True:
+        scenes = [scene for _, scene in sitting.scenes(step)]
+        _show(sitting, scenes, told)
+        step, told = sitting.step, len(scenes[-1].events)
+        if sitting.game.is_over or not _take_turn(sitting, hints):
+            return

@@ -1,0 +1,1 @@
+"""The table in a browser: a small JSON server, and the page under static/."""

@@ -1,0 +1,70 @@
+"""What the play and replay routes share."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from dominoes_agents.agent import AgentError
+from dominoes_agents.loading import AGENT_NAMES
+from dominoes_env import DominoesError
+from dominoes_env.errors import explain
+from dominoes_env.render.faces import PIP_COLOURS, PIP_RADIUS, PIP_SPOTS
+
+Json = dict[str, Any]
+FACES = {"spots": PIP_SPOTS, "radius": PIP_RADIUS, "colours": PIP_COLOURS}
+# Neither matches nor agents can be shared between threads.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+class Fields(BaseModel):
+    """A request's body, or its query."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+def offered_agents(given: Iterable[str]) -> list[str]:
+    """All that a page may name. Any other name could be a path to read or a module to run."""
+    return list(dict.fromkeys((*AGENT_NAMES, *given)))
+
+
+def route(
+    method: str,
+    path: str,
+    handler: Callable[..., Json | Response],
+    fields: type[Fields] | None = None,
+) -> Route:
+    """Call `handler` with the path's parameters and, if it takes some, the checked `fields`."""
+
+    def answer(request: Request, body: bytes) -> Response:
+        arguments = dict(request.path_params)
+        try:
+            if fields and method == "POST":
+                arguments["fields"] = fields.model_validate_json(body, strict=True)
+            elif fields:
+                arguments["fields"] = fields.model_validate(dict(request.query_params))
+        except ValidationError as error:
+            raise HTTPException(400, explain(error)) from None
+        try:
+            with _ONE_AT_A_TIME:
+                result = handler(**arguments)
+        except AgentError as error:
+            # Its message can list the agent's legal moves, which are hidden tiles.
+            logging.getLogger(__name__).error("%s", error)
+            raise HTTPException(500, "an agent failed; the server's terminal says how") from None
+        except DominoesError as error:
+            raise HTTPException(400, str(error)) from None
+        return result if isinstance(result, Response) else JSONResponse(result)
+
+    async def endpoint(request: Request) -> Response:
+        body = await request.body() if method == "POST" else b""
+        return await run_in_threadpool(answer, request, body)
+
+    return Route(f"/api/{path}", endpoint, methods=[method])

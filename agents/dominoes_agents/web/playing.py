@@ -1,0 +1,145 @@
+"""The routes of `dominoes-rl play`."""
+
+import json
+import secrets
+from collections import OrderedDict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+from starlette.routing import Route
+
+from dominoes_agents.interactive.sitting import Sitting
+from dominoes_agents.web.api import FACES, Fields, Json, offered_agents, route
+from dominoes_agents.web.frames import write_frame, write_moves, write_scoresheet
+from dominoes_env import TABLES, Rules
+from dominoes_env.errors import one_of
+from dominoes_env.render.geometry import seat_places
+
+MOST_MATCHES = 64
+
+
+class _NewMatch(Fields):
+    table: str
+    opponents: list[str]
+    seat: int = 0
+    target: int | None = None
+
+
+class _Move(Fields):
+    move: str
+    step: int
+    """The step that the page was showing, which tells a stale move from a fresh one."""
+
+
+class _Since(Fields):
+    since: int | None = None
+
+
+class _Hint(Fields):
+    agent: str
+
+
+class Lobby:
+    """The matches being played. Past MOST_MATCHES, the one left alone longest is dropped."""
+
+    def __init__(
+        self,
+        settings: Mapping[str, Any],
+        seat: int = 0,
+        opponents: Sequence[str] = ("search",),
+        hints: str = "search",
+        seed: int | None = None,
+    ) -> None:
+        self._rules = Rules.preset(**settings)
+        self._house_rules = {
+            name: value
+            for name, value in settings.items()
+            if name not in ("variant", "players", "teams")
+        }
+        self._defaults = {"seat": seat, "opponents": list(opponents), "agent": hints}
+        self._agents = offered_agents((*opponents, hints))
+        self._seed, self._started = seed, 0
+        self._matches: OrderedDict[str, Sitting] = OrderedDict()
+
+    def routes(self) -> list[Route]:
+        return [
+            route("GET", "setup", self._setup),
+            route("POST", "matches", self._start, _NewMatch),
+            route("GET", "matches/{key}", self._show, _Since),
+            route("POST", "matches/{key}/moves", self._move, _Move),
+            route("GET", "matches/{key}/hint", self._hint, _Hint),
+            route("GET", "matches/{key}/record", self._record),
+        ]
+
+    def _setup(self) -> Json:
+        tables = {
+            name: {
+                "places": seat_places(rules),
+                "target": self._rules.target if "target" in self._house_rules else rules.target,
+            }
+            for name, rules in TABLES.items()
+        }
+        return {
+            "mode": "play",
+            "faces": FACES,
+            "agents": self._agents,
+            "tables": tables,
+            "table": self._rules.table_name,
+            **self._defaults,
+        }
+
+    def _start(self, fields: _NewMatch) -> Json:
+        one_of("table", fields.table, tuple(TABLES))
+        for name in fields.opponents:
+            one_of("an opponent", name, self._agents)
+        target = {} if fields.target is None else {"target": fields.target}
+        rules = TABLES[fields.table].replace(**self._house_rules | target)
+        sitting = Sitting(rules, fields.seat, fields.opponents, self._seed, self._started)
+        key = secrets.token_hex(12)
+        self._matches[key] = sitting
+        self._started += 1
+        if len(self._matches) > MOST_MATCHES:
+            self._matches.popitem(last=False)
+        return self._state(key, since=0)
+
+    def _find(self, key: str) -> Sitting:
+        if key not in self._matches:
+            raise HTTPException(404, "the server no longer holds this match")
+        self._matches.move_to_end(key)
+        return self._matches[key]
+
+    def _state(self, key: str, since: int | None) -> Json:
+        sitting = self._find(key)
+        scenes = sitting.scenes(sitting.step if since is None else min(since, sitting.step))
+        return {
+            "id": key,
+            "seat": sitting.seat,
+            "agents": {seat: agent.name for seat, agent in sitting.agents.items()},
+            "frames": [write_frame(step, scene, sitting.names) for step, scene in scenes],
+            "moves": write_moves(scenes[-1][1], sitting.legal_moves()),
+            "scoresheet": write_scoresheet(sitting.game, sitting.names),
+        }
+
+    def _show(self, key: str, fields: _Since) -> Json:
+        return self._state(key, fields.since)
+
+    def _move(self, key: str, fields: _Move) -> Json:
+        sitting = self._find(key)
+        if fields.step != sitting.step:
+            raise HTTPException(409, "the match has moved on since this move was chosen")
+        sitting.play(fields.move)
+        return self._state(key, since=fields.step + 1)
+
+    def _hint(self, key: str, fields: _Hint) -> Json:
+        one_of("agent", fields.agent, self._agents)
+        return asdict(self._find(key).hint(fields.agent))
+
+    def _record(self, key: str) -> Response:
+        record = self._find(key).record()
+        if record is None:
+            raise HTTPException(409, "there is no record until a round has finished")
+        attachment = {"Content-Disposition": 'attachment; filename="dominoes-match.jsonl"'}
+        return Response(json.dumps(record) + "\n", 200, attachment, "application/x-ndjson")

@@ -1,0 +1,107 @@
+"""The routes of `dominoes-rl replay`."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+
+from starlette.exceptions import HTTPException
+from starlette.routing import Route
+
+from dominoes_agents.interactive.opinions import ask_opinion
+from dominoes_agents.loading import load_agent
+from dominoes_agents.web.api import FACES, Fields, Json, offered_agents, route
+from dominoes_agents.web.frames import write_frame, write_scoresheet
+from dominoes_env import Game, Round, View
+from dominoes_env.errors import one_of
+from dominoes_env.render.scene import numbered_rounds, round_scenes
+
+
+def played_rounds(game: Game) -> list[tuple[int, Round]]:
+    """Without the fresh deal that a game makes after a record's last finished round."""
+    rounds = numbered_rounds(game)
+    return [entry for entry in rounds if any(event.move for event in entry[1].events)] or rounds
+
+
+def _view_before(game: Game, number: int, played: Round, step: int) -> View:
+    """What the mover knew before the round's event `step`, counted from 1."""
+    rules = game.rules
+    if number == game.start.get("round_number", 0):
+        is_forced = "leader" not in game.start and (
+            number > 0 or rules.first_leader == "highest_double"
+        )
+    else:
+        is_forced = rules.next_leader == "highest_double"
+    again = Game(
+        rules,
+        0,
+        hands=played.hands,
+        boneyard=played.boneyard,
+        leader=None if is_forced else played.leader,
+        scores=next(round_scenes(rules, played, number)).scores,
+        round_number=number,
+    )
+    for event in played.events[: step - 1]:
+        if event.move:
+            again.play(event.move)
+    return again.view(again.current_player)
+
+
+class _Opinion(Fields):
+    agent: str
+    step: int
+
+
+class Review:
+    """Recorded matches by their numbers, shown from `seat` or with all hands open."""
+
+    def __init__(
+        self,
+        games: Mapping[int, Game],
+        seat: int | None = None,
+        agent: str = "search",
+        seed: int = 0,
+    ) -> None:
+        self._games, self._seat, self._agent, self._seed = games, seat, agent, seed
+        self._agents = offered_agents([agent])
+
+    def routes(self) -> list[Route]:
+        a_round = "records/{match:int}/rounds/{number:int}"
+        return [
+            route("GET", "setup", self._setup),
+            route("GET", a_round, self._show),
+            route("GET", f"{a_round}/opinion", self._opinion, _Opinion),
+        ]
+
+    def _setup(self) -> Json:
+        matches = [
+            {
+                "match": match,
+                "title": f"{game.rules.table_name}, {' : '.join(map(str, game.scores))}",
+                "rounds": [number + 1 for number, _ in played_rounds(game)],
+            }
+            for match, game in self._games.items()
+        ]
+        choices = {"agents": self._agents, "agent": self._agent, "matches": matches}
+        return {"mode": "replay", "faces": FACES, **choices}
+
+    def _find(self, match: int, number: int) -> tuple[Game, Round]:
+        rounds = dict(played_rounds(self._games[match])) if match in self._games else {}
+        if number - 1 not in rounds:
+            raise HTTPException(404, f"there is no round {number} of match {match}")
+        return self._games[match], rounds[number - 1]
+
+    def _show(self, match: int, number: int) -> Json:
+        game, played = self._find(match, number)
+        names = [f"Seat {seat}" for seat in range(game.rules.players)]
+        scenes = round_scenes(game.rules, played, number - 1, self._seat)
+        return {
+            "frames": [write_frame(step, scene, names) for step, scene in enumerate(scenes)],
+            "scoresheet": write_scoresheet(game, names),
+        }
+
+    def _opinion(self, match: int, number: int, fields: _Opinion) -> Json:
+        one_of("agent", fields.agent, self._agents)
+        game, played = self._find(match, number)
+        if not 1 <= fields.step <= len(played.events) or not played.events[fields.step - 1].move:
+            raise HTTPException(404, f"step {fields.step} of this round is not a play")
+        view = _view_before(game, number - 1, played, fields.step)
+        return asdict(ask_opinion(load_agent(fields.agent, game.rules, self._seed), view))

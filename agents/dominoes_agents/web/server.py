@@ -1,0 +1,73 @@
+"""Serves the page with one set of routes."""
+
+import mimetypes
+import socket
+import sys
+import threading
+import webbrowser
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from dominoes_agents.web.guard import Guard
+from dominoes_env import DominoesError
+from dominoes_env.errors import whole_number
+
+LOOPBACK = "127.0.0.1"
+# Some Windows registries call scripts text/plain, which browsers refuse to run as modules.
+mimetypes.add_type("text/javascript", ".js")
+
+
+@dataclass(kw_only=True)
+class ServerOptions:
+    host: str = LOOPBACK
+    """The address to listen on. There is no login: whoever can reach it can use the page."""
+    port: int = 8066
+    """0 takes any free port."""
+    no_browser: bool = False
+    """Print the page's address, but do not open it."""
+
+
+def _refuse(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    return JSONResponse({"error": error.detail}, error.status_code)
+
+
+def make_app(routes: Sequence[Route], host: str = LOOPBACK) -> Starlette:
+    page = StaticFiles(directory=Path(__file__).with_name("static"), html=True)
+    return Starlette(
+        routes=[*routes, Mount("/", page)],
+        middleware=[Middleware(Guard, host=host)],
+        exception_handlers={HTTPException: _refuse},
+    )
+
+
+def serve(routes: Sequence[Route], options: ServerOptions) -> None:
+    """Run until interrupted."""
+    host, port = options.host, whole_number("--port", options.port, 0, 65_535)
+    if not host:
+        raise DominoesError("--host is empty; give 0.0.0.0 to listen on every address")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, TypeError) as error:
+        raise DominoesError(
+            f"cannot listen on {host!r}, port {port}: {error}; choose another --host or --port"
+        ) from None
+    shown = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
+    address = f"http://{f'[{shown}]' if ':' in shown else shown}:{listener.getsockname()[1]}/"
+    print(f"The table is at {address} (Ctrl+C stops it)", flush=True)
+    if sys.stdout.isatty() and not options.no_browser:
+        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+    config = uvicorn.Config(make_app(routes, host), log_level="warning", lifespan="off", ws="none")
+    with listener:
+        uvicorn.Server(config).run([listener])

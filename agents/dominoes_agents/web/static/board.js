@@ -1,0 +1,48 @@
+// The tiles on the table, and a camera that keeps them all in sight.
+
+import { byId } from "./dom.js";
+import { placedTile } from "./tiles.js";
+
+const LARGEST_CELL = 44;
+const MARGIN = 0.9;
+let inSight = [];
+
+function aim() {
+  const { width, height } = byId("board").getBoundingClientRect();
+  const halves = inSight.length ? inSight.flat() : [[0, 0]];
+  const [[left, right], [top, bottom]] = [0, 1].map((axis) => {
+    const values = halves.map((half) => half[axis]);
+    return [Math.min(...values) - MARGIN, Math.max(...values) + MARGIN];
+  });
+  const cell = Math.min(width / (right - left), height / (bottom - top), LARGEST_CELL);
+  const x = (width - (left + right) * cell) / 2;
+  const y = (height - (top + bottom) * cell) / 2;
+  byId("camera").style.transform = `translate(${x}px, ${y}px) scale(${cell})`;
+}
+
+new ResizeObserver(aim).observe(byId("felt"));
+
+/** `alsoInSight` are further places that the camera must cover. */
+export function drawBoard({ tiles, ends }, alsoInSight = []) {
+  const train = byId("train");
+  const drawn = JSON.stringify(tiles);
+  byId("camera").classList.toggle("glides", train.childElementCount > 0);
+  // Left alone through draws and passes, so that the last tile does not arrive again.
+  if (train.dataset.tiles !== drawn) {
+    train.dataset.tiles = drawn;
+    train.replaceChildren(...tiles.map((tile) => placedTile(tile, tile === tiles.at(-1) && "last")));
+  }
+  byId("board").ariaLabel = tiles.length ? `Open ends: ${ends.join(", ")}` : "No tile is laid yet";
+  inSight = [...tiles, ...alsoInSight];
+  aim();
+}
+
+/** Show where moves would lie. Clicking one calls `choose` with it. */
+export function drawTargets(moves, choose) {
+  const targets = moves.map((move) => {
+    const target = placedTile(move.place, "target");
+    target.addEventListener("click", () => choose(move));
+    return target;
+  });
+  byId("targets").replaceChildren(...targets);
+}

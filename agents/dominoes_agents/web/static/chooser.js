@@ -1,0 +1,73 @@
+// Lets the person pick a playable tile and, where it fits two ends, one of them.
+
+import { drawTargets } from "./board.js";
+import { byId, html, onKeys } from "./dom.js";
+
+let cancelEnd = () => {};
+
+function moveFocus(step) {
+  const options = [...document.querySelectorAll("#ends button")];
+  if (!options.length) options.push(...document.querySelectorAll("#own-hand button:enabled"));
+  const index = options.indexOf(document.activeElement) + step;
+  options.at(index % options.length)?.focus();
+}
+
+export function chooseByKeys() {
+  onKeys({
+    ArrowLeft: () => moveFocus(-1),
+    ArrowRight: () => moveFocus(1),
+    Escape: () => cancelEnd(),
+  });
+}
+
+function clearEnds() {
+  drawTargets([]);
+  byId("ends").replaceChildren();
+  document.querySelector("#own-hand [aria-pressed]")?.removeAttribute("aria-pressed");
+  cancelEnd = () => {};
+}
+
+export function withdrawMoves() {
+  clearEnds();
+  byId("own-hand")?.classList.remove("choosing");
+  for (const button of document.querySelectorAll("#own-hand button")) button.disabled = true;
+}
+
+function offerEnds(button, moves, prompt, play) {
+  clearEnds();
+  button.ariaPressed = true;
+  const ends = moves.map((move) =>
+    html("button", { class: "primary", onclick: () => play(move) }, `On the ${move.move[0]}`),
+  );
+  byId("status").textContent = `${button.value} fits two ends.`;
+  byId("ends").replaceChildren(...ends);
+  drawTargets(moves, play);
+  ends[0].focus({ preventScroll: true });
+  cancelEnd = () => {
+    clearEnds();
+    byId("status").textContent = prompt;
+    button.focus();
+  };
+}
+
+/** `play` is called once, with the chosen one of `moves`. */
+export function offerMoves(moves, prompt, play) {
+  const choose = (move) => {
+    withdrawMoves();
+    play(move);
+  };
+  byId("status").textContent = prompt;
+  byId("own-hand").classList.add("choosing");
+  for (const button of byId("own-hand").children) {
+    const fitting = moves.filter(({ tile }) => tile.join("-") === button.value);
+    button.disabled = fitting.length === 0;
+    button.onclick = () => {
+      if (fitting.length === 1) choose(fitting[0]);
+      else if (button.ariaPressed) cancelEnd();
+      else offerEnds(button, fitting, prompt, choose);
+    };
+  }
+  if (!document.activeElement.closest("aside")) {
+    document.querySelector("#own-hand button:enabled").focus({ preventScroll: true });
+  }
+}

@@ -1,0 +1,27 @@
+// Starts the page in the mode that the server runs in.
+
+import { get } from "./api.js";
+import { byId, showError } from "./dom.js";
+import { startPlaying } from "./play.js";
+import { startReplaying } from "./replay.js";
+import { useFaces } from "./tiles.js";
+
+function rememberPace() {
+  const pace = byId("pace");
+  pace.value = localStorage.getItem("dominoes-pace") ?? pace.value;
+  pace.onchange = () => localStorage.setItem("dominoes-pace", pace.value);
+}
+
+try {
+  const setup = await get("setup");
+  useFaces(setup.faces);
+  for (const part of document.querySelectorAll("[data-mode]")) {
+    part.hidden = part.dataset.mode !== setup.mode;
+  }
+  byId("agent").append(...setup.agents.map((name) => new Option(name, name)));
+  byId("agent").value = setup.agent;
+  rememberPace();
+  await (setup.mode === "play" ? startPlaying : startReplaying)(setup);
+} catch (error) {
+  showError(error);
+}

@@ -1,0 +1,48 @@
+// Each seat's name plate and hand.
+
+import { byId, classes, html } from "./dom.js";
+import { heldTile } from "./tiles.js";
+
+const CROWDED = 10;
+
+function bubble({ result, event }, seat) {
+  if (result) {
+    const pips = result.pips[seat];
+    const kind = classes("bubble", !result.scoring_seats.includes(seat) && "uncounted");
+    return pips > 0 && html("span", { class: kind }, pips === 1 ? "1 pip" : `${pips} pips`);
+  }
+  const word = event?.seat === seat && { draw: "draws", pass: "passes" }[event.kind];
+  return word && html("span", { class: "bubble" }, word);
+}
+
+function drawHand({ name, hand }, isOwn) {
+  if (isOwn) {
+    const buttons = hand.map((tile) => {
+      const label = tile.join("-");
+      return html("button", { disabled: "", "aria-label": label, value: label }, heldTile(tile));
+    });
+    return html("div", { id: "own-hand", class: "hand", role: "group", "aria-label": "Your hand" }, buttons);
+  }
+  const tiles = hand.includes(null) ? `${hand.length} face down` : hand.map((tile) => tile.join("-"));
+  const label = `${name}'s tiles: ${tiles}`;
+  return html("div", { class: "hand", role: "img", "aria-label": label }, hand.map(heldTile));
+}
+
+/** `ownSeat`, if any, gets buttons for tiles. `agents` names who sits where. */
+export function drawSeats(frame, ownSeat, agents = {}) {
+  const seats = frame.seats.map((seat, index) => {
+    const isPartner = index !== ownSeat && seat.side === frame.seats[ownSeat]?.side;
+    const about = [agents[index], isPartner && "your partner"].filter(Boolean);
+    const isLit = index === frame.turn || seat.side === frame.result?.winner;
+    const plate = html(
+      "div",
+      { class: "plate" },
+      html("span", {}, seat.name, html("b", {}, seat.score)),
+      about.map((line) => html("small", { title: line }, line)),
+      bubble(frame, index),
+    );
+    const kind = classes("seat", seat.place, isLit && "lit", seat.hand.length > CROWDED && "crowded");
+    return html("div", { class: kind }, plate, drawHand(seat, index === ownSeat));
+  });
+  byId("seats").replaceChildren(...seats);
+}

@@ -1,0 +1,187 @@
+"""Where each tile lies and each seat sits. Every picture of the table starts from here.
+
+Lengths are in cells, the square half of a tile. The opening tile is centred on (0, 0), and y grows
+downwards. Inside this module a point or a direction is a complex number.
+
+Each arm of the line winds to and fro in ground of its own: half the plane, or a quarter of it round
+the spinner. No arm can meet another, so a tile's place depends only on the moves before it.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, Self
+
+from dominoes_env.errors import DominoesError
+from dominoes_env.rules import Rules
+from dominoes_env.tiles import Move
+
+Place = Literal["south", "west", "north", "east"]
+
+HALF_WIDTH, HALF_HEIGHT = 9, 8
+"""From the middle of the table to its edges. The spinner, once laid, is the middle."""
+# A double may jut a cell and a half past a turn, and the next arm's doubles take one more.
+_SPINNER_CLEARANCE = 3
+_EAST, _NORTH = 1 + 0j, -1j
+_CLOCKWISE: dict[int, tuple[Place, ...]] = {
+    2: ("south", "north"),
+    3: ("south", "west", "east"),
+    4: ("south", "west", "north", "east"),
+}
+
+
+class Half(NamedTuple):
+    """Half a tile: its centre and its number."""
+
+    x: float
+    y: float
+    pips: int
+
+
+class Placed(NamedTuple):
+    """A tile on the table. `near` touches the tile that it was laid on."""
+
+    near: Half
+    far: Half
+
+
+class Box(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @classmethod
+    def around(cls, tiles: Iterable[Placed]) -> Self:
+        halves = [half for tile in tiles for half in tile]
+        xs, ys = [half.x for half in halves] or [0], [half.y for half in halves] or [0]
+        return cls(min(xs) - 0.5, min(ys) - 0.5, max(xs) + 0.5, max(ys) + 0.5)
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+
+@dataclass(frozen=True)
+class _Arm:
+    pips: int
+    tip: complex
+    """The centre of the last tile's free half, or of a crosswise double."""
+    heading: complex
+    outward: complex
+    """The way that the arm's first row runs."""
+    drift: complex
+    """The way from one row to the next."""
+    row: complex
+    """The way that this row runs, or while the arm steps across, the next one."""
+    on_double: bool = False
+    length: int = 0
+
+    @classmethod
+    def start(cls, pips: int, tip: complex, heading: complex, spin: complex) -> Self:
+        return cls(pips, tip, heading, outward=heading, drift=heading * spin, row=heading)
+
+
+def _placed(move: Move, near: complex, far: complex) -> Placed:
+    return Placed(
+        Half(near.real, near.imag, move.touching), Half(far.real, far.imag, move.left_open)
+    )
+
+
+class Train:
+    """The tiles of one round, laid out move by move."""
+
+    def __init__(self, rules: Rules, moves: Iterable[Move] = ()) -> None:
+        self.tiles: list[Placed] = []
+        self._arms: list[_Arm] = []
+        self._awaits_spinner = rules.spinner
+        self._spinner: complex | None = None
+        for move in moves:
+            self.lay(move)
+
+    @property
+    def ends(self) -> tuple[int, ...]:
+        """The pips on the open ends, the spinner's free arms included."""
+        return tuple(sorted(arm.pips for arm in self._arms))
+
+    def preview(self, move: Move) -> Placed:
+        """Where `move` would lie."""
+        return self._extend(self._arm_for(move), move)[0] if self.tiles else self._opening(move)
+
+    def lay(self, move: Move) -> None:
+        if self.tiles:
+            before = self._arm_for(move)
+            tile, arm = self._extend(before, move)
+            self._arms[self._arms.index(before)] = arm
+        else:
+            tile, double = self._opening(move), move.tile.is_double
+            self._arms = [
+                replace(_Arm.start(pips, 0 if double else way / 2, way, _NORTH), on_double=double)
+                for pips, way in ((move.left_open, _EAST), (move.touching, -_EAST))
+            ]
+            arm = self._arms[0]
+        self.tiles.append(tile)
+        if move.tile.is_double and self._awaits_spinner:
+            self._branch(arm)
+
+    @staticmethod
+    def _opening(move: Move) -> Placed:
+        along = _NORTH if move.tile.is_double else _EAST
+        return _placed(move, -along / 2, along / 2)
+
+    def _arm_for(self, move: Move) -> _Arm:
+        """The shortest arm that fits. A tie goes to the older, so cross arms open last."""
+        fitting = [arm for arm in self._arms if arm.pips == move.touching]
+        if not fitting:
+            raise DominoesError(f"{move} fits no open end")
+        return min(fitting, key=lambda arm: arm.length)
+
+    def _branch(self, arm: _Arm) -> None:
+        """Grow the spinner at `arm`'s tip. Its three new arms wind away from the older tiles."""
+        self._awaits_spinner, self._spinner = False, arm.tip
+        spin = (arm.outward + arm.drift - arm.heading) / arm.heading
+        onward = _Arm.start(arm.pips, arm.tip, arm.heading, spin)
+        self._arms[self._arms.index(arm)] = replace(onward, on_double=True)
+        for way in (arm.heading * spin, -arm.heading * spin):
+            self._arms.append(_Arm.start(arm.pips, arm.tip + way / 2, way, spin))
+
+    def _extend(self, arm: _Arm, move: Move) -> tuple[Placed, _Arm]:
+        ahead = arm.tip + arm.heading
+        longer = replace(
+            arm, pips=move.left_open, on_double=move.tile.is_double, length=arm.length + 1
+        )
+        if move.tile.is_double:
+            across = arm.heading * 0.5j
+            return _placed(move, ahead - across, ahead + across), replace(longer, tip=ahead)
+        near, heading, row = ahead, arm.heading, arm.row
+        if self._awaits_spinner and arm.tip.imag:
+            # Doubling back now could leave the spinner no room for its cross arms, so a line with
+            # no double yet follows the table's side and leaves by the corner.
+            if arm.heading == arm.drift and self._meets_edge(arm):
+                heading = row = arm.outward
+                near = arm.tip + heading
+        elif arm.heading == arm.drift:
+            heading = arm.row
+            near = arm.tip + heading * 1.5 if arm.on_double else ahead
+        elif self._meets_edge(arm):
+            heading, row = arm.drift, -arm.row
+            near = arm.tip + heading * (1.5 if arm.on_double else 1)
+        far = near + heading
+        return _placed(move, near, far), replace(longer, tip=far, heading=heading, row=row)
+
+    def _meets_edge(self, arm: _Arm) -> bool:
+        """Whether one more tile straight on would leave the arm's ground."""
+        reach = ((arm.tip - (self._spinner or 0)) / arm.heading).real + 2.5
+        if self._spinner is not None and arm.heading != arm.outward:
+            return reach > -_SPINNER_CLEARANCE
+        return reach > (HALF_WIDTH if arm.heading.real else HALF_HEIGHT)
+
+
+def seat_places(rules: Rules, south: int = 0) -> tuple[Place, ...]:
+    """Each seat's place: turns go clockwise in `draw` and counter-clockwise in `express`."""
+    way = 1 if rules.variant == "draw" else -1
+    places = _CLOCKWISE[rules.players]
+    return tuple(places[way * (seat - south) % rules.players] for seat in range(rules.players))
