@@ -25,7 +25,8 @@ def _fingerprint(module: str) -> str:
         if isinstance(statement, ast.ImportFrom) and str(statement.module).startswith(_PACKAGES):
             submodules = [f"{statement.module}.{alias.name}" for alias in statement.names]
             for imported in (statement.module, *submodules):
-                if imported in sys.modules:
+                # A top-level package imports everything, and kernels take nothing from it.
+                if imported in sys.modules and imported not in _PACKAGES:
                     digest.update(_fingerprint(imported).encode())
     return digest.hexdigest()
 
