@@ -150,6 +150,6 @@ def copy_records(records: Array) -> Array:
 
 def new_games(rules: Rules, count: int, seed: int = 0) -> Array:
     """`count` game records under `rules`, not yet dealt."""
-    games = take_records(_blank_game(rules), np.zeros(count, np.intp))
+    games = np.tile(_blank_game(rules).view(np.uint8), count).view(GAME)
     games["seed"] = seed
     return games
