@@ -9,7 +9,7 @@ from dominoes_env.engine import batch as kernels
 from dominoes_env.engine.batch import Batch
 from dominoes_env.engine.observation import write_states
 from dominoes_env.engine.state import Array, new_games
-from dominoes_env.engine.threads import borrow, resolve_threads
+from dominoes_env.engine.threads import Pace, borrow, resolve_threads
 from dominoes_env.errors import DominoesError, IllegalMoveError, resolve_seed, whole_number
 from dominoes_env.observation import layout_of
 from dominoes_env.rules import Rules
@@ -59,6 +59,7 @@ class VectorEnv:
         self.games = new_games(self.task.episode_rules, num_envs, resolve_seed(seed))
         """The `GAME` records, hidden tiles and all, for kernels."""
         self._kernel_task = self.task.to_kernel()
+        self._step_pace, self._sample_pace = Pace(num_envs), Pace(num_envs)
         self._started = False
         self._batch = Batch(
             observation=np.zeros((num_envs, self.layout.size), np.int8),
@@ -94,6 +95,7 @@ class VectorEnv:
             self.skip_forced,
             self.layout.offsets,
             self._batch,
+            pace=self._step_pace,
         )
         if illegal < self.num_envs:
             try:
@@ -106,7 +108,8 @@ class VectorEnv:
         """A uniformly random legal action for each game, from the game's own stream."""
         self._require_reset()
         actions = np.empty(self.num_envs, np.int64)
-        borrow(self.threads, kernels.sample_in_parallel, kernels.sample, self.games, actions)
+        samplers = kernels.sample_in_parallel, kernels.sample
+        borrow(self.threads, *samplers, self.games, actions, pace=self._sample_pace)
         return actions
 
     def views(self, rows: Any = slice(None)) -> Views:

@@ -1,9 +1,11 @@
 """When a batch may use Numba's thread pool, which is neither fork-safe nor re-entrant."""
 
 import functools
+import math
 import multiprocessing
 import os
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -14,6 +16,9 @@ from dominoes_env.errors import whole_number
 
 Result = TypeVar("Result")
 _pool_in_use = threading.Lock()
+_GUESSED_SECONDS_A_GAME = 1.5e-7
+_MOST_SECONDS_LOST = 0.02
+_REST_SECONDS = 0.25
 
 if hasattr(os, "register_at_fork"):
     # The pool's threads do not survive a fork, so a child holds the lock for good.
@@ -36,17 +41,55 @@ def _start_pool() -> None:
         starter.submit(numba.get_num_threads).result()
 
 
+class Pace:
+    """Whether the pool is paying for itself at one job.
+
+    Its threads wait for each other by spinning. While other programs hold the cores, each call
+    costs a whole time slice, which can be fifty times the work. The job then rests the pool.
+    """
+
+    def __init__(self, games: int) -> None:
+        self._serial_seconds = games * _GUESSED_SECONDS_A_GAME
+        self._lost = self._rest = 0.0
+
+    @property
+    def resting(self) -> bool:
+        return self._rest > 0
+
+    def note_parallel(self, seconds: float) -> None:
+        # No one call counts for much: it may have compiled the kernel, or met a hiccup.
+        loss = min(seconds - self._serial_seconds, 0.4 * _MOST_SECONDS_LOST)
+        self._lost = max(self._lost + loss, 0.0)
+        if self._lost > _MOST_SECONDS_LOST:
+            # After the rest one more stall is enough, but waking the threads is forgiven.
+            self._lost = 0.75 * _MOST_SECONDS_LOST
+            self._rest, self._serial_seconds = _REST_SECONDS, math.inf
+
+    def note_serial(self, seconds: float) -> None:
+        self._serial_seconds = min(self._serial_seconds, seconds)
+        self._rest -= min(seconds, _REST_SECONDS / 8)
+
+
 def borrow(
     threads: int,
     parallel: Callable[..., Result],
     serial: Callable[..., Result],
     *arguments: Any,
+    pace: Pace | None = None,
 ) -> Result:
-    """Call `parallel(threads, *arguments)` if the pool is free, else `serial(*arguments)`."""
+    """Call `parallel(threads, *arguments)` if the pool is of use, else `serial(*arguments)`."""
+    start = time.perf_counter()
+    if pace and pace.resting:
+        result = serial(*arguments)
+        pace.note_serial(time.perf_counter() - start)
+        return result
     if threads == 1 or not _pool_in_use.acquire(blocking=False):
         return serial(*arguments)
     try:
         _start_pool()
-        return parallel(threads, *arguments)
+        result = parallel(threads, *arguments)
+        if pace:
+            pace.note_parallel(time.perf_counter() - start)
+        return result
     finally:
         _pool_in_use.release()
