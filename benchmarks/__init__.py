@@ -1,0 +1,1 @@
+"""Speed and strength beside other engines. See docs/performance.md."""

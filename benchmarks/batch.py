@@ -1,0 +1,87 @@
+"""`VectorEnv` beside OpenSpiel and Pgx: random legal play, with observation and mask."""
+
+import itertools
+import os
+import random
+from typing import Any
+
+from benchmarks.table import Table
+from benchmarks.timing import Effort, Work, measure
+from dominoes_env import TABLES, VectorEnv
+
+GAMES = 4096
+
+
+def random_play(table: str = "express-2", games: int = GAMES, threads: int | None = None) -> Work:
+    envs = VectorEnv(TABLES[table], games, seed=0, threads=threads)
+    envs.reset()
+
+    def step() -> int:
+        envs.step(envs.sample_actions())
+        return games
+
+    return step
+
+
+def _open_spiel_play() -> Work:
+    import pyspiel
+    from open_spiel.python.games import block_dominoes  # noqa: F401 (registers the game)
+
+    game, rng = pyspiel.load_game("python_block_dominoes"), random.Random(0)
+
+    def play_round() -> int:
+        state, decisions = game.new_initial_state(), 0
+        while state.is_chance_node():
+            state.apply_action(rng.choice(state.chance_outcomes())[0])
+        while not state.is_terminal():
+            state.information_state_tensor()
+            mask = state.legal_actions_mask()
+            state.apply_action(rng.choice(list(itertools.compress(range(len(mask)), mask))))
+            decisions += 1
+        return decisions
+
+    return play_round
+
+
+def against_open_spiel(effort: Effort) -> Table:
+    ours, theirs = measure(effort, random_play(), _open_spiel_play())
+    table = Table(["table", "decisions/s", "`python_block_dominoes`", "ratio", "target"])
+    table.add("`express-2`", ours.median, theirs.median, ours.times(theirs), "1,500×")
+    return table
+
+
+def _pgx_play() -> Work:
+    os.environ["JAX_PLATFORMS"] = "cpu"
+    import jax
+    import pgx
+    from pgx.experimental import act_randomly, auto_reset
+
+    env = pgx.make("tic_tac_toe")
+    step_all = jax.vmap(auto_reset(env.step, env.init))
+
+    @jax.jit
+    def advance(state: Any, key: Any) -> tuple[Any, Any]:
+        key, for_actions, for_resets = jax.random.split(key, 3)
+        actions = act_randomly(for_actions, state.legal_action_mask)
+        return step_all(state, actions, jax.random.split(for_resets, GAMES)), key
+
+    key = jax.random.PRNGKey(0)
+    carried = jax.jit(jax.vmap(env.init))(jax.random.split(key, GAMES)), key
+
+    def steps() -> int:
+        nonlocal carried
+        for _ in range(8):  # lets JAX dispatch one step while it computes another
+            carried = advance(*carried)
+        carried[0].observation.block_until_ready()
+        return 8 * GAMES
+
+    return steps
+
+
+def against_pgx(effort: Effort) -> Table:
+    peer = _pgx_play()
+    table = Table(["table", "decisions/s", "Pgx tic-tac-toe", "ratio", "target"])
+    for name in TABLES:
+        ours, theirs = measure(effort, random_play(name), peer, trials=15)
+        table.add(f"`{name}`", ours.median, theirs.median, ours.times(theirs), "3×")
+    return table

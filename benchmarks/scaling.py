@@ -1,0 +1,70 @@
+"""How `VectorEnv` scales with threads and games, and how near it is to the cost of its output."""
+
+import tracemalloc
+
+import numpy as np
+
+from benchmarks.batch import GAMES, random_play
+from benchmarks.table import Table
+from benchmarks.timing import Effort, Work, measure
+from dominoes_env import TABLES, VectorEnv
+
+SMALLEST_AND_LARGEST = ("express-2", "draw-4")
+
+
+def two_threads(effort: Effort) -> Table:
+    table = Table(["games", "decisions/s on one thread", "on two", "ratio", "target"])
+    for games in (GAMES, 16 * GAMES):
+        one, two = measure(effort, *(random_play(games=games, threads=count) for count in (1, 2)))
+        table.add(f"{games:,}", one.median, two.median, two.times(one), "1.7×")
+    return table
+
+
+def _fill(size: int) -> Work:
+    output = np.empty(size, np.int8)
+
+    def fill() -> int:
+        output.fill(1)
+        return GAMES
+
+    return fill
+
+
+def output_limit(effort: Effort) -> Table:
+    table = Table(["table", "output bytes a game", "ns to write them", "ns a decision", "ratio"])
+    for name in SMALLEST_AND_LARGEST:
+        size = sum(array.nbytes for array in VectorEnv(TABLES[name], GAMES).reset())
+        ours, limit = measure(effort, random_play(name, threads=1), _fill(size), trials=15)
+        times = 1e9 / limit.median, 1e9 / ours.median
+        table.add(f"`{name}`", size / GAMES, *times, limit.times(ours))
+    return table
+
+
+def _peak_bytes(table: str, games: int) -> int:
+    """The most memory held at once while a batch is made, reset and stepped."""
+    random_play(table, min(games, GAMES))()  # loads the kernels, which is no game's cost
+    tracemalloc.start()
+    try:
+        random_play(table, games)()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def _mid_game_play(games: int) -> Work:
+    """Games start in step, and only later mix openings, blocked rounds and deals."""
+    step = random_play(games=games)
+    for _ in range(30):
+        step()
+    return step
+
+
+def growth(effort: Effort) -> Table:
+    memory = [f"peak bytes a game, `{name}`" for name in SMALLEST_AND_LARGEST]
+    table = Table(["games", "µs a step", "ns a decision", *memory])
+    sizes = [1, 16, 256, GAMES] if effort.quick else [1, 16, 256, GAMES, 65_536, 1_000_000]
+    rates = measure(effort, *map(_mid_game_play, sizes), trials=15)
+    for games, rate in zip(sizes, rates, strict=True):
+        peaks = [_peak_bytes(name, games) / games for name in SMALLEST_AND_LARGEST]
+        table.add(f"{games:,}", 1e6 * games / rate.median, 1e9 / rate.median, *peaks)
+    return table

@@ -1,0 +1,79 @@
+"""One game at a time: the PettingZoo loop, and bare playouts."""
+
+import random
+from typing import Any
+
+import pettingzoo
+
+import dominoes_env
+from benchmarks.table import Table
+from benchmarks.timing import Effort, Work, measure
+from dominoes_env.engine.batch import play_random_rounds
+from dominoes_env.engine.state import new_games
+
+
+def _agent_iter_loop(env: Any, same_sampler: bool) -> Work:
+    rng = random.Random(0)
+    env.reset(seed=0)
+
+    def play_episode() -> int:
+        env.reset()
+        decisions = 0
+        for agent in env.agent_iter():
+            seen, _, terminated, truncated, _ = env.last()
+            if terminated or truncated:
+                env.step(None)
+                continue
+            mask = seen["action_mask"]
+            if same_sampler:
+                env.step(rng.choice(mask.nonzero()[0]))
+            else:
+                env.step(env.action_space(agent).sample(mask))
+            decisions += 1
+        return decisions
+
+    return play_episode
+
+
+def against_tic_tac_toe(effort: Effort) -> Table:
+    table = Table(["table", "sampler", "decisions/s", "tic-tac-toe `env()`", "ratio", "target"])
+    for name in ("draw-2", "express-2"):
+        for same_sampler in (False, True):
+            envs = (
+                dominoes_env.env(dominoes_env.TABLES[name]),
+                pettingzoo.make("aec", "classic/tictactoe-v3"),
+            )
+            loops = (_agent_iter_loop(env, same_sampler) for env in envs)
+            ours, theirs = measure(effort, *loops, trials=21)
+            sampler = "the same cheap one" if same_sampler else "`action_space.sample(mask)`"
+            figures = ours.median, theirs.median, ours.times(theirs)
+            table.add(f"`{name}`", sampler, *figures, "" if same_sampler else "4×")
+    return table
+
+
+def bare_playouts(table: str = "express-pairs") -> Work:
+    games = new_games(dominoes_env.TABLES[table], 1)
+    return lambda: play_random_rounds(games, 2000)
+
+
+def _dominoes_playouts() -> Work:
+    import dominoes
+
+    rng = random.Random(0)
+
+    def play_round() -> int:
+        game, moves = dominoes.Game.new(), 0
+        game.skinny_board()  # its faster board, which keeps only the ends
+        while game.result is None:
+            game.make_move(*rng.choice(game.valid_moves))
+            moves += 1
+        return moves
+
+    return play_round
+
+
+def playouts_against_dominoes(effort: Effort) -> Table:
+    ours, theirs = measure(effort, bare_playouts(), _dominoes_playouts())
+    table = Table(["table", "moves/s", "`dominoes` 6.1", "ratio", "target"])
+    table.add("`express-pairs`", ours.median, theirs.median, ours.times(theirs), "100×")
+    return table

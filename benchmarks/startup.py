@@ -1,0 +1,52 @@
+"""From starting Python to the first step, with and without compiled kernels on disk."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+
+from benchmarks.table import Table
+from benchmarks.timing import Effort, Work, measure
+
+FIRST_STEPS = {
+    "`env()`": """
+import dominoes_env
+env = dominoes_env.env()
+env.reset(seed=0)
+env.step(env.last()[0]["action_mask"].argmax())
+""",
+    "`VectorEnv`, 4,096 games": """
+from dominoes_env import TABLES, VectorEnv
+envs = VectorEnv(TABLES["draw-2"], 4096, seed=0)
+envs.reset()
+envs.step(envs.sample_actions())
+""",
+}
+
+
+def _process(code: str, **variables: str) -> Work:
+    def run() -> int:
+        subprocess.run([sys.executable, "-c", code], env=os.environ | variables, check=True)
+        return 1
+
+    return run
+
+
+def warm_start(effort: Effort) -> Table:
+    programs = map(_process, ["import numba, pettingzoo", *FIRST_STEPS.values()])
+    bare, *rates = measure(effort, *programs, trials=7, seconds=0)
+    table = Table(["first step of", "seconds", "`import numba, pettingzoo`", "ratio", "at most"])
+    for name, rate in zip(FIRST_STEPS, rates, strict=True):
+        table.add(name, 1 / rate.median, 1 / bare.median, bare.times(rate), "4×")
+    return table
+
+
+def first_compilation(effort: Effort) -> Table:
+    table = Table(["first step of", "seconds with an empty cache"])
+    for name, code in list(FIRST_STEPS.items())[: 1 if effort.quick else None]:
+        with tempfile.TemporaryDirectory() as cache:
+            start = time.perf_counter()
+            _process(code, NUMBA_CACHE_DIR=cache)()
+            table.add(name, time.perf_counter() - start)
+    return table
