@@ -183,7 +183,7 @@ def _parse_line(line: str) -> Any:
     if len(line) == LONGEST_LINE:
         raise DominoesError(f"longer than {LONGEST_LINE:,} characters")
     try:
-        return json.loads(line)
+        return json.loads(line.rstrip())
     except (ValueError, RecursionError) as error:
         raise DominoesError(f"not UTF-8 JSON with one whole match a line ({error})") from None
 

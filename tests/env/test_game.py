@@ -1,0 +1,71 @@
+"""`Game` and `View`: deals, text input, and what a seat is shown."""
+
+import numpy as np
+import pytest
+
+from dominoes_env import TABLES, Event, Game, Move, Tile
+from helpers import dealt, on_every_table, play, play_randomly
+
+
+def deals(game):
+    return [(played.hands, played.boneyard) for played in game.rounds]
+
+
+@on_every_table
+def test_deals_do_not_depend_on_earlier_play(rules):
+    rules = rules.replace(target=10_000, max_rounds=4)
+    first, second = (play_randomly(Game(rules, 5, match=3), seed=seed) for seed in (0, 1))
+    assert first.to_record() != second.to_record()
+    assert deals(first) == deals(second)
+    assert deals(Game(rules, 5, match=3, round_number=2)) == deals(first)[2:3]
+
+
+def test_seed_match_and_round_each_change_the_deal():
+    numbers = [(seed, *rest) for seed in (0, 1, 2, 2**64 - 1) for rest in np.ndindex(3, 3)]
+    games = [Game(TABLES["draw-2"], seed, match=m, round_number=r) for seed, m, r in numbers]
+    assert len({game.round.hands for game in games}) == len(numbers)
+
+
+def test_without_a_seed_every_game_is_new():
+    assert deals(Game(TABLES["draw-2"])) != deals(Game(TABLES["draw-2"]))
+
+
+def test_a_boneyard_left_out_is_the_other_tiles_shuffled_by_the_seed():
+    rules = TABLES["draw-2"]
+    hands = Game(rules, 0).round.hands
+    first, again, other = (Game(rules, seed, hands=hands).round for seed in (1, 1, 2))
+    assert first == again
+    assert first.boneyard != other.boneyard
+    assert sorted(sum(first.hands, first.boneyard)) == list(rules.tiles)
+
+
+@pytest.mark.parametrize(
+    "move",
+    ["6-3", "3-6", "6|3", "6:3", "[6|3]", " [3 | 6] ", Move(6, 3), Tile(6, 3), 45, np.int8(45)],
+)
+def test_a_move_may_be_written_in_many_ways(move):
+    game = play(dealt("express", "6-6 6-5", "6-3 2-1"), "6-6")
+    game.play(move)
+    assert game.round.events[1] == Event(1, "play", Move(6, 3), Tile(6, 3))
+
+
+@pytest.mark.parametrize(("move", "ends"), [("6-3", (3, 3)), ("3-6", (6, 6))])
+def test_where_both_halves_fit_the_first_one_touches(move, ends):
+    game = play(dealt("express", "6-1 6-3 0-0", "3-1 6-2 3-2", leader=0), "6-1 1-3")
+    assert play(game, move).view(0).ends == ends
+
+
+def test_a_view_shows_its_own_draws_and_only_the_number_of_the_others():
+    game = play(dealt("draw", "6-6 5-5", "1-0 2-0", boneyard="3-0 6-1"), "6-6")
+    assert [event.tile for event in game.view(1).events[1:]] == [Tile(3, 0), Tile(6, 1)]
+    view = game.view(0)
+    assert view.events[1:] == (Event(1, "draw"),) * 2
+    assert (view.hand, view.hand_sizes, view.boneyard_size) == ((Tile(5, 5),), (1, 4), 22)
+    assert (len(view.unseen), view.legal_moves()) == (26, [])
+
+
+def test_a_view_is_a_snapshot():
+    game = Game(TABLES["express-2"], 0)
+    view = game.view(0)
+    play_randomly(game, 3)
+    assert view == Game(TABLES["express-2"], 0).view(0) != game.view(0)

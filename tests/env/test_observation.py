@@ -1,0 +1,95 @@
+"""The observation's memory layout and its table in the docs."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from dominoes_env import TABLES, Layout, Rules, VectorEnv
+from dominoes_env.engine import single
+from dominoes_env.engine.state import TABLE
+from dominoes_env.observation import PARTS
+from helpers import dealt, house_rules, play, positions
+
+MANUAL = Path(__file__).parents[2] / "docs" / "environment.md"
+GUARD, UNWRITTEN = 80, -77
+SEATINGS = [(2, False), (3, False), (4, False), (4, True)]
+
+
+def table_after(heading):
+    section = MANUAL.read_text(encoding="utf-8").split(f"{heading}\n")[1]
+    lines = re.search(r"(^\|.*\n)+", section, re.MULTILINE)[0].splitlines()[2:]
+    return [[cell.strip(" `") for cell in line.strip("|").split("|")] for line in lines]
+
+
+def test_documented_parts_are_those_of_the_code():
+    assert table_after("## Observation") == [
+        [part.name, " × ".join(map(str, part.dimensions)), str(part.highest), part.meaning]
+        for part in PARTS
+    ]
+
+
+def test_documented_shapes_are_those_of_the_code():
+    layouts = {name: (Layout(rules), Layout(rules, True)) for name, rules in TABLES.items()}
+    assert table_after("### Sizes") == [
+        [name, str(plain.size), str(long.size), str(plain.state_size)]
+        for name, (plain, long) in layouts.items()
+    ]
+
+
+@pytest.mark.parametrize("max_pip", range(1, 10))
+@pytest.mark.parametrize("history", [False, True])
+def test_wide_stores_write_every_byte_of_a_row_and_none_outside(max_pip, history):
+    for seed, (players, teams) in enumerate(SEATINGS[:2] if max_pip == 1 else SEATINGS):
+        rules = house_rules(seed, max_pip=max_pip, players=players, teams=teams, max_rounds=1)
+        layout = Layout(rules, history)
+        for game in positions(rules, seed):
+            for seat in range(players):
+                sizes = layout.size, rules.num_actions
+                buffers = [np.full(size + 2 * GUARD, UNWRITTEN, np.int8) for size in sizes]
+                rows = [buffer[GUARD:-GUARD] for buffer in buffers]
+                single.observe_seat(game.records, seat, layout.offsets, *rows)
+                for buffer, row in zip(buffers, rows, strict=True):
+                    assert row.min() >= 0
+                    assert np.count_nonzero(buffer == UNWRITTEN) == 2 * GUARD
+
+
+@pytest.mark.parametrize("max_pip", [1, 2, 3, 6, 9])
+@pytest.mark.parametrize("drawing", [False, True])
+def test_no_round_has_more_events_than_the_history_holds(max_pip, drawing):
+    for seed in range(8):
+        rules = house_rules(seed, max_pip=max_pip, drawing=drawing)
+        rows = Layout(rules, history=True).shapes["history"][0]
+        envs = VectorEnv(rules, 200, seed, threads=1)
+        envs.reset()
+        for _ in range(rules.num_tiles):
+            envs.step(envs.sample_actions())
+            table = envs.games["table"]
+            # What one more move can add: itself, the whole boneyard, and a pass by every seat.
+            events = table["log_size"] + table["opening_draws"]
+            still_possible = 1 + table["boneyard_size"] * drawing + rules.players
+            assert (events + still_possible).max() <= min(rows, TABLE["log"].shape[0])
+
+
+def test_history_only_appends_to_the_observation():
+    for game in positions(TABLES["draw-3"].replace(max_rounds=1)):
+        plain, long = (game.view(1).observe(history)["observation"] for history in (False, True))
+        assert np.array_equal(plain, long[: len(plain)])
+
+
+def test_a_void_in_draw_is_put_in_doubt_by_later_draws():
+    game = dealt("draw", "6-6 6-2 5-5", "3-0 4-0 4-3", boneyard="6-1 5-0 2-0", spinner=False)
+    assert play(game, "6-6 6-1").view(0).voids[1] == {6}
+    play(game, "6-2 2-0")
+    parts = Layout(game.rules).split(game.view(0).observe()["observation"])
+    assert parts["voids"][1].nonzero()[0].tolist() == [1, 2]
+    assert parts["suit_caps"][1].tolist() == [0, 0, 0, 0, 0, 0, 1]
+
+
+def test_split_gives_named_views_of_a_batch():
+    envs = VectorEnv(Rules.preset("express", 4, teams=True), 5, seed=0)
+    observations = envs.reset().observation
+    parts = envs.layout.split(observations)
+    assert (parts["laid"].shape, parts["scores"].shape) == ((5, 4, 28), (5, 2))
+    assert np.shares_memory(parts["laid"], observations)

@@ -1,0 +1,77 @@
+"""Random play against figures from an independent implementation, and the fairness of chance."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from dominoes_env import TABLES, Rules, VectorEnv
+from dominoes_env.engine.batch import play_random_rounds
+from dominoes_env.engine.state import new_games
+
+# Percent blocked, tiles laid and points scored, over 40,000 rounds a table with a free lead.
+FIGURES = {
+    "draw-2": (6.9, 16.8, 12.4),
+    "draw-3": (2.7, 15.5, 24.2),
+    "draw-4": (3.3, 18.4, 31.6),
+    "draw-pairs": (3.3, 18.4, 21.2),
+    "express-2": (70.7, 10.3, 15.0),
+    "express-3": (49.7, 16.5, 23.9),
+    "express-4": (26.8, 22.4, 31.8),
+    "express-pairs": (27.4, 22.4, 33.6),
+}
+ROUNDS = 10_000
+
+
+def first_rounds(rules):
+    """For each game's first round: whether it was blocked, the tiles laid and the points."""
+    envs = VectorEnv(rules, ROUNDS, seed=0, episode="round", reward="points", threads=1)
+    envs.reset()
+    running, results = np.ones(ROUNDS, bool), np.zeros((3, ROUNDS))
+    while running.any():
+        last_tile = envs.layout.split(envs.views().observe()[0])["hand_sizes"][:, 0] == 1
+        batch = envs.step(envs.sample_actions())
+        ended = running & batch.terminated
+        results[0, ended] = 100 * ~last_tile[ended]
+        results[1, running] += 1
+        results[2, ended] = batch.rewards[ended].max(axis=1)
+        running &= ~ended
+    return results
+
+
+@pytest.mark.parametrize("table", FIGURES)
+def test_random_play_reproduces_the_known_figures(table):
+    results = first_rounds(TABLES[table].replace(first_leader="seat_zero"))
+    noise = results.std(axis=1) * np.sqrt(1 / ROUNDS + 1 / 40_000)
+    rounding = 0.05
+    assert (abs(results.mean(axis=1) - FIGURES[table]) < 3.5 * noise + rounding).all()
+
+
+def test_bare_playouts_lay_as_many_tiles_as_the_environments():
+    rules = TABLES["express-pairs"].replace(first_leader="seat_zero")
+    moves = play_random_rounds(new_games(rules, 1), ROUNDS)
+    assert moves / ROUNDS == pytest.approx(FIGURES["express-pairs"][1], abs=0.15)
+
+
+@pytest.mark.parametrize("table", ["draw-2", "express-2"])
+def test_every_tile_is_equally_likely_at_every_dealt_place(table):
+    envs = VectorEnv(TABLES[table], ROUNDS, seed=1)
+    envs.reset()
+    places = 28 if envs.rules.drawing else 14
+    counts = [np.bincount(envs.games["deck"][:, place], minlength=28) for place in range(places)]
+    assert stats.chisquare(counts, axis=1).pvalue.min() > 1e-4
+
+
+def test_a_random_first_leader_is_any_seat_equally():
+    envs = VectorEnv(Rules.preset("draw", 3, first_leader="random"), ROUNDS, seed=2)
+    assert stats.chisquare(np.bincount(envs.reset().player, minlength=3)).pvalue > 1e-3
+
+
+def test_sampled_actions_are_uniform_over_the_legal_ones():
+    envs = VectorEnv(TABLES["draw-2"], ROUNDS, seed=3)
+    envs.reset()
+    for _ in range(4):
+        masks = envs.step(envs.sample_actions()).action_mask
+    ranks = masks.cumsum(axis=1)[np.arange(ROUNDS), envs.sample_actions()] - 1
+    for choices in (2, 3, 4, 5):
+        counts = np.bincount(ranks[masks.sum(axis=1) == choices], minlength=choices)
+        assert stats.chisquare(counts).pvalue > 1e-3

@@ -1,0 +1,150 @@
+"""Match records: the documented example, round trips, and damaged files."""
+
+import copy
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from dominoes_env import TABLES, DominoesError, Game, read_records, write_records
+from helpers import house_rules, on_every_table, play_randomly
+
+MANUAL = (Path(__file__).parents[2] / "docs" / "formats.md").read_text(encoding="utf-8")
+EXAMPLE = json.loads(re.search(r"```json\n(.*?)```", MANUAL, re.DOTALL)[1])
+LINE = json.dumps(EXAMPLE)
+
+
+def through_json(game):
+    return Game.from_record(json.loads(json.dumps(game.to_record())))
+
+
+def test_the_documented_example_replays_and_is_written_back_in_full():
+    game = Game.from_record(EXAMPLE)
+    assert (game.is_over, game.scores, game.winner) == (True, [0, 19], 1)
+    rules = TABLES["draw-2"].replace(target=15)
+    assert game.to_record() == EXAMPLE | {"rules": rules.to_dict()}
+
+
+@on_every_table
+def test_matches_survive_a_file(rules, tmp_path):
+    games = [play_randomly(Game(rules, 3), moves) for moves in (0, 25, None)]
+    write_records(tmp_path / "matches.jsonl", games)
+    read = list(read_records(tmp_path / "matches.jsonl"))
+    assert [game.to_record() for game in read] == [game.to_record() for game in games]
+    assert [game.view(1) for game in read] == [game.view(1) for game in games]
+
+
+def test_matches_under_house_rules_survive_a_round_trip():
+    for seed in range(100):
+        game = play_randomly(Game(house_rules(seed), seed + 1), [None, 0, 7][seed % 3])
+        assert through_json(game).to_record() == game.to_record()
+
+
+@pytest.mark.parametrize(
+    "start", [{"leader": 0}, {"scores": [10, 0, 20]}, {"round_number": 3, "leader": 2}]
+)
+@pytest.mark.parametrize("first_leader", ["highest_double", "random"])
+def test_a_match_that_starts_part_way_says_so(start, first_leader):
+    rules = TABLES["express-3"].replace(first_leader=first_leader)
+    game = play_randomly(Game(rules, 1, **start))
+    assert game.to_record()["start"] == start
+    assert through_json(game).to_record() == game.to_record()
+
+
+def test_a_running_match_plays_on_from_its_record():
+    game = play_randomly(Game(TABLES["draw-2"], 6), 30)
+    resumed = Game.from_record(game.to_record(), seed=6)
+    assert play_randomly(resumed).to_record() == play_randomly(game).to_record()
+
+
+def changed(*path_and_value):
+    """The example with one value replaced, or removed where the value is `...`."""
+    *path, last, value = path_and_value
+    record = holder = copy.deepcopy(EXAMPLE)
+    for key in path:
+        holder = holder[key]
+    if value is ...:
+        del holder[last]
+    else:
+        holder[last] = value
+    return json.dumps(record)
+
+
+def with_event(index, event):
+    return changed("rounds", 0, "events", index, event)
+
+
+ROUND = EXAMPLE["rounds"][0]
+DAMAGED = [
+    (with_event(1, [0, "play", "6-5"]), "round 1, event 2: .*does not hold that tile"),
+    (with_event(1, [0, "play", "5-2"]), "round 1, event 2: .*the open ends are 6"),
+    (with_event(1, [1, "play", "6-3"]), "round 1, event 2: .*seat 0 must play"),
+    (with_event(1, [0, "pass"]), "round 1, event 2: a pass by seat 0, but seat 0 must play"),
+    (with_event(1, [0, "knock"]), "round 1, event 2: .* is not a play, a draw or a pass"),
+    (with_event(1, [0, "play", "63"]), "round 1, event 2: '63' is not a tile"),
+    (with_event(1, [0, "play", None]), "round 1, event 2: .* is not a play, a draw or a pass"),
+    (with_event(1, "0 play 6-3"), "round 1, event 2: .* is not a play, a draw or a pass"),
+    (with_event(2, [True, "play", "3-0"]), "round 1, event 3: .* is not a play"),
+    (with_event(9, [0, "draw", "6-2"]), "round 1, event 10: .*the rules give a draw 3-1"),
+    (with_event(9, ...), "round 1, event 10: .*the rules give a draw 3-1"),
+    (changed("rounds", 0, "events", ROUND["events"][:9]), "round 1, event 10: .* is missing"),
+    (changed("rounds", 0, "events", [*ROUND["events"], [0, "pass"]]), "round 1, event 15: .*ended"),
+    (with_event(13, ...), 'round 1: end is "out", but the rules give null'),
+    (changed("rounds", 0, "points", 20), "round 1: points is 20, but the rules give 19"),
+    (changed("rounds", 0, "winner", 0), "round 1: winner is 0"),
+    (changed("rounds", 0, "leader", 0), "round 1: the leader is 0"),
+    (changed("rounds", 0, "leader", ...), "round 1: 'leader' is missing"),
+    (changed("rounds", 0, "end", "won"), "round 1: end: .*'out' or 'blocked'"),
+    (changed("rounds", 0, "hands", 0, 0, "6-6"), "round 1: .*6-6 dealt twice; 5-2 missing"),
+    (changed("rounds", [ROUND, ROUND]), "round 2: the match is over"),
+    (changed("rounds", []), "not a match record: rounds"),
+    (changed("scores", [0, 20]), r"scores is \[0, 20\]"),
+    (changed("winner", None), "the match's winner is null"),
+    (changed("format", 2), "record format 2 is unknown"),
+    (changed("format", ...), "not a match record"),
+    (changed("rules", "taget", 15), "impossible rules: unknown key 'taget'"),
+    (changed("rules", "cls", 15), "impossible rules: unknown key 'cls'"),
+    (changed("start", {"lead": 0}), "not a match record: unknown key 'start.lead'"),
+    (LINE[:200], "not UTF-8 JSON"),
+    (LINE.replace("19", "9" * 5000), "not UTF-8 JSON"),
+    ("[" * 100_000, "not UTF-8 JSON"),
+    ("[1, 2]", "not a match record"),
+]
+
+
+@pytest.mark.parametrize(("line", "cause"), DAMAGED, ids=range(len(DAMAGED)))
+def test_a_damaged_record_is_refused_with_its_line_round_and_event(line, cause, tmp_path):
+    path = tmp_path / "matches.jsonl"
+    path.write_text(f"{LINE}\n\n{line}\n")
+    with pytest.raises(DominoesError, match=rf"matches\.jsonl, line 3: {cause}"):
+        list(read_records(path))
+
+
+def test_a_round_cannot_follow_an_unfinished_one():
+    record = play_randomly(Game(TABLES["express-2"], 0), 2).to_record()
+    record["rounds"] *= 2
+    with pytest.raises(DominoesError, match="round 2: the round before has not ended"):
+        Game.from_record(record)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"\ufeff{LINE}\r\n\r\n{LINE}\r\n",
+        f"  {LINE}\n{LINE}",
+        f"{LINE}\n" + re.sub(r'"(\d)-(\d)"', r'"[\1|\2]"', LINE),
+        f"{LINE}\n" + changed("note", "an extra key"),
+    ],
+    ids=["saved on Windows", "loose spacing", "other tile notation", "extra key"],
+)
+def test_harmless_differences_read_the_same(text, tmp_path):
+    (tmp_path / "matches.jsonl").write_bytes(text.encode())
+    records = [game.to_record() for game in read_records(tmp_path / "matches.jsonl")]
+    assert records == [Game.from_record(EXAMPLE).to_record()] * 2
+
+
+def test_another_encoding_is_refused_by_name(tmp_path):
+    (tmp_path / "matches.jsonl").write_text(LINE, encoding="utf-16")
+    with pytest.raises(DominoesError, match="line 1: not UTF-8"):
+        list(read_records(tmp_path / "matches.jsonl"))
