@@ -1,6 +1,16 @@
-"""Bots, search, trained agents and the arena that compares them."""
+"""Bots, search, trained agents, the arena that compares them, and Gymnasium environments."""
+
+import gymnasium
 
 from dominoes_agents.agent import Agent, AgentError
 from dominoes_agents.loading import AGENT_NAMES, load_agent
+from dominoes_agents.one_seat import OneSeatEnv, OneSeatVectorEnv
+from dominoes_env import ENV_VERSION
 
-__all__ = ["AGENT_NAMES", "Agent", "AgentError", "load_agent"]
+__all__ = ["AGENT_NAMES", "Agent", "AgentError", "OneSeatEnv", "OneSeatVectorEnv", "load_agent"]
+
+gymnasium.register(
+    f"Dominoes-v{ENV_VERSION}",
+    entry_point="dominoes_agents:OneSeatEnv",
+    vector_entry_point="dominoes_agents:OneSeatVectorEnv",
+)
