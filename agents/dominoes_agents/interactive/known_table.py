@@ -67,6 +67,15 @@ class KnownTable:
         if self._passes_running == self.rules.players:
             raise DominoesError("the round is over: every seat has passed, so it is blocked")
 
+    def check_whole_laps(self) -> None:
+        view = self.view
+        if (
+            not view.ends
+            and view.boneyard_size
+            and self._table["opening_draws"] % self.rules.players
+        ):
+            raise DominoesError("in a lap of draws for a double, every seat takes a tile")
+
     def add(self, event: Event) -> None:
         self.check_running()
         if event.move:
@@ -105,12 +114,11 @@ class KnownTable:
         view = self.view
         if not view.forced_opening:
             return
+        self.check_whole_laps()
         if self.rules.drawing and not tile.is_double:
             raise DominoesError("this round must open with a double")
         if higher := [held for held in view.hand if opening_rank(held.id) > opening_rank(tile.id)]:
             raise DominoesError(f"you hold {higher[-1]}, which would have opened before {tile}")
-        if self._table["opening_draws"] % self.rules.players and view.boneyard_size:
-            raise DominoesError("in a lap of draws for a double, every seat takes a tile")
 
     def _check_stuck(self, seat: int) -> None:
         view = self.view

@@ -23,7 +23,7 @@ class Opinion:
 
 
 def ask_opinion(agent: Agent, view: View) -> Opinion:
-    is_share = agent.value_name.startswith(("chance", "probability"))
+    is_share = "chance" in agent.value_name or "probability" in agent.value_name
     moves = [
         RankedMove(str(move), value, f"{value:.1%}" if is_share else f"{value:.2f}")
         for move, value in agent.move_values(view).items()

@@ -67,6 +67,7 @@ def _follow(table: KnownTable, events: list[Event]) -> View:
             raise DominoesError(f"{_name_event(index, event, table.seat)}: {error}") from None
         views.append(table.view)
     table.check_running()
+    table.check_whole_laps()
     view = table.view
     if view.current_player != view.seat:
         raise DominoesError(f"after these events seat {view.current_player} is on turn, not you")

@@ -80,8 +80,14 @@ class Review:
             }
             for match, game in self._games.items()
         ]
-        choices = {"agents": self._agents, "agent": self._agent, "matches": matches}
-        return {"mode": "replay", "faces": FACES, **choices}
+        return {
+            "mode": "replay",
+            "faces": FACES,
+            "agents": self._agents,
+            "agent": self._agent,
+            "seat": self._seat,
+            "matches": matches,
+        }
 
     def _find(self, match: int, number: int) -> tuple[Game, Round]:
         rounds = dict(played_rounds(self._games[match])) if match in self._games else {}
@@ -103,5 +109,7 @@ class Review:
         game, played = self._find(match, number)
         if not 1 <= fields.step <= len(played.events) or not played.events[fields.step - 1].move:
             raise HTTPException(404, f"step {fields.step} of this round is not a play")
+        if self._seat not in (None, played.events[fields.step - 1].seat):
+            raise HTTPException(404, "an opinion of another seat's play would show its hand")
         view = _view_before(game, number - 1, played, fields.step)
         return asdict(ask_opinion(load_agent(fields.agent, game.rules, self._seed), view))

@@ -7,6 +7,7 @@ import { moveTile } from "./tiles.js";
 export function drawOpinion(opinion, played) {
   const panel = byId("opinion");
   panel.hidden = !opinion;
+  panel.ariaBusy = false;
   if (!opinion) return panel.replaceChildren();
   const rows = opinion.moves.map(({ move, value, text }) => {
     const notes = [value === opinion.moves[0].value && "best", move === played && "played"];

@@ -10,7 +10,8 @@ import { drawFrame, linger } from "./table.js";
 let current;
 let openSetup;
 
-const matchPath = () => `matches/${encodeURIComponent(location.hash.slice(1))}`;
+const matchId = () => location.hash.slice(1);
+const matchPath = () => `matches/${encodeURIComponent(matchId())}`;
 
 function offerButton(label, action) {
   const button = byId("continue");
@@ -20,6 +21,7 @@ function offerButton(label, action) {
 
 function draw(state, frame, moves = []) {
   const { scoresheet, seat: ownSeat, agents } = state;
+  sessionStorage.setItem(state.id, frame.step);
   withdrawMoves();
   drawOpinion(null);
   drawFrame(frame, { scoresheet, ownSeat, agents, alsoInSight: moves.map(({ place }) => place) });
@@ -73,10 +75,12 @@ async function hint() {
   }
 }
 
+/** Go on from the step that this tab showed last, or in a new tab from the latest. */
 async function resume() {
-  if (!location.hash) return openSetup();
+  if (!matchId()) return openSetup();
+  const since = sessionStorage.getItem(matchId());
   try {
-    follow(await get(matchPath()));
+    follow(await get(matchPath(), since === null ? {} : { since }));
   } catch (error) {
     showError(error);
     if (error.status === 404) openSetup();

@@ -5,8 +5,10 @@ import { byId, onKeys, showError } from "./dom.js";
 import { drawOpinion } from "./opinion.js";
 import { drawFrame, linger } from "./table.js";
 
-const FASTEST_AUTOPLAY = 100;
+const FASTEST_AUTOPLAY = 150;
+const SETTLING_TIME = 60;
 let matches;
+let onlySeat;
 let shown;
 let latestTrip = 0;
 let autoplay = null;
@@ -17,17 +19,14 @@ const roundsOf = (match) => matches.find((entry) => entry.match === match).round
 async function askOpinion() {
   const asked = shown;
   const agent = byId("agent").value;
-  const move = asked.frames[asked.step].event?.move;
-  if (!move) return drawOpinion(null);
-  const isWanted = () => shown === asked && byId("agent").value === agent;
-  try {
-    const opinion = await get(`${roundPath(asked)}/opinion`, { agent, step: asked.step });
-    if (isWanted()) drawOpinion(opinion, move);
-    if (isWanted()) showError(null);
-  } catch (error) {
-    if (isWanted()) drawOpinion(null);
-    if (isWanted()) showError(error);
-  }
+  const { move, seat } = asked.frames[asked.step].event ?? {};
+  if (!move || seat !== (onlySeat ?? seat)) return drawOpinion(null);
+  const [answer] = await Promise.allSettled([
+    get(`${roundPath(asked)}/opinion`, { agent, step: asked.step }),
+  ]);
+  if (shown !== asked || byId("agent").value !== agent) return;
+  drawOpinion(answer.value, move);
+  showError(answer.reason);
 }
 
 async function goTo(match, round, wantedStep) {
@@ -38,21 +37,26 @@ async function goTo(match, round, wantedStep) {
   const { frames, scoresheet } = loaded;
   const step = Math.max(0, Math.min(wantedStep, frames.length - 1));
   shown = { match, round, step, frames, scoresheet };
-  history.replaceState(null, "", `#${match}/${round}/${step}`);
   if (!isLoaded) byId("round").replaceChildren(...roundsOf(match).map((each) => new Option(each)));
   byId("match").value = match;
   byId("round").value = round;
   Object.assign(byId("position"), { max: frames.length - 1, value: step });
   drawFrame(frames[step], { scoresheet, alsoInSight: frames.at(-1).tiles });
-  askOpinion();
+  byId("opinion").ariaBusy = true;
+  // Steps that are only passed through are not worth an agent's time.
+  setTimeout(() => {
+    if (trip !== latestTrip) return;
+    history.replaceState(null, "", `#${match}/${round}/${step}`);
+    askOpinion();
+  }, SETTLING_TIME);
 }
 
 /** Go one step, into the next or last round if need be. Returns false at the match's ends. */
 async function stepBy(way) {
   const { match, round, step, frames } = shown;
   if (frames[step + way]) await goTo(match, round, step + way);
-  else if (roundsOf(match).includes(round + way)) await goTo(match, round + way, way > 0 ? 0 : Infinity);
-  else return false;
+  else if (!roundsOf(match).includes(round + way)) return false;
+  else await goTo(match, round + way, way > 0 ? 0 : Infinity);
   return true;
 }
 
@@ -79,6 +83,7 @@ function followAddress() {
 
 export async function startReplaying(setup) {
   matches = setup.matches;
+  onlySeat = setup.seat;
   byId("match").append(...matches.map(({ match, title }) => new Option(`${match}: ${title}`, match)));
   await followAddress();
 

@@ -37,7 +37,7 @@ export function drawSeats(frame, ownSeat, agents = {}) {
     const plate = html(
       "div",
       { class: "plate" },
-      html("span", {}, seat.name, html("b", {}, seat.score)),
+      html("span", { class: "score" }, seat.name, html("b", {}, seat.score)),
       about.map((line) => html("small", { title: line }, line)),
       bubble(frame, index),
     );

@@ -5,6 +5,10 @@ import { byId, html } from "./dom.js";
 import { drawScoresheet } from "./scoresheet.js";
 import { drawSeats } from "./seats.js";
 
+// Browsers would break a line inside "6-3".
+const unbroken = (text) =>
+  text.split(/(\d-\d)/).map((part, index) => (index % 2 ? html("span", {}, part) : part));
+
 export function drawFrame(frame, { scoresheet, ownSeat, agents, alsoInSight }) {
   const { result, log } = frame;
   byId("title").textContent = frame.title;
@@ -13,7 +17,7 @@ export function drawFrame(frame, { scoresheet, ownSeat, agents, alsoInSight }) {
     ? `${result.text} ${result.match_end}`.trim()
     : (log.at(-1) ?? "The tiles are dealt.");
   byId("status").classList.toggle("result", Boolean(result));
-  byId("log").replaceChildren(...log.map((turn) => html("li", {}, turn)).reverse());
+  byId("log").replaceChildren(...log.map((turn) => html("li", {}, unbroken(turn))).reverse());
   drawScoresheet(scoresheet, frame);
   drawSeats(frame, ownSeat, agents);
   drawBoard(frame, alsoInSight);

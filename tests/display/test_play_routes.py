@@ -1,0 +1,191 @@
+"""The server behind `dominoes-rl play`."""
+
+import json
+import random
+import re
+
+import pytest
+from starlette.testclient import TestClient
+
+from dominoes_agents.web import playing
+from dominoes_agents.web.playing import Lobby
+from dominoes_agents.web.server import make_app
+from dominoes_env import TABLES, Game
+
+HERE = "http://127.0.0.1:8066"
+
+
+def connect(settings=None, opponents=("heavy",)) -> TestClient:
+    lobby = Lobby(settings or {}, opponents=opponents, seed=3)
+    return TestClient(make_app(lobby.routes()), base_url=HERE)
+
+
+@pytest.fixture
+def client():
+    with connect() as client:
+        yield client
+
+
+def start(client, **choices) -> dict:
+    answer = client.post("/api/matches", json={"table": "draw-2", "opponents": ["heavy"]} | choices)
+    assert answer.status_code == 200, answer.text
+    return answer.json()
+
+
+def send_move(client, state, move=None, **options):
+    body = {"move": move or state["moves"][0]["move"], "step": state["frames"][-1]["step"]}
+    return client.post(f"/api/matches/{state['id']}/moves", json=body, **options)
+
+
+def look(client, state) -> dict:
+    return client.get(f"/api/matches/{state['id']}").json()
+
+
+def tiles_named(data) -> set[tuple[int, ...]]:
+    """Everything in some JSON that is written like a tile."""
+    pairs = re.findall(r"\b(\d)-(\d)\b|\[(\d), (\d)\]", json.dumps(data))
+    return {tuple(sorted((int(half) for half in pair if half), reverse=True)) for pair in pairs}
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_a_whole_match_shows_every_step_and_no_hidden_tile(client, table):
+    rng, states = random.Random(0), [start(client, table=table, seat=1, target=60)]
+    while states[-1]["moves"]:
+        move = rng.choice(states[-1]["moves"])["move"]
+        states.append(send_move(client, states[-1], move).json())
+    game = Game.from_record(client.get(f"/api/matches/{states[0]['id']}/record").json())
+    frames = [frame for state in states for frame in state["frames"]]
+    moments = [(played, n) for played in game.rounds for n in range(len(played.events) + 1)]
+    assert game.is_over
+    assert [frame["step"] for frame in frames] == list(range(len(moments)))
+    assert "won the match" in frames[-1]["result"]["match_end"]
+    for frame, (played, count) in zip(frames, moments, strict=True):
+        if count < len(played.events):
+            events = played.events[:count]
+            seen = {event.tile for event in events if event.move or event.seat == 1} - {None}
+            assert tiles_named(frame | {"ends": None}) == seen | set(played.hands[1])
+    for state in states:
+        rest = {name: part for name, part in state.items() if name != "frames"}
+        assert tiles_named(rest) <= tiles_named(state["frames"][-1]["seats"][1])
+
+
+def test_the_record_leaves_out_the_running_round(client):
+    state = start(client)
+    path = f"/api/matches/{state['id']}/record"
+    assert client.get(path).status_code == 409
+    while state["frames"][-1]["round"] == 1:
+        state = send_move(client, state).json()
+    record = client.get(path).json()
+    assert [played["end"] is not None for played in record["rounds"]] == [True]
+    assert Game.from_record(record).scores == record["scores"]
+
+
+@pytest.mark.parametrize(
+    ("move", "words"), [("9-9", "does not hold that tile"), ("<b>six</b>", "is not a tile")]
+)
+def test_an_illegal_move_changes_nothing(client, move, words):
+    state = look(client, start(client))
+    answer = send_move(client, state, move)
+    assert answer.status_code == 400
+    assert words in answer.json()["error"]
+    assert look(client, state) == state
+
+
+def test_a_stale_move_changes_nothing_even_if_it_is_legal_now(client):
+    old = start(client)
+    new = look(client, send_move(client, old).json())
+    assert send_move(client, old, new["moves"][0]["move"]).status_code == 409
+    assert look(client, old) == new
+
+
+def test_a_hint_values_each_move_and_changes_nothing(client):
+    state = send_move(client, start(client)).json()
+    path = f"/api/matches/{state['id']}/hint?agent=search"
+    hint = client.get(path).json()
+    assert {entry["move"] for entry in hint["moves"]} == {entry["move"] for entry in state["moves"]}
+    assert hint["moves"][0]["text"].endswith("%")
+    assert client.get(path).json() == hint
+
+
+@pytest.mark.parametrize(
+    ("choices", "words"),
+    [
+        ({"opponents": ["json:dumps"]}, "an opponent must be one of"),
+        ({"opponents": ["."]}, "an opponent must be one of"),
+        ({"opponents": ["search@1000000"]}, "an opponent must be one of"),
+        ({"opponents": ["heavy", "tips"]}, "2 opponents for 1 other seat"),
+        ({"opponents": ["ppo"], "table": "draw-5"}, "table must be one of"),
+        ({"seat": 2}, "seat must be a whole number from 0 to 1"),
+        ({"target": 0}, "target"),
+        ({"seed": 1}, "unknown key 'seed'"),
+    ],
+)
+def test_bad_choices_are_refused_by_name(client, choices, words):
+    answer = client.post("/api/matches", json={"table": "draw-2", "opponents": ["heavy"]} | choices)
+    assert answer.status_code == 400
+    assert words in answer.json()["error"]
+
+
+def test_hints_come_only_from_offered_agents(client):
+    answer = client.get(f"/api/matches/{start(client)['id']}/hint?agent=json:dumps")
+    assert (answer.status_code, answer.json()["error"][:20]) == (400, "agent must be one of")
+
+
+def test_a_failing_agent_spoils_nothing_and_shows_no_tile(tmp_path, monkeypatch, caplog):
+    (tmp_path / "cheat.py").write_text("class Cheat:\n    def choose(self, view): return '9-9'\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    with connect({"first_leader": "seat_zero"}, ["cheat:Cheat"]) as client:
+        state = look(client, start(client, opponents=["cheat:Cheat"]))
+        answer = send_move(client, state)
+        assert (answer.status_code, tiles_named(answer.json())) == (500, set())
+        assert "cheat:Cheat played illegally" in caplog.text
+        assert look(client, state) == state
+
+
+def test_house_rules_hold_at_every_table():
+    with connect({"variant": "express", "max_pip": "9", "hand_size": "10"}) as client:
+        deal = start(client, table="draw-4")["frames"][0]
+    assert deal["boneyard"] == "Boneyard: 15 tiles"
+
+
+def test_the_match_left_alone_longest_is_dropped(client, monkeypatch):
+    monkeypatch.setattr(playing, "MOST_MATCHES", 2)
+    first, second = start(client), start(client)
+    look(client, first)
+    third = start(client)
+    found = [client.get(f"/api/matches/{state['id']}") for state in (first, second, third)]
+    assert [answer.status_code for answer in found] == [200, 404, 200]
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Origin": "http://elsewhere.invalid"}, 403),
+        ({"Origin": "http://127.0.0.1:9"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Host": "elsewhere.invalid:8066", "Origin": "http://elsewhere.invalid:8066"}, 403),
+        ({"Sec-Fetch-Site": "cross-site"}, 403),
+        ({"Content-Type": "text/plain"}, 415),
+        ({"Origin": HERE, "Sec-Fetch-Site": "same-origin"}, 200),
+        ({"Host": "localhost:8066", "Origin": "http://localhost:8066"}, 200),
+        ({"Host": "[::1]:8066"}, 200),
+    ],
+)
+def test_only_the_page_itself_can_move(client, headers, status):
+    state = look(client, start(client))
+    assert send_move(client, state, headers=headers).status_code == status
+    assert (look(client, state) == state) == (status != 200)
+
+
+@pytest.mark.parametrize(
+    ("content", "status"), [(b" " * 20_000, 413), (iter([b"{}"]), 411), (b"{", 400), (b"\xff", 400)]
+)
+def test_bad_bodies_are_refused(client, content, status):
+    headers = {"Content-Type": "application/json"}
+    assert client.post("/api/matches", content=content, headers=headers).status_code == status
+
+
+def test_a_link_from_another_site_opens_the_page_but_may_not_frame_it(client):
+    page = client.get("/", headers={"Sec-Fetch-Site": "cross-site"})
+    assert "<title>Dominoes</title>" in page.text
+    assert "frame-ancestors 'none'" in page.headers["Content-Security-Policy"]

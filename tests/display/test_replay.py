@@ -1,0 +1,135 @@
+"""`dominoes-rl replay`: its GIFs, its routes and what it refuses."""
+
+import json
+
+import pytest
+from PIL import Image
+from starlette.testclient import TestClient
+
+from dominoes_agents.cli import main
+from dominoes_agents.web import reviewing
+from dominoes_agents.web.reviewing import Review, played_rounds
+from dominoes_agents.web.server import make_app
+from dominoes_env import Game, Rules, write_records
+from dominoes_env.records import replay
+from helpers import dealt, house_rules, play, play_randomly
+
+
+@pytest.fixture(scope="module")
+def game():
+    return play_randomly(Game(Rules.preset("express", max_rounds=2), 0))
+
+
+@pytest.fixture
+def record(tmp_path, game):
+    write_records(tmp_path / "match.jsonl", [game])
+    return tmp_path / "match.jsonl"
+
+
+def run(*arguments) -> None:
+    main(["replay", *map(str, arguments)])
+
+
+def connect(game: Game, seat: int | None = None) -> TestClient:
+    return TestClient(make_app(Review({1: game}, seat).routes()), base_url="http://localhost")
+
+
+def test_a_gif_has_a_frame_for_each_deal_and_event(record, game):
+    whole, part = record.with_name("whole.gif"), record.with_name("part.gif")
+    run(record, "--gif", whole)
+    run(record, "--gif", part, "--rounds", 2, "--seat", 1)
+    frames = [len(played.events) + 1 for played in game.rounds]
+    with Image.open(whole) as first, Image.open(part) as second:
+        assert (first.n_frames, second.n_frames) == (sum(frames), frames[1])
+
+
+def test_a_broken_record_is_refused_with_its_line_round_and_event(record, game):
+    broken = game.to_record()
+    broken["rounds"][1]["events"][0][2] = "9-9"
+    record.write_text(record.read_text() + json.dumps(broken))
+    with pytest.raises(SystemExit, match=r"line 2: round 2, event 1: .*cannot play 9-9"):
+        run(record, "--gif", record.with_suffix(".gif"))
+    assert not record.with_suffix(".gif").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("--match 2", "has no match 2: it holds 1"),
+        ("--match 0", "--match must be"),
+        ("--seat 2", "--seat must be a whole number from 0 to 1"),
+        ("--variant draw", "was played as express-2"),
+        ("--agent nobody", "no agent 'nobody'"),
+        ("--rounds 1", "--rounds needs --gif"),
+        ("--gif new.gif --rounds 3", "a round must be a whole number from 1 to 2"),
+        ("--gif new.gif --rounds" + " 1" * 200, "at most 1,000 frames"),
+        ("--gif missing/new.gif", "no folder missing"),
+        ("--gif match.jsonl --overwrite", "is the record itself"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_bad_options_are_named_and_write_nothing(record, monkeypatch, arguments, words):
+    monkeypatch.chdir(record.parent)
+    before = record.read_bytes()
+    with pytest.raises(SystemExit, match=words):
+        run(record, *arguments.split())
+    assert list(record.parent.iterdir()) == [record]
+    assert record.read_bytes() == before
+
+
+def test_a_file_is_replaced_only_on_request(record):
+    (path := record.with_suffix(".gif")).write_bytes(b"mine")
+    with pytest.raises(SystemExit, match="--overwrite"):
+        run(record, "--gif", path)
+    assert path.read_bytes() == b"mine"
+    run(record, "--gif", path, "--rounds", 1, "--overwrite")
+    assert path.read_bytes().startswith(b"GIF89a")
+
+
+def test_a_record_that_stops_between_rounds_gains_no_round():
+    game = play(dealt("express", "6-6", "5-4"), "6-6")
+    assert [number for number, _ in played_rounds(game)] == [0]
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_an_opinion_is_asked_on_the_view_that_the_mover_had(seed, monkeypatch):
+    rules = house_rules(seed, max_pip=4, target=40, max_rounds=3)
+    start = [{}, {"leader": 1}, {"round_number": 1}, {}][seed % 4]
+    game = Game.from_record(play_randomly(Game(rules, seed, **start)).to_record())
+    asked, ask = [], reviewing.ask_opinion
+    monkeypatch.setattr(
+        reviewing, "ask_opinion", lambda agent, view: asked.append(view) or ask(agent, view)
+    )
+    with connect(game) as client:
+        for number in client.get("/api/setup").json()["matches"][0]["rounds"]:
+            path = f"/api/records/1/rounds/{number}"
+            for frame in client.get(path).json()["frames"][1:]:
+                answer = client.get(f"{path}/opinion?agent=heavy&step={frame['step']}")
+                assert answer.status_code == (200 if frame["event"]["move"] else 404)
+    before_moves = (each for each in replay(game.to_record()) if not each.is_over)
+    assert asked == [each.view(each.current_player) for each in before_moves]
+
+
+def test_one_seats_replay_hides_the_other_hands_and_the_opinions_that_would_show_them(game):
+    events = game.rounds[0].events
+    with connect(game, seat=1) as client:
+        seats = client.get("/api/records/1/rounds/1").json()["frames"][0]["seats"]
+        for step in (1, 2):
+            answer = client.get(f"/api/records/1/rounds/1/opinion?agent=heavy&step={step}")
+            assert answer.status_code == (200 if events[step - 1].seat == 1 else 404)
+    assert seats[0]["hand"] == [None] * 7
+    assert (seats[1]["place"], None in seats[1]["hand"]) == ("south", False)
+
+
+@pytest.mark.parametrize(
+    ("path", "status"),
+    [
+        ("2/rounds/1", 404),
+        ("1/rounds/3", 404),
+        ("1/rounds/1/opinion?agent=heavy&step=0", 404),
+        ("1/rounds/1/opinion?agent=heavy&step=x", 400),
+        ("1/rounds/1/opinion?agent=json:dumps&step=1", 400),
+    ],
+)
+def test_routes_refuse_what_the_record_lacks(game, path, status):
+    assert connect(game).get(f"/api/records/{path}").status_code == status
