@@ -53,7 +53,9 @@ class Agent(ABC):
         return actions
 
     def choose(self, view: View) -> Move:
-        return self.rules.move_of(self.act(view.as_batch())[0])
+        self._check(view.as_batch())
+        legal = view.legal_moves()
+        return legal[0] if len(legal) == 1 else self.rules.move_of(self.act(view.as_batch())[0])
 
     def move_values(self, view: View) -> dict[Move, float]:
         """Every legal move with its value, best first."""

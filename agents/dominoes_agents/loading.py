@@ -12,7 +12,7 @@ from dominoes_agents.agent import Agent, ChoosingAgent, FunctionAgent, same_game
 from dominoes_agents.bots import BOT_NAMES, Bot
 from dominoes_agents.search.playouts import SearchAgent
 from dominoes_env import DominoesError, Rules
-from dominoes_env.task import resolve_rules
+from dominoes_env.task import require_rules
 
 AGENT_NAMES = (*BOT_NAMES, "search", "ppo", "dmc", "champion")
 _WITH_BUDGET = re.compile(r"(search|champion)(?:@([0-9]{1,9}))?")
@@ -27,7 +27,7 @@ def load_agent(
     `search` and `champion` take the option `samples`, also written `search@1000`.
     Trained agents take `greedy=False` to sample their moves. An `Agent` is returned as it is.
     """
-    resolve_rules(rules, {})
+    require_rules(rules)
     if not isinstance(agent, str | PathLike):
         return _adopt(agent, getattr(agent, "__name__", type(agent).__name__), rules, seed)
     name = str(agent)
@@ -35,7 +35,7 @@ def load_agent(
         return Bot(name, rules, seed, **options)
     if budget := _WITH_BUDGET.fullmatch(name):
         options |= {"samples": int(budget[2])} if budget[2] else {}
-        searcher = _searcher(budget[1])(rules, seed, threads=threads, **options)
+        searcher = _searcher(budget[1], rules, seed, threads, options)
         searcher.name = name
         return searcher
     if name in AGENT_NAMES or (name and Path(name).exists()):
@@ -50,12 +50,14 @@ def load_agent(
     )
 
 
-def _searcher(name: str) -> type[SearchAgent]:
+def _searcher(
+    name: str, rules: Rules, seed: int | None, threads: int | None, options: dict[str, Any]
+) -> Agent:
     if name == "search":
-        return SearchAgent
+        return SearchAgent(rules, seed, threads=threads, **options)
     from dominoes_agents.search.champion import Champion
 
-    return Champion
+    return Champion(rules, seed, **options)
 
 
 def _import(module: str, attribute: str) -> Any:

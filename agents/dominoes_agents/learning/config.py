@@ -22,11 +22,13 @@ _SHIPPED = (
 )
 
 Inputs = Literal["summary", "suits", "whole"]
-CriticSight = Literal["seat", "hands", "playouts"]
+CriticSight = Literal["seat", "hands"]
 _Count = Annotated[int, Field(ge=1, le=_LARGEST_BATCH)]
 _Share = Annotated[float, Field(ge=0, le=1)]
 _Positive = Annotated[float, Field(gt=0)]
-_Widths = Annotated[tuple[Annotated[int, Field(ge=1, le=4096)], ...], Field(max_length=16)]
+_Widths = Annotated[
+    tuple[Annotated[int, Field(ge=2, le=4096)], ...], Field(min_length=1, max_length=16)
+]
 
 
 @with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
@@ -49,11 +51,11 @@ class Config:
     inputs: Inputs = "suits"
     """What the network sees of each move: a summary, a row for each suit too, or the whole
     observation."""
-    hidden: _Widths = (128, 64)
+    hidden: _Widths = (64, 64)
     """The widths of the policy's hidden layers."""
-    critic: CriticSight = "playouts"
-    """What the critic sees: the seat's view, all hands, or also how bots would finish the round."""
-    critic_hidden: _Widths = (128, 64)
+    critic: CriticSight = "hands"
+    """What the critic sees: the seat's view, or all hands."""
+    critic_hidden: _Widths = (64, 32)
     """The widths of the critic's hidden layers."""
     credit: Literal["round", "match"] = "round"
     """Whether a move answers for its round's change in the chance to win the match, or for all
@@ -63,15 +65,15 @@ class Config:
     """Games played at once, in each process."""
     rollout_steps: Annotated[int, Field(ge=8)] = 64
     """Moves in each game between updates."""
-    minibatches: _Count = 16
+    minibatches: _Count = 32
     """Gradient steps in one pass over a rollout."""
     epochs: _Count = 1
     """Passes over each rollout."""
-    learning_rate: _Positive = 3e-3
+    learning_rate: _Positive = 0.012
     """The step size at the start; it falls to zero."""
     max_grad_norm: _Positive = 1.0
     """Gradients are clipped to this length."""
-    gae_lambda: _Share = 0.7
+    gae_lambda: _Share = 0.5
     """ppo: how far returns follow the game rather than the critic."""
     clip: _Positive = 0.2
     """ppo: how far a move's probability ratio may stray from 1."""

@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from dominoes_agents.bots.kernels import COUNTER, choose_move
 from dominoes_agents.chances import match_chance
 from dominoes_agents.learning.config import CriticSight
 from dominoes_agents.learning.features import put, sort_suits
-from dominoes_agents.search.playouts import play_out
 from dominoes_env import Rules
 from dominoes_env.engine.bits import count_bits, widen
 from dominoes_env.engine.compiler import kernel
@@ -15,16 +13,10 @@ from dominoes_env.engine.sets import (
     EITHER_HALF_IN,
     MOST_SUITS,
     SUIT_TILES,
-    count_moves,
     count_pips,
-    pop_move,
 )
-from dominoes_env.engine.state import GAME, Array, GameState
+from dominoes_env.engine.state import Array, GameState
 from dominoes_env.engine.table import seat_after, side_of
-from dominoes_env.engine.turns import moves_on_turn, play
-
-REWARD_SCALE = 5.0
-"""Brings a round's change in the chance to win near a spread of 1."""
 
 
 def critic_width(rules: Rules, sight: CriticSight) -> int:
@@ -32,8 +24,7 @@ def critic_width(rules: Rules, sight: CriticSight) -> int:
     seat = (
         2 + 2 * rules.num_sides + 2 * rules.players + (3 + rules.players) * rules.num_suits + hand
     )
-    hands = seat + (rules.players - 1) * hand
-    return {"seat": seat, "hands": hands, "playouts": hands + 3}[sight]
+    return seat if sight == "seat" else seat + (rules.players - 1) * hand
 
 
 @kernel
@@ -75,28 +66,7 @@ def _write_hand(game: GameState, hand: int, order: Array, row: Array, column: in
 
 
 @kernel
-def _write_playouts(game: GameState, trials: Array, row: Array, column: int) -> None:
-    """What `counter` would make of the true deal: after its own move, on average and at best."""
-    table, trial = game.table, trials[0]
-    side, moves = side_of(table, table.turn), moves_on_turn(game)
-    chance, count = match_chance(table, side), count_moves(moves)
-    trials[0] = game
-    favourite = choose_move(COUNTER, table, game.hands[table.turn], trial.stream)
-    total, best = 0.0, -np.inf
-    for _ in range(count):
-        move, moves = pop_move(moves)
-        trials[0] = game
-        play(trial, move)
-        play_out(trial)
-        gain = REWARD_SCALE * (match_chance(trial.table, side) - chance)
-        total, best = total + gain, max(best, gain)
-        if move == favourite:
-            row[column] = gain
-    row[column + 1], row[column + 2] = total / count, best
-
-
-@kernel
-def _write_rows(games: Array, chosen: Array, order: Array, trials: Array, rows: Array) -> None:
+def _write_rows(games: Array, chosen: Array, order: Array, rows: Array) -> None:
     for index in range(len(chosen)):
         game, row = games[chosen[index]], rows[index]
         table = game.table
@@ -109,12 +79,10 @@ def _write_rows(games: Array, chosen: Array, order: Array, trials: Array, rows: 
             if column < len(row):
                 hand = game.hands[seat_after(table, table.turn, steps)]
                 column = _write_hand(game, hand, order, row, column)
-        if column < len(row):
-            _write_playouts(game, trials, row, column)
 
 
 def critic_features(games: Array, chosen: Array, width: int) -> Array:
     """float32 (chosen, width), for the seats on turn in `games[chosen]`."""
     rows = np.empty((len(chosen), width), np.float32)
-    _write_rows(games, chosen, np.zeros(MOST_SUITS, np.int64), np.zeros(1, GAME), rows)
+    _write_rows(games, chosen, np.zeros(MOST_SUITS, np.int64), rows)
     return rows

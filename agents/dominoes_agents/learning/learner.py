@@ -18,6 +18,7 @@ from dominoes_agents.learning.checkpoints import (
 )
 from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.critic import critic_width
+from dominoes_agents.learning.muon import Muon
 from dominoes_agents.learning.networks import MoveNetwork, Scorer
 from dominoes_agents.learning.rollout import Experience
 from dominoes_env import DominoesError, Rules
@@ -35,7 +36,12 @@ class Learner:
             self.network = MoveNetwork(rules, config.inputs, config.hidden).to(self.device)
             self.critic = Scorer(critic_width(rules, config.critic), config.critic_hidden)
         self._parameters = [*self.network.parameters(), *self.critic.to(self.device).parameters()]
-        self.optimiser = torch.optim.Adam(self._parameters, config.learning_rate, fused=True)
+        matrices = {one: None for one in self._parameters if one.ndim == 2 and len(one) > 1}
+        vectors = [one for one in self._parameters if one not in matrices]
+        self.optimisers = {
+            "muon": Muon(list(matrices), config.learning_rate),
+            "adam": torch.optim.Adam(vectors, config.learning_rate, fused=True),
+        }
         self.snapshots: deque[dict[str, Tensor]] = deque(maxlen=_SNAPSHOTS_KEPT)
         self.steps, self.seconds = 0, 0.0
         self.curve: list[dict[str, Any]] = []
@@ -59,7 +65,8 @@ class Learner:
 
     def descend(self, loss: Tensor) -> None:
         """Take one gradient step, the same in every process, unless the loss is not finite."""
-        self.optimiser.zero_grad()
+        for optimiser in self.optimisers.values():
+            optimiser.zero_grad()
         loss.backward()
         mean_loss = loss.detach().clone()
         gradients = [one.grad for one in self._parameters if one.grad is not None]
@@ -70,8 +77,9 @@ class Learner:
                 f"the loss is not finite after {self.steps:,} steps; the last good checkpoint "
                 "is kept. A lower learning_rate may help"
             )
-        self.optimiser.param_groups[0]["lr"] = self.anneal(self.config.learning_rate, 0)
-        self.optimiser.step()
+        for optimiser in self.optimisers.values():
+            optimiser.param_groups[0]["lr"] = self.anneal(self.config.learning_rate, 0)
+            optimiser.step()
 
     def keep_snapshot(self) -> None:
         self.snapshots.append(copy.deepcopy(self.network.state_dict()))
@@ -92,8 +100,9 @@ class Learner:
     def save(self, path: Path) -> None:
         tensors = prefixed("policy", self.network.state_dict())
         tensors |= prefixed("critic", self.critic.state_dict())
-        for index, state in self.optimiser.state_dict()["state"].items():
-            tensors |= prefixed(f"optimiser.{index}", state)
+        for name, optimiser in self.optimisers.items():
+            for index, state in optimiser.state_dict()["state"].items():
+                tensors |= prefixed(f"{name}.{index}", state)
         for index, snapshot in enumerate(self.snapshots):
             tensors |= prefixed(f"snapshot.{index}", snapshot)
         write_checkpoint(path, self._header().model_copy(update={"curve": self.curve}), tensors)
@@ -110,9 +119,10 @@ class Learner:
             self.critic.load_state_dict(section("critic", tensors))
         except RuntimeError:
             raise DominoesError(f"{path} does not fit the run's config") from None
-        states = (section(f"optimiser.{index}", tensors) for index in range(len(self._parameters)))
-        saved = {"state": {index: state for index, state in enumerate(states) if state}}
-        self.optimiser.load_state_dict(self.optimiser.state_dict() | saved)
+        for name, optimiser in self.optimisers.items():
+            states = (section(f"{name}.{index}", tensors) for index in range(len(self._parameters)))
+            saved = {"state": {index: state for index, state in enumerate(states) if state}}
+            optimiser.load_state_dict(optimiser.state_dict() | saved)
         snapshots = (section(f"snapshot.{index}", tensors) for index in range(_SNAPSHOTS_KEPT))
         self.snapshots.extend(filter(None, snapshots))
         self.steps, self.seconds, self.curve = header.steps, header.seconds, header.curve

@@ -8,7 +8,7 @@ from scipy import special
 
 from dominoes_agents.agent import Agent, same_game
 from dominoes_agents.learning.checkpoints import read_network
-from dominoes_agents.learning.critic import REWARD_SCALE
+from dominoes_agents.learning.credit import REWARD_SCALE
 from dominoes_agents.learning.networks import MoveNetwork
 from dominoes_env import DominoesError, Rules, Views
 from dominoes_env.engine.state import Array

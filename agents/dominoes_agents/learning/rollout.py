@@ -9,8 +9,8 @@ import torch
 from dominoes_agents.agent import Agent, AgentError, act_checked
 from dominoes_agents.chances import match_chance
 from dominoes_agents.learning.config import Config
-from dominoes_agents.learning.credit import lambda_returns
-from dominoes_agents.learning.critic import REWARD_SCALE, critic_features, critic_width
+from dominoes_agents.learning.credit import REWARD_SCALE, lambda_returns
+from dominoes_agents.learning.critic import critic_features, critic_width
 from dominoes_agents.learning.networks import Scorer
 from dominoes_agents.learning.policy import sample_actions
 from dominoes_env import DominoesError, Rules, VectorEnv

@@ -116,7 +116,7 @@ def train(
     resume: bool = False,
     report: Callable[[Learner], None] = lambda learner: None,
 ) -> Learner:
-    """Train into the run folder `out`, or go on from its checkpoint. `report` follows each rollout."""
+    """Train into the folder `out`, or go on from its checkpoint. `report` follows each rollout."""
     config = make_config(**dataclasses.asdict(config))
     if config.threads is not None:
         torch.set_num_threads(config.threads)

@@ -20,7 +20,7 @@ from dominoes_env.sampler import MOST_SAMPLES
 
 
 @kernel
-def play_out(game: GameState) -> None:
+def _play_out(game: GameState) -> None:
     """Finish the round with `counter` in every seat."""
     table = game.table
     while table.end == RUNNING:
@@ -46,7 +46,7 @@ def _add_chances(
                 move, moves = pop_move(moves)
                 games[1] = start
                 play(game, move)
-                play_out(game)
+                _play_out(game)
                 chance = match_chance(game.table, side_of(view.table, view.seat))
                 totals[row, action_of(view.table, move)] += chance
 

@@ -1,0 +1,90 @@
+"""The `champion` agent: search with a trained network in every part of it.
+
+The network picks the moves worth a look, weighs each sampled deal by how well it explains the other
+seats' moves, plays the rounds out, and has the last word where the playouts are close.
+"""
+
+import numpy as np
+
+from dominoes_agents.agent import Agent
+from dominoes_agents.learning.policy import load_policy
+from dominoes_agents.search.beliefs import likely_deals
+from dominoes_agents.search.lockstep import play_out_with
+from dominoes_env import DominoesError, Rules, Views
+from dominoes_env.engine.state import Array, take_records
+from dominoes_env.errors import whole_number
+
+_MOST_SAMPLES = 100_000
+_GAMES_AT_ONCE = 4096
+# The network's log-probabilities, times this many spreads of a round's outcome, estimate how much
+# worse each move is than its favourite; and this is how far such an estimate is typically off.
+_WORTH_OF_A_NAT = 0.025
+_PRIOR_ERROR = 0.1
+_WIDEST_GAP = 6.0
+
+
+class Champion(Agent):
+    value_name = "chance to win the match"
+    batch_size = 32
+
+    def __init__(
+        self,
+        rules: Rules,
+        seed: int | None = None,
+        samples: int = 128,
+        policy: str = "ppo",
+        weigh_deals: bool = True,
+    ) -> None:
+        super().__init__("champion", rules, seed)
+        self.samples = whole_number("samples", samples, 2, _MOST_SAMPLES)
+        self.weigh_deals = weigh_deals
+        guide = load_policy(policy, rules)
+        if guide.algorithm != "ppo":
+            raise DominoesError(f"champion needs a ppo policy, and {policy} is {guide.algorithm}")
+        self.network = guide.network
+
+    def act(self, views: Views) -> Array:
+        self._check(views)
+        logits = self.network.scores(*views.observe())
+        actions: Array = logits.argmax(axis=1)
+        candidates = logits > logits.max(axis=1, keepdims=True) - _WIDEST_GAP
+        rows = np.flatnonzero(candidates.sum(axis=1) > 1)
+        open_questions = Views(views.rules, take_records(views.records, rows))
+        actions[rows] = self._search(open_questions, logits[rows], candidates[rows]).argmax(axis=1)
+        return actions
+
+    def score(self, views: Views) -> Array:
+        self._check(views)
+        observations, masks = views.observe()
+        return self._search(views, self.network.scores(observations, masks), masks > 0)
+
+    def _search(self, views: Views, logits: Array, candidates: Array) -> Array:
+        values = np.full(logits.shape, -np.inf)
+        step = max(_GAMES_AT_ONCE // self.samples, 1)
+        for first in range(0, len(views), step):
+            some = Views(views.rules, views.records[first : first + step])
+            guide = self.network if self.weigh_deals else None
+            deals, weights = likely_deals(some, guide, self.samples, self._random)
+            rows, actions = candidates[first : first + step].nonzero()
+            chances = play_out_with(self.network, deals, rows, actions)
+            for row in range(len(some)):
+                tried = actions[rows == row]
+                prior = logits[first + row, tried]
+                values[first + row, tried] = _blend(chances[rows == row], weights[row], prior)
+        return values
+
+
+def _blend(chances: Array, weights: Array, logits: Array) -> Array:
+    """Each move's value from its playouts, (moves, deals), and the network's opinion.
+
+    Both estimate the move's gain over the network's favourite, and each counts by its precision.
+    """
+    favourite = logits.argmax()
+    gains = chances - chances[favourite]
+    measured = gains @ weights
+    noise = (gains - measured[:, None]) ** 2 @ weights**2
+    spread = np.sqrt((gains**2 @ weights).max()) + 1e-12
+    expected = _WORTH_OF_A_NAT * spread * (logits - logits[favourite])
+    doubt = (_PRIOR_ERROR * spread) ** 2
+    gain = (doubt * measured + noise * expected) / (doubt + noise)
+    return np.array(chances[favourite] @ weights + gain)
