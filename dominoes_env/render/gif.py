@@ -32,7 +32,7 @@ def _palette(rules: Rules, samples: Sequence[Image.Image]) -> Image.Image:
         sheet.paste(sample, (0, HEIGHT * index))
     for pips in range(rules.num_suits):
         sheet.paste(tile_sprite((pips, pips), 48, True), (48 * pips, HEIGHT * len(samples)))
-    return sheet.quantize(128, Image.Quantize.MAXCOVERAGE)
+    return sheet.quantize(255, Image.Quantize.MAXCOVERAGE)
 
 
 def make_gif(rules: Rules, rounds: Sequence[tuple[int, Round]], seat: int | None = None) -> bytes:

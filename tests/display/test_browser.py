@@ -102,6 +102,12 @@ def press_until(page: Page, wanted: str) -> list[str]:
     return pressed
 
 
+def play_first_tile(page: Page) -> None:
+    page.locator(PLAYABLE).first.click()
+    if page.locator("#ends button").count():
+        page.locator("#ends button").first.click()
+
+
 def test_a_whole_match_by_keyboard_ends_with_its_record(page, address):
     deal(page, address, "express", "pairs", target=70)
     pressed = press_until(page, "Play again")
@@ -155,12 +161,10 @@ def test_a_tab_that_has_fallen_behind_catches_up(page, address):
     deal(page, address, "express", "2")
     other = page.context.new_page()
     other.goto(page.url)
-    other.locator(PLAYABLE).first.press("Enter")
-    if other.locator("#ends button").count():
-        other.keyboard.press("Enter")
+    play_first_tile(other)
     expect(other.locator("#log")).to_contain_text("You played")
     wait_for_choice(other)
-    page.locator(PLAYABLE).first.press("Enter")
+    play_first_tile(page)
     expect(page.locator("#error")).to_contain_text("The match has moved on")
     expect(page.locator("#log li")).to_have_text(other.locator("#log li").all_inner_texts())
 

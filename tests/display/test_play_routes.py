@@ -114,7 +114,7 @@ def test_a_hint_values_each_move_and_changes_nothing(client):
         ({"opponents": ["."]}, "an opponent must be one of"),
         ({"opponents": ["search@1000000"]}, "an opponent must be one of"),
         ({"opponents": ["heavy", "tips"]}, "2 opponents for 1 other seat"),
-        ({"opponents": ["ppo"], "table": "draw-5"}, "table must be one of"),
+        ({"table": "draw-5"}, "table must be one of"),
         ({"seat": 2}, "seat must be a whole number from 0 to 1"),
         ({"target": 0}, "target"),
         ({"seed": 1}, "unknown key 'seed'"),
@@ -146,6 +146,13 @@ def test_house_rules_hold_at_every_table():
     with connect({"variant": "express", "max_pip": "9", "hand_size": "10"}) as client:
         deal = start(client, table="draw-4")["frames"][0]
     assert deal["boneyard"] == "Boneyard: 15 tiles"
+
+
+def test_an_agent_without_weights_for_the_rules_is_refused_and_others_still_play():
+    with connect({"max_pip": 5}) as client:
+        answer = client.post("/api/matches", json={"table": "draw-2", "opponents": ["ppo"]})
+        assert (answer.status_code, "ppo" in answer.json()["error"]) == (400, True)
+        assert start(client)["moves"]
 
 
 def test_the_match_left_alone_longest_is_dropped(client, monkeypatch):

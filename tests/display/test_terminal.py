@@ -42,6 +42,12 @@ def test_mistakes_are_explained_and_asked_again(play):
     assert "You played" not in printed
 
 
+def test_a_stray_byte_is_only_a_mistake(monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"\xff\n"), "utf-8"))
+    main(["play", "--terminal", "--opponents", "heavy", "--seed", "1"])
+    assert "is not a tile" in capsys.readouterr().out
+
+
 def test_leaving_early_keeps_the_finished_rounds(play, tmp_path):
     play("1\n" * 14, "--record", tmp_path / "some.jsonl")
     play("", "--record", tmp_path / "none.jsonl")

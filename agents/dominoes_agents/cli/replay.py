@@ -15,7 +15,7 @@ from dominoes_env import DominoesError, Game, read_records
 from dominoes_env.errors import whole_number
 from dominoes_env.render.gif import make_gif
 
-MOST_MATCHES = 100
+MOST_MATCHES = 50
 
 
 @dataclass(kw_only=True)
@@ -28,7 +28,7 @@ class ReplayOptions(ServerOptions, TableOptions):
     file: tyro.conf.Positional[Path]
     """Match records, one a line."""
     match: int = 1
-    """The match to show, counted from 1. The page also offers the 99 after it."""
+    """The match to show, counted from 1. The page also offers the 49 after it."""
     seat: int | None = None
     """Show only what this seat saw; if not given, all hands are open."""
     agent: str = "search"

@@ -1,5 +1,8 @@
 """Playing a match at a terminal."""
 
+import io
+import sys
+
 from dominoes_agents.interactive.sitting import Sitting
 from dominoes_env import DominoesError, IllegalMoveError
 from dominoes_env.render.narration import caption, describe_turns
@@ -13,9 +16,10 @@ def _show(sitting: Sitting, scenes: list[Scene], told: int) -> None:
     """Tell each round's events after the first `told`, and draw the table where they lead."""
     for scene in scenes:
         if scene.result or scene is scenes[-1]:
-            print("", *describe_turns(scene.events[told:], sitting.names), "", sep="\n")
+            if turns := describe_turns(scene.events[told:], sitting.names):
+                print("", *turns, sep="\n")
             ending = caption(scene, sitting.names) if scene.result else ""
-            print(draw_text(scene, sitting.names, ending))
+            print(f"\n{draw_text(scene, sitting.names, ending)}")
             told = 0
 
 
@@ -53,6 +57,10 @@ def _take_turn(sitting: Sitting, hints: str) -> bool:
 
 def play_in_terminal(sitting: Sitting, hints: str) -> None:
     """Play until the match ends or the person leaves."""
+    # A stray byte, or an encoding with no box-drawing characters, should not end a match.
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
     for seat, agent in sitting.agents.items():
         is_partner = sitting.rules.side_of(seat) == sitting.rules.side_of(sitting.seat)
         print(f"{sitting.names[seat]} is {agent.name}{', your partner' * is_partner}.")

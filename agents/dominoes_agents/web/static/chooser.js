@@ -42,7 +42,7 @@ function offerEnds(button, moves, prompt, play) {
   byId("status").textContent = `${button.value} fits two ends.`;
   byId("ends").replaceChildren(...ends);
   drawTargets(moves, play);
-  ends[0].focus({ preventScroll: true });
+  ends[0].focus();
   cancelEnd = () => {
     clearEnds();
     byId("status").textContent = prompt;

@@ -16,7 +16,7 @@ const matchPath = () => `matches/${encodeURIComponent(matchId())}`;
 function offerButton(label, action) {
   const button = byId("continue");
   Object.assign(button, { textContent: label, hidden: false, onclick: action });
-  button.focus({ preventScroll: true });
+  button.focus();
 }
 
 function draw(state, frame, moves = []) {

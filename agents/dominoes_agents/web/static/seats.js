@@ -21,7 +21,8 @@ function drawHand({ name, hand }, isOwn) {
       const label = tile.join("-");
       return html("button", { disabled: "", "aria-label": label, value: label }, heldTile(tile));
     });
-    return html("div", { id: "own-hand", class: "hand", role: "group", "aria-label": "Your hand" }, buttons);
+    const attributes = { id: "own-hand", class: "hand", role: "group", "aria-label": "Your hand" };
+    return html("div", attributes, buttons);
   }
   const tiles = hand.includes(null) ? `${hand.length} face down` : hand.map((tile) => tile.join("-"));
   const label = `${name}'s tiles: ${tiles}`;
