@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: train test lint benchmark
+.PHONY: train test test-integrations test-install lint benchmark
 .PRECIOUS: .venv/.installed-%
 
 train: .venv/.installed
@@ -10,6 +10,13 @@ train: .venv/.installed
 
 test: lint
 	$(BIN)/pytest $(ARGS)
+
+test-integrations: .venv/.installed-test,integrations
+	$(BIN)/pytest tests/integrations $(ARGS)
+	$(BIN)/pytest tests/one_seat tests/docs -k 'one_seat or integrations.md'
+
+test-install:
+	$(PYTHON) tests/install/check.py
 
 lint: .venv/.installed-test
 	$(BIN)/ruff check .
