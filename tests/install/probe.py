@@ -14,7 +14,7 @@ import dominoes_env
 from dominoes_agents.learning.config import find_config
 
 site_packages = Path(sysconfig.get_path("purelib"))
-for path in (dominoes_agents.__file__, dominoes_env.__file__, find_config("default")):
+for path in (dominoes_agents.__file__, dominoes_env.__file__, find_config("ppo-draw-2")):
     assert Path(path).is_relative_to(site_packages), f"{path} is not the installed one"
 assert agents.OWNER == "someone else"
 assert [path.name for path in (site_packages / "agents").iterdir()] == ["__init__.py"]
