@@ -5,7 +5,7 @@ import platform
 from collections.abc import Callable
 from importlib.metadata import version
 
-from benchmarks import batch, scaling, search, single, startup
+from benchmarks import arena, batch, one_seat, scaling, search, single, startup, training
 from benchmarks.table import Table
 from benchmarks.timing import Effort
 from dominoes_env.engine.threads import resolve_threads
@@ -15,6 +15,7 @@ SECTIONS: dict[str, Callable[[Effort], Table]] = {
     "open-spiel": batch.against_open_spiel,
     "pgx": batch.against_pgx,
     "pettingzoo": single.against_tic_tac_toe,
+    "make-vec": one_seat.against_sync_vector_env,
     "playouts": single.playouts_against_dominoes,
     "threads": scaling.two_threads,
     "limit": scaling.output_limit,
@@ -22,6 +23,10 @@ SECTIONS: dict[str, Callable[[Effort], Table]] = {
     "start-up": startup.warm_start,
     "compile": startup.first_compilation,
     "search": search.against_alphabeta,
+    "arena": arena.against_bare_playouts,
+    "coverage": arena.coverage,
+    "duplicates": arena.duplicate_gain,
+    "training": training.against_maskable_ppo,
 }
 
 

@@ -99,6 +99,10 @@ class Block:
                 if len(rows := np.flatnonzero(waiting_for == index)):
                     self._progress["answer"][rows] = self._ask(agent, rows)
 
+    @property
+    def moves_made(self) -> int:
+        return int(self._progress["moves_made"].sum())
+
     def _ask(self, agent: Agent, rows: Array) -> Array:
         views = Views.of_games(self.rules, self.games, rows)
         try:

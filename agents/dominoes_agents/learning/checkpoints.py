@@ -4,14 +4,14 @@ import hashlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import safetensors.torch
 import torch
 from pydantic import BaseModel, ValidationError
 from torch import Tensor
 
-from dominoes_agents.learning.config import Inputs
+from dominoes_agents.learning.config import Algorithm, Inputs
 from dominoes_agents.learning.networks import MoveNetwork
 from dominoes_env import ENV_VERSION, DominoesError, Rules
 from dominoes_env.errors import explain
@@ -23,7 +23,7 @@ POLICY_FILE = "policy.safetensors"
 class Header(BaseModel):
     env_version: int = ENV_VERSION
     rules: dict[str, Any]
-    algorithm: Literal["ppo", "dmc"]
+    algorithm: Algorithm
     inputs: Inputs
     hidden: tuple[int, ...]
     steps: int

@@ -21,6 +21,7 @@ _SHIPPED = (
     _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parents[1] / "configs"
 )
 
+Algorithm = Literal["ppo", "dmc"]
 Inputs = Literal["summary", "suits", "whole"]
 CriticSight = Literal["seat", "hands"]
 _Count = Annotated[int, Field(ge=1, le=_LARGEST_BATCH)]
@@ -34,7 +35,7 @@ _Widths = Annotated[
 @with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
 @dataclass(frozen=True, kw_only=True)
 class Config:
-    algorithm: Literal["ppo", "dmc"] = "ppo"
+    algorithm: Algorithm = "ppo"
     """Proximal policy optimisation, or deep Monte Carlo."""
     minutes: _Positive | None = None
     """How long to train; one minute if neither this nor steps is given."""

@@ -1,0 +1,56 @@
+"""`python -m benchmarks.strength SECTION`: the docs' tables of who beats whom.
+
+They do not depend on the machine, and are too slow for the default benchmark run.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from benchmarks.table import Table
+from dominoes_agents.arena import run_arena
+from dominoes_env import TABLES
+
+# No bot or network was tuned on this seed.
+SEED = 20261225
+MAIN_TABLES = ("draw-2", "express-2", "express-pairs")
+
+# By section: its tables, and its pairings with the number of matches in each.
+SECTIONS = {
+    "bots": (
+        tuple(TABLES),
+        [
+            ("heavy", "random", 10_000),
+            ("tips", "heavy", 10_000),
+            ("counter", "heavy", 10_000),
+            ("counter", "tips", 10_000),
+        ],
+    ),
+    "search": (tuple(TABLES), [("search", "heavy", 600), ("search", "counter", 1200)]),
+    "ppo": (tuple(TABLES), [("ppo", "heavy", 10_000), ("ppo", "counter", 10_000)]),
+    "others": (
+        MAIN_TABLES,
+        [("dmc", "counter", 10_000), ("ppo", "dmc", 10_000), ("ppo", "search", 600)],
+    ),
+    "champion": (MAIN_TABLES, [("champion", "search", 600), ("champion", "ppo", 1200)]),
+}
+
+
+def measure(tables: Sequence[str], pairings: Sequence[tuple[str, str, int]]) -> Table:
+    table = Table(
+        ["table", *(f"`{one}` : `{other}` ({count:,})" for one, other, count in pairings)]
+    )
+    for name in tables:
+        cells = []
+        for agent, opponent, matches in pairings:
+            [result] = run_arena([agent, opponent], TABLES[name], matches, SEED).results
+            cells.append(result.describe_win_rate())
+            print(name, agent, opponent, cells[-1], result.describe_points(), file=sys.stderr)
+        table.add(name, *cells)
+    return table
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.strength", description=__doc__)
+    parser.add_argument("section", choices=SECTIONS)
+    print(measure(*SECTIONS[parser.parse_args().section]))

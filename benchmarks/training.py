@@ -1,0 +1,59 @@
+"""How fast training runs beside sb3-contrib, and whether its memory stays flat."""
+
+import resource
+import sys
+import tempfile
+import time
+
+from benchmarks.table import Table, figure
+from benchmarks.timing import Effort
+from dominoes_env import TABLES
+
+_USUAL_STEPS = 6_000_000  # about what `make train` gets through
+
+
+def against_maskable_ppo(effort: Effort) -> Table:
+    import gymnasium
+    from sb3_contrib import MaskablePPO
+
+    from dominoes_agents.learning.config import Config
+    from dominoes_agents.learning.training import train
+
+    peer = MaskablePPO("MultiInputPolicy", gymnasium.make("dominoes_agents:Dominoes-v0"), seed=0)
+    peer.get_env().reset()  # compiles the kernels
+    own_steps = own_seconds = peer_seconds = 0.0
+    for trial in range(effort.count(3)):
+        start = time.perf_counter()
+        peer.learn(peer.n_steps * (1 if effort.quick else 2), reset_num_timesteps=False)
+        peer_seconds += time.perf_counter() - start
+        with tempfile.TemporaryDirectory() as folder:
+            config = Config(steps=1 if effort.quick else 600_000, seed=trial, evaluations=1)
+            learner = train(TABLES["draw-2"], config, folder)
+        own_steps, own_seconds = own_steps + learner.steps, own_seconds + learner.seconds
+    ours, theirs = own_steps / own_seconds, peer.num_timesteps / peer_seconds
+    table = Table(["table", "decisions/s", "`MaskablePPO`", "ratio", "target"])
+    table.add("`draw-2`", ours, theirs, f"{figure(ours / theirs)}×", "50×")
+    return table
+
+
+def memory() -> Table:
+    """The process's peak memory over ten times the usual run."""
+    from dominoes_agents.learning.config import Config
+    from dominoes_agents.learning.learner import Learner
+    from dominoes_agents.learning.training import train
+
+    table = Table(["decisions", "peak MB"])
+    bytes_a_unit = 1 if sys.platform == "darwin" else 1024
+
+    def note(learner: Learner) -> None:
+        if learner.steps >= (len(table.rows) + 1) * _USUAL_STEPS:
+            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_a_unit
+            table.add(learner.steps, peak / 1e6)
+
+    with tempfile.TemporaryDirectory() as folder:
+        train(TABLES["draw-2"], Config(steps=10 * _USUAL_STEPS, threads=1), folder, report=note)
+    return table
+
+
+if __name__ == "__main__":
+    print(memory())

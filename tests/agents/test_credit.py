@@ -1,0 +1,79 @@
+"""Rewards reach the right seat: worked trajectories, then real matches."""
+
+import numpy as np
+import pytest
+
+from dominoes_agents import load_agent
+from dominoes_agents.learning.config import Config
+from dominoes_agents.learning.credit import REWARD_SCALE, lambda_returns
+from dominoes_agents.learning.critic import critic_width
+from dominoes_agents.learning.networks import Scorer
+from dominoes_agents.learning.rollout import Collector
+from dominoes_env import TABLES
+from helpers import on_every_table
+
+NAN = float("nan")
+
+
+def returns_of(seats, rewards, ends, values=None, decay=1.0):
+    """One game's returns. `rewards` is by step, for the steps that have any."""
+    players = len(next(iter(rewards.values())))
+    paid = np.array([[rewards.get(step, [0] * players)] for step in range(len(seats))])
+    closed = np.isin(np.arange(len(seats)), ends)[:, None]
+    values = np.array(values or [0] * len(seats))[:, None]
+    return pytest.approx(
+        lambda_returns(np.array(seats)[:, None], values, paid, closed, decay)[:, 0].tolist(),
+        nan_ok=True,
+    )
+
+
+def test_the_loser_is_charged_though_the_winner_moved_twice_running():
+    assert returns_of([0, 1, 0, 0], {3: [1, -1]}, ends=[3]) == [1, -1, 1, 1]
+
+
+def test_a_skipped_seat_follows_on_from_its_own_next_decision():
+    seats, values = [0, 1, 2, 0, 2, 1], [0.1, 0.2, 0.3, 0.4, 0.5, 0.6]
+    returns = returns_of(seats, {5: [-0.5, 1, -0.5]}, [5], values, decay=0.0)
+    assert returns == [0.4, 0.6, 0.5, -0.5, -0.5, 1]
+
+
+def test_decay_mixes_the_next_value_with_the_next_return():
+    returns = returns_of([0, 1, 0], {2: [1, -1]}, [2], [0.0, 0.0, 0.2], decay=0.25)
+    assert returns == [0.75 * 0.2 + 0.25 * 1, -1, 1]
+
+
+def test_a_partner_going_out_pays_both():
+    assert returns_of([0, 1, 3, 2], {3: [1, -1, 1, -1]}, ends=[3]) == [1, -1, -1, 1]
+
+
+def test_credit_crosses_rounds_only_while_the_account_is_open():
+    seats, rewards = [0, 1, 1, 0], {1: [-2, 2], 3: [5, -5]}
+    assert returns_of(seats, rewards, ends=[3]) == [3, -3, -5, 5]
+    assert returns_of(seats, rewards, ends=[1, 3]) == [-2, 2, -5, 5]
+
+
+def test_a_seats_last_decision_in_a_rollout_only_lends_its_value():
+    returns = returns_of([0, 1, 0, 1], {2: [1, -1]}, [], [0.1, 0.2, 0.3, 0.4])
+    assert returns == [0.3, 0.4 - 1, NAN, NAN]
+
+
+@on_every_table
+def test_a_matchs_rewards_add_up_to_its_result(rules):
+    collector = Collector(rules, Config(num_envs=32, credit="match"), [None], seed=0)
+    totals, finished = collector._chances - 1 / rules.num_sides, 0
+    for _ in range(500):
+        rewards, ends = collector.step(collector.envs.sample_actions())
+        totals += rewards / REWARD_SCALE
+        won = collector._batch.rewards[ends] > 0
+        np.testing.assert_allclose(totals[ends], won - 1 / rules.num_sides, atol=1e-5)
+        totals[ends], finished = 0, finished + ends.sum()
+    assert finished > 32
+
+
+def test_only_the_learners_decisions_are_collected_and_they_carry_its_losses():
+    rules, config = TABLES["express-pairs"], Config(num_envs=128)
+    collector = Collector(rules, config, [load_agent("counter", rules, 0)], seed=0)
+    critic = Scorer(critic_width(rules, "hands"), [2])
+    experience = collector.collect(lambda _, masks: masks / masks.sum(1, keepdims=True), critic, 1)
+    assert 0.4 < len(experience.actions) / (128 * config.rollout_steps) < 0.55
+    assert experience.returns.mean() < -0.15  # random play loses to counter

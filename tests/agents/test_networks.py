@@ -1,0 +1,133 @@
+"""The networks' inputs, and the shipped agents."""
+
+import typing
+
+import numpy as np
+import pytest
+
+import dominoes_env
+from dominoes_agents import load_agent
+from dominoes_agents.arena import run_arena
+from dominoes_agents.learning import critic, features
+from dominoes_agents.learning.checkpoints import read_checkpoint
+from dominoes_agents.learning.config import Inputs, find_config, read_config
+from dominoes_agents.learning.policy import WEIGHTS
+from dominoes_agents.search.beliefs import likely_deals
+from dominoes_env import TABLES, DominoesError, Game, Rules, VectorEnv, Views, sample_games
+from helpers import dealt, house_rules, on_every_table, play, play_randomly
+
+MAIN_TABLES = ["draw-2", "express-2", "express-pairs"]
+
+
+def mid_game(rules, steps=5):
+    envs = VectorEnv(rules, 16, 0)
+    batch = envs.reset()
+    for _ in range(steps):
+        envs.step(envs.sample_actions())
+    return envs, batch
+
+
+@pytest.mark.parametrize("rules", [*TABLES.values(), *map(house_rules, range(9))], ids=str)
+def test_every_feature_is_written_and_none_past_its_row(rules, monkeypatch):
+    envs, batch = mid_game(rules)
+    buffers = []
+
+    def guarded(shape, dtype):
+        buffers.append(np.full((shape[0] + 1, shape[1]), np.nan, dtype))
+        return buffers[-1][:-1]
+
+    monkeypatch.setattr(np, "empty", guarded)
+    for inputs in typing.get_args(Inputs):
+        features.MoveFeatures(rules, inputs)(batch.observation, batch.action_mask)
+    for sight in ("seat", "hands"):
+        critic.critic_features(envs.games, np.arange(16), critic.critic_width(rules, sight))
+    assert len(buffers) == 5
+    for rows in buffers:
+        assert np.isfinite(rows[:-1]).all()
+        assert np.isnan(rows[-1]).all()
+
+
+def test_swapping_two_suits_changes_only_the_features_about_pips():
+    def rows(*texts):
+        game = play(dealt("express", *texts[:2], leader=0), texts[2])
+        seen = game.view(0).observe()
+        make = features.MoveFeatures(game.rules, "whole")
+        return make(seen["observation"][None], seen["action_mask"][None])[0]
+
+    [before] = rows("6-6 5-1 5-5 5-0", "6-1 2-2 3-3 4-4", "6-6 6-1")
+    [after] = rows("5-5 6-1 6-6 6-0", "5-1 2-2 3-3 4-4", "5-5 5-1")
+    # The two suits' own pips, and the pips shed, kept, in the lead, and in the lead if blocked.
+    assert (before != after).sum() == 6
+
+
+def test_the_seat_critic_sees_no_hidden_tile_and_the_other_does():
+    game = play_randomly(Game(TABLES["draw-3"], 0), moves=4)
+    [twin] = sample_games(game.view(game.current_player), seed=0)
+    for sight, same in (("seat", True), ("hands", False)):
+        width = critic.critic_width(game.rules, sight)
+        rows = [critic.critic_features(one.records, np.arange(1), width) for one in (game, twin)]
+        assert np.array_equal(*rows) == same
+
+
+@on_every_table
+def test_shipped_ppo_beats_counter(rules):
+    assert run_arena(["ppo", "counter"], rules, 1200).results[0].verdict == "stronger"
+
+
+@pytest.mark.parametrize("table", MAIN_TABLES)
+def test_shipped_dmc_beats_counter(table):
+    assert run_arena(["dmc", "counter"], TABLES[table], 800).results[0].verdict == "stronger"
+
+
+def test_shipped_weights_are_small_and_come_with_their_configs():
+    paths = list(WEIGHTS.glob("*.safetensors"))
+    assert len(paths) == len(TABLES) + len(MAIN_TABLES)
+    assert sum(path.stat().st_size for path in paths) < 10_000_000
+    for path in paths:
+        header, (config, rules) = read_checkpoint(path)[0], read_config(find_config(path.stem))
+        assert Rules.preset(**rules).to_dict() == header.rules
+        assert (config.algorithm, config.hidden) == (header.algorithm, header.hidden)
+        assert 0 <= header.steps - config.steps < config.num_envs * config.rollout_steps
+
+
+@pytest.mark.parametrize("history", [False, True])
+def test_a_policy_plays_a_plain_pettingzoo_loop_as_it_does_from_views(history):
+    env = dominoes_env.raw_env("express", 4, True, episode="round", history=history)
+    policy = load_agent("ppo", env.rules)
+    env.reset(seed=0)
+    for _ in env.agent_iter():
+        seen, _, terminated, _, _ = env.last()
+        action = None if terminated else policy(seen["observation"], seen["action_mask"])
+        if action is not None:
+            assert env.rules.move_of(action) == policy.choose(
+                env.game.view(env.game.current_player)
+            )
+        env.step(action)
+    assert env.game.is_over
+
+
+def test_a_policy_refuses_another_tables_observation():
+    _, batch = mid_game(TABLES["draw-3"])
+    with pytest.raises(DominoesError, match="draw-2 has observations of size 158"):
+        load_agent("ppo", TABLES["draw-2"])(batch.observation, batch.action_mask)
+
+
+def test_weighted_deals_lie_nearer_the_truth():
+    rules = TABLES["express-pairs"]
+    envs, policy = VectorEnv(rules, 48, 0), load_agent("ppo", rules)
+    batch = envs.reset()
+    for _ in range(11):
+        envs.step(policy(batch.observation, batch.action_mask))
+    views = Views.of_games(rules, envs.games, np.arange(48))
+
+    def tiles_placed_rightly(network):
+        deals, weights = likely_deals(views, network, 32, np.random.default_rng(0))
+        right = np.bitwise_count(deals["hands"] & envs.games["hands"][:, None]).sum(axis=2)
+        return (right * weights).sum(axis=1).mean()
+
+    assert tiles_placed_rightly(policy.network) > tiles_placed_rightly(None) + 0.3
+
+
+@pytest.mark.parametrize("table", ["draw-pairs", "express-3"])
+def test_champion_plays_whole_matches(table):
+    assert run_arena(["champion@4", "random"], TABLES[table], 6).results[0].points_per_round > 0
