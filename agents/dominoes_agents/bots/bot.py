@@ -3,17 +3,17 @@
 import numpy as np
 
 from dominoes_agents.agent import Agent
-from dominoes_agents.bots import kernels
+from dominoes_agents.bots.kernels import COUNTER, HEAVY, RANDOM, TIPS, choose_actions, score_actions
 from dominoes_env import Rules, Views
 from dominoes_env.engine.state import Array
 from dominoes_env.engine.streams import STREAM
 from dominoes_env.errors import one_of
 
 _CODES = {
-    "random": kernels.RANDOM,
-    "heavy": kernels.HEAVY,
-    "tips": kernels.TIPS,
-    "counter": kernels.COUNTER,
+    "random": RANDOM,
+    "heavy": HEAVY,
+    "tips": TIPS,
+    "counter": COUNTER,
 }
 BOT_NAMES = tuple(_CODES)
 NOT_A_BOT = -1
@@ -31,13 +31,13 @@ class Bot(Agent):
     def score(self, views: Views) -> Array:
         self._check(views)
         scores = np.full((len(views), self.rules.num_actions), -np.inf, np.float32)
-        kernels.score_actions(self.code, views.records, scores)
+        score_actions(self.code, views.records, scores)
         return scores
 
     def act(self, views: Views) -> Array:
         self._check(views)
         actions, streams = np.empty(len(views), np.int64), np.zeros(1, STREAM)
-        kernels.choose_actions(self.code, views.records, self._next_seed(), streams, actions)
+        choose_actions(self.code, views.records, self._next_seed(), streams, actions)
         return actions
 
 
