@@ -8,6 +8,7 @@ read-only whenever the project runs.
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -40,7 +41,7 @@ class Sandbox:
         self.variables = {
             name: value
             for name, value in os.environ.items()
-            if name not in ("PYTHONPATH", "NUMBA_CACHE_DIR")
+            if name not in ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "NUMBA_CACHE_DIR")
         }
         subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
         (self.site_packages,) = folder.glob("venv/lib/python*/site-packages")
@@ -117,6 +118,13 @@ def main(folder: Path) -> None:
     report(f"that works with Gymnasium {OLDEST_GYMNASIUM}")
 
 
+def memory_folder() -> Path | None:
+    """Shared memory, if it can hold the venv: some disks take minutes to delete so many files."""
+    folder = Path("/dev/shm")
+    usable = folder.is_dir() and not os.statvfs(folder).f_flag & os.ST_NOEXEC
+    return folder if usable and shutil.disk_usage(folder).free > 4 * 2**30 else None
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(prefix="dominoes-install-") as temporary:
+    with tempfile.TemporaryDirectory(prefix="dominoes-install-", dir=memory_folder()) as temporary:
         main(Path(temporary))
