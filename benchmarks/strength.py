@@ -26,13 +26,13 @@ SECTIONS = {
             ("counter", "tips", 10_000),
         ],
     ),
-    "search": (tuple(TABLES), [("search", "heavy", 600), ("search", "counter", 1200)]),
+    "search": (tuple(TABLES), [("search", "counter", 600)]),
     "ppo": (tuple(TABLES), [("ppo", "heavy", 10_000), ("ppo", "counter", 10_000)]),
     "others": (
         MAIN_TABLES,
-        [("dmc", "counter", 10_000), ("ppo", "dmc", 10_000), ("ppo", "search", 600)],
+        [("search", "heavy", 1000), ("dmc", "counter", 10_000), ("ppo", "search", 400)],
     ),
-    "champion": (MAIN_TABLES, [("champion", "search", 600), ("champion", "ppo", 1200)]),
+    "champion": (MAIN_TABLES, [("champion", "ppo", 400), ("champion", "search", 400)]),
 }
 
 

@@ -68,7 +68,7 @@ def unseen_tiles(table: Table, hand: int) -> int:
 def stuck_chance(candidates: int, fitting: int, held: int) -> float:
     """The chance that `held` tiles out of `candidates` include none of `fitting`."""
     fits = min(count_bits(candidates & fitting), _MOST_FITTING)
-    return float(_NO_FIT[count_bits(candidates), fits, min(held, _LARGEST_HAND)])
+    return float(_NO_FIT[count_bits(candidates), fits, np.uint8(min(held, _LARGEST_HAND))])
 
 
 @inline
@@ -102,8 +102,8 @@ def counter_score(table: Table, hand: int, move: int, weights: Any) -> float:
     )
     all_stuck = 1.0
     for steps in range(1, table.rules.players):
-        other = seat_after(table, table.turn, steps)
-        candidates = unseen & ~EITHER_HALF_IN[table.voids[other]]
+        other = np.uint8(seat_after(table, table.turn, steps))  # unsigned indices are quicker
+        candidates = unseen & ~EITHER_HALF_IN[np.uint16(table.voids[other])]
         stuck = stuck_chance(candidates, fitting, table.hand_sizes[other])
         all_stuck *= stuck
         if steps == table.rules.sides:
@@ -112,6 +112,6 @@ def counter_score(table: Table, hand: int, move: int, weights: Any) -> float:
             score += stuck * (
                 weights.next_opponent_stuck if steps == 1 else weights.other_opponent_stuck
             )
-    if table.rules.lightest_wins_block and all_stuck > 0 and kept & fitting == 0:
+    if table.rules.lightest_wins_block & (all_stuck > 0) & (kept & fitting == 0):
         score += weights.closing * all_stuck * _lead_if_blocked(table, kept, unseen)
     return float(score)

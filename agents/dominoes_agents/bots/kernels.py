@@ -36,8 +36,10 @@ def choose_move(bot: int, table: Table, hand: int, stream: Stream) -> int:
         if score == best_score:
             ties += 1
             best_move = move if random_below(stream, ties) == 0 else best_move
-        elif score > best_score:
-            best_move, best_score, ties = move, score, 1
+        better = score > best_score  # as arithmetic, since a branch here is unpredictable
+        best_move += better * (move - best_move)
+        ties += better * (1 - ties)
+        best_score = max(best_score, score)
     return best_move
 
 

@@ -18,7 +18,7 @@ from dominoes_env.sampler import sample_records
 # Others may not play as the network would: its opinions are softened, and no move is ruled out.
 _TEMPERATURE = 1.5
 _SURPRISE = 0.05
-_DEALS_WEIGHED_FOR_ONE_KEPT = 4
+_DEALS_WEIGHED_FOR_ONE_KEPT = 3
 
 
 @kernel

@@ -16,11 +16,12 @@ from dominoes_env.errors import whole_number
 
 _MOST_SAMPLES = 100_000
 _GAMES_AT_ONCE = 4096
-# The network's log-probabilities, times this many spreads of a round's outcome, estimate how much
-# worse each move is than its favourite; and this is how far such an estimate is typically off.
-_WORTH_OF_A_NAT = 0.025
-_PRIOR_ERROR = 0.1
-_WIDEST_GAP = 6.0
+# A move whose logit is this far below the network's favourite is not played out.
+_WIDEST_GAP = 12.0
+# In spreads of the playouts' differences: the loss that each unit of such a gap foretells, and how
+# far that forecast is typically off.
+_WORTH_OF_A_NAT = 0.0125
+_PRIOR_ERROR = 0.15
 
 
 class Champion(Agent):
@@ -31,7 +32,7 @@ class Champion(Agent):
         self,
         rules: Rules,
         seed: int | None = None,
-        samples: int = 128,
+        samples: int = 96,
         policy: str = "ppo",
         weigh_deals: bool = True,
     ) -> None:
