@@ -26,7 +26,10 @@ class AgentError(DominoesError):
 
 
 class Agent(ABC):
-    """Picks moves from a seat's view. A subclass implements `score`, or `act` as well."""
+    """Picks moves from a seat's view. A subclass implements `score`, or `act` as well.
+
+    Batches go through `act`. To write only `choose`, use a plain class.
+    """
 
     value_name = "score"
     """What `move_values` returns, for display."""
@@ -64,7 +67,7 @@ class Agent(ABC):
         return dict(sorted(values.items(), key=lambda entry: -entry[1]))
 
     def _check(self, views: Views) -> None:
-        """Kernels trust their input, so every agent's `score` and `act` start here."""
+        """Kernels trust their input, so whatever hands views to one calls this first."""
         if not same_game(self.rules, views.rules):
             raise DominoesError(f"{self.name} was loaded for {self.rules}, not for {views.rules}")
         tables = views.records["table"]
@@ -127,7 +130,7 @@ class FunctionAgent(_UserAgent):
 
 def act_checked(agent: Agent, views: Views) -> Array:
     """`agent.act(views)`, known to be legal. Any failure is an `AgentError` with its row."""
-    return _answer_checked(agent.act, views)
+    return agent.act(views) if isinstance(agent, _UserAgent) else _answer_checked(agent.act, views)
 
 
 def _answer_checked(ask: Callable[[Views], Any], views: Views) -> Array:

@@ -15,7 +15,7 @@ from dominoes_env import DominoesError, Rules
 from dominoes_env.task import require_rules
 
 AGENT_NAMES = (*BOT_NAMES, "search", "ppo", "dmc", "champion")
-_WITH_BUDGET = re.compile(r"(search|champion)(?:@([0-9]{1,9}))?")
+_SEARCHER = re.compile(r"(?P<kind>search|champion)(@(?P<samples>[0-9]{1,9}))?(=(?P<policy>.+))?")
 _IMPORT_PATH = re.compile(r"([^\W\d][\w.]*):(\w[\w.]*)")
 
 
@@ -24,25 +24,33 @@ def load_agent(
 ) -> Agent:
     """The agent for a name, a run folder, a checkpoint, `"module:attribute"` or a user's object.
 
-    `search` and `champion` take the option `samples`, also written `search@1000`.
+    `search` and `champion` take the option `samples`, also written `search@1000`, and `champion`
+    takes `policy`, also written `champion=runs/mine`.
     Trained agents take `greedy=False` to sample their moves. An `Agent` is returned as it is.
     """
     require_rules(rules)
     if not isinstance(agent, str | PathLike):
+        _check_options("a user's agent", options)
         return _adopt(agent, getattr(agent, "__name__", type(agent).__name__), rules, seed)
-    name = str(agent)
+    # A path is never a built-in name, though `Path` drops the "./" that would say so.
+    is_path = isinstance(agent, PathLike)
+    name = str(Path(agent).absolute() if is_path and str(agent) in AGENT_NAMES else agent)
     if name in BOT_NAMES:
-        return Bot(name, rules, seed, **options)
-    if budget := _WITH_BUDGET.fullmatch(name):
-        options |= {"samples": int(budget[2])} if budget[2] else {}
-        searcher = _searcher(budget[1], rules, seed, threads, options)
+        _check_options(name, options)
+        return Bot(name, rules, seed)
+    if not is_path and (found := _SEARCHER.fullmatch(name)):
+        options |= {"samples": int(found["samples"])} if found["samples"] else {}
+        options |= {"policy": found["policy"]} if found["policy"] else {}
+        searcher = _searcher(found["kind"], rules, seed, threads, options)
         searcher.name = name
         return searcher
-    if name in AGENT_NAMES or (name and Path(name).exists()):
+    if is_path or name in AGENT_NAMES or (name and Path(name).exists()):
         from dominoes_agents.learning.policy import load_policy
 
+        _check_options(name, options, "greedy")
         return load_policy(name, rules, seed, **options)
     if path := _IMPORT_PATH.fullmatch(name):
+        _check_options(name, options)
         return _adopt(_import(path[1], path[2]), name, rules, seed)
     raise DominoesError(
         f"no agent {name!r}: it is not one of {', '.join(AGENT_NAMES)}, "
@@ -50,20 +58,27 @@ def load_agent(
     )
 
 
+def _check_options(name: str, options: dict[str, Any], *known: str) -> None:
+    if unknown := options.keys() - known:
+        raise DominoesError(f"{name} has no option {min(unknown)!r}")
+
+
 def _searcher(
     name: str, rules: Rules, seed: int | None, threads: int | None, options: dict[str, Any]
 ) -> Agent:
     if name == "search":
+        _check_options(name, options, "samples")
         return SearchAgent(rules, seed, threads=threads, **options)
     from dominoes_agents.search.champion import Champion
 
+    _check_options(name, options, "samples", "policy", "weigh_deals")
     return Champion(rules, seed, **options)
 
 
 def _import(module: str, attribute: str) -> Any:
     # An installed command does not search the working directory, where users keep their agents.
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
+    if sys.path[:1] != [str(Path.cwd())]:
+        sys.path.insert(0, str(Path.cwd()))
     try:
         found: Any = importlib.import_module(module)
         for name in attribute.split("."):
@@ -77,16 +92,19 @@ def _import(module: str, attribute: str) -> Any:
 
 def _adopt(thing: Any, name: str, rules: Rules, seed: int | None) -> Agent:
     if inspect.isclass(thing):
-        accepted = inspect.signature(thing).parameters
         offered = {"name": name, "rules": rules, "seed": seed}
         try:
+            accepted = inspect.signature(thing).parameters
             thing = thing(**{key: value for key, value in offered.items() if key in accepted})
         except Exception as error:
             raise DominoesError(f"cannot make {name}: {type(error).__name__}: {error}") from error
     if isinstance(thing, Agent):
         if not same_game(thing.rules, rules):
             raise DominoesError(f"{thing.name} was loaded for {thing.rules}, not for {rules}")
-        return thing
+        # One that overrides `choose` must play by it in batches too.
+        return (
+            thing if type(thing).choose is Agent.choose else ChoosingAgent(thing.name, rules, thing)
+        )
     if hasattr(thing, "choose"):
         return ChoosingAgent(name, rules, thing)
     if callable(thing):

@@ -1,6 +1,7 @@
 """Seating, tallies, users' agents and the `arena` command."""
 
 import json
+import pickle
 import re
 import sys
 from pathlib import Path
@@ -77,6 +78,29 @@ def test_results_depend_on_the_seed_and_not_on_threads():
     assert (len(one.results), one.ratings[-1].agent) == (6, "random")
 
 
+def test_an_arena_goes_on_where_it_stopped():
+    arena = Arena([First, "heavy"], EXPRESS, 100)
+    next(arena.play())
+    assert not arena.standings().complete
+    list(arena.play())
+    assert arena.standings() == run_arena([First, "heavy"], EXPRESS, 100)
+
+
+def test_the_seed_fixes_an_agent_object_too():
+    agent = load_agent("search@2", EXPRESS)
+    assert run_arena([agent, "heavy"], EXPRESS, 10) == run_arena([agent, "heavy"], EXPRESS, 10)
+
+
+def test_an_agent_against_itself_claims_no_duplicate_gain():
+    assert run_arena([first, first], TABLES["draw-3"], 300).results[0].duplicate_gain is None
+
+
+@pytest.mark.parametrize("agent", ["heavy", "search", "ppo", "champion", First])
+def test_a_misspelt_option_is_named(agent):
+    with pytest.raises(DominoesError, match="no option 'sample'"):
+        load_agent(agent, EXPRESS, sample=3)
+
+
 def test_an_object_a_class_and_a_batched_function_of_one_policy_tie():
     for result in run_arena([First(), First, first], EXPRESS, 20).results:
         assert (result.win_rate, result.points_per_round) == (0.5, 0)
@@ -120,7 +144,7 @@ def fussy(observations, masks):
 def test_a_failing_agent_is_named_with_the_record_that_reproduces_it(agent, message):
     with pytest.raises(MatchError, match=message) as caught:
         run_arena(["heavy", agent], EXPRESS, 40)
-    game = Game.from_record(caught.value.record)
+    game = Game.from_record(pickle.loads(pickle.dumps(caught.value)).record)
     with pytest.raises(DominoesError):
         act_checked(load_agent(agent, EXPRESS), game.view(game.current_player).as_batch())
 
@@ -163,7 +187,7 @@ def test_a_name_stays_text_in_the_report_and_the_table(folder, capsys):
 
 
 @pytest.mark.parametrize(
-    ("error", "code"), [("KeyboardInterrupt", "130"), ("KeyError", "KeyError")]
+    ("error", "code"), [("KeyboardInterrupt", "130"), ("KeyError", "KeyError.*py, line 6")]
 )
 def test_ctrl_c_or_a_failure_keeps_what_was_played(folder, error, code):
     Path(f"stops_{error}.py").write_text(

@@ -64,7 +64,7 @@ def test_a_matchs_rewards_add_up_to_its_result(rules):
     for _ in range(500):
         rewards, ends = collector.step(collector.envs.sample_actions())
         totals += rewards / REWARD_SCALE
-        won = collector._batch.rewards[ends] > 0
+        won = collector.batch.rewards[ends] > 0
         np.testing.assert_allclose(totals[ends], won - 1 / rules.num_sides, atol=1e-5)
         totals[ends], finished = 0, finished + ends.sum()
     assert finished > 32

@@ -17,12 +17,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from dominoes_agents import load_agent
 from dominoes_agents.arena import run_arena
 from dominoes_agents.cli import main
-from dominoes_agents.learning import checkpoints
+from dominoes_agents.learning import checkpoints, train
 from dominoes_agents.learning.checkpoints import read_checkpoint
 from dominoes_agents.learning.config import Config, read_config
 from dominoes_agents.learning.learner import Learner
-from dominoes_agents.learning.training import train
-from dominoes_env import TABLES, DominoesError
+from dominoes_env import TABLES, DominoesError, Rules
 from helpers import house_rules
 
 TRAIN_PY = str(Path(__file__).parents[2] / "train.py")
@@ -94,7 +93,7 @@ def test_the_command_overrides_a_config_and_fills_a_run_folder(capsys):
     [run] = Path("runs").iterdir()
     config, rules = read_config(run / "config.toml")
     assert config == small(steps=5000, clip=0.1, hidden=(8,))
-    assert rules == TABLES["express-3"].to_dict()
+    assert Rules.preset(**rules) == TABLES["express-3"]
     assert (run / "curve.png").read_bytes().startswith(b"\x89PNG")
     assert len(list(run.glob("snapshots/*.safetensors"))) == 2
     board = EventAccumulator(str(run / "tensorboard")).Reload()
@@ -125,6 +124,8 @@ def test_help_explains_every_field(capsys, monkeypatch):
         ("steps = ", "not UTF-8 TOML"),
         ("opponents = ['hevy']", "no agent 'hevy'"),
         ("device = 'toaster'", "cannot use device 'toaster'"),
+        ("num_envs = 2\nrollout_steps = 8", "raise num_envs"),
+        ("start_from = 'dmc'", "ppo cannot start from dmc"),
         ("start_from = 'nowhere'", "no checkpoint nowhere"),
     ],
 )
@@ -197,6 +198,35 @@ def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint():
     header, tensors = read_checkpoint(Path("run/checkpoint.safetensors"))
     assert header.steps > 0
     assert all(tensor.abs().max() < 1e3 for tensor in tensors.values())
+
+
+def test_a_last_step_that_diverges_is_not_saved():
+    train(EXPRESS, small(steps=1, minibatches=1), "run")
+    Path("run/config.toml").write_text(Path("run/config.toml").read_text().replace("0.012", "1e30"))
+    before = weights("run")
+    with pytest.raises(DominoesError, match="not finite"):
+        train(EXPRESS, small(minibatches=1, learning_rate=1e30), "run", resume=True)
+    assert torch.equal(weights("run"), before)
+
+
+def test_a_run_that_is_still_training_cannot_be_resumed():
+    def resume(learner):
+        train(EXPRESS, learner.config, "run", resume=True)
+
+    with pytest.raises(DominoesError, match="another process is training"):
+        train(EXPRESS, small(), "run", report=resume)
+
+
+def test_a_runs_config_on_another_table_takes_that_tables_preset():
+    train(TABLES["draw-2"].replace(max_rounds=9), small(steps=1), "run")
+    main(["train", "--config=run/config.toml", "--variant=express", "--out=next", "--matches=0"])
+    assert load_agent("next", EXPRESS).rules == EXPRESS.replace(max_rounds=9)
+
+
+def test_a_run_can_guide_champion_and_a_path_is_never_a_built_in_name():
+    train(EXPRESS, small(steps=1), "ppo")
+    for agent in (load_agent(Path("ppo"), EXPRESS), load_agent("champion@4=./ppo", EXPRESS)):
+        assert torch.equal(agent.network.scorer[0].weight, weights("ppo"))
 
 
 def test_two_processes_train_one_network():

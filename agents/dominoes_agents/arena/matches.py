@@ -34,6 +34,9 @@ class MatchError(DominoesError):
         super().__init__(message)
         self.record = record
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.record)
+
 
 @kernel
 def _start(games: Array, first_deal: int, rotations: int) -> None:

@@ -32,7 +32,7 @@ def win_rate_interval(shares: Array) -> Interval:
 def duplicate_gain(shares: Array, rotations: int) -> float | None:
     """How many times more matches the same precision would take without duplicate deals."""
     rate, spread = shares.mean(), shares.var()
-    return float(rate * (1 - rate) / (rotations * spread)) if spread > 0 else None
+    return float(rate * (1 - rate) / (rotations * spread)) if spread > 1e-12 else None
 
 
 def ratio_interval(totals: Array, counts: Array) -> Interval:

@@ -18,6 +18,7 @@ from dominoes_env import DominoesError, Rules
 from dominoes_env.engine.state import Array
 from dominoes_env.engine.threads import resolve_threads
 from dominoes_env.errors import resolve_seed, whole_number
+from dominoes_env.task import require_rules
 
 MOST_MATCHES = 10_000_000
 _FEWEST_DEALS = 2
@@ -77,11 +78,13 @@ class Arena:
     ) -> None:
         if isinstance(entries, str) or len(entries) < 2:
             raise DominoesError("the arena needs at least two agents")
+        require_rules(rules)
         self.rules = rules
         self.matches = whole_number("matches", matches, 1, MOST_MATCHES)
         self.seed = resolve_seed(seed) % 2**64
         self.threads = resolve_threads(threads)
         self.names: list[str] = []
+        self._entries: list[str] = []  # the same, but for the numbers that tell repeats apart
         self._agents: list[Agent] = []
         teams = [self._enter(entry) for entry in entries]
         # Against copies of the other, a meeting is not the mirror image of its reverse.
@@ -97,7 +100,9 @@ class Arena:
         for index, partner in zip(indices, partners, strict=True):
             seed = int(np.random.SeedSequence([self.seed, index]).generate_state(1)[0])
             self._agents.append(load_agent(partner, self.rules, seed, threads=self.threads))
+            self._agents[-1].reseed(seed)
         name = "+".join(self._agents[index].name for index in indices)
+        self._entries.append(name)
         self.names.append(f"{name} #{len(self.names) + 1}" if name in self.names else name)
         return indices
 
@@ -121,7 +126,7 @@ class Arena:
         longest_match = self.rules.max_rounds * self.rules.num_tiles
         sizes = [self._agents[index].batch_size for index in pairing.lineups[0]]
         deals = max(min(*sizes, _LARGEST_MOVE_LOG // longest_match) // len(pairing.sides), 2)
-        for first in range(0, pairing.deals, deals):
+        for first in range(sum(map(len, pairing.tallies)), pairing.deals, deals):
             chosen = range(first, min(first + deals, pairing.deals))
             block = Block(self.rules, self._agents, pairing.lineups, self.seed, chosen)
             block.play(self.threads)
@@ -129,7 +134,7 @@ class Arena:
             yield block
 
     def play(self) -> Iterator[Block]:
-        """Play all matches, yielding each finished block. The pairings take turns."""
+        """Play the matches that are left, yielding each finished block. The pairings take turns."""
         queue = deque(self._blocks(pairing) for pairing in self._pairings)
         while queue:
             blocks = queue.popleft()
@@ -144,7 +149,7 @@ class Arena:
         rated = len(self.names) > 2 and len(begun) == len(self._pairings)
         return Standings(
             rules=self.rules,
-            agents=self.names,
+            agents=self._entries,
             seed=self.seed,
             matches=self.matches,
             complete=sum(result.matches for result in results) == self.total_matches,

@@ -1,9 +1,9 @@
 """`dominoes-rl arena`."""
 
-import contextlib
 import json
 import sys
 import tempfile
+import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,29 +38,37 @@ class Options(TableOptions):
 
 
 def _play(arena: Arena, records: Path | None) -> None:
-    with contextlib.ExitStack() as stack:
-        file = stack.enter_context(records.open("w", encoding="utf-8")) if records else None
-        bar = stack.enter_context(progress_bar())
+    with progress_bar() as bar:
         task = bar.add_task("playing", total=arena.total_matches)
-        for block in arena.play():
-            if file:
-                file.writelines(
-                    f"{json.dumps(block.record(row))}\n" for row in range(len(block.games))
-                )
+        for number, block in enumerate(arena.play()):
+            if records:  # an earlier file is replaced only once there is something to put there
+                with records.open("a" if number else "w", encoding="utf-8") as file:
+                    for row in range(len(block.games)):
+                        file.write(f"{json.dumps(block.record(row))}\n")
             bar.advance(task, len(block.games))
+
+
+def _origin(error: BaseException) -> str:
+    """The line of a user's agent that raised, if one did."""
+    while error.__cause__:
+        error = error.__cause__
+    if isinstance(error, DominoesError):
+        return ""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f" (at {frame.filename}, line {frame.lineno})"
 
 
 def _publish(arena: Arena, options: Options) -> None:
     standings = arena.standings()
     if not standings.results:
         return
-    if options.json:
-        standings.write_json(options.json)
     if not standings.complete:
         print("Stopped early; these are the matches that were finished.", file=sys.stderr)
     print_results(standings.rules, standings.results)
     if standings.ratings:
         print_ratings(standings.ratings)
+    if options.json:
+        standings.write_json(options.json)
     if options.report:
         from dominoes_agents.arena.report import write_report
 
@@ -78,6 +86,7 @@ def run(arguments: Sequence[str]) -> None:
             "w", prefix="failed-match-", suffix=".jsonl", delete=False
         ) as file:
             print(json.dumps(error.record), file=file)
-        raise DominoesError(f"{error}\nThe match up to that turn is in {file.name}") from None
+        message = f"{error}{_origin(error)}\nThe match up to that turn is in {file.name}"
+        raise DominoesError(message) from None
     finally:
         _publish(arena, options)

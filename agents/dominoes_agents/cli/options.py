@@ -1,5 +1,6 @@
 """The options that every command takes."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -64,7 +65,9 @@ def check_outputs(*paths: Path | None) -> None:
     for path in given:
         if path.is_dir():
             raise DominoesError(f"cannot write {path}: it is a folder")
-        if not path.parent.is_dir():
+        if not path.resolve().parent.is_dir():
             raise DominoesError(f"cannot write {path}: there is no folder {path.parent}")
+        if not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise DominoesError(f"cannot write {path}: permission denied")
     if len({path.resolve() for path in given}) < len(given):
         raise DominoesError("each output needs a file of its own")

@@ -21,12 +21,10 @@ from dominoes_agents.learning import cluster
 from dominoes_agents.learning.config import Config, find_config, make_config, read_config
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.policy import PolicyAgent
-from dominoes_agents.learning.run_folder import CONFIG_FILE
+from dominoes_agents.learning.run_folder import CONFIG_FILE, read_run_config
 from dominoes_agents.learning.training import held_out_seed, train
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import whole_number
-
-_FREE_ON_RESUME = {"minutes", "steps", "device", "threads", "checkpoint_seconds"}
 
 
 @dataclass(kw_only=True)
@@ -52,20 +50,11 @@ def _stored_settings(arguments: Sequence[str]) -> tuple[Config, dict[str, Any]]:
     known = parser.parse_known_args(arguments)[0]
     if known.resume is None:
         return (Config(), {}) if known.config is None else read_config(find_config(known.config))
-    if not Path(known.resume, CONFIG_FILE).is_file():
-        raise DominoesError(f"{known.resume} is not a run folder: it has no {CONFIG_FILE}")
-    return read_config(Path(known.resume, CONFIG_FILE))
+    return read_run_config(Path(known.resume))
 
 
-def _check_resume(options: Options, before: dict[str, Any], after: dict[str, Any]) -> None:
-    if options.config or options.out not in (None, options.resume):
-        raise DominoesError("--resume goes on in its own folder with its own config")
-    if changed := [name for name in before.keys() - _FREE_ON_RESUME if before[name] != after[name]]:
-        raise DominoesError(f"{', '.join(sorted(changed))} cannot change when a run is resumed")
-
-
-def new_run_path(name: str) -> Path:
-    return Path("runs", f"{name}-{time.strftime('%Y%m%d-%H%M%S')}")
+def new_run_path(name: str, seed: int) -> Path:
+    return Path("runs", f"{name}-seed{seed}-{time.strftime('%Y%m%d-%H%M%S')}")
 
 
 def train_with_progress(
@@ -91,7 +80,7 @@ def train_with_progress(
             bar.stop()
     if cluster.rank() == 0:
         print(f"Trained on {learner.steps:,} decisions in {learner.seconds:.0f} s. Saved in {out}")
-    return PolicyAgent("trained", learner.network, config.algorithm)
+    return learner.agent()
 
 
 def run(arguments: Sequence[str]) -> None:
@@ -103,10 +92,10 @@ def run(arguments: Sequence[str]) -> None:
         settings |= {"minutes": stored.minutes, "steps": stored.steps}
     config, rules = make_config(**settings), Rules.preset(**stored_rules | options.settings())
     whole_number("matches", options.matches, 0, MOST_MATCHES)
-    if options.resume:
-        before = dataclasses.asdict(stored) | Rules.preset(**stored_rules).to_dict()
-        _check_resume(options, before, dataclasses.asdict(config) | rules.to_dict())
-    out = options.resume or options.out or new_run_path(f"{config.algorithm}-{rules.table_name}")
+    if options.resume and (options.config or options.out not in (None, options.resume)):
+        raise DominoesError("--resume goes on in its own folder with its own config")
+    name = f"{config.algorithm}-{rules.table_name}"
+    out = options.resume or options.out or new_run_path(name, config.seed)
     if cluster.rank() == 0:
         print(f"Training {config.algorithm} on {rules}.", flush=True)
     agent = train_with_progress(rules, config, out, resume=options.resume is not None)

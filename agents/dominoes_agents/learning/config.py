@@ -45,9 +45,9 @@ class Config:
     """Fixes the deals, the first weights and the exploration."""
     opponents: Annotated[tuple[str, ...], Field(min_length=1)] = (SELF,)
     """Who plays the other sides, each in an equal share of the games: self, past (recent
-    snapshots), or any agent that the arena takes. Repeat a name to give it more games."""
+    snapshots), or any agent's name or path. Repeat a name to give it more games."""
     start_from: str | None = None
-    """A trained agent whose network and weights to begin with."""
+    """A trained agent to begin from. Its inputs and hidden replace the config's."""
 
     inputs: Inputs = "suits"
     """What the network sees of each move: a summary, a row for each suit too, or the whole
@@ -137,8 +137,10 @@ def read_config(path: Path) -> tuple[Config, dict[str, Any]]:
             raise DominoesError("rules must be a [rules] table")
         if misplaced := settings.keys() & Rules.preset().to_dict().keys():
             raise DominoesError(f"{min(misplaced)!r} belongs under [rules]")
-        Rules.preset(**rules)
-        return make_config(**settings), rules
+        table = Rules.preset(**rules)
+        # Without the preset's own values, which must follow if the variant or seating is changed.
+        seating = {"variant": table.variant, "players": table.players, "teams": table.teams}
+        return make_config(**settings), seating | table.house_rules
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise DominoesError(f"{path} is not UTF-8 TOML: {error}") from None
     except DominoesError as error:

@@ -20,6 +20,7 @@ from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.critic import critic_width
 from dominoes_agents.learning.muon import Muon
 from dominoes_agents.learning.networks import MoveNetwork, Scorer
+from dominoes_agents.learning.policy import PolicyAgent
 from dominoes_agents.learning.rollout import Experience
 from dominoes_env import DominoesError, Rules
 from dominoes_env.engine.state import Array
@@ -53,6 +54,10 @@ class Learner:
             return min(self.steps / self.config.steps, 1.0)
         return min(self.seconds / (60 * (self.config.minutes or 1)), 1.0)
 
+    def agent(self, name: str = "trained") -> PolicyAgent:
+        """The network as it stands, and as it goes on learning."""
+        return PolicyAgent(name, self.network, self.config.algorithm)
+
     def anneal(self, first: float, last: float) -> float:
         return first + (last - first) * self.progress
 
@@ -72,14 +77,23 @@ class Learner:
         gradients = [one.grad for one in self._parameters if one.grad is not None]
         cluster.average_in_place([*gradients, mean_loss])
         length = torch.nn.utils.clip_grad_norm_(self._parameters, self.config.max_grad_norm)
-        if not (mean_loss + length).isfinite():
-            raise DominoesError(
-                f"the loss is not finite after {self.steps:,} steps; the last good checkpoint "
-                "is kept. A lower learning_rate may help"
-            )
+        self._require_finite(mean_loss + length)
         for optimiser in self.optimisers.values():
             optimiser.param_groups[0]["lr"] = self.anneal(self.config.learning_rate, 0)
             optimiser.step()
+
+    def check_health(self, observations: Array, masks: Array) -> None:
+        """A rollout's last step has no later loss to show that it diverged."""
+        with torch.no_grad():
+            spread = self.network(observations, masks)[self.tensor(masks > 0)].square().sum()
+            self._require_finite(spread + sum(one.square().sum() for one in self._parameters))
+
+    def _require_finite(self, value: Tensor) -> None:
+        if not value.isfinite():
+            raise DominoesError(
+                f"the loss or the network is not finite after {self.steps:,} steps; the last good "
+                "checkpoint is kept. A lower learning_rate may help"
+            )
 
     def keep_snapshot(self) -> None:
         self.snapshots.append(copy.deepcopy(self.network.state_dict()))

@@ -47,7 +47,8 @@ class MoveNetwork(nn.Module):
             torch.from_numpy(array).to(self.device) for array in self.features(observations, masks)
         )
         scores = torch.full((masks.size,), ILLEGAL_SCORE, device=self.device)
-        return scores.scatter(0, slots, self.scorer(rows)).view(masks.shape)
+        legal = self.scorer(rows).clamp(min=ILLEGAL_SCORE / 2)  # whatever the weights
+        return scores.scatter(0, slots, legal).view(masks.shape)
 
     def scores(self, observations: Array, masks: Array) -> Array:
         """`forward` as a NumPy array, with no gradient."""

@@ -87,7 +87,7 @@ def load_policy(
     if path is None:
         raise DominoesError(
             f"no {name} weights are shipped for {rules}. Train some with "
-            f"`{_train_command(name, rules)} --out DIR`, and give DIR as the agent"
+            f"`{_train_command(name, rules)} --out DIR`, and give DIR as the agent, or champion=DIR"
         )
     header, network = read_network(path)
     if not same_game(network.rules, rules):

@@ -69,7 +69,7 @@ class Collector:
         self.config, self.opponents = config, opponents
         self.random = np.random.default_rng(seed)
         self.envs = VectorEnv(rules, config.num_envs, seed, skip_forced=True, threads=1)
-        self._batch = self.envs.reset()
+        self.batch = self.envs.reset()
         self._critic_width = critic_width(rules, config.critic)
         games = np.arange(config.num_envs)
         self._opponent_of = games % len(opponents)
@@ -102,7 +102,7 @@ class Collector:
         """Each seat's reward, and whether the step closed the account that `credit` keeps."""
         round_numbers = self.envs.games["table"]["round"]
         before = round_numbers.copy()
-        batch = self._batch = self.envs.step(actions)
+        batch = self.batch = self.envs.step(actions)
         match_ended = batch.terminated | batch.truncated
         round_ended = match_ended | (round_numbers != before)
         rows = np.flatnonzero(round_ended)
@@ -117,10 +117,10 @@ class Collector:
         games = np.arange(self.envs.num_envs)
         decisions, steps = [], []
         for _ in range(self.config.rollout_steps):
-            seats = self._batch.player.copy()
+            seats = self.batch.player.copy()
             learners_turn = self._learner_seats[games, seats]
             rows = np.flatnonzero(learners_turn)
-            observations, masks = self._batch.observation[rows], self._batch.action_mask[rows]
+            observations, masks = self.batch.observation[rows], self.batch.action_mask[rows]
             probabilities = behaviour(observations, masks)
             actions = self._opponents_actions(learners_turn)
             chosen = actions[rows] = sample_actions(probabilities, self.random)

@@ -1,13 +1,18 @@
 """What a run leaves on disk."""
 
+import contextlib
 import io
+import shutil
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+import filelock
 import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
 from dominoes_agents.learning.checkpoints import POLICY_FILE, write_atomically
-from dominoes_agents.learning.config import format_config
+from dominoes_agents.learning.config import Config, format_config, read_config
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.plots import COLOURS, new_plot
 from dominoes_env import DominoesError
@@ -17,11 +22,9 @@ CHECKPOINT_FILE = "checkpoint.safetensors"
 
 
 class RunFolder:
-    def __init__(self, path: Path, learner: Learner, resume: bool) -> None:
+    def __init__(self, path: Path, learner: Learner) -> None:
         self.path, self.learner = path, learner
-        if not resume and path.exists() and (path.is_file() or any(path.iterdir())):
-            raise DominoesError(f"{path} is in use: choose another --out, or go on with --resume")
-        (path / "snapshots").mkdir(parents=True, exist_ok=resume)
+        (path / "snapshots").mkdir(exist_ok=True)
         write_atomically(path / CONFIG_FILE, format_config(learner.config, learner.rules).encode())
         self.checkpoint()
         # Whatever a killed run logged after its last checkpoint is dropped.
@@ -64,3 +67,29 @@ class RunFolder:
 
     def close(self) -> None:
         self._board.close()
+
+
+@contextlib.contextmanager
+def open_run_folder(path: Path, learner: Learner, resume: bool) -> Iterator[RunFolder]:
+    """The folder, for this process alone. A new run that is refused at once leaves none behind."""
+    if not resume and path.exists() and (path.is_file() or any(path.iterdir())):
+        raise DominoesError(f"{path} is in use: choose another --out, or go on with --resume")
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        with (
+            filelock.FileLock(path / ".lock", timeout=0),
+            contextlib.closing(RunFolder(path, learner)) as folder,
+        ):
+            yield folder
+    except filelock.Timeout:
+        raise DominoesError(f"{path} is in use: another process is training in it") from None
+    except DominoesError:
+        if not resume and learner.steps == 0:
+            shutil.rmtree(path)
+        raise
+
+
+def read_run_config(path: Path) -> tuple[Config, dict[str, Any]]:
+    if not (path / CONFIG_FILE).is_file():
+        raise DominoesError(f"{path} is not a run folder: it has no {CONFIG_FILE}")
+    return read_config(path / CONFIG_FILE)

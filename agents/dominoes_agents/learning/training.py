@@ -18,12 +18,13 @@ from dominoes_agents.learning.config import PAST, SELF, Config, make_config
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.policy import PolicyAgent, load_policy
 from dominoes_agents.learning.rollout import Collector
-from dominoes_agents.learning.run_folder import CHECKPOINT_FILE, RunFolder
+from dominoes_agents.learning.run_folder import CHECKPOINT_FILE, open_run_folder, read_run_config
 from dominoes_agents.loading import load_agent
-from dominoes_env import Rules
+from dominoes_env import DominoesError, Rules
 
 _ALGORITHMS = {"ppo": ppo.iterations, "dmc": dmc.iterations}
 _EVALUATION_BOTS = ("heavy", "counter")
+_FREE_ON_RESUME = {"minutes", "steps", "device", "threads", "checkpoint_seconds"}
 _ROLLOUT, _EVALUATION, _FINAL_TEST = range(3)
 
 
@@ -33,29 +34,41 @@ def _derive_seed(*numbers: int) -> int:
 
 def held_out_seed(config: Config) -> int:
     """A seed for deals that the run has neither trained nor been evaluated on."""
-    return _derive_seed(config.seed, _FINAL_TEST)
+    return _derive_seed(config.seed, _FINAL_TEST) % 2**53  # exact in any JSON reader
 
 
-def _make_learner(rules: Rules, config: Config, checkpoint: Path | None) -> Learner:
-    if checkpoint is not None:
-        learner = Learner(rules, config)
-        learner.restore(checkpoint)
-        return learner
+def _resume(rules: Rules, config: Config, out: Path) -> Learner:
+    stored, stored_rules = read_run_config(out)
+    if config.start_from is not None:
+        config = dataclasses.replace(config, inputs=stored.inputs, hidden=stored.hidden)
+    before = dataclasses.asdict(stored) | Rules.preset(**stored_rules).to_dict()
+    after = dataclasses.asdict(config) | rules.to_dict()
+    if changed := [name for name in before.keys() - _FREE_ON_RESUME if before[name] != after[name]]:
+        raise DominoesError(f"{', '.join(sorted(changed))} cannot change when a run is resumed")
+    learner = Learner(rules, config)
+    learner.restore(out / CHECKPOINT_FILE)
+    return learner
+
+
+def _begin(rules: Rules, config: Config) -> Learner:
     if config.start_from is None:
         learner = Learner(rules, config)
     else:
-        start = load_policy(config.start_from, rules).network
-        learner = Learner(
-            rules, dataclasses.replace(config, inputs=start.inputs, hidden=start.hidden)
+        start = load_policy(config.start_from, rules)
+        if start.algorithm != config.algorithm:
+            raise DominoesError(f"{config.algorithm} cannot start from {start.algorithm} weights")
+        shape = dataclasses.replace(
+            config, inputs=start.network.inputs, hidden=start.network.hidden
         )
-        learner.network.load_state_dict(start.state_dict())
+        learner = Learner(rules, shape)
+        learner.network.load_state_dict(start.network.state_dict())
     learner.keep_snapshot()
     return learner
 
 
 def _evaluate(learner: Learner) -> None:
     config, wins = learner.config, {}
-    agent = PolicyAgent("learner", learner.network, config.algorithm)
+    agent = learner.agent()
     for bot in _EVALUATION_BOTS:
         seed = _derive_seed(config.seed, _EVALUATION, learner.steps)
         standings = run_arena([agent, bot], learner.rules, config.evaluation_matches, seed)
@@ -77,7 +90,7 @@ def _run(learner: Learner, path: Path, resume: bool, report: Callable[[Learner],
     with contextlib.ExitStack() as stack:
         folder = None
         if cluster.rank() == 0:
-            folder = stack.enter_context(contextlib.closing(RunFolder(path, learner, resume)))
+            folder = stack.enter_context(open_run_folder(path, learner, resume))
             if not learner.curve:
                 _evaluate(learner)
                 folder.note_evaluation()
@@ -87,6 +100,7 @@ def _run(learner: Learner, path: Path, resume: bool, report: Callable[[Learner],
             snapshot = learner.snapshots[collector.random.integers(len(learner.snapshots))]
             past.network.load_state_dict(snapshot)
             decisions, metrics = next(iterations)
+            learner.check_health(collector.batch.observation, collector.batch.action_mask)
 
             # All processes go by the first one's clock, so that they stop together.
             now = time.monotonic()
@@ -116,11 +130,14 @@ def train(
     resume: bool = False,
     report: Callable[[Learner], None] = lambda learner: None,
 ) -> Learner:
-    """Train into the folder `out`, or go on from its checkpoint. `report` follows each rollout."""
+    """Train into the folder `out`, or go on from its checkpoint. `report` follows each rollout.
+
+    Of the learner, `agent()`, `steps`, `seconds`, `progress` and `curve` are public.
+    """
     config = make_config(**dataclasses.asdict(config))
     if config.threads is not None:
         torch.set_num_threads(config.threads)
     with cluster.joined():
-        learner = _make_learner(rules, config, Path(out, CHECKPOINT_FILE) if resume else None)
+        learner = _resume(rules, config, Path(out)) if resume else _begin(rules, config)
         _run(learner, Path(out), resume, report)
     return learner

@@ -40,7 +40,7 @@ class Company:
         self._update()
 
     def _load(self, role: str, pool: Any) -> list[Agent]:
-        entries = pool if isinstance(pool, list | tuple) else [pool]
+        entries = pool if isinstance(pool, list) else [pool]
         if not entries or any(entry is None for entry in entries):
             raise DominoesError(f"{role} must be an agent or a list of agents, not {pool!r}")
         return [load_agent(entry, self._rules, seed=0) for entry in entries]
