@@ -17,17 +17,26 @@ _PACKAGES = ("dominoes_env", "dominoes_agents")
 
 
 @functools.cache
-def _fingerprint(module: str) -> str:
-    """A hash of a module's source and, in turn, of every module of ours that it imports from."""
+def _read_module(module: str) -> tuple[bytes, list[str]]:
+    """A module's source, and the modules of ours that it imports from."""
     source = Path(str(sys.modules[module].__file__)).read_bytes()
-    digest = hashlib.sha256(source)
+    named: list[str] = []
     for statement in ast.parse(source).body:
         if isinstance(statement, ast.ImportFrom) and str(statement.module).startswith(_PACKAGES):
-            submodules = [f"{statement.module}.{alias.name}" for alias in statement.names]
-            for imported in (statement.module, *submodules):
-                # A top-level package imports everything, and kernels take nothing from it.
-                if imported in sys.modules and imported not in _PACKAGES:
-                    digest.update(_fingerprint(imported).encode())
+            named.append(str(statement.module))
+            named += [f"{statement.module}.{alias.name}" for alias in statement.names]
+    # A top-level package imports everything, and kernels take nothing from it.
+    return source, [name for name in named if name in sys.modules and name not in _PACKAGES]
+
+
+@functools.cache
+def _fingerprint(module: str) -> str:
+    """A hash of a module's source and of all of ours that it imports from, however indirectly."""
+    digest, reached = hashlib.sha256(), [module]
+    for name in reached:
+        source, imported = _read_module(name)
+        digest.update(source)
+        reached += [other for other in dict.fromkeys(imported) if other not in reached]
     return digest.hexdigest()
 
 
