@@ -130,8 +130,8 @@ def read_config(path: Path) -> tuple[Config, dict[str, Any]]:
         if path.stat().st_size > _LARGEST_FILE:
             raise DominoesError(f"a config may have {_LARGEST_FILE:,} bytes at most")
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        if (found := settings.pop("format", CONFIG_FORMAT)) != CONFIG_FORMAT:
-            raise DominoesError(f"config format {found!r} is unknown; this release reads 1")
+        if (found := str(settings.pop("format", CONFIG_FORMAT))) != str(CONFIG_FORMAT):
+            raise DominoesError(f"config format {found} is unknown; this release reads 1")
         rules = settings.pop("rules", {})
         if not isinstance(rules, dict):
             raise DominoesError("rules must be a [rules] table")
