@@ -38,19 +38,22 @@ def test_points_interval_is_students_where_all_matches_are_equally_long():
     assert statistics.ratio_interval(totals, np.full(40, 4)) == pytest.approx(tuple(expected))
 
 
-@pytest.mark.parametrize(("sides", "width"), [(2, 11), (4, 7.5)])
-def test_ratings_recover_known_strengths(sides, width):
+@pytest.mark.parametrize("sides", [2, 4])
+def test_ratings_recover_known_strengths(sides):
     elos, random = np.array([150, 0, -150]), np.random.default_rng(1)
-    meetings = []
+    meetings, information = [], np.zeros((3, 3))
     for agent, opponent in [(0, 1), (0, 2), (1, 2)]:
         chance = special.expit(
             (elos[agent] - elos[opponent]) * np.log(10) / 400 - np.log(sides - 1)
         )
         shares = random.binomial(sides, chance, 2000) / sides
         meetings.append(statistics.Meeting(agent, opponent, shares, sides))
+        contrast = np.eye(3)[agent] - np.eye(3)[opponent]
+        information += np.outer(contrast, contrast) * 2000 * sides * chance * (1 - chance)
     fitted, intervals = statistics.fit_ratings(meetings, sides, seed=0)
     assert fitted == pytest.approx(elos, abs=8)
-    assert np.diff(intervals) == pytest.approx(np.full((3, 1), width), abs=1.5)
+    errors = np.sqrt(np.diag(np.linalg.pinv(information))) * 400 / np.log(10)
+    assert np.diff(intervals)[:, 0] == pytest.approx(2 * 1.96 * errors, rel=0.1)
 
 
 def test_a_clean_sweep_has_a_finite_rating_with_a_wide_interval():
