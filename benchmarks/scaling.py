@@ -1,6 +1,8 @@
 """How `VectorEnv` scales with threads and games, and how near it is to the cost of its output."""
 
+import time
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -10,13 +12,39 @@ from benchmarks.timing import Effort, Work, measure
 from dominoes_env import TABLES, VectorEnv
 
 SMALLEST_AND_LARGEST = ("express-2", "draw-4")
+_TRIAL_SECONDS = 0.25  # long enough that waking the second core does not count
+
+
+def _side_by_side(games: int) -> Work:
+    """Two batches on a thread each that never wait for one another: what the cores can give."""
+    halves = [random_play(games=games, threads=1) for _ in range(2)]
+
+    def work() -> int:
+        stop = time.perf_counter() + _TRIAL_SECONDS
+
+        def play(half: Work) -> int:
+            return sum(iter(lambda: half() if time.perf_counter() < stop else None, None))
+
+        with ThreadPoolExecutor(2) as pool:
+            return sum(pool.map(play, halves))
+
+    return work
 
 
 def two_threads(effort: Effort) -> Table:
-    table = Table(["games", "decisions/s on one thread", "on two", "ratio", "target"])
+    columns = [
+        "games",
+        "decisions/s on one thread",
+        "on two",
+        "ratio",
+        "target",
+        "separate batches",
+    ]
+    table = Table(columns)
     for games in (GAMES, 16 * GAMES):
-        one, two = measure(effort, *(random_play(games=games, threads=count) for count in (1, 2)))
-        table.add(f"{games:,}", one.median, two.median, two.times(one), "1.7×")
+        works = *(random_play(games=games, threads=count) for count in (1, 2)), _side_by_side(games)
+        one, two, apart = measure(effort, *works, trials=21, seconds=_TRIAL_SECONDS)
+        table.add(f"{games:,}", one.median, two.median, two.times(one), "1.7×", apart.times(one))
     return table
 
 

@@ -9,7 +9,7 @@ from benchmarks.table import Table, figure
 from benchmarks.timing import Effort
 from dominoes_env import TABLES
 
-_USUAL_STEPS = 6_000_000  # about what `make train` gets through
+_USUAL_STEPS = 3_000_000  # about what `make train` gets through
 
 
 def against_maskable_ppo(effort: Effort) -> Table:

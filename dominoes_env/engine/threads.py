@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 _pool_in_use = threading.Lock()
 _GUESSED_SECONDS_A_GAME = 1.5e-7
 _MOST_SECONDS_LOST = 0.02
-_REST_SECONDS = 0.25
+_SHORTEST_REST, _LONGEST_REST = 0.01, 0.25
 
 if hasattr(os, "register_at_fork"):
     # The pool's threads do not survive a fork, so a child holds the lock for good.
@@ -45,12 +45,14 @@ class Pace:
     """Whether the pool is paying for itself at one job.
 
     Its threads wait for each other by spinning. While other programs hold the cores, each call
-    costs a whole time slice, which can be fifty times the work. The job then rests the pool.
+    costs a whole time slice, which can be fifty times the work. The job then rests the pool,
+    for longer each time that it finds the cores still busy.
     """
 
     def __init__(self, games: int) -> None:
         self._serial_seconds = games * _GUESSED_SECONDS_A_GAME
         self._lost = self._rest = 0.0
+        self._next_rest = _SHORTEST_REST
 
     @property
     def resting(self) -> bool:
@@ -60,14 +62,17 @@ class Pace:
         # No one call counts for much: it may have compiled the kernel, or met a hiccup.
         loss = min(seconds - self._serial_seconds, 0.4 * _MOST_SECONDS_LOST)
         self._lost = max(self._lost + loss, 0.0)
-        if self._lost > _MOST_SECONDS_LOST:
+        if self._lost == 0:
+            self._next_rest = _SHORTEST_REST
+        elif self._lost > _MOST_SECONDS_LOST:
             # After the rest one more stall is enough, but waking the threads is forgiven.
             self._lost = 0.75 * _MOST_SECONDS_LOST
-            self._rest, self._serial_seconds = _REST_SECONDS, math.inf
+            self._rest, self._serial_seconds = self._next_rest, math.inf
+            self._next_rest = min(2 * self._next_rest, _LONGEST_REST)
 
     def note_serial(self, seconds: float) -> None:
         self._serial_seconds = min(self._serial_seconds, seconds)
-        self._rest -= min(seconds, _REST_SECONDS / 8)
+        self._rest -= min(seconds, self._next_rest / 8)
 
 
 def borrow(
