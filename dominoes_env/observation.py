@@ -109,7 +109,7 @@ class Layout:
         highest = np.array([self._resolve(part.highest) for part in PARTS], np.int8)
         return np.repeat(highest, [math.prod(shape) for shape in self.shapes.values()])
 
-    def observation_space(self) -> spaces.Dict:
+    def observation_space(self) -> spaces.Space[Any]:
         return spaces.Dict(
             observation=spaces.Box(0, self._highest(), dtype=np.int8),
             action_mask=spaces.Box(0, 1, (self.rules.num_actions,), np.int8),
