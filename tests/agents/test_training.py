@@ -175,8 +175,13 @@ def test_a_checkpoint_brings_back_the_optimisers_and_the_schedule():
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])
 def test_a_stopped_run_resumes(stop):
-    options = [*SMALL_OPTIONS, "--minutes=5", "--checkpoint-seconds=0", "--out=run"]
-    with subprocess.Popen([sys.executable, TRAIN_PY, *options], stderr=subprocess.PIPE) as process:
+    options = [*SMALL_OPTIONS, "--minutes=0.5", "--checkpoint-seconds=0", "--out=run"]
+    with subprocess.Popen(
+        [sys.executable, TRAIN_PY, *options],
+        stderr=subprocess.PIPE,
+        # A test run in the background would hand down its deafness to Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
         while not (Path("run/curve.png").exists() and steps_of("run")):
             assert process.poll() is None
             time.sleep(0.05)
