@@ -1,6 +1,7 @@
 """Checkpoint files: safetensors with a JSON header. Nothing is ever unpickled."""
 
 import hashlib
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,6 +19,7 @@ from dominoes_env.errors import explain
 
 CHECKPOINT_FORMAT = 1
 POLICY_FILE = "policy.safetensors"
+_LARGEST_FILE = 2**33
 
 
 class Header(BaseModel):
@@ -69,17 +71,21 @@ def write_checkpoint(path: Path, header: Header, tensors: Mapping[str, Tensor]) 
 def read_checkpoint(path: Path) -> tuple[Header, dict[str, Tensor]]:
     if not path.is_file():
         raise DominoesError(f"there is no checkpoint {path}")
+    if path.stat().st_size > _LARGEST_FILE:
+        raise DominoesError(f"{path} is no checkpoint: it has over {_LARGEST_FILE:,} bytes")
+    # In one read, since a running training may replace the file at any moment.
+    content = path.read_bytes()
     try:
-        with safetensors.safe_open(path, "pt") as file:
-            metadata = file.metadata() or {}
-            if "header" not in metadata:
-                raise DominoesError(f"{path} is not a dominoes-rl checkpoint")
-            if metadata.get("format") != str(CHECKPOINT_FORMAT):
-                raise DominoesError(
-                    f"{path} has checkpoint format {metadata.get('format')}; "
-                    f"this release reads {CHECKPOINT_FORMAT}"
-                )
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+        tensors = safetensors.torch.load(content)
+        index = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+        metadata = index.get("__metadata__") or {}
+        if "header" not in metadata:
+            raise DominoesError(f"{path} is not a dominoes-rl checkpoint")
+        if metadata.get("format") != str(CHECKPOINT_FORMAT):
+            raise DominoesError(
+                f"{path} has checkpoint format {metadata.get('format')}; "
+                f"this release reads {CHECKPOINT_FORMAT}"
+            )
         if metadata.get("sha256") != _checksum(metadata["header"], tensors):
             raise DominoesError(f"{path} is damaged: its checksum does not match")
         header = Header.model_validate_json(metadata["header"])
