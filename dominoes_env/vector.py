@@ -9,7 +9,7 @@ from dominoes_env.engine import batch as kernels
 from dominoes_env.engine.batch import Batch
 from dominoes_env.engine.observation import write_states
 from dominoes_env.engine.state import Array, new_games
-from dominoes_env.engine.threads import Pace, borrow, resolve_threads
+from dominoes_env.engine.threads import Pace, borrow, threads_for_batch
 from dominoes_env.errors import DominoesError, IllegalMoveError, resolve_seed, whole_number
 from dominoes_env.observation import layout_of
 from dominoes_env.rules import Rules
@@ -17,8 +17,6 @@ from dominoes_env.task import Episode, Reward, Task
 from dominoes_env.view import Views
 
 MOST_ENVS = 4_000_000
-# With fewer games than this, a thread costs more to wake than it saves.
-_GAMES_A_THREAD = 256
 
 
 def read_actions(actions: ArrayLike, count: int) -> Array:
@@ -55,7 +53,7 @@ class VectorEnv:
         self.task = Task(rules, episode, reward)
         self.layout = layout_of(rules, history)
         self.skip_forced = bool(skip_forced)
-        self.threads = max(1, min(resolve_threads(threads), num_envs // _GAMES_A_THREAD))
+        self.threads = threads_for_batch(threads, num_envs)
         self.games = new_games(self.task.episode_rules, num_envs, resolve_seed(seed))
         """The `GAME` records, hidden tiles and all, for kernels."""
         self._kernel_task = self.task.to_kernel()

@@ -47,7 +47,7 @@ class Batch(NamedTuple):
 
 
 @kernel
-def _play_forced_moves(game: GameState) -> None:
+def play_forced_moves(game: GameState) -> None:
     while game.table.end == RUNNING and count_moves(moves_on_turn(game)) == 1:
         play(game, pop_move(moves_on_turn(game))[0])
 
@@ -56,7 +56,7 @@ def _play_forced_moves(game: GameState) -> None:
 def _start_episode(game: GameState, match: int, skip_forced: bool) -> None:
     start_match(game, match)
     if skip_forced:
-        _play_forced_moves(game)
+        play_forced_moves(game)
         # A first round with no choice in it has no step of its own to carry its reward.
         if game.table.end != RUNNING:
             start_match(game, match)
@@ -90,7 +90,7 @@ def reset(games: Array, first_match: int, skip_forced: bool, offsets: Array, out
 def _finish_step(game: GameState, row: int, task: TaskState, skip_forced: bool, out: Batch) -> None:
     while True:
         if skip_forced:
-            _play_forced_moves(game)
+            play_forced_moves(game)
         if game.table.end == RUNNING:
             return
         pay_round(game.table, task, out.rewards[row])

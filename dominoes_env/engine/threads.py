@@ -16,6 +16,8 @@ from dominoes_env.errors import whole_number
 
 Result = TypeVar("Result")
 _pool_in_use = threading.Lock()
+# With fewer games than this, a thread costs more to wake than it saves.
+_GAMES_A_THREAD = 256
 _GUESSED_SECONDS_A_GAME = 1.5e-7
 _MOST_SECONDS_LOST = 0.02
 _SHORTEST_REST, _LONGEST_REST = 0.01, 0.25
@@ -31,6 +33,10 @@ def resolve_threads(threads: int | None) -> int:
     if threads is None:
         return cores if multiprocessing.parent_process() is None else 1
     return min(whole_number("threads", threads, 1, 4096), cores)
+
+
+def threads_for_batch(threads: int | None, games: int) -> int:
+    return max(1, min(resolve_threads(threads), games // _GAMES_A_THREAD))
 
 
 @functools.cache

@@ -14,13 +14,11 @@ from dominoes_agents.one_seat.single import Observation
 from dominoes_agents.one_seat.turns import IDLE_ACTION
 from dominoes_env import DominoesError, IllegalMoveError, Rules, Views
 from dominoes_env.engine.state import Array, new_games
-from dominoes_env.engine.threads import Pace, borrow, resolve_threads
+from dominoes_env.engine.threads import Pace, borrow, threads_for_batch
 from dominoes_env.errors import one_of, resolve_seed, whole_number
 from dominoes_env.vector import MOST_ENVS, read_actions
 
 _USE_SYNC = "use make_vec(..., vectorization_mode='sync')"
-# With fewer games than this, a thread costs more to wake than it saves.
-_GAMES_A_THREAD = 256
 
 
 class OneSeatVectorEnv(VectorEnv):
@@ -47,7 +45,7 @@ class OneSeatVectorEnv(VectorEnv):
         **options: Any,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1, MOST_ENVS)
-        self.threads = max(1, min(resolve_threads(threads), self.num_envs // _GAMES_A_THREAD))
+        self.threads = threads_for_batch(threads, self.num_envs)
         mode = getattr(autoreset_mode, "value", autoreset_mode)
         one_of("autoreset_mode", mode, ("NextStep", "SameStep"))
         self.autoreset_mode = AutoresetMode(mode)

@@ -4,13 +4,13 @@ import numpy as np
 
 from dominoes_agents.chances import match_chance
 from dominoes_agents.learning.networks import MoveNetwork
+from dominoes_env.engine.batch import play_forced_moves
 from dominoes_env.engine.bits import widen
 from dominoes_env.engine.compiler import kernel
 from dominoes_env.engine.observation import observe
-from dominoes_env.engine.sets import count_moves, pop_move
 from dominoes_env.engine.state import RUNNING, Array, take_records
 from dominoes_env.engine.table import move_of, side_of
-from dominoes_env.engine.turns import moves_on_turn, play
+from dominoes_env.engine.turns import play
 from dominoes_env.observation import layout_of
 
 
@@ -40,8 +40,7 @@ def _step(games: Array, rows: Array, actions: Array) -> int:
     for index in range(len(rows)):
         game = games[rows[index]]
         play(game, move_of(game.table, actions[index]))
-        while game.table.end == RUNNING and count_moves(moves_on_turn(game)) == 1:
-            play(game, pop_move(moves_on_turn(game))[0])
+        play_forced_moves(game)
         rows[running] = rows[index]
         running += game.table.end == RUNNING
     return running
