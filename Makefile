@@ -1,5 +1,12 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+EXE := .exe
+else
 PYTHON ?= python3
 BIN := .venv/bin
+EXE :=
+endif
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 .PHONY: train test test-integrations test-install lint benchmark
@@ -26,13 +33,13 @@ lint: .venv/.installed-test
 benchmark: .venv/.installed-benchmark
 	$(BIN)/python -m benchmarks $(ARGS)
 
-$(BIN)/python:
+$(BIN)/python$(EXE):
 	$(PYTHON) -m venv .venv
 
-.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python$(EXE)
 	$(INSTALL) --editable .
 	@touch $@
 
-.venv/.installed-%: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.installed-%: pyproject.toml constraints.txt | $(BIN)/python$(EXE)
 	$(INSTALL) --editable '.[$*]'
 	@touch $@

@@ -1,6 +1,5 @@
 """How fast training runs beside sb3-contrib, and whether its memory stays flat."""
 
-import resource
 import sys
 import tempfile
 import time
@@ -38,6 +37,8 @@ def against_maskable_ppo(effort: Effort) -> Table:
 
 def memory() -> Table:
     """The process's peak memory over ten times the usual run."""
+    import resource  # Unix only, and every section imports this module
+
     from dominoes_agents.learning.config import Config
     from dominoes_agents.learning.learner import Learner
     from dominoes_agents.learning.training import train

@@ -54,10 +54,10 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
 @contextlib.contextmanager
 def local_ray():
     # Even with usage statistics off, Ray asks the clouds' metadata addresses where it runs,
-    # unless it finds this file. A throwaway home spares the real one.
+    # unless it finds this file. A throwaway home spares the real one; Windows reads USERPROFILE.
     with tempfile.TemporaryDirectory() as home:
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        os.environ |= {"PYTHONUSERBASE": site.getuserbase(), "HOME": home}
+        os.environ |= {"PYTHONUSERBASE": site.getuserbase(), "HOME": home, "USERPROFILE": home}
         with ray.init("local", num_cpus=2, include_dashboard=False, object_store_memory=2**28):
             yield
 

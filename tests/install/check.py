@@ -17,6 +17,9 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
+if os.name != "posix":
+    sys.exit("This check needs Unix permissions, to make site-packages read-only.")
+
 ROOT = Path(__file__).resolve().parents[2]
 OLDEST_GYMNASIUM = "1.2.2"
 # Root ignores permission bits only by this capability, so its commands give it up.

@@ -1,6 +1,7 @@
 """Masks hold in sb3-contrib's subprocesses and evaluations."""
 
 import functools
+import os
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMoni
 from dominoes_agents import OneSeatEnv
 from dominoes_env import IllegalMoveError
 
+FORK_IF_POSSIBLE = "fork" if hasattr(os, "fork") else "spawn"
 # Small hands bring many rounds in which the learner never moves. An illegal action raises.
 strict_env = functools.partial(
     OneSeatEnv, "express", hand_size=2, opponent="random", episode="round", on_illegal="raise"
@@ -23,7 +25,7 @@ def small_model(envs):
 
 
 def test_training_and_evaluation_in_subprocesses_make_no_illegal_move(tmp_path):
-    envs = VecMonitor(SubprocVecEnv([strict_env] * 2, "fork"))
+    envs = VecMonitor(SubprocVecEnv([strict_env] * 2, FORK_IF_POSSIBLE))
     held_out = VecMonitor(SubprocVecEnv([strict_env], "spawn"))
     try:
         callback = MaskableEvalCallback(
@@ -56,4 +58,4 @@ def test_a_seed_gives_the_same_episodes_in_subprocesses_as_here():
         return steps
 
     makers = [strict_env] * 2
-    assert transcript(SubprocVecEnv(makers, "fork")) == transcript(DummyVecEnv(makers))
+    assert transcript(SubprocVecEnv(makers, FORK_IF_POSSIBLE)) == transcript(DummyVecEnv(makers))
