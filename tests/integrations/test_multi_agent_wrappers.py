@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from ray.rllib.env import PettingZooEnv as RLlibWrapper
+from ray.rllib.env.multi_agent_episode import MultiAgentEpisode
 from tianshou.env import PettingZooEnv as TianshouWrapper
 from torchrl.envs import PettingZooWrapper as TorchRLWrapper
 
@@ -36,6 +37,14 @@ def test_tianshou_pays_the_loss_on_the_winners_step(env):
     assert (total.tolist(), on_own_steps.tolist()) == outcome(env)
 
 
+def test_tianshous_next_observation_is_the_next_seats(env):
+    wrapped = TianshouWrapper(env)
+    seen, _ = wrapped.reset(seed=0)
+    following, *_ = wrapped.step(np.argmax(seen["mask"]))
+    assert following["agent_id"] != seen["agent_id"]
+    assert np.array_equal(following["obs"], env.observe(following["agent_id"])["observation"])
+
+
 def test_torchrl_pays_the_loss_where_the_loser_is_masked_out(env):
     groups = {"players": env.possible_agents}
     wrapped = TorchRLWrapper(
@@ -63,3 +72,15 @@ def test_rllib_hands_each_seat_its_payoff(env):
         for agent, reward in rewards.items():
             total[agent] += reward
     assert list(total.values()) == outcome(env)[0]
+
+
+def test_rllibs_episode_drops_the_payoff_of_a_seat_that_never_acts():
+    env = dominoes_env.raw_env(variant="express", hand_size=1, episode="round", reward="points")
+    wrapped, episode = RLlibWrapper(env), MultiAgentEpisode()
+    seen, infos = wrapped.reset(seed=0)
+    episode.add_env_reset(observations=seen, infos=infos)
+    actions = {agent: arrays["action_mask"].argmax() for agent, arrays in seen.items()}
+    seen, rewards, terminated, _, infos = wrapped.step(actions)
+    episode.add_env_step(seen, actions, rewards, infos, terminateds=terminated)
+    assert sum(rewards.values()) == 0
+    assert episode.get_return() == max(rewards.values()) > 0
