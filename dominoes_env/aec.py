@@ -1,5 +1,6 @@
 """The PettingZoo environment."""
 
+import math
 import warnings
 from typing import Any, Literal
 
@@ -11,19 +12,36 @@ from pettingzoo.utils.env import AECIterable
 from dominoes_env.engine import single
 from dominoes_env.engine.observation import write_states
 from dominoes_env.engine.state import Array
-from dominoes_env.errors import DominoesError, IllegalMoveError, one_of, resolve_seed
+from dominoes_env.errors import (
+    DominoesError,
+    IllegalMoveError,
+    fold,
+    one_of,
+    resolve_seed,
+    whole_number,
+)
 from dominoes_env.game import Game
-from dominoes_env.observation import ENV_VERSION, layout_of
+from dominoes_env.guarded import Guarded
+from dominoes_env.observation import ENV_VERSION, History, layout_of
 from dominoes_env.render import RENDER_MODES, Renderer
-from dominoes_env.rules import Rules
+from dominoes_env.rules import Rules, require_rules
 from dominoes_env.spaces import MoveSpace
-from dominoes_env.task import Episode, Reward, Task, require_rules, resolve_rules
+from dominoes_env.task import Episode, Reward, Task, resolve_rules
+from dominoes_env.tiles import Move
+from dominoes_env.view import unwrap_action
 
 OnIllegal = Literal["raise", "forfeit"]
 _DEAL_OPTIONS = ("hands", "boneyard", "leader", "scores")
 
 
-class DominoesEnv(AECEnv[str, dict[str, Array], Any]):
+def _names_a_move(action: Any) -> bool:
+    try:
+        return type(action := unwrap_action(action)) is int or bool(Move.parse(action))
+    except DominoesError:
+        return False
+
+
+class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layout task"):
     """Dominoes, one seat at a time. See docs/environment.md.
 
     Give whole `rules`, or keywords of `Rules.preset` such as `variant`, `players` and `teams`.
@@ -42,19 +60,23 @@ class DominoesEnv(AECEnv[str, dict[str, Array], Any]):
         *,
         episode: Episode = "match",
         reward: Reward = "win",
-        history: bool = False,
+        history: History = False,
+        max_cycles: int | None = None,
         on_illegal: OnIllegal = "raise",
         render_mode: str | None = None,
         render_seat: int | None = None,
         **settings: Any,
     ) -> None:
-        one_of("on_illegal", on_illegal, ("raise", "forfeit"))
         self.rules = resolve_rules(rules, settings)
         self.task = Task(self.rules, episode, reward)
         self.layout = layout_of(self.rules, history)
-        self.on_illegal = on_illegal
-        self.render_mode = render_mode
+        self.on_illegal = one_of("on_illegal", on_illegal, ("raise", "forfeit"))
         self._renderer = Renderer(self.rules, render_mode, render_seat)
+        self.render_mode = self._renderer.mode
+        cycles = (
+            math.inf if max_cycles is None else whole_number("max_cycles", max_cycles, 1, 2**62)
+        )
+        self._most_moves = cycles * self.rules.players
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self.agents = []
         self.agent_selection = self.possible_agents[0]
@@ -98,7 +120,8 @@ class DominoesEnv(AECEnv[str, dict[str, Array], Any]):
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos = {agent: {} for agent in self.agents}
         self.agent_selection = self.agents[self._game.current_player]
-        self._paid = self._forfeited = False
+        self._paid = self._cut_short = False
+        self._moves_left = self._most_moves
         if self.render_mode == "human":
             self.render()
 
@@ -111,14 +134,14 @@ class DominoesEnv(AECEnv[str, dict[str, Array], Any]):
         layout, records = self.layout, self.game.records
         observation, mask = np.empty(layout.size, np.int8), np.empty(self._num_actions, np.int8)
         single.observe_seat(records, self._seats[agent], layout.offsets, observation, mask)
-        if self._forfeited:
+        if self._cut_short:
             mask[:] = layout.split(observation)["turn"][:] = 0
         return {"observation": observation, "action_mask": mask}
 
     def state(self) -> Array:
         states = np.zeros((1, self.layout.state_size), np.int8)
         write_states(self.game.records, self.layout.offsets, states)
-        if self._forfeited:
+        if self._cut_short:
             self.layout.split(states[0, : self.layout.size])["turn"][:] = 0
         return states.reshape(-1)
 
@@ -133,7 +156,8 @@ class DominoesEnv(AECEnv[str, dict[str, Array], Any]):
         try:
             round_ended = game.play(action)
         except IllegalMoveError as error:
-            if self.on_illegal == "raise":
+            # What is no move at all, such as a float, is a fault of the caller's code.
+            if self.on_illegal == "raise" or not _names_a_move(action):
                 raise
             warnings.warn(f"{agent} forfeits: {error}", stacklevel=2)
             self._forfeit(agent)
@@ -144,6 +168,9 @@ class DominoesEnv(AECEnv[str, dict[str, Array], Any]):
             self._settle_round()
         elif self._paid:
             self.rewards, self._paid = dict.fromkeys(self.agents, 0.0), False
+        self._moves_left -= 1
+        if not self._moves_left and not game.is_over:
+            self.truncations, self._cut_short = dict.fromkeys(self.agents, True), True
         if self.render_mode == "human":
             self.render()
 
@@ -162,7 +189,7 @@ class DominoesEnv(AECEnv[str, dict[str, Array], Any]):
         self._cumulative_rewards[agent] = 0.0
         self._pay(rewards)
         self.terminations = dict.fromkeys(self.agents, True)
-        self._forfeited = True
+        self._cut_short = True
 
     def _pay(self, rewards: Array) -> None:
         self.rewards, self._paid = dict(zip(self.agents, rewards.tolist(), strict=True)), True
@@ -191,7 +218,9 @@ def raw_env(
         options["rules"] = variant
     elif variant is not None and options.get("rules") is None:
         options["variant"] = variant
-    elif variant is not None and variant != (given := require_rules(options["rules"]).variant):
+    elif variant is not None and fold(variant) != (
+        given := require_rules(options["rules"]).variant
+    ):
         raise DominoesError(f"the rules are for {given!r}, not for variant={variant!r}")
     return DominoesEnv(**options)
 

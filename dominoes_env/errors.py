@@ -2,10 +2,13 @@
 
 import operator
 import secrets
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
+
+Choice = TypeVar("Choice")
+_TRUTH = TypeAdapter(bool)
 
 
 class DominoesError(ValueError):
@@ -18,9 +21,11 @@ class IllegalMoveError(DominoesError):
 
 def explain(error: ValidationError) -> str:
     """Pydantic's first few findings, as one line."""
-    findings = []
-    for finding in error.errors()[:3]:
+    findings, found = [], error.errors()
+    for finding in found[:3]:
         place = ".".join(map(str, finding["loc"]))
+        if place and any(other["loc"][:-1] == finding["loc"] for other in found):
+            continue  # a list seems too short once its bad items are dropped
         if finding["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
             findings.append(f"unknown key {place!r}")
         elif finding["type"] == "missing":
@@ -46,9 +51,35 @@ def whole_number(name: str, value: Any, lowest: int, highest: int) -> int:
     )
 
 
-def one_of(name: str, value: Any, choices: Sequence[Any]) -> None:
-    if value not in choices:
-        raise DominoesError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+def fold(name: Any) -> Any:
+    """A name as we spell it, whatever its letter case. Other values stay as they are."""
+    return name.strip().lower() if isinstance(name, str) else name
+
+
+def fold_keys(settings: Mapping[str, Any]) -> dict[str, Any]:
+    folded: dict[str, Any] = {}
+    for name, value in settings.items():
+        if fold(name) in folded:
+            raise DominoesError(f"{fold(name)!r} is given twice")
+        folded[fold(name)] = value
+    return folded
+
+
+def one_of(name: str, value: Any, choices: Sequence[Choice]) -> Choice:
+    """The choice that `value` names, in any letter case."""
+    if named := [one for one in choices if one == value] or [
+        one for one in choices if fold(one) == fold(value)
+    ]:
+        return named[0]
+    raise DominoesError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def flag(name: str, value: Any) -> bool:
+    """`value` as a bool. Text is read, since to Python "false" is true."""
+    try:
+        return _TRUTH.validate_python(fold(value)) if isinstance(value, str) else bool(value)
+    except ValueError:
+        raise DominoesError(f"{name} must be true or false, not {value!r:.60}") from None
 
 
 def resolve_seed(seed: int | None) -> int:

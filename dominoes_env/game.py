@@ -8,14 +8,14 @@ import numpy as np
 from dominoes_env.engine import single
 from dominoes_env.engine.state import NOBODY, Array, copy_records, new_games
 from dominoes_env.errors import DominoesError, resolve_seed, whole_number
+from dominoes_env.guarded import Guarded, sealed, unsealed
 from dominoes_env.rounds import Round, Tiles, read_deck
-from dominoes_env.rules import Rules
-from dominoes_env.task import require_rules
+from dominoes_env.rules import Rules, require_rules
 from dominoes_env.tiles import Move, Tile
-from dominoes_env.view import View, Views
+from dominoes_env.view import View, trusted, views_of
 
 
-class Game:
+class Game(Guarded, fixed="rules records"):
     """A match from the first deal to the target. The engine draws and passes by itself.
 
     `seed` and `match` fix every deal. `hands` and `boneyard` replace the first one; the boneyard is
@@ -38,10 +38,10 @@ class Game:
         self.rules = require_rules(rules)
         self.records = new_games(rules, 1, resolve_seed(seed))
         """The one `GAME` record, for kernels."""
-        self.records["match"] = whole_number("match", match, 0, 2**62)
+        unsealed(self.records)["match"] = whole_number("match", match, 0, 2**62)
         self.start: dict[str, Any] = {}
         """The keywords by which this match began otherwise than the rules have it."""
-        table = self.records["table"]
+        table = unsealed(self.records)["table"]
         if leader is not None:
             self.start["leader"] = whole_number("leader", leader, 0, rules.players - 1)
         if scores is not None and any(checked := self._read_scores(scores)):
@@ -68,7 +68,7 @@ class Game:
         if self.records["table"]["log_size"][0]:
             raise DominoesError("a round cannot be dealt again after its opening move")
         deck = [tile.id for tile in read_deck(self.rules, hands, boneyard)]
-        shuffled = self.records["deck"][0, : self.rules.num_tiles]
+        shuffled = unsealed(self.records)["deck"][0, : self.rules.num_tiles]
         shuffled[:] = deck + [tile for tile in shuffled.tolist() if tile not in deck]
         self._turn = single.deal_round(self.records, self._leader)
 
@@ -106,13 +106,13 @@ class Game:
     def view(self, seat: int) -> View:
         """Only what `seat` may know."""
         seats = np.array([whole_number("seat", seat, 0, self.rules.players - 1)])
-        views = Views.of_games(self.rules, self.records, np.zeros(1, np.int64), seats)
-        return View(self.rules, views.records)
+        views = views_of(self.rules, self.records, np.zeros(1, np.int64), seats)
+        return trusted(View, self.rules, views.records)
 
     def legal_moves(self) -> list[Move]:
         return self.view(self._turn).legal_moves()
 
-    def play(self, move: Move | Tile | str | int) -> bool:
+    def play(self, move: Move | Tile | str | int | Sequence[int]) -> bool:
         """Make a move, given as `View.find_move` takes it, and say whether it ended a round.
 
         The next round is dealt when due. An illegal move raises and changes nothing.
@@ -137,13 +137,13 @@ class Game:
     @property
     def last_finished(self) -> Array:
         """The `GAME` record of the round that ended last, for kernels."""
-        return self.records if self._is_over else self._finished[-1]
+        return self.records if self._is_over else sealed(self._finished[-1])
 
     def copy(self) -> Self:
         """An independent game that goes on as this one would."""
         twin = object.__new__(type(self))
-        twin.__dict__.update(self.__dict__)
-        twin.records, twin._finished = copy_records(self.records), self._finished.copy()
+        own = {"records": sealed(copy_records(self.records)), "_finished": self._finished.copy()}
+        twin.__dict__.update(self.__dict__ | own)
         return twin
 
     __copy__ = copy

@@ -3,16 +3,20 @@
 import functools
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from dominoes_env.rules import Rules
+from dominoes_env.errors import DominoesError, flag, fold
+from dominoes_env.guarded import sealed
+from dominoes_env.rules import Rules, require_rules
 
 ENV_VERSION = 0
 """Raised whenever a change could alter what a learner sees or earns."""
+History = bool | Literal["full"]
+"""Whether the round's events follow the observation; "full" adds the seat's own drawn tiles."""
 
 
 class Part(NamedTuple):
@@ -50,7 +54,14 @@ PARTS = (
     ),
 )
 
-OFFSETS = np.dtype([(part.name, np.uint32) for part in PARTS] + [("size", np.uint32)], align=True)
+OFFSETS = np.dtype([(name, np.uint32) for name in (*(part.name for part in PARTS), "size", "full")])
+
+
+def read_history(history: Any) -> History:
+    try:
+        return "full" if fold(history) == "full" else flag("history", history)
+    except ValueError:
+        raise DominoesError(f"history must be true, false or 'full', not {history!r:.60}") from None
 
 
 def _most_events(rules: Rules) -> int:
@@ -64,7 +75,14 @@ class Layout:
     """Where each part lies in the flat int8 observation under some rules."""
 
     rules: Rules
-    history: bool = False
+    history: History = False
+
+    def __post_init__(self) -> None:
+        require_rules(self.rules)
+        object.__setattr__(self, "history", read_history(self.history))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return layout_of, (self.rules, self.history)
 
     @functools.cached_property
     def _sizes(self) -> dict[str | int, int]:
@@ -86,8 +104,8 @@ class Layout:
     @functools.cached_property
     def offsets(self) -> NDArray[Any]:
         """One `OFFSETS` record, for kernels."""
-        starts = np.cumsum([0, *map(math.prod, self.shapes.values())], dtype=np.uint32)
-        return starts.view(OFFSETS)
+        starts = np.cumsum([0, *map(math.prod, self.shapes.values())])
+        return sealed(np.array([(*starts, self.history == "full")], OFFSETS))
 
     @functools.cached_property
     def size(self) -> int:
@@ -99,19 +117,45 @@ class Layout:
 
     def split(self, observation: NDArray[Any]) -> dict[str, NDArray[Any]]:
         """Named views of one observation or of a batch of them."""
-        pieces = np.split(observation, self.offsets.view(np.uint32)[1:-1], axis=-1)
+        pieces = np.split(observation, self.offsets.item()[1 : len(PARTS)], axis=-1)
         return {
             name: piece.reshape(*observation.shape[:-1], *shape)
             for (name, shape), piece in zip(self.shapes.items(), pieces, strict=True)
         }
 
+    def check(self, observations: Any, masks: Any) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
+        """A batch from outside as int8, without any history, if an environment could give it."""
+        observations, masks = np.asarray(observations), np.asarray(masks)
+        sizes = (self.size, layout_of(self.rules, True).size)
+        fits = observations.ndim == 2 and observations.shape[1] in sizes
+        if not fits or masks.shape != (len(observations), self.rules.num_actions):
+            raise DominoesError(
+                f"{self.rules} has observations of size {self.size} and masks of size "
+                f"{self.rules.num_actions}, not of shapes {observations.shape} and {masks.shape}"
+            )
+        if not ((masks == 0) | (masks == 1)).all():
+            raise DominoesError("a mask must hold 1 for each legal action and 0 for the others")
+        observations = observations[:, : self.size]
+        in_range = ((observations >= 0) & (observations <= self._highest)).all()
+        whole = np.ascontiguousarray(observations if in_range else 0 * masks, np.int8)
+        if in_range and (whole == observations).all():
+            parts = self.split(whole)
+            placed = parts["laid"].sum(axis=(1, 2)) + parts["hand_sizes"].sum(axis=1)
+            if (placed + parts["boneyard_size"][:, 0] == self.rules.num_tiles).all():
+                return whole, masks.astype(np.int8)
+        raise DominoesError(
+            f"this is no observation of {self.rules}: give the environment's own whole numbers, "
+            "not normalised, clipped or NaN"
+        )
+
+    @functools.cached_property
     def _highest(self) -> NDArray[np.int8]:
         highest = np.array([self._resolve(part.highest) for part in PARTS], np.int8)
         return np.repeat(highest, [math.prod(shape) for shape in self.shapes.values()])
 
     def observation_space(self) -> spaces.Space[Any]:
         return spaces.Dict(
-            observation=spaces.Box(0, self._highest(), dtype=np.int8),
+            observation=spaces.Box(0, self._highest, dtype=np.int8),
             action_mask=spaces.Box(0, 1, (self.rules.num_actions,), np.int8),
         )
 
@@ -119,9 +163,9 @@ class Layout:
         """Seat 0's observation, every hand, and each tile's place in the boneyard from 1."""
         tiles = self.rules.num_tiles
         hidden = np.repeat(np.array([1, tiles], np.int8), [self.rules.players * tiles, tiles])
-        return spaces.Box(0, np.concatenate([self._highest(), hidden]), dtype=np.int8)
+        return spaces.Box(0, np.concatenate([self._highest, hidden]), dtype=np.int8)
 
 
 @functools.lru_cache(maxsize=256)
-def layout_of(rules: Rules, history: bool = False) -> Layout:
+def layout_of(rules: Rules, history: History = False) -> Layout:
     return Layout(rules, history)

@@ -1,14 +1,17 @@
 """Match records: JSON Lines, one match a line. See docs/formats.md."""
 
+import contextlib
 import json
-from collections.abc import Iterable, Iterator, Mapping
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from dominoes_env.errors import DominoesError, explain
+from dominoes_env.errors import DominoesError, explain, fold, fold_keys
+from dominoes_env.files import replacing, write_file
 from dominoes_env.game import Game
 from dominoes_env.rounds import Round
 from dominoes_env.rules import Rules
@@ -16,14 +19,15 @@ from dominoes_env.tiles import Event, Move, Tile
 
 RECORD_FORMAT = 1
 LONGEST_LINE = 20_000_000
+_EXPECTED = "expected JSON Lines: one whole match a line, with no array around them"
 
 
 class _Round(BaseModel):
-    hands: list[list[str]]
-    boneyard: list[str]
+    hands: list[list[Any]]
+    boneyard: list[Any]
     leader: int
     events: list[Any]
-    end: Literal["out", "blocked"] | None
+    end: Annotated[Literal["out", "blocked"] | None, BeforeValidator(fold)]
     winner: int | None
     points: int
 
@@ -72,14 +76,14 @@ def make_record(game: Game) -> dict[str, Any]:
 
 
 def _read_event(written: Any) -> Event:
-    match written:
+    match list(map(fold, written)) if isinstance(written, list | tuple) else None:
         case [bool(), *_]:
             pass
         case [int(seat), "pass"]:
             return Event(seat, "pass")
-        case [int(seat), "draw", str(text)]:
+        case [int(seat), "draw", str() | list() as text]:
             return Event(seat, "draw", tile=Tile.parse(text))
-        case [int(seat), "play", str(text)]:
+        case [int(seat), "play", str() | list() as text]:
             move = Move.parse(text)
             return Event(seat, "play", move, move.tile)
     raise DominoesError(f"{json.dumps(written, default=repr):.60} is not a play, a draw or a pass")
@@ -128,6 +132,8 @@ def _replay_round(game: Game, written: _Round, place: str) -> Iterator[Game]:
 
 
 def _parse(record: Mapping[str, Any]) -> _Record:
+    if isinstance(record, list):
+        raise DominoesError(f"not a match record, but a JSON array; {_EXPECTED}")
     if not isinstance(record, Mapping) or "format" not in record:
         raise DominoesError("not a match record: it has no 'format'")
     if record["format"] != RECORD_FORMAT:
@@ -147,16 +153,10 @@ def _parse_round(written: Any, index: int) -> _Round:
         raise DominoesError(f"round {index + 1}: {explain(error)}") from None
 
 
-def _read_rules(fields: dict[str, Any]) -> Rules:
-    if unknown := fields.keys() - Rules.__annotations__.keys():
-        raise DominoesError(f"impossible rules: unknown key {min(unknown)!r}")
-    return Rules.preset(**fields)
-
-
 def replay(record: Mapping[str, Any], seed: int | None = 0) -> Iterator[Game]:
     """Check a record, yielding one changing game before each move and at the end."""
     parsed = _parse(record)
-    rules = _read_rules(parsed.rules)
+    rules = Rules.preset(**fold_keys(parsed.rules))
     rounds = [_parse_round(written, index) for index, written in enumerate(parsed.rounds)]
     start = parsed.start.model_dump()
     if rules.first_leader == "random" and parsed.start.round_number == 0:
@@ -181,11 +181,11 @@ def replay(record: Mapping[str, Any], seed: int | None = 0) -> Iterator[Game]:
 
 def _parse_line(line: str) -> Any:
     if len(line) == LONGEST_LINE:
-        raise DominoesError(f"longer than {LONGEST_LINE:,} characters")
+        raise DominoesError(f"longer than {LONGEST_LINE:,} characters; {_EXPECTED}")
     try:
         return json.loads(line.rstrip())
     except (ValueError, RecursionError) as error:
-        raise DominoesError(f"not UTF-8 JSON with one whole match a line ({error})") from None
+        raise DominoesError(f"not UTF-8 JSON ({error}); {_EXPECTED}") from None
 
 
 def read_records(path: str | PathLike[str]) -> Iterator[Game]:
@@ -201,6 +201,34 @@ def read_records(path: str | PathLike[str]) -> Iterator[Game]:
 
 
 def write_records(path: str | PathLike[str], games: Iterable[Game]) -> None:
-    with Path(path).open("w", encoding="utf-8") as file:
+    """Replace the file once all of `games` are written, so they may be read from it meanwhile."""
+    with replacing(path) as file:
         for game in games:
-            print(json.dumps(game.to_record()), file=file)
+            file.write(f"{json.dumps(game.to_record())}\n".encode())
+
+
+@contextlib.contextmanager
+def record_writer(path: Path) -> Iterator[Callable[[Iterable[Mapping[str, Any]]], None]]:
+    """A function that adds some records to a new file, all of them or none.
+
+    An earlier file is replaced only once there is something to put in its place.
+    """
+    file = None
+
+    def write(records: Iterable[Mapping[str, Any]]) -> None:
+        nonlocal file
+        lines = "".join(f"{json.dumps(record)}\n" for record in records).encode()
+        if file is None and (path.is_file() or not path.exists()):
+            write_file(path, lines)
+            lines = b""
+        file = file or stack.enter_context(path.open("ab", buffering=0))
+        size = os.fstat(file.fileno()).st_size
+        try:
+            while lines:
+                lines = lines[file.write(lines) :]
+        finally:
+            if lines and file.seekable():
+                file.truncate(size)
+
+    with contextlib.ExitStack() as stack:
+        yield write

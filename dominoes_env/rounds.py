@@ -5,13 +5,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
+import numpy as np
+
 from dominoes_env.engine.state import BLOCKED, NOBODY, OUT, Array
 from dominoes_env.errors import DominoesError
 from dominoes_env.rules import Rules
 from dominoes_env.tiles import TILES, Event, Tile, tiles_in
 from dominoes_env.view import read_events
 
-Tiles = Sequence[Tile | str]
+Tiles = Sequence[Tile | str | Sequence[int]]
 End = Literal["out", "blocked"]
 _ENDS: dict[int, End] = {OUT: "out", BLOCKED: "blocked"}
 
@@ -56,12 +58,12 @@ class Round:
 def _read_tiles(name: str, tiles: Tiles) -> list[Tile]:
     if isinstance(tiles, str) or not isinstance(tiles, Iterable):
         raise DominoesError(f"{name} must be a list of tiles, not {tiles!r}")
-    return [Tile.parse(str(tile)) for tile in tiles]
+    return [Tile.parse(tile) for tile in tiles]
 
 
 def read_deck(rules: Rules, hands: Sequence[Tiles], boneyard: Tiles | None) -> list[Tile]:
     """The hands, then the boneyard if given, as one list that has been checked against the set."""
-    if not isinstance(hands, Sequence) or len(hands) != rules.players:
+    if not isinstance(hands, Sequence | np.ndarray) or len(hands) != rules.players:
         raise DominoesError(f"hands must be a list of {rules.players} hands")
     dealt = [_read_tiles(f"hand {seat}", hand) for seat, hand in enumerate(hands)]
     deck = [tile for hand in dealt for tile in hand]

@@ -3,10 +3,17 @@
 from dataclasses import asdict
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 from pydantic.dataclasses import dataclass
 
-from dominoes_env.errors import DominoesError, explain, one_of, whole_number
+from dominoes_env.errors import DominoesError, explain, fold, one_of, whole_number
 from dominoes_env.tiles import LARGEST_PIP, TILES, Move, Tile
 
 MOST_PLAYERS = 4
@@ -56,6 +63,13 @@ class Rules:
     next_leader: Literal["next_seat", "winner", "highest_double"]
     max_rounds: Annotated[int, Field(ge=1, le=10_000)]
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_meant(cls, value: Any, field: ValidationInfo) -> Any:
+        if isinstance(value, bool) and cls.__annotations__[str(field.field_name)] is not bool:
+            raise ValueError(f"this rule is not true or false, so it cannot be {value}")
+        return fold(value)
+
     @model_validator(mode="after")
     def _check_table(self) -> Self:
         if self.teams and self.players != 4:
@@ -69,10 +83,12 @@ class Rules:
 
     @classmethod
     def preset(
-        cls, variant: str = "draw", players: int = 2, teams: bool = False, **house_rules: Any
+        cls, /, variant: str = "draw", players: int = 2, teams: bool = False, **house_rules: Any
     ) -> Self:
         """`draw` or `express` at the given seating. Further keywords replace the preset's."""
-        one_of("variant", variant, tuple(_PRESETS))
+        variant = one_of("variant", variant, tuple(_PRESETS))
+        if isinstance(players, str) and players.strip().isdecimal():
+            players = int(players)
         players = whole_number("players", players, 2, MOST_PLAYERS)
         hand_size = 5 if variant == "draw" and players > 2 else 7
         table: dict[str, Any] = {
@@ -86,7 +102,7 @@ class Rules:
         except ValidationError as error:
             raise DominoesError(f"impossible rules: {explain(error)}") from None
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, /, **changes: Any) -> Self:
         return self.preset(**(self.to_dict() | changes))
 
     def to_dict(self) -> dict[str, Any]:
@@ -135,6 +151,12 @@ class Rules:
     def __str__(self) -> str:
         changes = ", ".join(f"{name}={value}" for name, value in self.house_rules.items())
         return f"{self.table_name} ({changes})" if changes else self.table_name
+
+
+def require_rules(rules: Any) -> Rules:
+    if not isinstance(rules, Rules):
+        raise DominoesError(f"rules must come from Rules.preset, not {rules!r}")
+    return rules
 
 
 TABLES = {

@@ -10,7 +10,9 @@ from dominoes_env.rounds import Round
 from dominoes_env.view import View, Views
 
 MOST_SAMPLES = 1_000_000
+NO_DEAL_FITS = "no deal of the unseen tiles explains the round's passes and draws"
 _SWEEPS_FOR_INDEPENDENCE = 32
+_SWEEPS_A_CALL = 2**16  # a kernel is deaf to Ctrl-C
 
 
 def sample_records(
@@ -18,12 +20,18 @@ def sample_records(
 ) -> Array:
     """`GAME` records, shaped (views, count). Fewer `sweeps` are quicker but more alike."""
     count = whole_number("the number of samples", count, 1, MOST_SAMPLES)
+    if not isinstance(views, Views):
+        raise DominoesError(f"deals are sampled from a seat's view, not from {views!r:.60}")
     if views.records["table"]["end"].any():
         raise DominoesError("the match is over, so there is no position to sample")
     games = np.zeros((len(views), count), GAME)
-    dealers = np.zeros(1, hidden.DEALER)
-    if not hidden.sample_games(views.records, resolve_seed(seed), sweeps, dealers, games):
-        raise DominoesError("no deal of the unseen tiles explains the round's passes and draws")
+    seed, step = resolve_seed(seed), _SWEEPS_A_CALL // sweeps
+    for row in range(len(views)):
+        dealers = np.zeros(1, hidden.DEALER)
+        for first in range(0, count, step):
+            some = games[row, first : first + step]
+            if not hidden.sample_games(views.records, row, seed, sweeps, dealers, some):
+                raise DominoesError(NO_DEAL_FITS)
     return games
 
 

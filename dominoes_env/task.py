@@ -1,23 +1,17 @@
 """What an environment calls an episode, and what it pays for."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from dominoes_env.engine.episodes import TASK
 from dominoes_env.engine.state import Array
-from dominoes_env.errors import DominoesError, one_of
-from dominoes_env.rules import Rules
+from dominoes_env.errors import one_of
+from dominoes_env.rules import Rules, require_rules
 
 Episode = Literal["match", "round"]
 Reward = Literal["win", "points"]
-
-
-def require_rules(rules: Any) -> Rules:
-    if not isinstance(rules, Rules):
-        raise DominoesError(f"rules must come from Rules.preset, not {rules!r}")
-    return rules
 
 
 def resolve_rules(rules: Rules | None, settings: dict[str, Any]) -> Rules:
@@ -35,8 +29,8 @@ class Task:
 
     def __post_init__(self) -> None:
         require_rules(self.rules)
-        one_of("episode", self.episode, ("match", "round"))
-        one_of("reward", self.reward, ("win", "points"))
+        for name, choices in (("episode", Episode), ("reward", Reward)):
+            object.__setattr__(self, name, one_of(name, getattr(self, name), get_args(choices)))
 
     @property
     def episode_rules(self) -> Rules:

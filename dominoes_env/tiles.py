@@ -1,17 +1,24 @@
 """Tiles, moves and events as people write them."""
 
 import re
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from dominoes_env.errors import DominoesError
 
-_HALVES = re.compile(r"\s*\[?\s*([0-9])\s*[-–|:]\s*([0-9])\s*\]?\s*")
+TILE_TEXT = r"([0-9])\s*[-–—−|:/,_xX]?\s*([0-9])"
+"""Two halves, with any usual mark between them or none."""
+_WHOLE_TILE = re.compile(rf"\s*[\[({{]?\s*{TILE_TEXT}\s*[\])}}]?\s*")
 
 
-def _read_halves(text: str) -> tuple[int, int]:
-    found = _HALVES.fullmatch(text) if isinstance(text, str) else None
+def _read_halves(tile: Any) -> tuple[int, int]:
+    """The one reader of tiles: text, or a pair of numbers. A lone number is never a tile."""
+    tile = tile.tolist() if hasattr(tile, "tolist") else tile
+    text = tile if isinstance(tile, str) else ""
+    if isinstance(tile, tuple | list) and len(tile) == 2:
+        text = f"{tile[0]}-{tile[1]}"
+    found = _WHOLE_TILE.fullmatch(text) if len(text) < 100 else None
     if found is None:
-        raise DominoesError(f"{text!r:.40} is not a tile; write it like '6-3'")
+        raise DominoesError(f"{tile!r:.40} is not a tile; write it like '6-3'")
     return int(found[1]), int(found[2])
 
 
@@ -22,8 +29,8 @@ class Tile(NamedTuple):
     low: int
 
     @classmethod
-    def parse(cls, text: str) -> Self:
-        """Read `6-3`, `6|3`, `6:3` or `[6|3]`, in either order."""
+    def parse(cls, text: Any) -> Self:
+        """Read `6-3`, `[6|3]`, `6/3`, `63`, a pair of numbers and the like, in either order."""
         return cls(*sorted(_read_halves(text), reverse=True))
 
     @property
@@ -50,7 +57,7 @@ class Move(NamedTuple):
     left_open: int
 
     @classmethod
-    def parse(cls, text: str) -> Self:
+    def parse(cls, text: Any) -> Self:
         return cls(*_read_halves(text))
 
     @property

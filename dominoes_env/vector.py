@@ -10,11 +10,12 @@ from dominoes_env.engine.batch import Batch
 from dominoes_env.engine.observation import write_states
 from dominoes_env.engine.state import Array, new_games
 from dominoes_env.engine.threads import Pace, borrow, threads_for_batch
-from dominoes_env.errors import DominoesError, IllegalMoveError, resolve_seed, whole_number
-from dominoes_env.observation import layout_of
+from dominoes_env.errors import DominoesError, IllegalMoveError, flag, resolve_seed, whole_number
+from dominoes_env.guarded import Guarded, unsealed
+from dominoes_env.observation import History, layout_of
 from dominoes_env.rules import Rules
 from dominoes_env.task import Episode, Reward, Task
-from dominoes_env.view import Views
+from dominoes_env.view import Views, views_of
 
 MOST_ENVS = 4_000_000
 
@@ -29,7 +30,7 @@ def read_actions(actions: ArrayLike, count: int) -> Array:
     return np.ascontiguousarray(array, np.int64)
 
 
-class VectorEnv:
+class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
     """`num_envs` games that start their next episode by themselves. See docs/environment.md.
 
     Game `i` plays matches `i`, `i + num_envs` and so on of its seed. With `skip_forced`, the engine
@@ -44,7 +45,7 @@ class VectorEnv:
         *,
         episode: Episode = "match",
         reward: Reward = "win",
-        history: bool = False,
+        history: History = False,
         skip_forced: bool = False,
         threads: int | None = None,
     ) -> None:
@@ -52,7 +53,7 @@ class VectorEnv:
         self.rules = rules
         self.task = Task(rules, episode, reward)
         self.layout = layout_of(rules, history)
-        self.skip_forced = bool(skip_forced)
+        self.skip_forced = flag("skip_forced", skip_forced)
         self.threads = threads_for_batch(threads, num_envs)
         self.games = new_games(self.task.episode_rules, num_envs, resolve_seed(seed))
         """The `GAME` records, hidden tiles and all, for kernels."""
@@ -72,7 +73,7 @@ class VectorEnv:
         """Start every game anew: from the seed's first matches, or from ones not yet played."""
         first_match = 0
         if seed is not None:
-            self.games["seed"] = resolve_seed(seed)
+            unsealed(self.games)["seed"] = resolve_seed(seed)
         elif self._started:
             first_match = (int(self.games["match"].max()) // self.num_envs + 1) * self.num_envs
         kernels.reset(self.games, first_match, self.skip_forced, self.layout.offsets, self._batch)
@@ -113,7 +114,7 @@ class VectorEnv:
     def views(self, rows: Any = slice(None)) -> Views:
         """What the seat on turn knows, in every game or in those that `rows` indexes."""
         self._require_reset()
-        return Views.of_games(self.rules, self.games, np.arange(self.num_envs)[rows].reshape(-1))
+        return views_of(self.rules, self.games, np.arange(self.num_envs)[rows].reshape(-1))
 
     def state(self) -> Array:
         """int8 (num_envs, state size), with the hidden tiles, for a centralised critic."""

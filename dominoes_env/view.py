@@ -1,16 +1,30 @@
 """What one seat knows, for one game or for many."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeVar, overload
 
 import numpy as np
 
 from dominoes_env.engine.observation import observe_views, write_views
+from dominoes_env.engine.positions import rebuild_views
 from dominoes_env.engine.sets import MOST_SUITS
-from dominoes_env.engine.state import DRAW, HIDDEN, NOBODY, PASS, RUNNING, VIEW, Array, take_records
+from dominoes_env.engine.state import (
+    DRAW,
+    GAME,
+    HIDDEN,
+    NOBODY,
+    PASS,
+    RUNNING,
+    VIEW,
+    Array,
+    copy_records,
+    new_games,
+    take_records,
+)
 from dominoes_env.errors import DominoesError, IllegalMoveError, whole_number
-from dominoes_env.observation import layout_of
-from dominoes_env.rules import Rules
+from dominoes_env.guarded import Guarded
+from dominoes_env.observation import History, layout_of
+from dominoes_env.rules import MOST_PLAYERS, Rules, require_rules
 from dominoes_env.tiles import TILES, Event, Move, Tile, tiles_in
 
 
@@ -36,34 +50,93 @@ def read_events(rules: Rules, table: Any, deck: Array) -> tuple[Event, ...]:
     return tuple(events)
 
 
-class Views:
+def unwrap_action(action: Any) -> Any:
+    """An array or a tensor as plain values, and a lone value out of its brackets."""
+    action = action.tolist() if hasattr(action, "tolist") else action
+    while isinstance(action, list | tuple) and len(action) == 1:
+        action = unwrap_action(action[0])
+    return action
+
+
+def _checked(rules: Rules, records: Any) -> Array:
+    """A copy of `VIEW` records from outside, if their own events give just these records."""
+    blank = new_games(require_rules(rules), 1)["table"]["rules"]
+    if not isinstance(records, np.ndarray) or records.dtype != VIEW or records.ndim != 1:
+        raise DominoesError("records must be those of other views; to pick some, index the views")
+    given = copy_records(np.ascontiguousarray(records))
+    rebuilt, tables = copy_records(given), given["table"]
+    blank["max_rounds"] = tables["rules"]["max_rounds"][:1].sum()
+    if (tables["rules"] != blank).any():
+        raise DominoesError(f"these records were not made under {rules}")
+    sound = rebuild_views(rebuilt)
+    for outcome in ("end", "winning_seat", "points"):
+        rebuilt["table"][outcome] = np.where(
+            tables["end"], tables[outcome], rebuilt["table"][outcome]
+        )
+    if not sound or (tables["scores"] < 0).any() or (rebuilt != given).any():
+        raise DominoesError("these records have been altered: their events do not lead to them")
+    return given
+
+
+Kind = TypeVar("Kind", "View", "Views")
+
+
+def trusted(kind: type[Kind], rules: Rules, records: Array) -> Kind:
+    """A view or views of records that the engine has just made, which need no check."""
+    made = object.__new__(kind)
+    made.rules, made.records = rules, records
+    return made
+
+
+def views_of(rules: Rules, games: Array, rows: Array, seats: Array | None = None) -> "Views":
+    """Views of `games[rows]`, by default for the seats on turn. The caller vouches for all."""
+    records = np.zeros(len(rows), VIEW)
+    seats = games["table"]["turn"][rows] if seats is None else seats
+    write_views(games, rows.astype(np.int64), seats.astype(np.int64), records)
+    return trusted(Views, rules, records)
+
+
+class Views(Guarded, fixed="rules records"):
     """Many views under the same rules, for agents that decide in batches."""
 
     def __init__(self, rules: Rules, records: Array) -> None:
         self.rules = rules
-        self.records = records
+        self.records = _checked(rules, records)
         """`VIEW` records, for kernels."""
 
     @classmethod
     def of_games(
         cls, rules: Rules, games: Array, rows: Array, seats: Array | None = None
     ) -> "Views":
-        """Views of `games[rows]`, by default for the seats on turn. Neither array is checked."""
-        records = np.zeros(len(rows), VIEW)
-        seats = games["table"]["turn"][rows] if seats is None else seats
-        write_views(games, rows.astype(np.int64), seats.astype(np.int64), records)
-        return cls(rules, records)
+        """Views of the `GAME` records `games[rows]`, by default for the seats on turn."""
+        if not isinstance(games, np.ndarray) or games.dtype != GAME or games.ndim != 1:
+            raise DominoesError("games must be the records of a game or of a batch")
+        rows = np.arange(len(games))[rows]
+        seats = np.broadcast_to(games["table"]["turn"][rows] if seats is None else seats, len(rows))
+        return cls(rules, views_of(rules, games, rows, np.arange(MOST_PLAYERS)[seats]).records)
 
     def __len__(self) -> int:
         return len(self.records)
 
-    def __getitem__(self, row: int) -> "View":
-        return View(self.rules, take_records(self.records, row))
+    @overload
+    def __getitem__(self, rows: int) -> "View": ...
+    @overload
+    def __getitem__(self, rows: slice | list[int] | Array) -> "Views": ...
+    def __getitem__(self, rows: Any) -> "View | Views":
+        """One view for a number; views for a slice, a list of rows or a mask."""
+        if isinstance(rows, tuple):
+            raise DominoesError(
+                f"views take one index, not {len(rows)}; give several rows as a list"
+            )
+        records = take_records(self.records, rows)
+        if isinstance(rows, slice) or np.ndim(rows):
+            return trusted(Views, self.rules, records)
+        return trusted(View, self.rules, records)
 
     def __iter__(self) -> Iterator["View"]:
         return (self[row] for row in range(len(self)))
 
-    def observe(self, history: bool = False) -> tuple[Array, Array]:
+    def observe(self, history: History = False) -> tuple[Array, Array]:
         """Observations, int8 (views, size), and action masks, int8 (views, actions)."""
         layout = layout_of(self.rules, history)
         observations = np.empty((len(self), layout.size), np.int8)
@@ -72,32 +145,33 @@ class Views:
         return observations, masks
 
 
-class View:
+class View(Guarded, fixed="rules records"):
     """A snapshot of all that one seat may know of the current round. It holds no hidden tile."""
 
     def __init__(self, rules: Rules, records: Array) -> None:
-        self.rules = rules
-        self._records = records
+        self.rules, self.records = rules, _checked(rules, records)
+        if len(records) != 1:
+            raise DominoesError(f"a view has one record, not {len(records)}")
 
     @property
     def _table(self) -> Any:
-        return self._records["table"][0]
+        return self.records["table"][0]
 
     def as_batch(self) -> Views:
-        return Views(self.rules, self._records)
+        return trusted(Views, self.rules, self.records)
 
     @property
     def seat(self) -> int:
-        return int(self._records["seat"][0])
+        return int(self.records["seat"][0])
 
     @property
     def hand(self) -> tuple[Tile, ...]:
-        return tiles_in(self._records["hand"][0])
+        return tiles_in(self.records["hand"][0])
 
     @property
     def unseen(self) -> tuple[Tile, ...]:
         """The tiles in other hands or in the boneyard."""
-        seen = self._records["hand"][0] | np.bitwise_or.reduce(self._table["laid"])
+        seen = self.records["hand"][0] | np.bitwise_or.reduce(self._table["laid"])
         return tiles_in((1 << self.rules.num_tiles) - 1 & ~seen)
 
     @property
@@ -155,9 +229,9 @@ class View:
     @property
     def events(self) -> tuple[Event, ...]:
         """The round so far. Other seats' draws have no tile."""
-        return read_events(self.rules, self._table, self._records["deck"][0])
+        return read_events(self.rules, self._table, self.records["deck"][0])
 
-    def observe(self, history: bool = False) -> dict[str, Array]:
+    def observe(self, history: History = False) -> dict[str, Array]:
         """The observation and mask that an environment would give this seat."""
         observations, masks = self.as_batch().observe(history)
         return {"observation": observations[0], "action_mask": masks[0]}
@@ -166,17 +240,17 @@ class View:
         """By action id; empty off turn."""
         return list(map(self.rules.move_of, self.observe()["action_mask"].nonzero()[0].tolist()))
 
-    def find_move(self, wanted: Move | Tile | str | int) -> Move:
-        """The legal move that a move, an action id, a tile or text names.
+    def find_move(self, wanted: Any) -> Move:
+        """The legal move that a move, an action id, a tile, a pair of numbers or text names.
 
-        Text may have its halves in either order where only one fits.
+        The last three may have their halves in either order where only one fits.
         """
-        legal = self.legal_moves()
+        legal, wanted = self.legal_moves(), unwrap_action(wanted)
         if isinstance(wanted, Move):
             readings = [wanted]
-        elif isinstance(wanted, str | Tile):
+        elif isinstance(wanted, str | tuple | list):
             try:
-                move = Move.parse(str(wanted))
+                move = Move.parse(wanted)
             except DominoesError as error:
                 raise IllegalMoveError(str(error)) from None
             readings = [move, Move(move.left_open, move.touching)]
@@ -185,9 +259,7 @@ class View:
         for move in readings:
             if move in legal:
                 return legal[legal.index(move)]
-        named = (
-            readings[0] if isinstance(wanted, str | tuple) else f"{readings[0]} (action {wanted})"
-        )
+        named = f"{readings[0]} (action {wanted})" if isinstance(wanted, int) else readings[0]
         options = f"; legal moves: {', '.join(map(str, legal))}" if legal else ""
         raise IllegalMoveError(
             f"seat {self.seat} cannot play {named}: {self._obstacle(readings[0])}{options}"

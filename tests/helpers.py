@@ -1,13 +1,67 @@
 """Rules, positions and deals that many tests share."""
 
+import copy
+import os
+import pickle
 import random
+import signal
+import subprocess
+import sys
 from collections.abc import Iterator
+from pathlib import Path
 
+import numpy as np
 import pytest
+from gymnasium import Space
 
 from dominoes_env import TABLES, Game, Rules
 
 on_every_table = pytest.mark.parametrize("rules", TABLES.values(), ids=TABLES)
+on_unix = pytest.mark.skipif(os.name != "posix", reason="needs Unix")
+
+
+def through_read_only_buffers(thing):
+    """As Ray moves objects. Other copies may use the same buffers, so this one must not."""
+    buffers = []
+    pickled = pickle.dumps(thing, protocol=5, buffer_callback=buffers.append)
+    shared = [np.frombuffer(bytes(buffer.raw()), np.uint8) for buffer in buffers]
+    twin = pickle.loads(pickled, buffers=shared)
+    for array in _arrays_in(twin):
+        assert not any(np.shares_memory(array, buffer) for buffer in shared)
+    return twin
+
+
+def _arrays_in(thing) -> Iterator[np.ndarray]:
+    if isinstance(thing, np.ndarray):
+        yield thing
+    elif isinstance(thing, list | tuple):
+        for part in thing:
+            yield from _arrays_in(part)
+    elif type(thing).__module__.startswith("dominoes") and not isinstance(thing, Space):
+        yield from _arrays_in(list(vars(thing).values()))
+
+
+each_way_to_copy = pytest.mark.parametrize(
+    "duplicate",
+    [copy.deepcopy, lambda thing: pickle.loads(pickle.dumps(thing)), through_read_only_buffers],
+    ids=["deepcopy", "pickle", "out-of-band"],
+)
+
+
+def start_python(*arguments, **options) -> subprocess.Popen:
+    """A process that hears Ctrl-C, even where the tests run in the background and do not."""
+    return subprocess.Popen(
+        [sys.executable, *map(str, arguments)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **options,
+    )
+
+
+def contents(folder) -> dict:
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
 def house_rules(seed: int, **fixed) -> Rules:

@@ -1,7 +1,9 @@
 """What an agent is, and how a user's object or function becomes one."""
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,11 @@ import numpy as np
 from dominoes_env import DominoesError, Move, Rules, View, Views
 from dominoes_env.engine.state import Array
 from dominoes_env.errors import resolve_seed
+from dominoes_env.observation import History, read_history
 from dominoes_env.vector import read_actions
+
+FAILURES = (Exception, SystemExit)
+"""What a user's code can end with. `sys.exit()` there must not pass for our own success."""
 
 
 def same_game(first: Rules, second: Rules) -> bool:
@@ -35,6 +41,8 @@ class Agent(ABC):
     """What `move_values` returns, for display."""
     batch_size = 2048
     """How many matches the arena plays at once with this agent. Slow agents take fewer."""
+    files: tuple[Path, ...] = ()
+    """What it was loaded from, which no command may then write to."""
 
     def __init__(self, name: str, rules: Rules, seed: int | None = None) -> None:
         self.name, self.rules = name, rules
@@ -68,6 +76,8 @@ class Agent(ABC):
 
     def _check(self, views: Views) -> None:
         """Kernels trust their input, so whatever hands views to one calls this first."""
+        if not isinstance(views, Views):
+            raise DominoesError(f"{self.name} takes Views, not {type(views).__name__}")
         if not same_game(self.rules, views.rules):
             raise DominoesError(f"{self.name} was loaded for {self.rules}, not for {views.rules}")
         tables = views.records["table"]
@@ -87,7 +97,7 @@ class _UserAgent(Agent):
         return scores
 
 
-def _blame(error: Exception, row: int | None) -> AgentError:
+def blame(error: BaseException, row: int | None) -> AgentError:
     return AgentError(f"raised {type(error).__name__}: {error}", row)
 
 
@@ -106,16 +116,25 @@ class ChoosingAgent(_UserAgent):
         for row, view in enumerate(views):
             try:
                 move = self.chooser.choose(view)
-            except Exception as error:
-                raise _blame(error, row) from error
+            except FAILURES as error:
+                raise blame(error, row) from error
             actions[row] = _legal_action(view, move, row)
         return actions
+
+
+def _wanted_history(function: Any) -> History:
+    for owner in (function, getattr(function, "__self__", None)):
+        wanted = getattr(owner, "history", None)
+        # Any other kind of value, such as a model's log of its training, is not meant for us.
+        if isinstance(wanted, int | str | np.bool_):
+            return read_history(wanted)
+    return isinstance(function, functools.partial) and _wanted_history(function.func)
 
 
 class FunctionAgent(_UserAgent):
     """Wraps `function(observations, masks) -> actions`, all batched NumPy arrays.
 
-    A function with the attribute `history = True` gets observations with the history.
+    The attribute `history`, on the function or on a method's object, asks for the history.
     """
 
     def __init__(self, name: str, rules: Rules, function: Callable[[Array, Array], Any]) -> None:
@@ -124,7 +143,7 @@ class FunctionAgent(_UserAgent):
 
     def act(self, views: Views) -> Array:
         self._check(views)
-        history = getattr(self.function, "history", False) is True
+        history = _wanted_history(self.function)
         return _answer_checked(lambda some: self.function(*some.observe(history)), views)
 
 
@@ -139,8 +158,8 @@ def _answer_checked(ask: Callable[[Views], Any], views: Views) -> Array:
         answer = ask(views)
     except AgentError:
         raise
-    except Exception as error:
-        raise _blame(error, _first_failure(ask, views)) from error
+    except FAILURES as error:
+        raise blame(error, _first_failure(ask, views)) from error
     try:
         actions = read_actions(answer, len(views))
     except (ValueError, TypeError, RuntimeError) as error:
@@ -155,7 +174,7 @@ def _first_failure(ask: Callable[[Views], Any], views: Views) -> int | None:
     for row, view in enumerate(views):
         try:
             ask(view.as_batch())
-        except Exception:
+        except FAILURES:
             return row
     return None
 

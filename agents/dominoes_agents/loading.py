@@ -8,14 +8,17 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dominoes_agents.agent import Agent, ChoosingAgent, FunctionAgent, same_game
+from dominoes_agents.agent import FAILURES, Agent, ChoosingAgent, FunctionAgent, same_game
 from dominoes_agents.bots import BOT_NAMES, Bot
 from dominoes_agents.search.playouts import SearchAgent
 from dominoes_env import DominoesError, Rules
-from dominoes_env.task import require_rules
+from dominoes_env.errors import fold
+from dominoes_env.rules import require_rules
 
 AGENT_NAMES = (*BOT_NAMES, "search", "ppo", "dmc", "champion")
-_SEARCHER = re.compile(r"(?P<kind>search|champion)(@(?P<samples>[0-9]{1,9}))?(=(?P<policy>.+))?")
+_SEARCHER = re.compile(
+    r"(?P<kind>search|champion)(@(?P<samples>[0-9]{1,9}))?(=(?P<policy>.+))?", re.I
+)
 _IMPORT_PATH = re.compile(r"([^\W\d][\w.]*):(\w[\w.]*)")
 
 
@@ -35,14 +38,17 @@ def load_agent(
     # A path is never a built-in name, though `Path` drops the "./" that would say so.
     is_path = isinstance(agent, PathLike)
     name = str(Path(agent).absolute() if is_path and str(agent) in AGENT_NAMES else agent)
+    if fold(name) in AGENT_NAMES and not (is_path or Path(name).exists()):
+        name = fold(name)
     if name in BOT_NAMES:
         _check_options(name, options)
         return Bot(name, rules, seed)
-    if not is_path and (found := _SEARCHER.fullmatch(name)):
+    found = None if is_path else _SEARCHER.fullmatch(name)
+    if found and (found["kind"].islower() or not Path(name).exists()):
         options |= {"samples": int(found["samples"])} if found["samples"] else {}
         options |= {"policy": found["policy"]} if found["policy"] else {}
-        searcher = _searcher(found["kind"], rules, seed, threads, options)
-        searcher.name = name
+        searcher = _searcher(fold(found["kind"]), rules, seed, threads, options)
+        searcher.name = fold(found["kind"]) + name[found.end("kind") :]
         return searcher
     if is_path or name in AGENT_NAMES or (name and Path(name).exists()):
         from dominoes_agents.learning.policy import load_policy
@@ -83,7 +89,7 @@ def _import(module: str, attribute: str) -> Any:
         found: Any = importlib.import_module(module)
         for name in attribute.split("."):
             found = getattr(found, name)
-    except Exception as error:
+    except FAILURES as error:
         raise DominoesError(
             f"cannot load {module}:{attribute}: {type(error).__name__}: {error}"
         ) from error
@@ -96,7 +102,7 @@ def _adopt(thing: Any, name: str, rules: Rules, seed: int | None) -> Agent:
         try:
             accepted = inspect.signature(thing).parameters
             thing = thing(**{key: value for key, value in offered.items() if key in accepted})
-        except Exception as error:
+        except FAILURES as error:
             raise DominoesError(f"cannot make {name}: {type(error).__name__}: {error}") from error
     if isinstance(thing, Agent):
         if not same_game(thing.rules, rules):

@@ -66,7 +66,7 @@ def _start_episode(game: GameState, match: int, skip_forced: bool) -> None:
 def _show(game: GameState, row: int, at: Any, out: Batch) -> None:
     seat = widen(game.table.turn)
     out.player[row] = seat
-    observe(game.table, seat, game.hands[seat], at, out.observation[row], out.action_mask[row])
+    observe(game, seat, at, out.observation[row], out.action_mask[row])
 
 
 @inline

@@ -4,13 +4,16 @@ import ast
 import contextlib
 import functools
 import hashlib
+import pickle
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, event
+from numba.core import caching, event, serialize
+
+from dominoes_env.files import write_file
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _PACKAGES = ("dominoes_env", "dominoes_agents")
@@ -40,14 +43,41 @@ def _fingerprint(module: str) -> str:
     return digest.hexdigest()
 
 
-class _Cache(caching.FunctionCache):
-    """Numba's cache watches one file, and so keeps stale copies of callees from other files."""
+class _CacheFiles:
+    """One file for each signature, replaced whole, under a checksum that covers its source too.
 
+    Numba's own index and data are written apart, and watch only the file of the function itself.
+    """
+
+    def __init__(self, stem: Path, fingerprint: str) -> None:
+        self.stem, self.fingerprint = stem, f"{fingerprint} {numba.__version__}".encode()
+
+    def _path(self, key: Any) -> Path:
+        signature_and_machine = hashlib.sha256(str(key[:2]).encode()).hexdigest()[:16]
+        return Path(f"{self.stem}.{signature_and_machine}.nbc")
+
+    def _checksum(self, code: bytes) -> bytes:
+        return hashlib.sha256(self.fingerprint + code).digest()
+
+    def load(self, key: Any) -> Any:
+        content = self._path(key).read_bytes()
+        checksum, code = content[:32], content[32:]
+        return pickle.loads(code) if checksum == self._checksum(code) else None
+
+    def save(self, key: Any, compiled: Any) -> None:
+        code = serialize.dumps(compiled)
+        write_file(self._path(key), self._checksum(code) + code)
+
+
+class _Cache(caching.FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file = caching.IndexDataCacheFile(
-            self.cache_path, self._impl.filename_base, _fingerprint(function.__module__)
-        )
+        name = f"{function.__module__}.{function.__name__}.{sys.implementation.cache_tag}"
+        fingerprint = _fingerprint(function.__module__)
+        self._cache_file = _CacheFiles(Path(self.cache_path, name), fingerprint)
+
+    def _guard_against_spurious_io_errors(self) -> contextlib.suppress:
+        return contextlib.suppress(OSError)  # a kernel that cannot be read or kept compiles again
 
 
 class _CompilationNotice(event.Listener):
@@ -72,7 +102,7 @@ def _compile(function: Function, **options: bool) -> Function:
         function
     )
     # Numba raises where no folder is writable; each process then compiles for itself.
-    with contextlib.suppress(RuntimeError):
+    with contextlib.suppress(RuntimeError, OSError):
         compiled._cache = _Cache(function)
     return cast(Function, compiled)
 

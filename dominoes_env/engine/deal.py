@@ -11,7 +11,7 @@ from dominoes_env.engine.state import (
     Table,
 )
 from dominoes_env.engine.streams import random_below, seed_stream
-from dominoes_env.engine.table import clear_table, opening_tile, seat_after
+from dominoes_env.engine.table import clear_table, note_opening_draw, opening_tile, seat_after
 from dominoes_env.rules import MOST_PLAYERS
 
 
@@ -57,9 +57,7 @@ def _find_leader(game: GameState) -> int:
         for seat in range(min(table.rules.players, table.boneyard_size)):
             game.hands[seat] |= top_of_boneyard(game)
             held |= game.hands[seat]
-            table.hand_sizes[seat] += 1
-            table.boneyard_size -= 1
-            table.opening_draws += 1
+            note_opening_draw(table, seat)
     tile = opening_tile(held)
     leader = 0
     while not game.hands[leader] >> tile & 1:

@@ -38,6 +38,7 @@ DEALER = np.dtype(
         ("wanted_by", np.int8, MOST_TILES),  # by tile, while searching for a path
         ("loose", np.int8, MOST_TILES),  # the places with more than one candidate
         ("loose_count", np.int8),
+        ("prepared", np.bool_),  # whether any deal fits
         ("trail", np.int8, _LONGEST_CYCLE + 1),
     ],
     align=True,
@@ -127,20 +128,22 @@ def _fill_place(dealer: Dealer, place: int) -> bool:
 
 
 @kernel
-def prepare(dealer: Dealer, view: ViewState) -> bool:
-    """Find a first deal that fits the view of a running round, or report that there is none."""
+def prepare(dealer: Dealer, view: ViewState, seed: int, number: int, sweeps: int) -> None:
+    """Find a first deal that fits the view of a running round, if any does, and mix it."""
+    seed_stream(dealer.stream, seed, number, 0)
     _trace_round(dealer, view)
     for place in range(MOST_TILES):
         known = place >= view.table.rules.tiles
         dealer.deck[place], dealer.place_of[place] = place if known else HIDDEN, NOBODY
-    dealer.loose_count = 0
+    dealer.loose_count, dealer.prepared = 0, False
     for place in range(view.table.rules.tiles):
         if not _fill_place(dealer, place):
-            return False
+            return
         if dealer.fits[place] & (dealer.fits[place] - 1):
             dealer.loose[dealer.loose_count] = place
             dealer.loose_count += 1
-    return True
+    dealer.prepared = True
+    mix(dealer, sweeps)
 
 
 @inline
@@ -201,21 +204,17 @@ def _explains_turn(game: GameState) -> bool:
 
 
 @kernel
-def sample_games(views: Array, seed: int, sweeps: int, dealers: Array, games: Array) -> bool:
-    """Fill `games`, shaped (views, samples), or report that some view has no fitting deal."""
-    dealer = dealers[0]
-    for row in range(len(views)):
-        view = views[row]
-        seed_stream(dealer.stream, seed, row, 0)
-        if not prepare(dealer, view):
-            return False
-        mix(dealer, 64)
-        filled = misses = 0
-        while filled < games.shape[1]:
-            mix(dealer, sweeps)
-            write_game(dealer, view, games[row, filled])
-            fits = _explains_turn(games[row, filled])
-            filled, misses = filled + fits, 0 if fits else misses + 1
-            if misses > 5000:
-                return False
-    return True
+def sample_games(
+    views: Array, row: int, seed: int, sweeps: int, dealers: Array, games: Array
+) -> bool:
+    """Fill `games` with a view's next deals, or report that none fits. A new dealer is zeroed."""
+    view, dealer = views[row], dealers[0]
+    if not dealer.prepared:
+        prepare(dealer, view, seed, row, widen(64))
+    filled = misses = 0
+    while dealer.prepared and filled < len(games) and misses <= 5000:
+        mix(dealer, sweeps)
+        write_game(dealer, view, games[filled])
+        fits = _explains_turn(games[filled])
+        filled, misses = filled + fits, 0 if fits else misses + 1
+    return filled == len(games)

@@ -10,7 +10,7 @@ import numpy as np
 
 from dominoes_env.engine.bits import load_word, store_bits, store_word, widen
 from dominoes_env.engine.compiler import inline, kernel
-from dominoes_env.engine.sets import MOST_TILES, halves, pop_move
+from dominoes_env.engine.sets import MOST_TILES, TILE_HIGH, TILE_LOW, halves, pop_move
 from dominoes_env.engine.state import (
     DRAW,
     HIDDEN,
@@ -87,7 +87,7 @@ def _percent(part: int, whole: int) -> int:
 
 
 @inline
-def write_observation(table: Table, seat: int, hand: int, at: Any, out: Array) -> None:
+def write_observation(table: Table, seat: int, hand: int, deck: Array, at: Any, out: Array) -> None:
     """Fill the row `out` for `seat`. `at` is an `OFFSETS` record."""
     # A constant number of players lets the compiler unroll every loop over the seats.
     if table.rules.players == 2:
@@ -98,6 +98,18 @@ def write_observation(table: Table, seat: int, hand: int, at: Any, out: Array) -
         _write_parts(table, seat, hand, at, out, widen(4))
     if at.history < at.size:
         _write_history(table, seat, out[at.history : at.size])
+        if at.full:
+            _name_own_draws(table, deck, out[at.history : at.size])
+
+
+@kernel
+def _name_own_draws(table: Table, deck: Array, history: Array) -> None:
+    place = table.rules.players * table.rules.hand_size
+    for row in range(0, len(history), 4):
+        if history[row] == _DREW:
+            if history[row + 1] == 0:
+                history[row + 2], history[row + 3] = TILE_HIGH[deck[place]], TILE_LOW[deck[place]]
+            place += 1
 
 
 @kernel
@@ -139,16 +151,19 @@ def write_mask(table: Table, seat: int, hand: int, out: Array) -> None:
 
 
 @inline
-def observe(table: Table, seat: int, hand: int, at: Any, observation: Array, mask: Array) -> None:
-    write_observation(table, seat, hand, at, observation)
-    write_mask(table, seat, hand, mask)
+def observe(game: GameState, seat: int, at: Any, observation: Array, mask: Array) -> None:
+    write_observation(game.table, seat, game.hands[seat], game.deck, at, observation)
+    write_mask(game.table, seat, game.hands[seat], mask)
 
 
 @kernel
 def observe_views(views: Array, offsets: Array, observations: Array, masks: Array) -> None:
     for row in range(len(views)):
         view = views[row]
-        observe(view.table, view.seat, view.hand, offsets[0], observations[row], masks[row])
+        write_observation(
+            view.table, view.seat, view.hand, view.deck, offsets[0], observations[row]
+        )
+        write_mask(view.table, view.seat, view.hand, masks[row])
 
 
 @kernel
@@ -158,7 +173,7 @@ def write_states(games: Array, offsets: Array, states: Array) -> None:
     for row in range(len(games)):
         game, out = games[row], states[row]
         players, tiles = game.table.rules.players, game.table.rules.tiles
-        write_observation(game.table, 0, game.hands[0], at, out)
+        write_observation(game.table, 0, game.hands[0], game.deck, at, out)
         for seat in range(players):
             for tile in range(tiles):
                 out[at.size + seat * tiles + tile] = game.hands[seat] >> tile & 1

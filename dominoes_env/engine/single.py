@@ -50,7 +50,7 @@ def winning_side(games: Array) -> int:
 @kernel
 def observe_seat(games: Array, seat: int, offsets: Array, observation: Array, mask: Array) -> None:
     game = games[0]
-    observe(game.table, seat, game.hands[seat], offsets[0], observation, mask)
+    observe(game, seat, offsets[0], observation, mask)
 
 
 @kernel

@@ -31,6 +31,11 @@ def side_of(table: Table, seat: int) -> int:
 
 
 @inline
+def laid_tiles(table: Table) -> int:
+    return int(table.laid[0] | table.laid[1] | table.laid[2] | table.laid[3])
+
+
+@inline
 def opening_rank(tile: int) -> int:
     """Higher for the tile that leads first: doubles, then most pips, then the higher half."""
     high, low = TILE_HIGH[tile], TILE_LOW[tile]
@@ -156,6 +161,14 @@ def _lower_suit_caps(table: Table, suits_laid: int) -> None:
         table.voids[seat] |= int(cap == 1) << suit
         table.suit_caps[seat, suit] = max(cap - 1, 0)
         suits &= suits - 1
+
+
+@inline
+def note_opening_draw(table: Table, seat: int) -> None:
+    """A draw in a lap for a double, which shows nothing of any suit."""
+    table.hand_sizes[seat] += 1
+    table.boneyard_size -= 1
+    table.opening_draws += 1
 
 
 @inline

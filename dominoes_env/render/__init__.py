@@ -33,8 +33,7 @@ class Renderer:
     """An environment's `render`: from `seat`'s view, or with all hands open for None."""
 
     def __init__(self, rules: Rules, mode: str | None, seat: int | None) -> None:
-        one_of("render_mode", mode, (None, *RENDER_MODES))
-        self.mode = mode
+        self.mode = one_of("render_mode", mode, (None, *RENDER_MODES))
         self.seat = (
             None if seat is None else whole_number("render_seat", seat, 0, rules.players - 1)
         )

@@ -25,7 +25,7 @@ class Window:
             return
         screen = pygame.display.get_surface() or self._open(picture.size)
         time.sleep(min(max(self._shown_at + _SECONDS_A_FRAME - time.time(), 0), _SECONDS_A_FRAME))
-        screen.blit(pygame.image.frombytes(picture.tobytes(), picture.size, "RGB"))
+        screen.blit(pygame.image.frombytes(picture.tobytes(), picture.size, "RGB"), (0, 0))
         pygame.display.flip()
         self._shown_at = time.time()
         if any(event.type == pygame.QUIT for event in pygame.event.get()):

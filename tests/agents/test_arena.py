@@ -3,7 +3,6 @@
 import json
 import pickle
 import re
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -147,14 +146,6 @@ def test_a_failing_agent_is_named_with_the_record_that_reproduces_it(agent, mess
     game = Game.from_record(pickle.loads(pickle.dumps(caught.value)).record)
     with pytest.raises(DominoesError):
         act_checked(load_agent(agent, EXPRESS), game.view(game.current_player).as_batch())
-
-
-@pytest.fixture
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", sys.path.copy())
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    return tmp_path
 
 
 @pytest.mark.usefixtures("folder")

@@ -10,6 +10,7 @@ from dominoes_agents import load_agent
 from dominoes_agents.arena import run_arena
 from dominoes_agents.bots import BOT_NAMES
 from dominoes_env import TABLES, DominoesError, Game, VectorEnv, sample_games
+from dominoes_env.guarded import unsealed
 from helpers import dealt, house_rules, on_every_table, play, play_randomly, positions
 
 
@@ -41,7 +42,7 @@ def test_counter_blocks_opponents_and_spares_its_partner(seat, direction):
     game = dealt("express", *hands, leader=0, teams=True)
     agent, view = load_agent("counter", game.rules), game.view(0)
     before = agent.move_values(view)[6, 6]
-    view.as_batch().records["table"]["voids"][0, seat] = 1 << 6
+    unsealed(view.records)["table"]["voids"][0, seat] = 1 << 6
     assert direction * (agent.move_values(view)[6, 6] - before) > 0
 
 

@@ -32,6 +32,19 @@ def test_a_run_of_equal_outcomes_still_has_an_interval(share):
     assert 0.015 < high - low < 0.04
 
 
+@pytest.mark.parametrize("rotations", [2, 3, 4])
+@pytest.mark.parametrize("deals", [2, 10, 500])
+def test_losses_never_give_a_higher_lower_bound_than_a_clean_sweep(rotations, deals):
+    shares = np.ones(deals)
+    lows = [statistics.win_rate_interval(shares)[0]]
+    for deal in range(min(deals, 10)):
+        shares[deal] -= 1 / rotations
+        lows.append(statistics.win_rate_interval(shares)[0])
+        assert statistics.win_rate_interval(1 - shares)[1] == pytest.approx(1 - lows[-1])
+    assert max(lows[1:]) < lows[0]
+    assert deals < 500 or lows == sorted(lows, reverse=True)
+
+
 def test_points_interval_is_students_where_all_matches_are_equally_long():
     totals = np.random.default_rng(0).normal(5, 20, 40)
     expected = stats.ttest_1samp(totals / 4, 0).confidence_interval()

@@ -1,50 +1,32 @@
 """Training runs: their settings, folders, checkpoints and ways of stopping."""
 
 import dataclasses
+import os
 import pickle
-import signal
-import socket
 import subprocess
 import sys
-import time
+import tracemalloc
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import safetensors.torch
+import tomli_w
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from dominoes_agents import load_agent
 from dominoes_agents.arena import run_arena
 from dominoes_agents.cli import main
-from dominoes_agents.learning import checkpoints, train
+from dominoes_agents.learning import checkpoints, cluster, train
 from dominoes_agents.learning.checkpoints import read_checkpoint
-from dominoes_agents.learning.config import Config, read_config
+from dominoes_agents.learning.config import Config, format_config, read_config
 from dominoes_agents.learning.learner import Learner
 from dominoes_env import TABLES, DominoesError, Rules
-from helpers import house_rules
+from helpers import contents, house_rules
+from training_helpers import SMALL_OPTIONS, TRAIN_PY, small, steps_of, torchrun, weights
 
-TRAIN_PY = str(Path(__file__).parents[2] / "train.py")
 EXPRESS = TABLES["express-2"]
-SMALL = {"num_envs": 64, "minibatches": 4, "evaluations": 1, "evaluation_matches": 4, "threads": 1}
-SMALL_OPTIONS = ["--variant=express", "--matches=0"]
-SMALL_OPTIONS += [f"--{name.replace('_', '-')}={value}" for name, value in SMALL.items()]
-
-
-def small(**settings):
-    return Config(**SMALL | {"steps": 8000} | settings)
-
-
-def weights(run):
-    return read_checkpoint(Path(run, "policy.safetensors"))[1]["policy.scorer.0.weight"]
-
-
-def steps_of(run):
-    return read_checkpoint(Path(run, "checkpoint.safetensors"))[0].steps
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
 @pytest.fixture(autouse=True)
@@ -122,6 +104,14 @@ def test_help_explains_every_field(capsys, monkeypatch):
         ("minutes = 1\nsteps = 1", "not both"),
         ("format = 2", "format 2 is unknown"),
         ("steps = ", "not UTF-8 TOML"),
+        pytest.param("steps = " + "[" * 5000, "nested far deeper", id="deep"),
+        pytest.param("steps = " + "9" * 5000, "bad.toml: .*digits", id="long"),
+        ("[rules]\ncls = 1", "unknown key 'cls'"),
+        ("steps = true", "steps is not true or false"),
+        ("[rules]\ntarget = true", "target: this rule is not true or false"),
+        ("seed = 1\nSeed = 2", "'seed' is given twice"),
+        ("hidden = [5000]", "less than or equal to 4096, not 5000$"),
+        ("learning_rate = 1e9\nnum_envs = 64", "not finite after 0 steps, .* may help$"),
         ("opponents = ['hevy']", "no agent 'hevy'"),
         ("device = 'toaster'", "cannot use device 'toaster'"),
         ("num_envs = 2\nrollout_steps = 8", "raise num_envs"),
@@ -173,32 +163,11 @@ def test_a_checkpoint_brings_back_the_optimisers_and_the_schedule():
     torch.testing.assert_close(restored.critic.state_dict(), stopped[0].critic.state_dict())
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])
-def test_a_stopped_run_resumes(stop):
-    options = [*SMALL_OPTIONS, "--minutes=0.5", "--checkpoint-seconds=0", "--out=run"]
-    with subprocess.Popen(
-        [sys.executable, TRAIN_PY, *options],
-        stderr=subprocess.PIPE,
-        # A test run in the background would hand down its deafness to Ctrl-C.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        while not (Path("run/curve.png").exists() and steps_of("run")):
-            assert process.poll() is None
-            time.sleep(0.05)
-        process.send_signal(stop)
-        errors = process.communicate()[1].decode()
-    assert "Traceback" not in errors
-    assert ("--resume run" in errors) == (stop == signal.SIGINT)
-    reached = steps_of("run")
-    main(["train", "--resume=run", f"--steps={reached + 1}", "--matches=0"])
-    assert reached < steps_of("run") <= reached + 64 * 64
-
-
 def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint():
     def poison(learner):
         learner.critic[0].weight.detach().fill_(3e38)
 
-    with pytest.raises(DominoesError, match="not finite"):
+    with pytest.raises(DominoesError, match=r"not finite.*checkpoint is kept in run"):
         train(EXPRESS, small(steps=20_000, checkpoint_seconds=0), "run", report=poison)
     header, tensors = read_checkpoint(Path("run/checkpoint.safetensors"))
     assert header.steps > 0
@@ -228,6 +197,54 @@ def test_a_runs_config_on_another_table_takes_that_tables_preset():
     assert load_agent("next", EXPRESS).rules == EXPRESS.replace(max_rounds=9)
 
 
+@pytest.mark.parametrize(
+    "written", [{"target": 150}, TABLES["draw-2"].to_dict()], ids=["one", "all"]
+)
+def test_a_rule_that_a_user_wrote_stays_on_another_table(written):
+    Path("my.toml").write_text(tomli_w.dumps({"rules": {"variant": "draw"} | written}))
+    main(["train", "--config=my.toml", *SMALL_OPTIONS, "--steps=1", "--out=run"])
+    rules = Rules.preset(**read_config(Path("run/config.toml"))[1])
+    assert rules == EXPRESS.replace(**written | {"variant": "express"})
+    assert rules.target == 150
+
+
+def test_names_in_a_config_or_an_option_may_have_any_letter_case():
+    Path("my.toml").write_text('Inputs = "Summary"\nopponents = ["Self"]\n[Rules]\nTie = "Nobody"')
+    options = ["--algorithm=DMC", "--rule=Blocked=NOBODY", "--variant=Express", "--steps=1"]
+    main(["Train", "--config=my.toml", *SMALL_OPTIONS[1:], *options, "--out=run"])
+    config, rules = read_config(Path("run/config.toml"))
+    assert (config.algorithm, config.inputs) == ("dmc", "summary")
+    assert Rules.preset(**rules) == EXPRESS.replace(tie="nobody", blocked="nobody")
+
+
+@pytest.mark.parametrize("again", ["--resume=run", "--out=run"])
+def test_a_run_killed_before_its_first_checkpoint_can_go_on_or_start_again(again):
+    Path("run/snapshots").mkdir(parents=True)
+    Path("run/config.toml").write_text(format_config(small(steps=1), EXPRESS))
+    Path("run/.0123.partial").write_bytes(b"half a checkpoint")
+    main(["train", *SMALL_OPTIONS, "--steps=1", again])
+    assert steps_of("run") > 0
+    assert not Path("run/.0123.partial").exists()
+
+
+def test_a_folder_with_only_a_users_config_is_in_use():
+    Path("run").mkdir()
+    Path("run/config.toml").write_text("steps = 1  # mine")
+    with pytest.raises(SystemExit, match="run is in use"):
+        main(["train", "--config=run/config.toml", "--out=run"])
+
+
+@pytest.mark.parametrize(
+    ("device", "nccl", "backend"),
+    [("cpu", True, "gloo"), ("cuda", True, "cpu:gloo,cuda:nccl"), ("cuda", False, "gloo")],
+)
+def test_the_process_group_has_a_backend_for_cpu_tensors(monkeypatch, device, nccl, backend):
+    library = mock.Mock(**{"is_nccl_available.return_value": nccl})
+    monkeypatch.setattr(cluster, "distributed", library)
+    with cluster.joined(torch.device(device)):
+        library.init_process_group.assert_called_once_with(backend)
+
+
 def test_a_run_can_guide_champion_and_a_path_is_never_a_built_in_name():
     train(EXPRESS, small(steps=1), "ppo")
     for agent in (load_agent(Path("ppo"), EXPRESS), load_agent("champion@4=./ppo", EXPRESS)):
@@ -246,10 +263,8 @@ def test_two_processes_train_one_network():
         "train.train = keep\n"
         f"import runpy; runpy.run_path({TRAIN_PY!r}, run_name='__main__')\n"
     )
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = ["--master-addr=127.0.0.1", f"--master-port={free.getsockname()[1]}"]
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", *address]
-    subprocess.run([*torchrun, "both.py", *SMALL_OPTIONS, "--steps=1", "--out=run"], check=True)
+    options = [*SMALL_OPTIONS, "--steps=1", "--out=run"]
+    subprocess.run([sys.executable, *torchrun(), "both.py", *options], check=True)
     assert Path("0").read_text() == Path("1").read_text() == f"{weights('run').tolist()}\n"
     alone = train(EXPRESS, small(steps=1), "alone")
     assert steps_of("run") == pytest.approx(2 * alone.steps, rel=0.05)
@@ -284,6 +299,28 @@ def test_a_damaged_or_foreign_checkpoint_is_named(damage, message):
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(DominoesError, match=message):
         load_agent(path, TABLES["draw-2"])
+
+
+def test_a_torch_save_file_is_refused_with_what_is_expected():
+    torch.save({"weight": torch.ones(3)}, "model.pt")
+    with pytest.raises(DominoesError, match=r"expected a run folder .* module:attribute"):
+        load_agent("model.pt", EXPRESS)
+
+
+@pytest.mark.parametrize("start", ["nothing", "foreign", "ours"])
+def test_a_huge_file_is_refused_before_it_is_read(start):
+    path = Path("huge.safetensors")
+    path.write_bytes(safetensors.torch.save({"a": torch.ones(1)}) * (start == "foreign"))
+    if start == "ours":
+        Learner(EXPRESS, Config()).save_policy(path)
+    os.truncate(path, 2**28)
+    tracemalloc.start()
+    try:
+        with pytest.raises(DominoesError, match=r"damaged|not a dominoes-rl"):
+            read_checkpoint(path)
+        assert tracemalloc.get_traced_memory()[1] < 2**20
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_checkpoint_of_another_environment_version_is_refused(monkeypatch):

@@ -79,6 +79,12 @@ def test_tiles_may_be_written_in_any_usual_way():
     plain = read_position(rules, HAND, "6-6 6-3 3-4 4-1 pass")
     odd_hand = "[3|6], 5:5; [4 | 1][2|0] 3–3\n6-1 0-1"
     assert read_position(rules, odd_hand, "[6|6], 3-6, 4:3, 1|4, PASS") == plain
+    for hand in (
+        "63 55 41 20 33 61 10",
+        "6,3 5,5 4 1 2/0 (3, 3) 6x1,1-0",
+        str(list(map(list, plain.hand))),
+    ):
+        assert read_position(rules, hand, "66 6 3 [3, 4] 4/1 pass") == plain
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,7 @@ def test_a_broken_record_is_refused_with_its_line_round_and_event(record, game):
         ("--gif new.gif --rounds 3", "a round must be a whole number from 1 to 2"),
         ("--gif new.gif --rounds" + " 1" * 200, "at most 1,000 frames"),
         ("--gif missing/new.gif", "no folder missing"),
-        ("--gif match.jsonl --overwrite", "is the record itself"),
+        ("--gif match.jsonl --overwrite", "match.jsonl: this command reads it"),
     ],
     ids=lambda text: text[:30],
 )

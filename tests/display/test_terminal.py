@@ -1,6 +1,7 @@
 """`dominoes-rl play --terminal`, and what `play` refuses before it serves."""
 
 import io
+import re
 import socket
 
 import pytest
@@ -40,6 +41,13 @@ def test_mistakes_are_explained_and_asked_again(play):
     assert "search: chance to win the match" in printed
     assert printed.count("Your moves:") == 6
     assert "You played" not in printed
+
+
+def test_two_digits_are_a_tile_unless_they_number_a_choice(play):
+    lead = ["--rule", "first_leader=seat_zero", "--rule", "hand_size=14"]
+    menu = dict(re.findall(r"(\d+)\) (\d-\d)", play("", *lead)))
+    assert f"You played {menu['10']}." in play("10\n", *lead)
+    assert f"You played {menu['14']}." in play(menu["14"].replace("-", "") + "\n", *lead)
 
 
 def test_a_stray_byte_is_only_a_mistake(monkeypatch, capsys):

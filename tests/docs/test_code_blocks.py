@@ -5,6 +5,7 @@ import itertools
 import re
 import runpy
 import shlex
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -13,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from dominoes_agents import cli
+from helpers import on_unix
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -54,7 +56,7 @@ def commands(page):
 
 @pytest.fixture(autouse=True)
 def elsewhere(tmp_path, monkeypatch):
-    (tmp_path / "configs").symlink_to(ROOT / "configs")
+    shutil.copytree(ROOT / "configs", tmp_path / "configs")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     monkeypatch.setattr(sys, "path", sys.path.copy())
@@ -140,6 +142,7 @@ def test_the_pages_commands_parse_as_written_and_run_briefly_in_order(page, monk
             pytest.fail(f"`{line}` fails: {error}")
 
 
+@on_unix
 def test_the_make_targets_and_scripts_that_the_pages_name_exist():
     lines = [line for page in PAGES for line in shell_lines(page)]
     targets = {found[1] for line in lines if (found := re.match(r"make ([\w-]+)", line))}

@@ -3,6 +3,7 @@
 import numpy as np
 import pettingzoo
 import pytest
+import torch
 from pettingzoo.test import api_test, seed_test, state_test
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel
 from scipy import stats
@@ -156,3 +157,42 @@ def test_the_action_space_samples_uniformly_within_the_mask():
     actions, counts = np.unique([space.sample(mask) for _ in range(3000)], return_counts=True)
     assert actions.tolist() == [0, 17, 48]
     assert stats.chisquare(counts).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("wrap", [lambda a: np.array([a]), np.array, lambda a: [[a]], torch.tensor])
+@pytest.mark.filterwarnings("error")
+def test_an_action_may_come_in_an_array(wrap):
+    env = dominoes_env.env()
+    env.reset(seed=0)
+    move = env.game.legal_moves()[0]
+    env.step(wrap(env.rules.action_of(move)))
+    assert env.game.round.events[0].move == move
+
+
+@pytest.mark.parametrize("action", [48.0, None, np.ones(49), "pass"])
+def test_what_is_no_move_at_all_raises_and_does_not_forfeit(action):
+    env = dominoes_env.env()
+    env.reset(seed=0)
+    with pytest.raises(IllegalMoveError, match=r"must be a whole number|is not a tile"):
+        env.step(action)
+    assert not any(env.terminations.values())
+
+
+def test_max_cycles_truncates_after_so_many_moves_for_each_seat():
+    env = pettingzoo.make("aec", "dominoes/express-v0", max_cycles=2, players=3)
+    for seed in range(2):
+        env.reset(seed=seed)
+        assert play_out(env) == ([0, 0, 0], {(False, True)})
+        assert sum(event.kind == "play" for event in env.game.round.events) == 6
+    api_test(env, num_cycles=20)
+
+
+def test_options_mean_what_was_typed_in_any_letter_case():
+    env = dominoes_env.env(
+        "Express", episode="Round", reward="POINTS", history="false", tie="Nobody"
+    )
+    plain = dominoes_env.env("express", episode="round", reward="points", tie="nobody")
+    assert (env.task, env.layout) == (plain.task, plain.layout)
+    assert not dominoes_env.VectorEnv(env.rules, 1, skip_forced="false").skip_forced
+    with pytest.raises(dominoes_env.DominoesError, match="history must be true, false or 'full'"):
+        dominoes_env.env(history="all")

@@ -1,20 +1,11 @@
 """Faults that users of other turn-based environments have reported, each ruled out here."""
 
-import copy
-import pickle
-
 import numpy as np
 import pytest
 
 from dominoes_agents import load_agent
 from dominoes_env import TABLES, Game, Rules, VectorEnv, raw_env, sample_games
-from helpers import on_every_table, play_randomly, positions
-
-each_way_to_copy = pytest.mark.parametrize(
-    "duplicate",
-    [copy.deepcopy, lambda thing: pickle.loads(pickle.dumps(thing))],
-    ids=["deepcopy", "pickle"],
-)
+from helpers import each_way_to_copy, on_every_table, play_randomly, positions
 
 
 def started(rules, seed=0, **options):
@@ -78,7 +69,7 @@ def test_hidden_tiles_leak_into_no_observation_mask_info_view_or_choice(rules):
         reshuffled += games[0].round.hands_left != games[1].round.hands_left
         shown = []
         for played in (each.round for each in games):
-            env = raw_env(rules, history=True)
+            env = raw_env(rules, history="full")
             env.reset(options={"hands": played.hands, "boneyard": played.boneyard})
             for event in played.events:
                 if event.move:

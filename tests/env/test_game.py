@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from dominoes_env import TABLES, Event, Game, Move, Tile
+from dominoes_env import TABLES, DominoesError, Event, Game, Move, Tile
 from helpers import dealt, on_every_table, play, play_randomly
 
 
@@ -41,12 +41,30 @@ def test_a_boneyard_left_out_is_the_other_tiles_shuffled_by_the_seed():
 
 @pytest.mark.parametrize(
     "move",
-    ["6-3", "3-6", "6|3", "6:3", "[6|3]", " [3 | 6] ", Move(6, 3), Tile(6, 3), 45, np.int8(45)],
+    [
+        *("6-3", "3-6", "6|3", "6:3", "[6|3]", " [3 | 6] ", "3/6", "63", "6,3", "6 3", "[3, 6]"),
+        *(Move(6, 3), Tile(6, 3), (3, 6), [6, 3], np.array([6, 3]), 45, np.int8(45)),
+    ],
 )
 def test_a_move_may_be_written_in_many_ways(move):
     game = play(dealt("express", "6-6 6-5", "6-3 2-1"), "6-6")
     game.play(move)
     assert game.round.events[1] == Event(1, "play", Move(6, 3), Tile(6, 3))
+
+
+def test_a_deal_may_be_written_in_the_same_ways():
+    rules = TABLES["draw-2"].replace(hand_size=3)
+    plain = Game(rules, 0, hands=[["4-1", "6-3", "5-5"], ["4-3", "2-0", "1-0"]]).round
+    assert Game(rules, 0, hands=[["4/1", "63", "5 5"], [[3, 4], (2, 0), "0,1"]]).round == plain
+    assert Game(rules, 0, hands=np.array(plain.hands)).round == plain
+
+
+@pytest.mark.parametrize(
+    "tile", [63, "6", "630", "10-3", "6.3", (6, 3, 1), (6.5, 3), (True, 1), (-6, 3)]
+)
+def test_what_could_be_anything_else_is_no_tile(tile):
+    with pytest.raises(DominoesError, match="is not a tile"):
+        Tile.parse(tile)
 
 
 @pytest.mark.parametrize(("move", "ends"), [("6-3", (3, 3)), ("3-6", (6, 6))])

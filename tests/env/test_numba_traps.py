@@ -10,6 +10,7 @@ import pytest
 
 import dominoes_env
 from dominoes_env import TABLES, VectorEnv
+from helpers import on_unix
 
 NOTICE = "compiling kernels"
 # `random_move` reaches `lowest_bit` through a third file, and all three compile in a moment.
@@ -70,6 +71,31 @@ def test_a_cached_kernel_is_reused_until_a_callee_in_another_file_changes(packag
     assert run_python(PRINT_RANDOM_MOVES, package_copy.parent)[0] == "[(1, 1)]"
 
 
+def test_a_damaged_or_stale_cache_file_compiles_again(package_copy):
+    expected, _ = run_python(PRINT_RANDOM_MOVES, package_copy.parent)
+    cached = {path: path.read_bytes() for path in package_copy.rglob("*.nb?")}
+    for path, content in cached.items():
+        path.write_bytes(content[: len(content) // 2])
+    moves, messages = run_python(PRINT_RANDOM_MOVES, package_copy.parent)
+    assert (moves, NOTICE in messages) == (expected, True)
+
+    # As if a compilation after an edit had been stopped before it could write the machine code.
+    with (package_copy / "engine" / "bits.py").open("a") as file:
+        file.write("lowest_bit = highest_bit\n")
+    run_python(PRINT_RANDOM_MOVES, package_copy.parent)
+    for path in package_copy.rglob("*.nbc"):
+        path.write_bytes(cached[path])
+    assert run_python(PRINT_RANDOM_MOVES, package_copy.parent)[0] == "[(1, 1)]"
+
+
+def test_kernels_run_where_the_cache_folder_cannot_be_used_after_all(tmp_path):
+    lose_folder = "import dominoes_env, os, shutil; cache = os.environ['NUMBA_CACHE_DIR']\n"
+    lose_folder += "shutil.rmtree(cache); open(cache, 'w').close()"
+    code = lose_folder + PRINT_RANDOM_MOVES
+    assert run_python(code, NUMBA_CACHE_DIR=str(tmp_path / "cache"))[0] == "[(1, 0), (1, 1)]"
+
+
+@on_unix
 def test_kernels_run_where_no_cache_folder_is_writable(package_copy):
     # A file in a folder's place stops even root, whom permissions do not.
     blocker = package_copy / "engine" / "__pycache__"
@@ -77,7 +103,7 @@ def test_kernels_run_where_no_cache_folder_is_writable(package_copy):
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(blocker))
     moves, _ = run_python(PRINT_RANDOM_MOVES, package_copy.parent, **homes)
     assert moves == "[(1, 0), (1, 1)]"
-    assert not list(package_copy.parent.rglob("*.nbi"))
+    assert not list(package_copy.parent.rglob("*.nbc"))
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

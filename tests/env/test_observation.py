@@ -78,6 +78,25 @@ def test_history_only_appends_to_the_observation():
         assert np.array_equal(plain, long[: len(plain)])
 
 
+@pytest.mark.parametrize("seed", range(9))
+def test_the_full_history_adds_just_the_tiles_that_the_seat_drew(seed):
+    rules = house_rules(seed, drawing=True, hand_size=3, max_pip=5 + seed % 5)
+    envs = VectorEnv(rules, 16, seed, history="full")
+    batch, drawn = envs.reset(), 0
+    for _ in range(20):
+        for view, observation in zip(envs.views(), batch.observation, strict=True):
+            expected = view.observe(history=True)["observation"]
+            for row, event in zip(
+                envs.layout.split(expected)["history"], view.events, strict=False
+            ):
+                if event.kind == "draw" and event.seat == view.seat:
+                    row[2:], drawn = event.tile, drawn + 1
+            assert observation.tolist() == view.observe("full")["observation"].tolist()
+            assert observation.tolist() == expected.tolist()
+        envs.step(envs.sample_actions())
+    assert drawn
+
+
 def test_a_void_in_draw_is_put_in_doubt_by_later_draws():
     game = dealt("draw", "6-6 6-2 5-5", "3-0 4-0 4-3", boneyard="6-1 5-0 2-0", spinner=False)
     assert play(game, "6-6 6-1").view(0).voids[1] == {6}

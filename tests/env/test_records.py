@@ -82,7 +82,8 @@ DAMAGED = [
     (with_event(1, [1, "play", "6-3"]), "round 1, event 2: .*seat 0 must play"),
     (with_event(1, [0, "pass"]), "round 1, event 2: a pass by seat 0, but seat 0 must play"),
     (with_event(1, [0, "knock"]), "round 1, event 2: .* is not a play, a draw or a pass"),
-    (with_event(1, [0, "play", "63"]), "round 1, event 2: '63' is not a tile"),
+    (with_event(1, [0, "play", "630"]), "round 1, event 2: '630' is not a tile"),
+    (with_event(1, [0, "play", 63]), "round 1, event 2: .* is not a play"),
     (with_event(1, [0, "play", None]), "round 1, event 2: .* is not a play, a draw or a pass"),
     (with_event(1, "0 play 6-3"), "round 1, event 2: .* is not a play, a draw or a pass"),
     (with_event(2, [True, "play", "3-0"]), "round 1, event 3: .* is not a play"),
@@ -109,7 +110,9 @@ DAMAGED = [
     (LINE[:200], "not UTF-8 JSON"),
     (LINE.replace("19", "9" * 5000), "not UTF-8 JSON"),
     ("[" * 100_000, "not UTF-8 JSON"),
-    ("[1, 2]", "not a match record"),
+    ("7", "not a match record"),
+    (f"[{LINE}, {LINE}]", "not a match record, but a JSON array; expected JSON Lines"),
+    (json.dumps([EXAMPLE], indent=1), "not UTF-8 JSON .*; expected JSON Lines"),
 ]
 
 
@@ -134,9 +137,18 @@ def test_a_round_cannot_follow_an_unfinished_one():
         f"\ufeff{LINE}\r\n\r\n{LINE}\r\n",
         f"  {LINE}\n{LINE}",
         f"{LINE}\n" + re.sub(r'"(\d)-(\d)"', r'"[\1|\2]"', LINE),
+        f"{LINE}\n" + re.sub(r'"(\d)-(\d)"', r"[\1, \2]", LINE),
+        f"{LINE}\n" + re.sub(r'"(draw|play|out)"', lambda name: name[0].upper(), LINE),
         f"{LINE}\n" + changed("note", "an extra key"),
     ],
-    ids=["saved on Windows", "loose spacing", "other tile notation", "extra key"],
+    ids=[
+        "saved on Windows",
+        "loose spacing",
+        "other tile notation",
+        "pairs",
+        "capitals",
+        "extra key",
+    ],
 )
 def test_harmless_differences_read_the_same(text, tmp_path):
     (tmp_path / "matches.jsonl").write_bytes(text.encode())

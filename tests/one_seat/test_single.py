@@ -1,7 +1,5 @@
 """The one-seat environment as Gymnasium and a learner meet it."""
 
-import copy
-import pickle
 import subprocess
 import sys
 
@@ -11,7 +9,7 @@ from gymnasium.utils.env_checker import check_env
 
 from dominoes_agents import AgentError, load_agent
 from dominoes_env import TABLES, DominoesError, IllegalMoveError
-from helpers import on_every_table
+from helpers import each_way_to_copy, on_every_table
 from one_seat_helpers import ENV_ID, finish, illegal_action, make, note, payoffs, play_episode
 
 
@@ -119,7 +117,7 @@ def test_a_seed_fixes_deals_seats_and_the_choices_of_agents_even_if_shared():
 
 
 @pytest.mark.parametrize("opponent", ["random", "search@2"])
-@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+@each_way_to_copy
 def test_a_copy_made_mid_match_goes_on_identically(opponent, duplicate):
     env = make(opponent=opponent, reward="points", target=60)
     env.reset()

@@ -1,7 +1,6 @@
 """The compiled batch of one-seat games, held against the single environment."""
 
 import copy
-import pickle
 
 import gymnasium
 import numpy as np
@@ -11,7 +10,7 @@ from gymnasium.vector import AutoresetMode
 
 from dominoes_agents import AgentError, OneSeatVectorEnv
 from dominoes_env import DominoesError, IllegalMoveError
-from helpers import house_rules, on_every_table
+from helpers import each_way_to_copy, house_rules, on_every_table
 from one_seat_helpers import (
     ENV_ID,
     highest_action,
@@ -159,7 +158,7 @@ def test_a_seed_repeats_a_run_and_an_unseeded_reset_deals_new_matches():
     assert start(envs, 4) != first[0]
 
 
-@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+@each_way_to_copy
 def test_a_copy_made_mid_match_goes_on_identically(duplicate):
     envs = OneSeatVectorEnv(4, opponent=["random", "search@2"], episode="round")
     envs.reset()
@@ -240,3 +239,35 @@ def test_a_failing_opponent_stops_the_batch_until_a_reset():
         envs.step(np.zeros(8, int))
     envs.set_opponent("heavy")
     assert start(envs, 0) == start(OneSeatVectorEnv(8), 0)
+
+
+def test_writing_to_an_observation_does_not_change_the_masks():
+    envs = OneSeatVectorEnv(4)
+    seen, _ = envs.reset(seed=0)
+    expected = seen["action_mask"] > 0
+    seen["action_mask"][:] = envs.action_masks()[:] = 0
+    assert np.array_equal(envs.action_masks(), expected)
+
+
+@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
+@pytest.mark.parametrize("limit", [1, 3, 6, -1])
+@pytest.mark.filterwarnings("error")
+def test_max_episode_steps_truncates_as_gymnasiums_own_wrapper_does(mode, limit):
+    options = {"episode": "round", "max_episode_steps": limit, "disable_env_checker": True}
+    native = gymnasium.make_vec(ENV_ID, 1, autoreset_mode=mode, threads=1, **options)
+    sync = gymnasium.make_vec(ENV_ID, 1, "sync", {"autoreset_mode": mode}, threads=1, **options)
+    assert start(native, 2) == start(sync, 2)
+    truncations, ignored = 0, False
+    for _ in range(40):
+        actions = np.where(ignored, 48, native.action_masks().argmax(axis=1))
+        step = native.step(actions)
+        assert data_equivalence(step, sync.step(actions), exact=True)
+        truncations += step[3][0]
+        ignored = step[3] & (mode is AutoresetMode.NEXT_STEP)
+    assert (truncations > 0) == (limit > 0)
+
+
+@pytest.mark.parametrize("keyword", ["max_cycles", "autoreset_mode"])
+def test_a_keyword_of_another_maker_says_where_it_belongs(keyword):
+    with pytest.raises(DominoesError, match=f"does not take {keyword}: give "):
+        gymnasium.make_vec(ENV_ID, 2, "sync", **{keyword: 3})

@@ -9,7 +9,7 @@ from dominoes_agents.agent import Agent, AgentError, act_checked
 from dominoes_agents.bots.bot import NOT_A_BOT, bot_code
 from dominoes_agents.bots.kernels import RANDOM, choose_move
 from dominoes_agents.workers import for_slices
-from dominoes_env import DominoesError, Game, Rules, Views
+from dominoes_env import DominoesError, Game, Rules
 from dominoes_env.engine.bits import widen
 from dominoes_env.engine.compiler import kernel
 from dominoes_env.engine.deal import start_match, start_next_round
@@ -20,8 +20,11 @@ from dominoes_env.engine.streams import seed_stream
 from dominoes_env.engine.table import action_of, move_of
 from dominoes_env.engine.turns import moves_on_turn, play
 from dominoes_env.errors import resolve_seed
+from dominoes_env.view import views_of
 
 _FINISHED = _NO_ANSWER = -1
+_PAUSED = -2
+_ROUNDS_A_CALL = 16  # a kernel is deaf to Ctrl-C
 _PROGRESS = np.dtype(
     [("waiting_for", np.int64), ("answer", np.int64), ("moves_made", np.int64)], align=True
 )
@@ -52,8 +55,11 @@ def _advance(games: Array, seating: Array, bots: Array, progress: Array, log: Ar
     for row in range(len(games)):
         game, status = games[row], progress[row]
         table = game.table
-        status.waiting_for = _FINISHED
+        status.waiting_for, last_round = _FINISHED, table.round + _ROUNDS_A_CALL
         while not match_is_over(table):
+            if table.round == last_round:
+                status.waiting_for = _PAUSED
+                break
             if table.end != RUNNING:
                 start_next_round(game)
             agent, hand = seating[row, table.turn], game.hands[table.turn]
@@ -73,9 +79,15 @@ class Block:
     """Some deals, each played once in every lineup. A lineup gives each seat an agent's index."""
 
     def __init__(
-        self, rules: Rules, agents: Sequence[Agent], lineups: Array, seed: int, deals: range
+        self,
+        rules: Rules,
+        agents: Sequence[Agent],
+        names: Sequence[str],
+        lineups: Array,
+        seed: int,
+        deals: range,
     ) -> None:
-        self.rules, self.agents, self.seed = rules, agents, seed
+        self.rules, self.agents, self.names, self.seed = rules, agents, names, seed
         self.seating = np.tile(lineups, (len(deals), 1))
         self.games = new_games(rules, len(self.seating), resolve_seed(seed))
         self._progress = np.zeros(len(self.games), _PROGRESS)
@@ -98,25 +110,25 @@ class Block:
             waiting_for = self._progress["waiting_for"]
             if (waiting_for == _FINISHED).all():
                 return
-            for index, agent in enumerate(self.agents):
+            for index in range(len(self.agents)):
                 if len(rows := np.flatnonzero(waiting_for == index)):
-                    self._progress["answer"][rows] = self._ask(agent, rows)
+                    self._progress["answer"][rows] = self._ask(index, rows)
 
     @property
     def moves_made(self) -> int:
         return int(self._progress["moves_made"].sum())
 
-    def _ask(self, agent: Agent, rows: Array) -> Array:
-        views = Views.of_games(self.rules, self.games, rows)
+    def _ask(self, agent: int, rows: Array) -> Array:
+        views = views_of(self.rules, self.games, rows)
         try:
-            return act_checked(agent, views)
+            return act_checked(self.agents[agent], views)
         except AgentError as error:
             record = self.record(rows[error.row or 0])
-            raise MatchError(f"{agent.name} {error}", record) from error
+            raise MatchError(f"{self.names[agent]} {error}", record) from error
 
     def record(self, row: int) -> dict[str, Any]:
         """The match so far, with the agents' names by seat."""
         game = Game(self.rules, self.seed, match=int(self.games["match"][row]))
         for action in self._log[: self._progress["moves_made"][row], row].tolist():
             game.play(action)
-        return game.to_record() | {"agents": [self.agents[at].name for at in self.seating[row]]}
+        return game.to_record() | {"agents": [self.names[at] for at in self.seating[row]]}

@@ -4,12 +4,12 @@ import base64
 import io
 from collections.abc import Sequence
 from os import PathLike
-from pathlib import Path
 
 import jinja2
 
 from dominoes_agents.arena.results import Standings
 from dominoes_agents.plots import COLOURS, as_label, new_plot
+from dominoes_env.files import write_file
 
 Estimate = tuple[str, float, tuple[float, float]]
 
@@ -44,4 +44,4 @@ def write_report(standings: Standings, path: str | PathLike[str]) -> None:
         points_plot=_interval_plot(points, "points a round", 0),
         rating_plot=_interval_plot(ratings, "Elo", 0) if ratings else None,
     )
-    Path(path).write_text(page, encoding="utf-8")
+    write_file(path, page)

@@ -4,10 +4,10 @@ import json
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from dominoes_env import ENV_VERSION, Rules
+from dominoes_env.files import write_file
 
 RESULTS_FORMAT = 1
 
@@ -74,4 +74,4 @@ class Standings:
         return {"format": RESULTS_FORMAT, **versions, **asdict(self)}
 
     def write_json(self, path: str | PathLike[str]) -> None:
-        Path(path).write_text(json.dumps(self.to_dict(), indent=2) + "\n", encoding="utf-8")
+        write_file(path, json.dumps(self.to_dict(), indent=2) + "\n")

@@ -26,7 +26,9 @@ def win_rate_interval(shares: Array) -> Interval:
         effective *= deals * single_match / (((shares - rate) ** 2).sum() + single_match)
     wins, losses = rate * effective + 0.5, (1 - rate) * effective + 0.5
     low, high = special.betaincinv(wins, losses, [0.025, 0.975])
-    return min(float(low), rate), max(float(high), rate)
+    # However alike the deals were, as many as a clean sweep leaves in doubt may be unlike them.
+    unseen = special.betaincinv(0.5, deals + 0.5, 0.975)
+    return float(min(low, rate * (1 - unseen))), float(max(high, rate + (1 - rate) * unseen))
 
 
 def duplicate_gain(shares: Array, rotations: int) -> float | None:

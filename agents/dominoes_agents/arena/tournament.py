@@ -2,7 +2,7 @@
 
 import itertools
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,15 +14,19 @@ from dominoes_agents.arena import statistics
 from dominoes_agents.arena.matches import Block
 from dominoes_agents.arena.results import Rating, Result, Standings
 from dominoes_agents.loading import load_agent
+from dominoes_agents.stopping import uninterrupted
 from dominoes_env import DominoesError, Rules
 from dominoes_env.engine.state import Array
 from dominoes_env.engine.threads import resolve_threads
 from dominoes_env.errors import resolve_seed, whole_number
-from dominoes_env.task import require_rules
+from dominoes_env.rules import require_rules
 
 MOST_MATCHES = 10_000_000
 _FEWEST_DEALS = 2
 _LARGEST_MOVE_LOG = 2**28
+_DEALS_A_WRITE = 32
+Entries = Sequence[Any] | Mapping[str, Any]
+Keeper = Callable[[list[dict[str, Any]]], None]
 
 
 @dataclass
@@ -37,8 +41,8 @@ class _Pairing:
     tallies: list[Array] = field(default_factory=list)
     """(deals, 4) for each block: the share won, the points margin, rounds, unfinished matches."""
 
-    def add(self, block: Block) -> None:
-        rules, tables = block.rules, block.games["table"]
+    def add(self, block: Block, rows: slice = slice(None)) -> None:
+        rules, tables = block.rules, block.games["table"][rows]
         scores = tables["scores"][:, : rules.num_sides].astype(float)
         own = scores[np.arange(len(scores)), np.resize(self.sides, len(scores))]
         unfinished = scores.max(axis=1) < rules.target
@@ -66,11 +70,12 @@ class Arena:
     """A round robin that can be stopped between blocks. `run_arena` plays one to its end.
 
     An entry is anything that `load_agent` takes, or in pairs two partners: `"a+b"` or `(a, b)`.
+    In a mapping the values are the entries, and the keys their names.
     """
 
     def __init__(
         self,
-        entries: Sequence[Any],
+        entries: Entries,
         rules: Rules,
         matches: int = 1000,
         seed: int | None = 0,
@@ -86,13 +91,17 @@ class Arena:
         self.names: list[str] = []
         self._entries: list[str] = []  # the same, but for the numbers that tell repeats apart
         self._agents: list[Agent] = []
-        teams = [self._enter(entry) for entry in entries]
+        self._agent_names: list[str] = []
+        labelled = (
+            entries.items() if isinstance(entries, Mapping) else ((None, one) for one in entries)
+        )
+        teams = [self._enter(entry, label) for label, entry in labelled]
         # Against copies of the other, a meeting is not the mirror image of its reverse.
         both_ways = rules.num_sides > 2 and len(entries) > 2
         meetings = itertools.permutations if both_ways else itertools.combinations
         self._pairings = [self._pair(teams, *pair) for pair in meetings(range(len(teams)), 2)]
 
-    def _enter(self, entry: Any) -> list[int]:
+    def _enter(self, entry: Any, label: str | None) -> list[int]:
         partners = _partners(entry)
         if len(partners) not in ((1, 2) if self.rules.teams else (1,)):
             raise DominoesError(f"{entry!r} names partners, which takes pairs and two agents")
@@ -101,7 +110,8 @@ class Arena:
             seed = int(np.random.SeedSequence([self.seed, index]).generate_state(1)[0])
             self._agents.append(load_agent(partner, self.rules, seed, threads=self.threads))
             self._agents[-1].reseed(seed)
-        name = "+".join(self._agents[index].name for index in indices)
+            self._agent_names.append(self._agents[-1].name if label is None else str(label))
+        name = "+".join(self._agent_names[indices[0] :]) if label is None else str(label)
         self._entries.append(name)
         self.names.append(f"{name} #{len(self.names) + 1}" if name in self.names else name)
         return indices
@@ -119,23 +129,41 @@ class Arena:
         return _Pairing(agent, opponent, lineups, shifts % self.rules.num_sides, deals)
 
     @property
+    def files(self) -> list[Path]:
+        """What the agents were loaded from."""
+        return [path for agent in self._agents for path in agent.files]
+
+    @property
     def total_matches(self) -> int:
         return sum(pairing.deals * len(pairing.sides) for pairing in self._pairings)
 
-    def _blocks(self, pairing: _Pairing) -> Iterator[Block]:
+    def _blocks(self, pairing: _Pairing, keep: Keeper | None) -> Iterator[Block]:
         longest_match = self.rules.max_rounds * self.rules.num_tiles
         sizes = [self._agents[index].batch_size for index in pairing.lineups[0]]
         deals = max(min(*sizes, _LARGEST_MOVE_LOG // longest_match) // len(pairing.sides), 2)
         for first in range(sum(map(len, pairing.tallies)), pairing.deals, deals):
             chosen = range(first, min(first + deals, pairing.deals))
-            block = Block(self.rules, self._agents, pairing.lineups, self.seed, chosen)
+            block = Block(
+                self.rules, self._agents, self._agent_names, pairing.lineups, self.seed, chosen
+            )
             block.play(self.threads)
-            pairing.add(block)
+            # Records are slow to make, so a stop need not wait for a whole block's.
+            rows = range(len(block.games))
+            step = _DEALS_A_WRITE * len(pairing.sides) if keep else len(rows)
+            for part in (slice(start, start + step) for start in rows[::step]):
+                records = [block.record(row) for row in rows[part]] if keep else []
+                with uninterrupted():
+                    if keep:
+                        keep(records)
+                    pairing.add(block, part)
             yield block
 
-    def play(self) -> Iterator[Block]:
-        """Play the matches that are left, yielding each finished block. The pairings take turns."""
-        queue = deque(self._blocks(pairing) for pairing in self._pairings)
+    def play(self, keep: Keeper | None = None) -> Iterator[Block]:
+        """Play the matches that are left, yielding each finished block. The pairings take turns.
+
+        `keep` is given the record of every match that counts in the standings.
+        """
+        queue = deque(self._blocks(pairing, keep) for pairing in self._pairings)
         while queue:
             blocks = queue.popleft()
             if block := next(blocks, None):
@@ -186,7 +214,7 @@ class Arena:
 
 
 def run_arena(
-    entries: Sequence[Any],
+    entries: Entries,
     rules: Rules,
     matches: int = 1000,
     seed: int | None = 0,

@@ -23,7 +23,7 @@ class Bot(Agent):
     batch_size = 16384
 
     def __init__(self, name: str, rules: Rules, seed: int | None = None) -> None:
-        one_of("a bot", name, BOT_NAMES)
+        name = one_of("a bot", name, BOT_NAMES)
         super().__init__(name, rules, seed)
         self.code = _CODES[name]
         """What `kernels.choose_move` takes."""

@@ -4,6 +4,7 @@ import importlib
 import sys
 from collections.abc import Sequence
 
+from dominoes_agents.stopping import stoppable
 from dominoes_env import DominoesError
 
 COMMANDS = {
@@ -22,13 +23,15 @@ INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> None:
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    command = command.lower()
     if command in ("-h", "--help"):
         print(_USAGE)
         return
     if command not in COMMANDS:
         sys.exit(f"dominoes-rl: no command {command!r}\n{_USAGE}")
     try:
-        importlib.import_module(f"{__name__}.{command}").run(rest)
+        with stoppable():
+            importlib.import_module(f"{__name__}.{command}").run(rest)
     except (DominoesError, OSError) as error:
         sys.exit(f"dominoes-rl {command}: {error}")
     except KeyboardInterrupt:

@@ -1,5 +1,6 @@
 """`dominoes-rl arena`."""
 
+import contextlib
 import json
 import sys
 import tempfile
@@ -12,13 +13,16 @@ import tyro
 
 from dominoes_agents.arena import Arena, MatchError
 from dominoes_agents.cli.display import print_ratings, print_results, progress_bar
-from dominoes_agents.cli.options import TableOptions, check_outputs, parse
+from dominoes_agents.cli.options import TableOptions, parse
+from dominoes_agents.cli.outputs import check_outputs
+from dominoes_agents.stopping import uninterrupted
 from dominoes_env import DominoesError
+from dominoes_env.records import record_writer
 
 
 @dataclass(kw_only=True)
 class Options(TableOptions):
-    """Measure agents against each other on duplicate deals. Ctrl-C keeps what was played."""
+    """Measure agents against each other on duplicate deals. Stopping keeps what was played."""
 
     agents: tyro.conf.Positional[list[str]]
     """Two or more of: random, heavy, tips, counter, search, ppo, dmc, champion, a run folder, a
@@ -38,13 +42,11 @@ class Options(TableOptions):
 
 
 def _play(arena: Arena, records: Path | None) -> None:
-    with progress_bar() as bar:
+    with contextlib.ExitStack() as stack:
+        bar = stack.enter_context(progress_bar())
+        keep = stack.enter_context(record_writer(records)) if records else None
         task = bar.add_task("playing", total=arena.total_matches)
-        for number, block in enumerate(arena.play()):
-            if records:  # an earlier file is replaced only once there is something to put there
-                with records.open("a" if number else "w", encoding="utf-8") as file:
-                    for row in range(len(block.games)):
-                        file.write(f"{json.dumps(block.record(row))}\n")
+        for block in arena.play(keep):
             bar.advance(task, len(block.games))
 
 
@@ -58,6 +60,7 @@ def _origin(error: BaseException) -> str:
     return f" (at {frame.filename}, line {frame.lineno})"
 
 
+@uninterrupted()
 def _publish(arena: Arena, options: Options) -> None:
     standings = arena.standings()
     if not standings.results:
@@ -77,8 +80,8 @@ def _publish(arena: Arena, options: Options) -> None:
 
 def run(arguments: Sequence[str]) -> None:
     options = parse(Options, "arena", arguments)
-    check_outputs(options.json, options.records, options.report)
     arena = Arena(options.agents, options.rules(), options.matches, options.seed, options.threads)
+    check_outputs(options.json, options.records, options.report, inputs=arena.files)
     try:
         _play(arena, options.records)
     except MatchError as error:

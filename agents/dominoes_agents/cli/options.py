@@ -1,17 +1,32 @@
 """The options that every command takes."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import tyro
 
 from dominoes_env import DominoesError, Rules
+from dominoes_env.errors import fold, one_of
 from dominoes_env.rules import Variant
 
 Options = TypeVar("Options")
+_READERS = tyro.constructors.ConstructorRegistry()
+
+
+@_READERS.primitive_rule
+def _read_name(kind: tyro.constructors.PrimitiveTypeInfo) -> Any:
+    """One of some names, in any letter case."""
+    if get_origin(kind.type) is not Literal:
+        return None
+    names = get_args(kind.type)
+    return tyro.constructors.PrimitiveConstructorSpec(
+        nargs=1,
+        metavar=f"{{{','.join(names)}}}",
+        instance_from_str=lambda words: one_of("it", words[0], names),
+        is_instance=lambda name: name in names,
+        str_from_instance=lambda name: [name],
+    )
 
 
 @dataclass(kw_only=True)
@@ -36,7 +51,7 @@ class TableOptions:
             name, equals, value = rule.partition("=")
             if not equals:
                 raise DominoesError(f"--rule takes NAME=VALUE, not {rule!r}")
-            given[name.strip().replace("-", "_")] = value.strip()
+            given[fold(name).replace("-", "_")] = value.strip()
         return given
 
     def rules(self) -> Rules:
@@ -55,19 +70,6 @@ def parse(
         args=arguments,
         default=default,
         prog=f"dominoes-rl {command}",
+        registry=_READERS,
         config=(tyro.conf.FlagCreatePairsOff,),
     )
-
-
-def check_outputs(*paths: Path | None) -> None:
-    """Refuse files that cannot be written before any time goes into filling them."""
-    given = [path for path in paths if path]
-    for path in given:
-        if path.is_dir():
-            raise DominoesError(f"cannot write {path}: it is a folder")
-        if not path.resolve().parent.is_dir():
-            raise DominoesError(f"cannot write {path}: there is no folder {path.parent}")
-        if not os.access(path if path.exists() else path.parent, os.W_OK):
-            raise DominoesError(f"cannot write {path}: permission denied")
-    if len({path.resolve() for path in given}) < len(given):
-        raise DominoesError("each output needs a file of its own")

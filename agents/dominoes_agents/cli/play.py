@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dominoes_agents.cli.options import TableOptions, parse
+from dominoes_agents.cli.outputs import check_outputs
 from dominoes_agents.interactive.sitting import Sitting
 from dominoes_agents.interactive.terminal import play_in_terminal
 from dominoes_agents.loading import load_agent
 from dominoes_agents.web.playing import Lobby
 from dominoes_agents.web.server import ServerOptions, serve
 from dominoes_env import DominoesError
+from dominoes_env.files import write_file
 
 
 @dataclass(kw_only=True)
@@ -36,15 +38,14 @@ class PlayOptions(ServerOptions, TableOptions):
 def _play_and_record(sitting: Sitting, hints: str, path: Path) -> None:
     if path.exists():
         raise DominoesError(f"{path} exists already; name a new file for the record")
-    path.touch(exist_ok=False)  # so that a path that cannot be written fails before the match
+    check_outputs(path)
     try:
         play_in_terminal(sitting, hints)
     finally:
         if record := sitting.record():
-            path.write_text(json.dumps(record) + "\n", encoding="utf-8")
+            write_file(path, json.dumps(record) + "\n")
             print(f"Wrote {path}")
         else:
-            path.unlink()
             print("No round was finished, so there is no record.")
 
 

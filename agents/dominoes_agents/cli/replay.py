@@ -8,11 +8,13 @@ from pathlib import Path
 import tyro
 
 from dominoes_agents.cli.options import TableOptions, parse
+from dominoes_agents.cli.outputs import check_outputs
 from dominoes_agents.loading import load_agent
 from dominoes_agents.web.reviewing import Review, played_rounds
 from dominoes_agents.web.server import ServerOptions, serve
 from dominoes_env import DominoesError, Game, read_records
 from dominoes_env.errors import whole_number
+from dominoes_env.files import write_file
 from dominoes_env.render.gif import make_gif
 
 MOST_MATCHES = 50
@@ -60,12 +62,9 @@ def _read_matches(options: ReplayOptions) -> dict[int, Game]:
 
 
 def _check_destination(options: ReplayOptions, path: Path) -> None:
-    if path.exists() and path.samefile(options.file):
-        raise DominoesError(f"{path} is the record itself; name another file for the GIF")
+    check_outputs(path, inputs=[options.file])
     if path.exists() and not options.overwrite:
         raise DominoesError(f"{path} exists already; name another file, or add --overwrite")
-    if not path.parent.is_dir():
-        raise DominoesError(f"there is no folder {path.parent} to write the GIF in")
 
 
 def _write_gif(options: ReplayOptions, game: Game, path: Path) -> None:
@@ -75,7 +74,7 @@ def _write_gif(options: ReplayOptions, game: Game, path: Path) -> None:
         for number in options.rounds
     ]
     shown = [(number, rounds[number]) for number in chosen or rounds]
-    path.write_bytes(make_gif(game.rules, shown, options.seat))
+    write_file(path, make_gif(game.rules, shown, options.seat))
     print(f"Wrote {path}")
 
 

@@ -9,6 +9,7 @@ from dominoes_env.engine.sets import make_move
 from dominoes_env.engine.state import HIDDEN, VIEW, Array, copy_records, new_games
 from dominoes_env.engine.table import clear_table, note_draw, note_move, note_pass, opening_rank
 from dominoes_env.tiles import tiles_in
+from dominoes_env.view import trusted
 
 
 def _listed(pips: Sequence[int]) -> str:
@@ -20,7 +21,7 @@ def unseen_holders(view: View, samples: int, seed: int | None = None) -> Array:
     records = copy_records(view.as_batch().records)
     if view.ends:
         records["table"]["open_suits"] = (1 << view.rules.num_suits) - 1
-    return holder_chances(View(view.rules, records), samples, seed)
+    return holder_chances(trusted(View, view.rules, records), samples, seed)
 
 
 class KnownTable:
@@ -52,7 +53,7 @@ class KnownTable:
 
     @property
     def view(self) -> View:
-        return View(self.rules, copy_records(self._records))
+        return trusted(View, self.rules, copy_records(self._records))
 
     def _take(self, tile: Tile, place: int) -> None:
         self._records["hand"] |= 1 << tile.id

@@ -3,17 +3,22 @@
 import re
 
 from dominoes_env import DominoesError, Event, Move, Tile
+from dominoes_env.tiles import TILE_TEXT
 
 LONGEST_TEXT = 10_000
-_WORDS = re.compile(r"\[[^][]*\]|[^\s,;[]+|\[")
-_NAMED_DRAW = re.compile(r"draw[:=](.+)")
+_PUNCTUATION = r"\s,;()[\]{}'\""
+# A tile may have a space or a comma inside it, so it is looked for before any other word.
+_WORDS = re.compile(
+    rf"((?:draw\s*[:=][{_PUNCTUATION}]*)?{TILE_TEXT}(?![^{_PUNCTUATION}])|[^{_PUNCTUATION}]+)"
+)
+_NAMED_DRAW = re.compile(rf"draw\s*[:=][{_PUNCTUATION}]*(.+)", re.DOTALL)
 SEAT_NOT_YET_KNOWN = -1
 
 
 def _split(text: str) -> list[str]:
     if len(text) > LONGEST_TEXT:
         raise DominoesError(f"{len(text):,} characters are more than any round needs")
-    return _WORDS.findall(text.lower())
+    return [word[0] for word in _WORDS.finditer(text.lower())]
 
 
 def read_hand(text: str) -> list[Tile]:

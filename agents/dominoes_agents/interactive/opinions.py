@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from dominoes_agents.agent import Agent
-from dominoes_env import View
+from dominoes_agents.agent import FAILURES, Agent, AgentError, blame
+from dominoes_env import DominoesError, View
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,16 @@ class Opinion:
 
 def ask_opinion(agent: Agent, view: View) -> Opinion:
     is_share = "chance" in agent.value_name or "probability" in agent.value_name
+    try:
+        values = agent.move_values(view)
+    except AgentError as error:
+        raise AgentError(f"{agent.name} {error}") from error
+    except DominoesError:
+        raise
+    except FAILURES as error:
+        raise AgentError(f"{agent.name} {blame(error, None)}") from error
     moves = [
         RankedMove(str(move), value, f"{value:.1%}" if is_share else f"{value:.2f}")
-        for move, value in agent.move_values(view).items()
+        for move, value in values.items()
     ]
     return Opinion(agent.name, agent.value_name, moves)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.agent import AgentError
+from dominoes_agents.agent import AgentError, act_checked
 from dominoes_agents.interactive.opinions import Opinion, ask_opinion
 from dominoes_agents.loading import load_agent
 from dominoes_env import DominoesError, Game, Move, Rules
@@ -51,8 +51,10 @@ class Sitting:
     def _let_agents_move(self, game: Game) -> Game:
         while not game.is_over and game.current_player != self.seat:
             agent = self.agents[game.current_player]
+            view = game.view(game.current_player)
             try:
-                game.play(agent.choose(game.view(game.current_player)))
+                legal = view.legal_moves()
+                game.play(legal[0] if len(legal) == 1 else act_checked(agent, view.as_batch())[0])
             except AgentError as error:
                 raise AgentError(f"{agent.name} {error}") from error
         return game

@@ -1,6 +1,7 @@
 """Playing a match at a terminal."""
 
 import io
+import string
 import sys
 
 from dominoes_agents.interactive.sitting import Sitting
@@ -44,7 +45,7 @@ def _take_turn(sitting: Sitting, hints: str) -> bool:
         try:
             if answer in ("hint", "h"):
                 _show_hint(sitting, hints)
-            elif answer in ("", "help", "?") or (answer.isdigit() and answer not in numbered):
+            elif answer in ("", "help", "?") or (answer in set(string.digits) - numbered.keys()):
                 print(_HELP)
             else:
                 sitting.play(numbered.get(answer, answer))

@@ -1,11 +1,11 @@
 """Checkpoint files: safetensors with a JSON header. Nothing is ever unpickled."""
 
 import hashlib
+import io
 import json
-import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import safetensors.torch
 import torch
@@ -16,10 +16,14 @@ from dominoes_agents.learning.config import Algorithm, Inputs
 from dominoes_agents.learning.networks import MoveNetwork
 from dominoes_env import ENV_VERSION, DominoesError, Rules
 from dominoes_env.errors import explain
+from dominoes_env.files import write_file
 
 CHECKPOINT_FORMAT = 1
-POLICY_FILE = "policy.safetensors"
-_LARGEST_FILE = 2**33
+_LARGEST_FILE, _LARGEST_INDEX = 2**33, 2**24
+_EXPECTED = (
+    "expected a run folder of `dominoes-rl train`, or a .safetensors file from one. A torch.save "
+    "file is never opened: load it in a module of yours, and give the agent as module:attribute"
+)
 
 
 class Header(BaseModel):
@@ -32,16 +36,6 @@ class Header(BaseModel):
     seconds: float
     curve: list[dict[str, Any]] = []
     """The evaluations so far, in a checkpoint that can be resumed."""
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """Whenever the process dies, `path` holds either its old content or the new."""
-    partial = path.with_name(f".{path.name}.partial")
-    with partial.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
 
 
 def _checksum(header: str, tensors: dict[str, Tensor]) -> str:
@@ -65,27 +59,42 @@ def write_checkpoint(path: Path, header: Header, tensors: Mapping[str, Tensor]) 
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     text = header.model_dump_json()
     metadata = {"format": str(CHECKPOINT_FORMAT), "header": text, "sha256": _checksum(text, plain)}
-    write_atomically(path, safetensors.torch.save(plain, metadata))
+    write_file(path, safetensors.torch.save(plain, metadata))
+
+
+def _read_metadata(path: Path, file: BinaryIO) -> dict[str, str]:
+    """From the file's index alone, so that a foreign file is refused before it is read."""
+    length = int.from_bytes(file.read(8), "little")
+    try:
+        index = json.loads(file.read(length if length < _LARGEST_INDEX else 0))
+        metadata: dict[str, str] = dict(index.pop("__metadata__", None) or {})
+        size = 8 + length + max((tensor["data_offsets"][1] for tensor in index.values()), default=0)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise DominoesError(f"{path} is damaged, or not a safetensors file; {_EXPECTED}") from None
+    if not isinstance(metadata.get("header"), str):
+        raise DominoesError(f"{path} is not a dominoes-rl checkpoint; {_EXPECTED}")
+    if metadata.get("format") != str(CHECKPOINT_FORMAT):
+        raise DominoesError(
+            f"{path} has checkpoint format {metadata.get('format')}; "
+            f"this release reads {CHECKPOINT_FORMAT}"
+        )
+    if (actual := file.seek(0, io.SEEK_END)) != size:
+        raise DominoesError(f"{path} is damaged: it has {actual:,} bytes, and should have {size:,}")
+    if size > _LARGEST_FILE:
+        raise DominoesError(f"{path} is no checkpoint: it has over {_LARGEST_FILE:,} bytes")
+    return metadata
 
 
 def read_checkpoint(path: Path) -> tuple[Header, dict[str, Tensor]]:
     if not path.is_file():
         raise DominoesError(f"there is no checkpoint {path}")
-    if path.stat().st_size > _LARGEST_FILE:
-        raise DominoesError(f"{path} is no checkpoint: it has over {_LARGEST_FILE:,} bytes")
-    # In one read, since a running training may replace the file at any moment.
-    content = path.read_bytes()
+    # Opened once, since a running training may replace the file at any moment.
+    with path.open("rb") as file:
+        metadata = _read_metadata(path, file)
+        file.seek(0)
+        content = file.read()
     try:
         tensors = safetensors.torch.load(content)
-        index = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
-        metadata = index.get("__metadata__") or {}
-        if "header" not in metadata:
-            raise DominoesError(f"{path} is not a dominoes-rl checkpoint")
-        if metadata.get("format") != str(CHECKPOINT_FORMAT):
-            raise DominoesError(
-                f"{path} has checkpoint format {metadata.get('format')}; "
-                f"this release reads {CHECKPOINT_FORMAT}"
-            )
         if metadata.get("sha256") != _checksum(metadata["header"], tensors):
             raise DominoesError(f"{path} is damaged: its checksum does not match")
         header = Header.model_validate_json(metadata["header"])
@@ -101,8 +110,8 @@ def read_checkpoint(path: Path) -> tuple[Header, dict[str, Tensor]]:
 
 
 def read_network(path: Path) -> tuple[Header, MoveNetwork]:
-    """The policy in a checkpoint or a run folder."""
-    header, tensors = read_checkpoint(path / POLICY_FILE if path.is_dir() else path)
+    """The policy in a checkpoint."""
+    header, tensors = read_checkpoint(path)
     try:
         # On the meta device nothing is allocated, and torch's global random state is left alone.
         with torch.device("meta"):

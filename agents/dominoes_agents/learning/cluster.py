@@ -25,12 +25,13 @@ def resolve_device(name: str) -> torch.device:
 
 
 @contextlib.contextmanager
-def joined() -> Iterator[None]:
+def joined(device: torch.device) -> Iterator[None]:
     if not distributed.is_torchelastic_launched():
         yield
         return
-    # With no backend named, torch takes Gloo for CPU tensors and NCCL for CUDA ones.
-    distributed.init_process_group()
+    # With no backend named, a machine with a GPU would get none for CPU tensors.
+    on_cards = device.type == "cuda" and distributed.is_nccl_available()
+    distributed.init_process_group("cpu:gloo,cuda:nccl" if on_cards else "gloo")
     try:
         yield
     finally:

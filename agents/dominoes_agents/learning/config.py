@@ -1,15 +1,15 @@
 """The settings of a training run, and their TOML form."""
 
 import tomllib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_origin
 
 import tomli_w
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 
 from dominoes_env import DominoesError, Rules
-from dominoes_env.errors import explain
+from dominoes_env.errors import explain, fold, fold_keys
 
 CONFIG_FORMAT = 1
 SELF, PAST = "self", "past"
@@ -99,8 +99,23 @@ class Config:
     """Torch's threads in each process; its own default if not given."""
 
 
+_SETTINGS = {field.name: field for field in fields(Config)}
+_NAMED_CHOICES = {name for name, field in _SETTINGS.items() if get_origin(field.type) is Literal}
+# What the `config.toml` of every run spells out, though nobody chose it.
+_RESOLVED_RULES = Rules.preset().to_dict().keys()
+_RESOLVED_SETTINGS = {"format", "algorithm", "seed", "opponents", "inputs", "hidden", "critic"} | {
+    *("critic_hidden", "credit", "num_envs", "rollout_steps", "minibatches", "epochs", "clip"),
+    *("learning_rate", "max_grad_norm", "gae_lambda", "entropy", "final_entropy", "epsilon"),
+    *("final_epsilon", "evaluations", "evaluation_matches", "checkpoint_seconds", "device"),
+}
+
+
 def make_config(**settings: Any) -> Config:
     """A checked `Config`."""
+    for name, value in settings.items():
+        if isinstance(value, bool) and name in _SETTINGS:
+            raise DominoesError(f"{name} is not true or false, so it cannot be {value}")
+        settings[name] = fold(value) if name in _NAMED_CHOICES else value
     try:
         config = TypeAdapter(Config).validate_python(settings)
     except ValidationError as error:
@@ -117,7 +132,7 @@ def make_config(**settings: Any) -> Config:
 
 def find_config(name: str | Path) -> Path:
     """A file, or a shipped config by its name."""
-    for path in (Path(name), _SHIPPED / Path(name).name, _SHIPPED / f"{name}.toml"):
+    for path in (Path(name), _SHIPPED / fold(Path(name).name), _SHIPPED / fold(f"{name}.toml")):
         if path.is_file() and (path == Path(name) or Path(name).parent.name in ("", "configs")):
             return path
     shipped = ", ".join(sorted(path.stem for path in _SHIPPED.glob("*.toml")))
@@ -125,11 +140,15 @@ def find_config(name: str | Path) -> Path:
 
 
 def read_config(path: Path) -> tuple[Config, dict[str, Any]]:
-    """A file's settings, and its `[rules]` table as keywords of `Rules.preset`."""
+    """A file's settings, and its `[rules]` table as keywords of `Rules.preset`.
+
+    Those of a run's own config leave out its preset's values, so that another table brings its own.
+    """
     try:
         if path.stat().st_size > _LARGEST_FILE:
             raise DominoesError(f"a config may have {_LARGEST_FILE:,} bytes at most")
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        settings = fold_keys(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        resolved = settings.keys() >= _RESOLVED_SETTINGS
         if (found := str(settings.pop("format", CONFIG_FORMAT))) != str(CONFIG_FORMAT):
             raise DominoesError(f"config format {found} is unknown; this release reads 1")
         rules = settings.pop("rules", {})
@@ -137,13 +156,17 @@ def read_config(path: Path) -> tuple[Config, dict[str, Any]]:
             raise DominoesError("rules must be a [rules] table")
         if misplaced := settings.keys() & Rules.preset().to_dict().keys():
             raise DominoesError(f"{min(misplaced)!r} belongs under [rules]")
-        table = Rules.preset(**rules)
-        # Without the preset's own values, which must follow if the variant or seating is changed.
-        seating = {"variant": table.variant, "players": table.players, "teams": table.teams}
-        return make_config(**settings), seating | table.house_rules
+        table = Rules.preset(**(rules := fold_keys(rules)))
+        if resolved and rules.keys() >= _RESOLVED_RULES:
+            rules = {
+                name: rules[name] for name in ("variant", "players", "teams", *table.house_rules)
+            }
+        return make_config(**settings), rules
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise DominoesError(f"{path} is not UTF-8 TOML: {error}") from None
-    except DominoesError as error:
+    except RecursionError:
+        raise DominoesError(f"{path} is nested far deeper than any config") from None
+    except ValueError as error:
         raise DominoesError(f"{path}: {error}") from None
 
 

@@ -22,10 +22,15 @@ from dominoes_agents.learning.muon import Muon
 from dominoes_agents.learning.networks import MoveNetwork, Scorer
 from dominoes_agents.learning.policy import PolicyAgent
 from dominoes_agents.learning.rollout import Experience
+from dominoes_agents.stopping import uninterrupted
 from dominoes_env import DominoesError, Rules
 from dominoes_env.engine.state import Array
 
 _SNAPSHOTS_KEPT = 4
+
+
+class DivergedError(DominoesError):
+    """The loss or the network is no longer finite, so nothing more may be saved."""
 
 
 class Learner:
@@ -68,8 +73,10 @@ class Learner:
         values = self.critic(self.tensor(batch.critic_inputs))
         return torch.nn.functional.mse_loss(values, self.tensor(batch.returns))
 
+    @uninterrupted()
     def descend(self, loss: Tensor) -> None:
         """Take one gradient step, the same in every process, unless the loss is not finite."""
+        cluster.total(0)  # fails at once if another process has stopped; a GPU would wait for it
         for optimiser in self.optimisers.values():
             optimiser.zero_grad()
         loss.backward()
@@ -90,9 +97,9 @@ class Learner:
 
     def _require_finite(self, value: Tensor) -> None:
         if not value.isfinite():
-            raise DominoesError(
-                f"the loss or the network is not finite after {self.steps:,} steps; the last good "
-                "checkpoint is kept. A lower learning_rate may help"
+            raise DivergedError(
+                f"the loss or the network is not finite after {self.steps:,} steps, and a lower "
+                "learning_rate may help"
             )
 
     def keep_snapshot(self) -> None:

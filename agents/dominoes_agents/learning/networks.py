@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -13,6 +14,7 @@ from dominoes_env.engine.state import Array
 
 # Not -inf, which would turn the entropy's 0 * log(0) into NaN.
 ILLEGAL_SCORE = -1e9
+_DECISIONS_A_CALL = 2**15  # torch is deaf to Ctrl-C until a layer is done
 
 
 class Scorer(nn.Sequential):
@@ -52,5 +54,9 @@ class MoveNetwork(nn.Module):
 
     def scores(self, observations: Array, masks: Array) -> Array:
         """`forward` as a NumPy array, with no gradient."""
+        if len(masks) > _DECISIONS_A_CALL:
+            half = len(masks) // 2
+            halves = (slice(half), slice(half, None))
+            return np.concatenate([self.scores(observations[one], masks[one]) for one in halves])
         with torch.inference_mode():
             return self.forward(observations, masks).cpu().numpy()

@@ -10,8 +10,11 @@ from dominoes_agents.agent import Agent, same_game
 from dominoes_agents.learning.checkpoints import read_network
 from dominoes_agents.learning.credit import REWARD_SCALE
 from dominoes_agents.learning.networks import MoveNetwork
+from dominoes_agents.run_files import POLICY_FILE
 from dominoes_env import DominoesError, Rules, Views
 from dominoes_env.engine.state import Array
+from dominoes_env.errors import flag, fold
+from dominoes_env.observation import layout_of
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
 
@@ -36,26 +39,28 @@ class PolicyAgent(Agent):
         greedy: bool = True,
     ) -> None:
         super().__init__(name, network.rules, seed)
+        greedy = flag("greedy", greedy)
         if algorithm == "dmc" and not greedy:
             raise DominoesError(f"{name} values moves, and has no probabilities to sample from")
         self.network, self.algorithm, self.greedy = network, algorithm, greedy
         self.value_name = "probability" if algorithm == "ppo" else "gain in the chance to win"
 
     def __call__(self, observation: Any, action_mask: Any) -> Any:
-        masks = np.atleast_2d(action_mask)
+        observations, masks = layout_of(self.rules).check(*np.atleast_2d(observation, action_mask))
         if not masks.any(axis=1).all():
             raise DominoesError("a mask has no legal move: that seat is not on turn")
-        scores = self.network.scores(np.atleast_2d(observation), masks)
-        if self.greedy:
-            actions = scores.argmax(axis=1)
-        else:
-            actions = sample_actions(special.softmax(scores, axis=1), self._random)
+        actions = self._pick(observations, masks)
         return actions if np.ndim(action_mask) == 2 else int(actions[0])
 
     def act(self, views: Views) -> Array:
         self._check(views)
-        actions: Array = self(*views.observe())
-        return actions
+        return self._pick(*views.observe())
+
+    def _pick(self, observations: Array, masks: Array) -> Array:
+        scores = self.network.scores(observations, masks)
+        if self.greedy:
+            return np.asarray(scores.argmax(axis=1))
+        return sample_actions(special.softmax(scores, axis=1), self._random)
 
     def score(self, views: Views) -> Array:
         self._check(views)
@@ -83,13 +88,17 @@ def load_policy(
     name: str, rules: Rules, seed: int | None = None, greedy: bool = True
 ) -> PolicyAgent:
     """`ppo`, `dmc`, a run folder or a checkpoint."""
+    name = name if Path(name).exists() or fold(name) not in ("ppo", "dmc") else fold(name)
     path = shipped_weights(name, rules) if name in ("ppo", "dmc") else Path(name)
     if path is None:
         raise DominoesError(
             f"no {name} weights are shipped for {rules}. Train some with "
             f"`{_train_command(name, rules)} --out DIR`, and give DIR as the agent, or champion=DIR"
         )
+    path = path / POLICY_FILE if path.is_dir() else path
     header, network = read_network(path)
     if not same_game(network.rules, rules):
         raise DominoesError(f"{name} was trained for {network.rules}, not for {rules}")
-    return PolicyAgent(name, network, header.algorithm, seed, greedy)
+    agent = PolicyAgent(name, network, header.algorithm, seed, greedy)
+    agent.files = (path,)
+    return agent

@@ -11,25 +11,36 @@ import filelock
 import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
-from dominoes_agents.learning.checkpoints import POLICY_FILE, write_atomically
 from dominoes_agents.learning.config import Config, format_config, read_config
-from dominoes_agents.learning.learner import Learner
+from dominoes_agents.learning.learner import DivergedError, Learner
 from dominoes_agents.plots import COLOURS, new_plot
+from dominoes_agents.run_files import (
+    CHECKPOINT_FILE,
+    CONFIG_FILE,
+    CURVE_FILE,
+    LOCK_FILE,
+    POLICY_FILE,
+    RUN_FILES,
+    SNAPSHOTS,
+    TENSORBOARD,
+)
+from dominoes_agents.stopping import uninterrupted
 from dominoes_env import DominoesError
-
-CONFIG_FILE = "config.toml"
-CHECKPOINT_FILE = "checkpoint.safetensors"
+from dominoes_env.files import PARTIAL_FILES, write_file
 
 
 class RunFolder:
     def __init__(self, path: Path, learner: Learner) -> None:
         self.path, self.learner = path, learner
-        (path / "snapshots").mkdir(exist_ok=True)
-        write_atomically(path / CONFIG_FILE, format_config(learner.config, learner.rules).encode())
+        (path / SNAPSHOTS).mkdir(exist_ok=True)
+        for partial in list(path.rglob(PARTIAL_FILES)):
+            partial.unlink()
+        write_file(path / CONFIG_FILE, format_config(learner.config, learner.rules).encode())
         self.checkpoint()
         # Whatever a killed run logged after its last checkpoint is dropped.
-        self._board = SummaryWriter(path / "tensorboard", purge_step=learner.steps + 1)
+        self._board = SummaryWriter(path / TENSORBOARD, purge_step=learner.steps + 1)
 
+    @uninterrupted()
     def checkpoint(self) -> None:
         self.learner.save(self.path / CHECKPOINT_FILE)
         self.learner.save_policy(self.path / POLICY_FILE)
@@ -41,9 +52,9 @@ class RunFolder:
     def note_evaluation(self) -> None:
         """Keep the policy that was just evaluated, and bring the curve up to date."""
         learner = self.learner
-        learner.save_policy(self.path / "snapshots" / f"step-{learner.steps:012}.safetensors")
+        learner.save_policy(self.path / SNAPSHOTS / f"step-{learner.steps:012}.safetensors")
         self.log("win_rate", {bot: rate for bot, (rate, _, _) in learner.curve[-1]["wins"].items()})
-        write_atomically(self.path / "curve.png", self._draw_curve())
+        write_file(self.path / CURVE_FILE, self._draw_curve())
 
     def _draw_curve(self) -> bytes:
         curve, rules = self.learner.curve, self.learner.rules
@@ -69,23 +80,38 @@ class RunFolder:
         self._board.close()
 
 
+def holds_no_work(path: Path) -> bool:
+    """Whether `path` is new, empty, or just what a run killed before its first checkpoint left."""
+    if not path.is_dir():
+        return not path.exists()
+    begun = (path / LOCK_FILE).exists() or (path / SNAPSHOTS).is_dir()
+    first_files = {path / name for name in (LOCK_FILE, SNAPSHOTS, CONFIG_FILE)}
+    return all(
+        begun and (one in first_files or one.match(PARTIAL_FILES)) for one in path.rglob("*")
+    )
+
+
 @contextlib.contextmanager
 def open_run_folder(path: Path, learner: Learner, resume: bool) -> Iterator[RunFolder]:
-    """The folder, for this process alone. A new run that is refused at once leaves none behind."""
-    if not resume and path.exists() and (path.is_file() or any(path.iterdir())):
+    """The folder, for this process alone. A new run that fails at once leaves nothing behind."""
+    if not resume and not holds_no_work(path):
         raise DominoesError(f"{path} is in use: choose another --out, or go on with --resume")
+    made = [path / name for name in RUN_FILES] if path.exists() else [path]
     path.mkdir(parents=True, exist_ok=True)
     try:
         with (
-            filelock.FileLock(path / ".lock", timeout=0),
+            filelock.FileLock(path / LOCK_FILE, timeout=0),
             contextlib.closing(RunFolder(path, learner)) as folder,
         ):
             yield folder
     except filelock.Timeout:
         raise DominoesError(f"{path} is in use: another process is training in it") from None
-    except DominoesError:
+    except DominoesError as error:
         if not resume and learner.steps == 0:
-            shutil.rmtree(path)
+            for one in made:
+                shutil.rmtree(one) if one.is_dir() else one.unlink(missing_ok=True)
+        elif isinstance(error, DivergedError):
+            raise DivergedError(f"{error}. The last good checkpoint is kept in {path}") from None
         raise
 
 

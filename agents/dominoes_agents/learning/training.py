@@ -4,7 +4,7 @@ import contextlib
 import copy
 import dataclasses
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from os import PathLike
 from pathlib import Path
 
@@ -15,12 +15,20 @@ from dominoes_agents.agent import Agent
 from dominoes_agents.arena import run_arena
 from dominoes_agents.learning import cluster, dmc, ppo
 from dominoes_agents.learning.config import PAST, SELF, Config, make_config
-from dominoes_agents.learning.learner import Learner
+from dominoes_agents.learning.learner import DivergedError, Learner
 from dominoes_agents.learning.policy import PolicyAgent, load_policy
 from dominoes_agents.learning.rollout import Collector
-from dominoes_agents.learning.run_folder import CHECKPOINT_FILE, open_run_folder, read_run_config
+from dominoes_agents.learning.run_folder import (
+    RunFolder,
+    holds_no_work,
+    open_run_folder,
+    read_run_config,
+)
 from dominoes_agents.loading import load_agent
+from dominoes_agents.run_files import CHECKPOINT_FILE
+from dominoes_agents.stopping import stoppable, uninterrupted
 from dominoes_env import DominoesError, Rules
+from dominoes_env.errors import fold
 
 _ALGORITHMS = {"ppo": ppo.iterations, "dmc": dmc.iterations}
 _EVALUATION_BOTS = ("heavy", "counter")
@@ -45,6 +53,8 @@ def _resume(rules: Rules, config: Config, out: Path) -> Learner:
     after = dataclasses.asdict(config) | rules.to_dict()
     if changed := [name for name in before.keys() - _FREE_ON_RESUME if before[name] != after[name]]:
         raise DominoesError(f"{', '.join(sorted(changed))} cannot change when a run is resumed")
+    if holds_no_work(out):
+        return _begin(rules, config)
     learner = Learner(rules, config)
     learner.restore(out / CHECKPOINT_FILE)
     return learner
@@ -76,13 +86,29 @@ def _evaluate(learner: Learner) -> None:
     learner.curve.append({"steps": learner.steps, "seconds": learner.seconds, "wins": wins})
 
 
+@contextlib.contextmanager
+def _saved_if_stopped(folder: RunFolder, collector: Collector) -> Iterator[None]:
+    """Whatever ends a run early, what it has learnt is kept, unless it has diverged."""
+    try:
+        yield
+    except DivergedError:
+        raise
+    except BaseException:
+        with uninterrupted(), contextlib.suppress(DivergedError):
+            folder.learner.check_health(collector.batch.observation, collector.batch.action_mask)
+            folder.checkpoint()
+        raise
+
+
 def _run(learner: Learner, path: Path, resume: bool, report: Callable[[Learner], None]) -> None:
     config, rules = learner.config, learner.rules
     seed = _derive_seed(config.seed, _ROLLOUT, cluster.rank(), learner.steps)
     past = PolicyAgent(PAST, copy.deepcopy(learner.network), config.algorithm)
     special: dict[str, Agent | None] = {SELF: None, PAST: past}
     opponents = [
-        special[name] if name in special else load_agent(name, rules, _derive_seed(seed, index))
+        special[fold(name)]
+        if name in special or (fold(name) in special and not Path(name).exists())
+        else load_agent(name, rules, _derive_seed(seed, index))
         for index, name in enumerate(config.opponents)
     ]
     collector = Collector(rules, config, opponents, seed)
@@ -91,6 +117,7 @@ def _run(learner: Learner, path: Path, resume: bool, report: Callable[[Learner],
         folder = None
         if cluster.rank() == 0:
             folder = stack.enter_context(open_run_folder(path, learner, resume))
+            stack.enter_context(_saved_if_stopped(folder, collector))
             if not learner.curve:
                 _evaluate(learner)
                 folder.note_evaluation()
@@ -104,8 +131,10 @@ def _run(learner: Learner, path: Path, resume: bool, report: Callable[[Learner],
 
             # All processes go by the first one's clock, so that they stop together.
             now = time.monotonic()
-            steps, seconds = cluster.total(decisions, now - ticked if folder else 0)
-            learner.steps, learner.seconds = learner.steps + int(steps), learner.seconds + seconds
+            with uninterrupted():
+                steps, seconds = cluster.total(decisions, now - ticked if folder else 0)
+                learner.steps += int(steps)
+                learner.seconds += seconds
             ticked = now
             stage_ended = int(learner.progress * config.evaluations) > stage
             if stage_ended:
@@ -137,7 +166,7 @@ def train(
     config = make_config(**dataclasses.asdict(config))
     if config.threads is not None:
         torch.set_num_threads(config.threads)
-    with cluster.joined():
+    with stoppable(), cluster.joined(cluster.resolve_device(config.device)):
         learner = _resume(rules, config, Path(out)) if resume else _begin(rules, config)
         _run(learner, Path(out), resume, report)
     return learner

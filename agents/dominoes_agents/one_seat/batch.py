@@ -29,6 +29,7 @@ EPISODE = np.dtype(
     [
         ("seating", SEATING),
         ("owed", np.float64, MOST_PLAYERS),  # earned since the last step that paid
+        ("steps", np.int64),
         ("just_dealt", np.bool_),
         ("forfeited", np.bool_),
         ("end_shown", np.bool_),
@@ -45,6 +46,7 @@ class Setup(NamedTuple):
     task: Array
     offsets: Array
     forfeit_cost: float
+    most_steps: int
 
 
 class Shown(NamedTuple):
@@ -65,6 +67,7 @@ def _start_episode(game: GameState, episode: Any, setup: Setup, match: int) -> N
     take_seats(game, episode.seating, setup.lineup[0])
     for seat in range(MOST_PLAYERS):
         episode.owed[seat] = 0
+    episode.steps = 0
     episode.just_dealt, episode.forfeited, episode.end_shown = True, False, False
 
 
@@ -98,7 +101,7 @@ def _play_bots(game: GameState, episode: Any, setup: Setup) -> None:
 def _show(game: GameState, episode: Any, setup: Setup, out: Shown, row: int) -> None:
     """Write one row of `out`. A new episode keeps its reward and its end for its first step."""
     table, seat, mask = game.table, episode.seating.seat, out.action_mask[row]
-    observe(table, seat, game.hands[seat], setup.offsets[0], out.observation[row], mask)
+    observe(game, seat, setup.offsets[0], out.observation[row], mask)
     out.seat[row], out.opponent[row] = seat, opponent_of(episode.seating, setup.lineup[0])
     out.reward[row], out.terminated[row], out.truncated[row] = 0, False, False
     if table.end != RUNNING:
@@ -110,13 +113,16 @@ def _show(game: GameState, episode: Any, setup: Setup, out: Shown, row: int) -> 
     if table.end != RUNNING:
         out.terminated[row] = episode.forfeited or is_terminated(table, setup.task[0])
         out.truncated[row], episode.end_shown = not out.terminated[row], True
+    episode.steps += 1
+    if episode.steps == setup.most_steps:
+        out.truncated[row] = episode.end_shown = True
 
 
 @kernel
-def first_illegal(games: Array, actions: Array) -> int:
+def first_illegal(games: Array, episodes: Array, actions: Array) -> int:
     """The first row with an illegal action, or the number of games."""
     for row in range(len(games)):
-        if _is_illegal(games[row], actions[row]):
+        if not episodes[row].end_shown and _is_illegal(games[row], actions[row]):
             return row
     return len(games)
 

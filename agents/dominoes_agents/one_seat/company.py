@@ -4,24 +4,46 @@ from typing import Any
 
 import numpy as np
 
+import dominoes_env
 from dominoes_agents.agent import Agent, AgentError, act_checked
 from dominoes_agents.bots.bot import bot_code
 from dominoes_agents.loading import load_agent
 from dominoes_agents.one_seat.turns import ANY_SEAT, LINEUP
-from dominoes_env import DominoesError, Rules, Views
+from dominoes_env import DominoesEnv, DominoesError, Rules, Views
 from dominoes_env.engine.state import Array
-from dominoes_env.errors import whole_number
+from dominoes_env.errors import flag, whole_number
+from dominoes_env.guarded import Guarded
+
+_KEYWORDS_OF_OTHERS = {
+    "max_cycles": "max_episode_steps to gymnasium.make or make_vec",
+    "max_episode_steps": "it to gymnasium.make or make_vec",
+    "autoreset_mode": "it in make_vec's vector_kwargs",
+}
 
 
-class Company:
+def make_table(variant: str | Rules | None, options: dict[str, Any]) -> DominoesEnv:
+    """The PettingZoo environment, which reads and checks the keywords that it shares with ours."""
+    for name, instead in _KEYWORDS_OF_OTHERS.items():
+        if name in options:
+            raise DominoesError(f"this environment does not take {name}: give {instead}")
+    return dominoes_env.env(variant, **options)
+
+
+class Company(Guarded):
     """A pool of opponents and one of partners, and the records that tell kernels about them."""
 
     def __init__(
-        self, rules: Rules, opponent: Any, partner: Any, seat: int | None, skip_forced: bool
+        self,
+        rules: Rules,
+        opponent: Any,
+        partner: Any,
+        seat: int | None,
+        skip_forced: bool,
+        threads: int | None,
     ) -> None:
-        self._rules = rules
+        self._rules, self._threads = rules, threads
         self.lineup = np.zeros(1, LINEUP)
-        self.lineup["skip_forced"] = bool(skip_forced)
+        self.lineup["skip_forced"] = flag("skip_forced", skip_forced)
         self.lineup["seat"] = (
             ANY_SEAT if seat is None else whole_number("seat", seat, 0, rules.players - 1)
         )
@@ -43,7 +65,7 @@ class Company:
         entries = pool if isinstance(pool, list) else [pool]
         if not entries or any(entry is None for entry in entries):
             raise DominoesError(f"{role} must be an agent or a list of agents, not {pool!r}")
-        return [load_agent(entry, self._rules, seed=0) for entry in entries]
+        return [load_agent(entry, self._rules, seed=0, threads=self._threads) for entry in entries]
 
     def _update(self) -> None:
         self.agents = self._opponents + self._partners

@@ -5,16 +5,17 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-import dominoes_env
 from dominoes_agents.one_seat import turns
-from dominoes_agents.one_seat.company import Company
+from dominoes_agents.one_seat.company import Company, make_table
 from dominoes_env import DominoesEnv, DominoesError, Game, Rules
 from dominoes_env.engine.state import Array
+from dominoes_env.engine.threads import resolve_threads
+from dominoes_env.guarded import Guarded
 
 Observation = dict[str, Array]
 
 
-class OneSeatEnv(gymnasium.Env[Observation, Any]):
+class OneSeatEnv(Guarded, gymnasium.Env[Observation, Any], fixed="rules layout"):
     """One seat of a table. Further keywords are those of `dominoes_env.env`.
 
     `opponent` and `partner` are anything that `load_agent` takes, or a list from which each episode
@@ -35,13 +36,15 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         partner: Any = None,
         seat: int | None = None,
         skip_forced: bool = False,
+        threads: int | None = None,
         **options: Any,
     ) -> None:
-        self._table = table = dominoes_env.env(variant, **options)
+        self._table = table = make_table(variant, options)
         self.rules, self.layout, self.render_mode = table.rules, table.layout, table.render_mode
         self.observation_space = table.observation_space(table.possible_agents[0])
         self.action_space = table.action_space(table.possible_agents[0])
-        self._company = Company(self.rules, opponent, partner, seat, skip_forced)
+        resolve_threads(threads)
+        self._company = Company(self.rules, opponent, partner, seat, skip_forced, threads)
         self._seating = np.zeros(1, turns.SEATING)
         self._seat, self._owed, self._awaits_action = 0, 0.0, False
 

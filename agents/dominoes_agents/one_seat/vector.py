@@ -7,21 +7,22 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-import dominoes_env
 from dominoes_agents.one_seat import batch
-from dominoes_agents.one_seat.company import Company
+from dominoes_agents.one_seat.company import Company, make_table
 from dominoes_agents.one_seat.single import Observation
 from dominoes_agents.one_seat.turns import IDLE_ACTION
 from dominoes_env import DominoesError, IllegalMoveError, Rules, Views
 from dominoes_env.engine.state import Array, new_games
 from dominoes_env.engine.threads import Pace, borrow, threads_for_batch
 from dominoes_env.errors import one_of, resolve_seed, whole_number
+from dominoes_env.guarded import Guarded
 from dominoes_env.vector import MOST_ENVS, read_actions
+from dominoes_env.view import views_of
 
 _USE_SYNC = "use make_vec(..., vectorization_mode='sync')"
 
 
-class OneSeatVectorEnv(VectorEnv):
+class OneSeatVectorEnv(Guarded, VectorEnv, fixed="rules layout num_envs"):
     """`num_envs` of `OneSeatEnv`, with its keywords. Each call returns new arrays.
 
     Game `i` plays episodes `i`, `i + num_envs` and so on of its seed. The step after an episode's
@@ -42,15 +43,20 @@ class OneSeatVectorEnv(VectorEnv):
         skip_forced: bool = False,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int | None = None,
+        max_episode_steps: int | None = None,
+        disable_env_checker: bool | None = None,  # `make` takes it; a batch has no checker
         **options: Any,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1, MOST_ENVS)
         self.threads = threads_for_batch(threads, self.num_envs)
         mode = getattr(autoreset_mode, "value", autoreset_mode)
-        one_of("autoreset_mode", mode, ("NextStep", "SameStep"))
-        self.autoreset_mode = AutoresetMode(mode)
+        self.autoreset_mode = AutoresetMode(
+            one_of("autoreset_mode", mode, ("NextStep", "SameStep"))
+        )
+        limit = 2**62 if max_episode_steps in (None, -1) else max_episode_steps
+        self._most_steps = whole_number("max_episode_steps", limit, 1, 2**62)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        table = dominoes_env.env(variant, **options)  # reads and checks the shared keywords
+        table = make_table(variant, options)
         if table.render_mode is not None:
             raise DominoesError(f"the compiled batch does not render; {_USE_SYNC}")
         self.rules, self.layout = table.rules, table.layout
@@ -58,7 +64,7 @@ class OneSeatVectorEnv(VectorEnv):
         self.single_action_space = table.action_space(table.possible_agents[0])
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._company = Company(self.rules, opponent, partner, seat, skip_forced)
+        self._company = Company(self.rules, opponent, partner, seat, skip_forced, threads)
         self._on_illegal, self._forfeit_cost = table.on_illegal, table.task.forfeit_cost
         self._episode_rules, self._task = table.task.episode_rules, table.task.to_kernel()
         self._games = new_games(self._episode_rules, self.num_envs, resolve_seed(None))
@@ -76,7 +82,7 @@ class OneSeatVectorEnv(VectorEnv):
 
     def action_masks(self) -> Array:
         """bool (num_envs, actions): the masks of the last observation."""
-        return self._require_reset().astype(np.bool_)
+        return self._require_reset().copy()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -98,7 +104,7 @@ class OneSeatVectorEnv(VectorEnv):
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
         self._require_reset()
         checked = read_actions(actions, self.num_envs)
-        if (row := batch.first_illegal(self._games, checked)) < self.num_envs:
+        if (row := batch.first_illegal(self._games, self._episodes, checked)) < self.num_envs:
             self._report_illegal(row, np.asarray(actions)[row].item())
         out = self._new_arrays()
         self._advance(out, self._all_rows, checked)
@@ -121,7 +127,7 @@ class OneSeatVectorEnv(VectorEnv):
             warnings.warn(message, stacklevel=3)
 
     def _views(self, rows: Array) -> Views:
-        return Views.of_games(self._episode_rules, self._games, rows)
+        return views_of(self._episode_rules, self._games, rows)
 
     def _new_arrays(self) -> batch.Shown:
         count = self.num_envs
@@ -140,7 +146,12 @@ class OneSeatVectorEnv(VectorEnv):
         # If an agent fails, the learner's next actions must not be played for it.
         self._masks, company = None, self._company
         setup = batch.Setup(
-            company.lineup, company.bots, self._task, self.layout.offsets, self._forfeit_cost
+            company.lineup,
+            company.bots,
+            self._task,
+            self.layout.offsets,
+            self._forfeit_cost,
+            self._most_steps,
         )
         state = self._games, self._episodes, setup, out
         if len(rows) < self.num_envs:
@@ -154,7 +165,7 @@ class OneSeatVectorEnv(VectorEnv):
                 if len(rows := np.flatnonzero(seatings["waiting_for"] == agent)):
                     actions = company.ask(agent, self._views(rows), seatings["agent_seed"][rows[0]])
                     waiting += batch.advance(*state, rows, actions) - len(rows)
-        self._masks = out.action_mask
+        self._masks = out.action_mask.astype(np.bool_)
 
     def _restart_finished(self, out: batch.Shown) -> dict[str, Any]:
         """Put the next episodes' starts in `out`, and return the info that holds the ends."""

@@ -11,8 +11,8 @@ from dominoes_agents.learning.policy import load_policy
 from dominoes_agents.search.beliefs import likely_deals
 from dominoes_agents.search.lockstep import play_out_with
 from dominoes_env import DominoesError, Rules, Views
-from dominoes_env.engine.state import Array, take_records
-from dominoes_env.errors import whole_number
+from dominoes_env.engine.state import Array
+from dominoes_env.errors import flag, whole_number
 
 _MOST_SAMPLES = 100_000
 _GAMES_AT_ONCE = 4096
@@ -38,11 +38,11 @@ class Champion(Agent):
     ) -> None:
         super().__init__("champion", rules, seed)
         self.samples = whole_number("samples", samples, 2, _MOST_SAMPLES)
-        self.weigh_deals = weigh_deals
+        self.weigh_deals = flag("weigh_deals", weigh_deals)
         guide = load_policy(policy, rules)
         if guide.algorithm != "ppo":
             raise DominoesError(f"champion needs a ppo policy, and {policy} is {guide.algorithm}")
-        self.network = guide.network
+        self.network, self.files = guide.network, guide.files
 
     def act(self, views: Views) -> Array:
         self._check(views)
@@ -50,7 +50,7 @@ class Champion(Agent):
         actions: Array = logits.argmax(axis=1)
         candidates = logits > logits.max(axis=1, keepdims=True) - _WIDEST_GAP
         rows = np.flatnonzero(candidates.sum(axis=1) > 1)
-        open_questions = Views(views.rules, take_records(views.records, rows))
+        open_questions = views[rows]
         actions[rows] = self._search(open_questions, logits[rows], candidates[rows]).argmax(axis=1)
         return actions
 
@@ -63,7 +63,7 @@ class Champion(Agent):
         values = np.full(logits.shape, -np.inf)
         step = max(_GAMES_AT_ONCE // self.samples, 1)
         for first in range(0, len(views), step):
-            some = Views(views.rules, views.records[first : first + step])
+            some = views[first : first + step]
             guide = self.network if self.weigh_deals else None
             deals, weights = likely_deals(some, guide, self.samples, self._random)
             rows, actions = candidates[first : first + step].nonzero()

@@ -21,7 +21,7 @@ def _observe_movers(
     for index in range(len(rows)):
         game = games[rows[index]]
         seat = widen(game.table.turn)
-        observe(game.table, seat, game.hands[seat], offsets[0], observations[index], masks[index])
+        observe(game, seat, offsets[0], observations[index], masks[index])
 
 
 def score_movers(network: MoveNetwork, games: Array, rows: Array) -> Array:

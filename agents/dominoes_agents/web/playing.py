@@ -92,12 +92,11 @@ class Lobby:
         }
 
     def _start(self, fields: _NewMatch) -> Json:
-        one_of("table", fields.table, tuple(TABLES))
-        for name in fields.opponents:
-            one_of("an opponent", name, self._agents)
+        table = one_of("table", fields.table, tuple(TABLES))
+        opponents = [one_of("an opponent", name, self._agents) for name in fields.opponents]
         target = {} if fields.target is None else {"target": fields.target}
-        rules = TABLES[fields.table].replace(**self._house_rules | target)
-        sitting = Sitting(rules, fields.seat, fields.opponents, self._seed, self._started)
+        rules = TABLES[table].replace(**self._house_rules | target)
+        sitting = Sitting(rules, fields.seat, opponents, self._seed, self._started)
         key = secrets.token_hex(12)
         self._matches[key] = sitting
         self._started += 1
@@ -134,8 +133,7 @@ class Lobby:
         return self._state(key, since=fields.step + 1)
 
     def _hint(self, key: str, fields: _Hint) -> Json:
-        one_of("agent", fields.agent, self._agents)
-        return asdict(self._find(key).hint(fields.agent))
+        return asdict(self._find(key).hint(one_of("agent", fields.agent, self._agents)))
 
     def _record(self, key: str) -> Response:
         record = self._find(key).record()

@@ -105,11 +105,11 @@ class Review:
         }
 
     def _opinion(self, match: int, number: int, fields: _Opinion) -> Json:
-        one_of("agent", fields.agent, self._agents)
+        agent = one_of("agent", fields.agent, self._agents)
         game, played = self._find(match, number)
         if not 1 <= fields.step <= len(played.events) or not played.events[fields.step - 1].move:
             raise HTTPException(404, f"step {fields.step} of this round is not a play")
         if self._seat not in (None, played.events[fields.step - 1].seat):
             raise HTTPException(404, "an opinion of another seat's play would show its hand")
         view = _view_before(game, number - 1, played, fields.step)
-        return asdict(ask_opinion(load_agent(fields.agent, game.rules, self._seed), view))
+        return asdict(ask_opinion(load_agent(agent, game.rules, self._seed), view))

@@ -1,6 +1,7 @@
 """Serves the page with one set of routes."""
 
 import mimetypes
+import os
 import socket
 import sys
 import threading
@@ -8,6 +9,7 @@ import webbrowser
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import FrameType
 
 import uvicorn
 from starlette.applications import Starlette
@@ -37,6 +39,15 @@ class ServerOptions:
     """Print the page's address, but do not open it."""
 
 
+class _Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        # A thread in which an agent thinks cannot be stopped, and the server has nothing to save.
+        last_resort = threading.Timer(1, os._exit, [128 + sig])
+        last_resort.daemon = True
+        last_resort.start()
+        super().handle_exit(sig, frame)
+
+
 def _refuse(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     return JSONResponse({"error": error.detail}, error.status_code)
@@ -63,6 +74,8 @@ def serve(routes: Sequence[Route], options: ServerOptions) -> None:
         raise DominoesError(
             f"cannot listen on {host!r}, port {port}: {error}; choose another --host or --port"
         ) from None
+    # Connections inherit this. Without it, each request on an open one waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     shown = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
     address = f"http://{f'[{shown}]' if ':' in shown else shown}:{listener.getsockname()[1]}/"
     print(f"The table is at {address} (Ctrl+C stops it)", flush=True)
@@ -70,4 +83,4 @@ def serve(routes: Sequence[Route], options: ServerOptions) -> None:
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
     config = uvicorn.Config(make_app(routes, host), log_level="warning", lifespan="off", ws="none")
     with listener:
-        uvicorn.Server(config).run([listener])
+        _Server(config).run([listener])

@@ -1,0 +1,60 @@
+"""Keeps what was checked on its way to a kernel from changing afterwards."""
+
+from typing import Any
+
+import numpy as np
+
+from dominoes_env.errors import DominoesError
+
+
+class FixedAttributeError(DominoesError, AttributeError):
+    """An assignment to an attribute that the kernels rely on."""
+
+
+def sealed(array: np.ndarray[Any, Any], writeable: bool = False) -> np.ndarray[Any, Any]:
+    """The same memory, read-only to NumPy. Kernels can still change the fields of its records."""
+    view = array.view()
+    view.flags.writeable = writeable
+    return view
+
+
+def unsealed(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    return sealed(array, writeable=True)
+
+
+def _owned(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        # By bytes, since NumPy's own copy of a record leaves its padding undefined.
+        return np.frombuffer(bytearray(value.tobytes()), value.dtype).reshape(value.shape)
+    if isinstance(value, tuple) and hasattr(value, "_make"):
+        return value._make(map(_owned, value))
+    return list(map(_owned, value)) if type(value) is list else value
+
+
+class _Fixed:
+    """With no `__get__`, reading the attribute costs nothing extra."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __set__(self, owner: Any, value: Any) -> None:
+        held = owner.__dict__
+        if self.name not in held:
+            held[self.name] = sealed(value) if isinstance(value, np.ndarray) else value
+        elif np.ndarray in (type(value), type(held[self.name])) or value != held[self.name]:
+            kind = type(owner).__name__
+            raise FixedAttributeError(f"{self.name} cannot be changed: make a new {kind} instead")
+
+
+class Guarded:
+    """The attributes that a subclass names as `fixed` are set once, and their arrays sealed."""
+
+    def __init_subclass__(cls, fixed: str = "", **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for name in fixed.split():
+            setattr(cls, name, _Fixed(name))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickle's out-of-band buffers may be read-only, and shared with other copies.
+        for name, value in state.items():
+            setattr(self, name, _owned(value))

@@ -1,0 +1,31 @@
+"""Training runs that take a second."""
+
+import socket
+from pathlib import Path
+
+from dominoes_agents.learning.checkpoints import read_checkpoint
+from dominoes_agents.learning.config import Config
+
+TRAIN_PY = str(Path(__file__).parents[1] / "train.py")
+SMALL = {"num_envs": 64, "minibatches": 4, "evaluations": 1, "evaluation_matches": 4, "threads": 1}
+SMALL_OPTIONS = ["--variant=express", "--matches=0"]
+SMALL_OPTIONS += [f"--{name.replace('_', '-')}={value}" for name, value in SMALL.items()]
+
+
+def small(**settings):
+    return Config(**SMALL | {"steps": 8000} | settings)
+
+
+def weights(run):
+    return read_checkpoint(Path(run, "policy.safetensors"))[1]["policy.scorer.0.weight"]
+
+
+def steps_of(run):
+    return read_checkpoint(Path(run, "checkpoint.safetensors"))[0].steps
+
+
+def torchrun():
+    """Python's arguments that start two processes, which meet on a free loopback port."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = ["--master-addr=127.0.0.1", f"--master-port={free.getsockname()[1]}"]
+    return ["-m", "torch.distributed.run", "--nproc-per-node=2", *address]
