@@ -29,6 +29,7 @@ lint: .venv/.installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 benchmark: .venv/.installed-benchmark
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -2,12 +2,11 @@
 
 import functools
 
+from benchmarks.playouts import bare_playouts
 from benchmarks.table import Table
 from benchmarks.timing import Effort, measure
 from dominoes_agents.arena import Arena, run_arena
 from dominoes_env import TABLES, Rules
-from dominoes_env.engine.batch import play_random_rounds
-from dominoes_env.engine.state import new_games
 
 _TABLES = ("draw-2", "express-2", "express-pairs")
 
@@ -26,7 +25,7 @@ def against_bare_playouts(effort: Effort) -> Table:
         rules = TABLES[name]
         bare, *matches = measure(
             effort,
-            functools.partial(play_random_rounds, new_games(rules, 1), 2000),
+            bare_playouts(rules),
             *(functools.partial(_play_matches, bots, rules) for bots in pairings),
             trials=9,
         )

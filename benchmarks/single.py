@@ -6,10 +6,9 @@ from typing import Any
 import pettingzoo
 
 import dominoes_env
+from benchmarks.playouts import bare_playouts
 from benchmarks.table import Table
 from benchmarks.timing import Effort, Work, measure
-from dominoes_env.engine.batch import play_random_rounds
-from dominoes_env.engine.state import new_games
 
 
 def _agent_iter_loop(env: Any, same_sampler: bool) -> Work:
@@ -51,11 +50,6 @@ def against_tic_tac_toe(effort: Effort) -> Table:
     return table
 
 
-def bare_playouts(table: str = "express-pairs") -> Work:
-    games = new_games(dominoes_env.TABLES[table], 1)
-    return lambda: play_random_rounds(games, 2000)
-
-
 def _dominoes_playouts() -> Work:
     import dominoes
 
@@ -73,7 +67,9 @@ def _dominoes_playouts() -> Work:
 
 
 def playouts_against_dominoes(effort: Effort) -> Table:
-    ours, theirs = measure(effort, bare_playouts(), _dominoes_playouts())
+    ours, theirs = measure(
+        effort, bare_playouts(dominoes_env.TABLES["express-pairs"]), _dominoes_playouts()
+    )
     table = Table(["table", "moves/s", "`dominoes` 6.1", "ratio", "target"])
     table.add("`express-pairs`", ours.median, theirs.median, ours.times(theirs), "100×")
     return table

@@ -4,11 +4,13 @@ import pettingzoo
 
 from dominoes_env.aec import DominoesEnv, env, raw_env
 from dominoes_env.engine.batch import Batch
+from dominoes_env.engine.state import Array
 from dominoes_env.errors import DominoesError, IllegalMoveError
 from dominoes_env.game import Game
 from dominoes_env.observation import ENV_VERSION, Layout
+from dominoes_env.positions import build_view
 from dominoes_env.records import read_records, write_records
-from dominoes_env.rounds import Round
+from dominoes_env.rounds import Award, Round
 from dominoes_env.rules import TABLES, Rules
 from dominoes_env.sampler import holder_chances, sample_games
 from dominoes_env.tiles import Event, Move, Tile
@@ -18,6 +20,8 @@ from dominoes_env.view import View, Views
 __all__ = [
     "ENV_VERSION",
     "TABLES",
+    "Array",
+    "Award",
     "Batch",
     "DominoesEnv",
     "DominoesError",
@@ -32,6 +36,7 @@ __all__ = [
     "VectorEnv",
     "View",
     "Views",
+    "build_view",
     "env",
     "holder_chances",
     "raw_env",

@@ -1,15 +1,23 @@
 """One match, for people and agents."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from dominoes_env.engine import single
 from dominoes_env.engine.state import NOBODY, Array, copy_records, new_games
-from dominoes_env.errors import DominoesError, resolve_seed, whole_number
+from dominoes_env.errors import DominoesError, IllegalMoveError, resolve_seed, whole_number
 from dominoes_env.guarded import Guarded, sealed, unsealed
-from dominoes_env.rounds import Round, Tiles, read_deck
+from dominoes_env.record_format import (
+    at,
+    check_round,
+    make_record,
+    parse_record,
+    require,
+    written_moves,
+)
+from dominoes_env.rounds import Round, Tiles, read_deck, read_scores
 from dominoes_env.rules import Rules, require_rules
 from dominoes_env.tiles import Move, Tile
 from dominoes_env.view import View, trusted, views_of
@@ -44,7 +52,7 @@ class Game(Guarded, fixed="rules records"):
         table = unsealed(self.records)["table"]
         if leader is not None:
             self.start["leader"] = whole_number("leader", leader, 0, rules.players - 1)
-        if scores is not None and any(checked := self._read_scores(scores)):
+        if scores is not None and any(checked := read_scores(rules, scores)):
             table["scores"][0, : rules.num_sides] = self.start["scores"] = checked
         if whole_number("round_number", round_number, 0, rules.max_rounds - 1):
             table["round"] = self.start["round_number"] = int(round_number)
@@ -57,11 +65,6 @@ class Game(Guarded, fixed="rules records"):
             self._turn = single.deal_round(self.records, self._leader)
         else:
             self.redeal(hands, boneyard)
-
-    def _read_scores(self, scores: Sequence[int]) -> list[int]:
-        if np.shape(np.array(scores, object)) != (self.rules.num_sides,):
-            raise DominoesError(f"scores must be {self.rules.num_sides} numbers, one a side")
-        return [whole_number("a score", score, 0, self.rules.target - 1) for score in scores]
 
     def redeal(self, hands: Sequence[Tiles], boneyard: Tiles | None) -> None:
         """Replace the deal of a round in which nobody has moved."""
@@ -90,7 +93,7 @@ class Game(Guarded, fixed="rules records"):
     @property
     def winner(self) -> int | None:
         """The side that reached the target; None before that, and after `max_rounds`."""
-        side = single.winning_side(self.records)
+        side = int(self.records["table"]["match_winner"][0])
         return None if side == NOBODY else side
 
     @property
@@ -153,17 +156,44 @@ class Game(Guarded, fixed="rules records"):
 
     def to_record(self) -> dict[str, Any]:
         """The match so far in the format of docs/formats.md."""
-        from dominoes_env.records import make_record
-
-        return make_record(self)
+        return make_record(self.rules, self.start, self.rounds)
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any], seed: int | None = 0) -> "Game":
         """Replay a record under its rules. `seed` deals any rounds after it."""
-        from dominoes_env.records import replay
-
-        *_, game = replay(record, seed)
+        *_, game = Game.replay(record, seed)
         return game
+
+    @staticmethod
+    def replay(record: Mapping[str, Any], seed: int | None = 0) -> Iterator["Game"]:
+        """Check a record, yielding one changing game before each move and at the end."""
+        match, rules, rounds = parse_record(record)
+        start = match.start.model_dump()
+        if rules.first_leader == "random" and match.start.round_number == 0:
+            start["leader"] = rounds[0].leader
+        game = Game(rules, seed, **start)
+        if match.start.leader is None:
+            game.start.pop("leader", None)
+        for index, written in enumerate(rounds):
+            with at(f"round {index + 1}"):
+                if game.is_over:
+                    raise DominoesError("the match is over")
+                if index and rounds[index - 1].end is None:
+                    raise DominoesError("the round before has not ended")
+                game.redeal(written.hands, written.boneyard)
+            ended, refusal = False, None
+            try:
+                for move in written_moves(written):
+                    yield game
+                    if ended := game.play(str(move)):
+                        break
+            except IllegalMoveError as error:
+                refusal = error
+            played = Round.of_game(rules, game.last_finished if ended else game.records)
+            check_round(written, played, refusal, f"round {index + 1}")
+        require("scores", match.scores, game.scores)
+        require("the match's winner", match.winner, game.winner)
+        yield game
 
     def __repr__(self) -> str:
         status = "over" if self._is_over else f"seat {self._turn} on turn"

@@ -1,14 +1,14 @@
-"""A round with every hand open, and the check of a given deal."""
+"""A round as the engine reports it, with every hand open, and the check of a given deal."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
 from dominoes_env.engine.state import BLOCKED, NOBODY, OUT, Array
-from dominoes_env.errors import DominoesError
+from dominoes_env.errors import DominoesError, whole_number
 from dominoes_env.rules import Rules
 from dominoes_env.tiles import TILES, Event, Tile, tiles_in
 from dominoes_env.view import read_events
@@ -16,6 +16,16 @@ from dominoes_env.view import read_events
 Tiles = Sequence[Tile | str | Sequence[int]]
 End = Literal["out", "blocked"]
 _ENDS: dict[int, End] = {OUT: "out", BLOCKED: "blocked"}
+
+
+class Award(NamedTuple):
+    """Points that a side was paid."""
+
+    side: int
+    points: int
+    reason: End
+    event: int
+    """The index of the event that earned them, in the round's events."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +45,16 @@ class Round:
     points: int
     scores: tuple[int, ...]
     """With this round's points."""
+    number: int = 0
+    turn: int = 0
+    forced_opening: bool = False
+    awards: tuple[Award, ...] = ()
+    counted_seats: tuple[int, ...] = ()
+    """The seats whose pips make up `points`."""
+    tied: bool = False
+    """Whether several sides were lightest in a block."""
+    ends_match: bool = False
+    match_winner: int | None = None
 
     @classmethod
     def of_game(cls, rules: Rules, games: Array) -> Self:
@@ -42,17 +62,48 @@ class Round:
         table = game["table"]
         deck = tuple(TILES[tile] for tile in game["deck"][: rules.num_tiles].tolist())
         size, winning_seat = rules.hand_size, int(table["winning_seat"])
+        events, end = read_events(rules, table, game["deck"]), _ENDS.get(int(table["end"]))
+        winner = None if winning_seat == NOBODY else rules.side_of(winning_seat)
+        awards = []
+        if end and winner is not None:
+            awards.append(Award(winner, int(table["points"]), end, len(events) - 1))
+        counted = int(table["counted_seats"])
         return cls(
             hands=tuple(deck[seat * size : (seat + 1) * size] for seat in range(rules.players)),
             boneyard=deck[rules.players * size :],
             leader=int(table["leader"]),
-            events=read_events(rules, table, game["deck"]),
+            events=events,
             hands_left=tuple(map(tiles_in, game["hands"][: rules.players])),
-            end=_ENDS.get(int(table["end"])),
-            winner=None if winning_seat == NOBODY else rules.side_of(winning_seat),
+            end=end,
+            winner=winner,
             points=int(table["points"]),
             scores=tuple(table["scores"][: rules.num_sides].tolist()),
+            number=int(table["round"]),
+            turn=int(table["turn"]),
+            forced_opening=bool(table["forced_opening"]),
+            awards=tuple(awards),
+            counted_seats=tuple(seat for seat in range(rules.players) if counted >> seat & 1),
+            tied=bool(table["tied"]),
+            ends_match=bool(table["match_over"]),
+            match_winner=None if table["match_winner"] == NOBODY else int(table["match_winner"]),
         )
+
+    @property
+    def pips_left(self) -> tuple[int, ...]:
+        return tuple(sum(tile.pips for tile in hand) for hand in self.hands_left)
+
+    def scores_after(self, events: int) -> tuple[int, ...]:
+        """The scores once so many of the events have happened."""
+        scores = list(self.scores)
+        for award in self.awards:
+            scores[award.side] -= award.points * (award.event >= events)
+        return tuple(scores)
+
+
+def read_scores(rules: Rules, scores: Sequence[int]) -> list[int]:
+    if np.shape(np.array(scores, object)) != (rules.num_sides,):
+        raise DominoesError(f"scores must be {rules.num_sides} numbers, one a side")
+    return [whole_number("a score", score, 0, rules.target - 1) for score in scores]
 
 
 def _read_tiles(name: str, tiles: Tiles) -> list[Tile]:

@@ -1,6 +1,6 @@
 """The rules of a match as frozen data. The two games are presets of it."""
 
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -103,16 +103,22 @@ class Rules:
             raise DominoesError(f"impossible rules: {explain(error)}") from None
 
     def replace(self, /, **changes: Any) -> Self:
-        return self.preset(**(self.to_dict() | changes))
+        return self.preset(**(asdict(self) | changes))
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        """As files hold it. A rule added after the first fourteen is left out where it is off."""
+        unusual = _PRESETS[self.variant]
+        return {
+            rule.name: value
+            for rule in fields(self)
+            if (value := getattr(self, rule.name)) != rule.default or rule.name in unusual
+        }
 
     @property
     def house_rules(self) -> dict[str, Any]:
         """The fields that differ from the preset's."""
-        usual = self.preset(self.variant, self.players, self.teams).to_dict()
-        return {name: value for name, value in self.to_dict().items() if value != usual[name]}
+        usual = asdict(self.preset(self.variant, self.players, self.teams))
+        return {name: value for name, value in asdict(self).items() if value != usual[name]}
 
     @property
     def table_name(self) -> str:

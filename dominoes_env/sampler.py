@@ -41,6 +41,8 @@ def sample_games(view: View, count: int = 1, seed: int | None = None) -> list[Ga
     Each starts at the current round, with the scores so far, and can be played on.
     """
     records = sample_records(view.as_batch(), count, seed)[0]
+    if view.seat == view.current_player and not view.legal_moves():
+        raise DominoesError("the seat has no move, and a game draws and passes by itself")
     moves = [view.rules.action_of(event.move) for event in view.events if event.move]
     games = []
     for match in range(len(records)):

@@ -46,6 +46,11 @@ class Tile(NamedTuple):
     def is_double(self) -> bool:
         return self.high == self.low
 
+    @property
+    def opening_rank(self) -> int:
+        """Higher for the tile that must open: doubles, then most pips, then the higher half."""
+        return 1000 * self.is_double + 16 * self.pips + self.high
+
     def __str__(self) -> str:
         return f"{self.high}-{self.low}"
 

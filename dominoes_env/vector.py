@@ -9,7 +9,7 @@ from dominoes_env.engine import batch as kernels
 from dominoes_env.engine.batch import Batch
 from dominoes_env.engine.observation import write_states
 from dominoes_env.engine.state import Array, new_games
-from dominoes_env.engine.threads import Pace, borrow, threads_for_batch
+from dominoes_env.engine.threads import resolve_threads
 from dominoes_env.errors import DominoesError, IllegalMoveError, flag, resolve_seed, whole_number
 from dominoes_env.guarded import Guarded, unsealed
 from dominoes_env.observation import History, layout_of
@@ -18,6 +18,7 @@ from dominoes_env.task import Episode, Reward, Task
 from dominoes_env.view import Views, views_of
 
 MOST_ENVS = 4_000_000
+_SAMPLES_A_THREAD = 8192
 
 
 def read_actions(actions: ArrayLike, count: int) -> Array:
@@ -54,11 +55,11 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
         self.task = Task(rules, episode, reward)
         self.layout = layout_of(rules, history)
         self.skip_forced = flag("skip_forced", skip_forced)
-        self.threads = threads_for_batch(threads, num_envs)
+        self.threads = resolve_threads(threads, num_envs)
         self.games = new_games(self.task.episode_rules, num_envs, resolve_seed(seed))
         """The `GAME` records, hidden tiles and all, for kernels."""
         self._kernel_task = self.task.to_kernel()
-        self._step_pace, self._sample_pace = Pace(num_envs), Pace(num_envs)
+        self._choices = np.zeros(num_envs, kernels.CHOICE)
         self._started = False
         self._batch = Batch(
             observation=np.zeros((num_envs, self.layout.size), np.int8),
@@ -76,39 +77,32 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
             unsealed(self.games)["seed"] = resolve_seed(seed)
         elif self._started:
             first_match = (int(self.games["match"].max()) // self.num_envs + 1) * self.num_envs
-        kernels.reset(self.games, first_match, self.skip_forced, self.layout.offsets, self._batch)
+        unsealed(self.games)["match"] = np.arange(first_match, first_match + self.num_envs)
         self._started = True
-        return self._batch
+        return self._step(np.empty(0, np.int64))
 
     def step(self, actions: ArrayLike) -> Batch:
         """Take one action in each game. If any is illegal, raise and change no game."""
         self._require_reset()
         checked = read_actions(actions, self.num_envs)
-        illegal = borrow(
-            self.threads,
-            kernels.step_in_parallel,
-            kernels.step,
-            self.games,
-            checked,
-            self._kernel_task,
-            self.skip_forced,
-            self.layout.offsets,
-            self._batch,
-            pace=self._step_pace,
-        )
-        if illegal < self.num_envs:
+        if (row := kernels.first_illegal(self.games, self._choices, checked)) < self.num_envs:
             try:
-                self.views([illegal])[0].find_move(np.asarray(actions)[illegal].item())
+                self.views([row])[0].find_move(np.asarray(actions)[row])
             except IllegalMoveError as error:
-                raise IllegalMoveError(f"game {illegal}: {error}") from None
+                raise IllegalMoveError(f"game {row}: {error}") from None
+        return self._step(checked)
+
+    def _step(self, actions: Array) -> Batch:
+        task = self._kernel_task, self.skip_forced, self.layout.offsets, self._batch
+        kernels.step(self.num_envs, self.threads, self.games, self._choices, actions, *task)
         return self._batch
 
     def sample_actions(self) -> Array:
         """A uniformly random legal action for each game, from the game's own stream."""
         self._require_reset()
         actions = np.empty(self.num_envs, np.int64)
-        samplers = kernels.sample_in_parallel, kernels.sample
-        borrow(self.threads, *samplers, self.games, actions, pace=self._sample_pace)
+        threads = min(self.threads, self.num_envs // _SAMPLES_A_THREAD)
+        kernels.sample(self.num_envs, threads, self.games, self._choices, actions)
         return actions
 
     def views(self, rows: Any = slice(None)) -> Views:

@@ -13,6 +13,7 @@ from dominoes_env.engine.state import (
     GAME,
     HIDDEN,
     NOBODY,
+    OUTCOME,
     PASS,
     RUNNING,
     VIEW,
@@ -50,6 +51,10 @@ def read_events(rules: Rules, table: Any, deck: Array) -> tuple[Event, ...]:
     return tuple(events)
 
 
+def read_ends(table: Any) -> tuple[int, ...]:
+    return tuple(np.repeat(np.arange(MOST_SUITS), table["ends"]).tolist())
+
+
 def unwrap_action(action: Any) -> Any:
     """An array or a tensor as plain values, and a lone value out of its brackets."""
     action = action.tolist() if hasattr(action, "tolist") else action
@@ -69,11 +74,17 @@ def _checked(rules: Rules, records: Any) -> Array:
     if (tables["rules"] != blank).any():
         raise DominoesError(f"these records were not made under {rules}")
     sound = rebuild_views(rebuilt)
-    for outcome in ("end", "winning_seat", "points"):
+    for outcome in OUTCOME:
         rebuilt["table"][outcome] = np.where(
             tables["end"], tables[outcome], rebuilt["table"][outcome]
         )
-    if not sound or (tables["scores"] < 0).any() or (rebuilt != given).any():
+    scores = tables["scores"][tables["end"] == RUNNING]
+    if (
+        not sound
+        or (scores < 0).any()
+        or (scores >= rules.target).any()
+        or (rebuilt != given).any()
+    ):
         raise DominoesError("these records have been altered: their events do not lead to them")
     return given
 
@@ -177,7 +188,7 @@ class View(Guarded, fixed="rules records"):
     @property
     def ends(self) -> tuple[int, ...]:
         """The pips on the open ends, the spinner's free arms included."""
-        return tuple(np.repeat(np.arange(MOST_SUITS), self._table["ends"]).tolist())
+        return read_ends(self._table)
 
     @property
     def spinner(self) -> int | None:

@@ -1,10 +1,11 @@
 """A kernel with no disk cache still works, but compiles again in every process."""
 
 import importlib
+import inspect
 import pkgutil
 
 from numba.core.caching import NullCache
-from numba.core.dispatcher import Dispatcher
+from numba.core.registry import CPUDispatcher
 
 import dominoes_agents
 import dominoes_env
@@ -17,11 +18,11 @@ def test_every_kernel_has_a_disk_cache():
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
         if not module.name.endswith("__main__")
     ]
-    caches = {
-        f"{member.__module__}.{member.__name__}": member._cache
-        for module in modules
-        for member in vars(module).values()
-        if isinstance(member, Dispatcher)
-    }
-    assert "dominoes_agents.arena.matches._advance" in caches
+    members = [member for module in modules for member in vars(module).values()]
+    for_rows = [
+        one for one in members if getattr(one, "__qualname__", "") == "for_each_row.<locals>.run"
+    ]
+    members += [inspect.getclosurevars(run).nonlocals["compiled"] for run in for_rows]
+    caches = {member: member._cache for member in members if type(member) is CPUDispatcher}
+    assert 3 < len(for_rows) < len(caches)
     assert [name for name, cache in caches.items() if isinstance(cache, NullCache)] == []

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_env import DominoesError, Move, Rules, View, Views
-from dominoes_env.engine.state import Array
+from dominoes_env import Array, DominoesError, Move, Rules, View, Views
 from dominoes_env.errors import resolve_seed
 from dominoes_env.observation import History, read_history
 from dominoes_env.vector import read_actions
@@ -37,8 +36,8 @@ class Agent(ABC):
     Batches go through `act`. To write only `choose`, use a plain class.
     """
 
-    value_name = "score"
-    """What `move_values` returns, for display."""
+    value_name, value_format = "score", ".2f"
+    """What `move_values` returns, and how to display it."""
     batch_size = 2048
     """How many matches the arena plays at once with this agent. Slow agents take fewer."""
     files: tuple[Path, ...] = ()

@@ -11,7 +11,7 @@ from numba.extending import intrinsic
 _WORD = ir.IntType(64)
 _ZERO_IS_ALLOWED = ir.Constant(ir.IntType(1), 0)
 
-# In a kernel `int(x)` keeps a narrow type, for which every callee would be compiled once more.
+# Compiled, `int(x)` keeps a narrow type, and takes a compilation of its own.
 widen = cast(Callable[[Any], int], np.int64)
 
 
@@ -64,7 +64,7 @@ def _store_bits(typing_context: Any, row: Any, offset: Any, word: Any) -> Any:
 def _fetch_add(typing_context: Any, row: Any, index: Any, amount: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         counter = _address(context, builder, signature, values, _WORD)
-        return builder.atomic_rmw("add", counter, values[2], "monotonic")
+        return builder.atomic_rmw("add", counter, values[2], "seq_cst")
 
     return types.int64(row, types.int64, types.int64), emit
 

@@ -1,122 +1,92 @@
-"""The decorators that compile kernels, and their disk cache."""
+"""The decorators that compile. Compiled code allocates nothing, so it counts no references."""
 
-import ast
 import contextlib
-import functools
-import hashlib
-import pickle
+import gc
 import sys
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 import numba
-from numba.core import caching, event, serialize
+from numba.core import codegen, compiler, event, registry, types
 
-from dominoes_env.files import write_file
+from dominoes_env.engine.cache import PACKAGES, Cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-_PACKAGES = ("dominoes_env", "dominoes_agents")
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "no_rewrites": True}
 
 
-@functools.cache
-def _read_module(module: str) -> tuple[bytes, list[str]]:
-    """A module's source, and the modules of ours that it imports from."""
-    source = Path(str(sys.modules[module].__file__)).read_bytes()
-    named: list[str] = []
-    for statement in ast.parse(source).body:
-        if isinstance(statement, ast.ImportFrom) and str(statement.module).startswith(_PACKAGES):
-            named.append(str(statement.module))
-            named += [f"{statement.module}.{alias.name}" for alias in statement.names]
-    # A top-level package imports everything, and kernels take nothing from it.
-    return source, [name for name in named if name in sys.modules and name not in _PACKAGES]
+class _Compilation(event.Listener):
+    """Explains the pause of a first run, once, and spares it the garbage collector's rounds."""
 
-
-@functools.cache
-def _fingerprint(module: str) -> str:
-    """A hash of a module's source and of all of ours that it imports from, however indirectly."""
-    digest, reached = hashlib.sha256(), [module]
-    for name in reached:
-        source, imported = _read_module(name)
-        digest.update(source)
-        reached += [other for other in dict.fromkeys(imported) if other not in reached]
-    return digest.hexdigest()
-
-
-class _CacheFiles:
-    """One file for each signature, replaced whole, under a checksum that covers its source too.
-
-    Numba's own index and data are written apart, and watch only the file of the function itself.
-    """
-
-    def __init__(self, stem: Path, fingerprint: str) -> None:
-        self.stem, self.fingerprint = stem, f"{fingerprint} {numba.__version__}".encode()
-
-    def _path(self, key: Any) -> Path:
-        signature_and_machine = hashlib.sha256(str(key[:2]).encode()).hexdigest()[:16]
-        return Path(f"{self.stem}.{signature_and_machine}.nbc")
-
-    def _checksum(self, code: bytes) -> bytes:
-        return hashlib.sha256(self.fingerprint + code).digest()
-
-    def load(self, key: Any) -> Any:
-        content = self._path(key).read_bytes()
-        checksum, code = content[:32], content[32:]
-        return pickle.loads(code) if checksum == self._checksum(code) else None
-
-    def save(self, key: Any, compiled: Any) -> None:
-        code = serialize.dumps(compiled)
-        write_file(self._path(key), self._checksum(code) + code)
-
-
-class _Cache(caching.FunctionCache):
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        name = f"{function.__module__}.{function.__name__}.{sys.implementation.cache_tag}"
-        fingerprint = _fingerprint(function.__module__)
-        self._cache_file = _CacheFiles(Path(self.cache_path, name), fingerprint)
-
-    def _guard_against_spurious_io_errors(self) -> contextlib.suppress:
-        return contextlib.suppress(OSError)  # a kernel that cannot be read or kept compiles again
-
-
-class _CompilationNotice(event.Listener):
-    """Explains the pause of a first run, once."""
-
-    given = False
+    explained = False
+    collecting: ClassVar[list[bool]] = []
 
     def on_start(self, event: Any) -> None:
-        if not self.given and event.data["dispatcher"].__module__.startswith(_PACKAGES):
-            self.given = True
-            print("dominoes-rl: compiling kernels for this machine...", file=sys.stderr)
+        self.collecting.append(gc.isenabled())
+        if event.data["dispatcher"].__module__.startswith(PACKAGES):
+            gc.disable()
+            if not self.explained:
+                self.explained = True
+                print("dominoes-rl: compiling kernels for this machine...", file=sys.stderr)
 
     def on_end(self, event: Any) -> None:
+        if self.collecting.pop():
+            gc.enable()
+
+
+event.register("numba:compile", _Compilation())
+
+
+class _LinkedOnly(codegen.JITCodeLibrary):
+    """Code that is optimised and assembled only as a part of the kernels that call it."""
+
+    def _skip(self, *arguments: Any) -> None:
         pass
 
+    _optimize_functions = _optimize_final_module = set_env = _skip
 
-event.register("numba:compile", _CompilationNotice())
+    def _finalize_final_module(self) -> None:
+        # With no machine code there is no address to find or to write to.
+        self._finalized, self._codegen = True, self
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
 
 
-def _compile(function: Function, **options: bool) -> Function:
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
-        function
-    )
+class _HelperCompiler(compiler.Compiler):
+    def __init__(self, typing: Any, target: Any, library: Any, *rest: Any) -> None:
+        super().__init__(typing, target, _LinkedOnly(target.codegen(), "helper"), *rest)
+
+
+class _Helper(registry.CPUDispatcher):
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        # Or it would be compiled again for each narrow type, and for each constant.
+        wide = [
+            types.int64 if isinstance(kind, types.Integer) and kind != types.uint64 else kind
+            for kind in map(types.unliteral, arguments)
+        ]
+        return super().get_call_template(wide, keywords)
+
+    def __call__(self, *arguments: Any) -> None:
+        raise TypeError(f"only compiled code can call {self.__name__}")
+
+
+def kernel(function: Function, source: Callable[..., Any] | None = None) -> Function:
+    """Compile a function that Python calls. It is cached on disk, under the name of `source`."""
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     # Numba raises where no folder is writable; each process then compiles for itself.
     with contextlib.suppress(RuntimeError, OSError):
-        compiled._cache = _Cache(function)
+        compiled._cache = Cache(source or function)
     return cast(Function, compiled)
 
 
-def kernel(function: Function) -> Function:
-    """Compile a function that allocates nothing, which spares it all reference counting."""
-    return _compile(function, _nrt=False)
+def helper(function: Function, forceinline: bool = False) -> Function:
+    """Mark a function that only compiled code calls, which takes far less time to compile."""
+    options = _OPTIONS | {"nopython": True, "no_cpython_wrapper": True, "forceinline": forceinline}
+    return cast(Function, _Helper(function, {}, options, _HelperCompiler))
 
 
 def inline(function: Function) -> Function:
-    """A `kernel` that is always merged into its callers."""
-    return _compile(function, _nrt=False, forceinline=True)
-
-
-def parallel_kernel(function: Function) -> Function:
-    """Compile a function with `prange` loops. Call it only within `threads.borrow`."""
-    return _compile(function, parallel=True)
+    """A `helper` that is always merged into its callers."""
+    return helper(function, forceinline=True)

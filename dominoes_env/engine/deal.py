@@ -1,6 +1,7 @@
 """Shuffling, dealing and finding the leader."""
 
-from dominoes_env.engine.compiler import inline, kernel
+from dominoes_env.engine.bits import widen
+from dominoes_env.engine.compiler import helper, inline
 from dominoes_env.engine.sets import DOUBLES, MOST_TILES
 from dominoes_env.engine.state import (
     HIGHEST_DOUBLE,
@@ -15,7 +16,7 @@ from dominoes_env.engine.table import clear_table, note_opening_draw, opening_ti
 from dominoes_env.rules import MOST_PLAYERS
 
 
-@kernel
+@helper
 def shuffle(game: GameState) -> None:
     """Order the deck from the seed and the match's and round's numbers alone."""
     rules = game.table.rules
@@ -31,10 +32,10 @@ def shuffle(game: GameState) -> None:
 @inline
 def top_of_boneyard(game: GameState) -> int:
     """The next tile to be drawn, as a set."""
-    return int(1 << game.deck[game.table.rules.tiles - game.table.boneyard_size])
+    return widen(1 << game.deck[game.table.rules.tiles - game.table.boneyard_size])
 
 
-@kernel
+@helper
 def deal(game: GameState, leader: int) -> None:
     """Start a round from the deck. `leader` is a seat, or HIGHEST_DOUBLE."""
     table = game.table
@@ -49,7 +50,7 @@ def deal(game: GameState, leader: int) -> None:
     table.leader = table.turn = _find_leader(game) if table.forced_opening else leader
 
 
-@kernel
+@helper
 def _find_leader(game: GameState) -> int:
     table = game.table
     held = game.hands[0] | game.hands[1] | game.hands[2] | game.hands[3]
@@ -82,11 +83,17 @@ def next_leader(table: Table) -> int:
     if table.rules.next_leader == HIGHEST_DOUBLE:
         return HIGHEST_DOUBLE
     if table.rules.next_leader == WINNER and table.winning_seat != NOBODY:
-        return int(table.winning_seat)
+        return widen(table.winning_seat)
     return seat_after(table, table.leader, 1)
 
 
-@kernel
+@inline
+def rewind(game: GameState) -> None:
+    """Take a running round back to its deal."""
+    deal(game, HIGHEST_DOUBLE if game.table.forced_opening else game.table.leader)
+
+
+@helper
 def start_match(game: GameState, match: int) -> None:
     game.match, game.table.round = match, 0
     for side in range(MOST_PLAYERS):
@@ -95,7 +102,7 @@ def start_match(game: GameState, match: int) -> None:
     deal(game, first_leader(game))
 
 
-@kernel
+@helper
 def start_next_round(game: GameState) -> None:
     leader = next_leader(game.table)
     game.table.round += 1

@@ -4,16 +4,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dominoes_env.engine.compiler import inline, kernel
-from dominoes_env.engine.scoring import match_winner, round_winner
-from dominoes_env.engine.state import NOBODY, Array, Table
+from dominoes_env.engine.compiler import helper, inline
+from dominoes_env.engine.scoring import round_winner
+from dominoes_env.engine.state import BLOCKED, NOBODY, Array, Table
 from dominoes_env.engine.table import side_of
 
 TASK = np.dtype([("single_round", np.bool_), ("pays_points", np.bool_)], align=True)
 TaskState: TypeAlias = Any
 
 
-@kernel
+@helper
 def pay_side(table: Table, side: int, amount: float, rewards: Array) -> None:
     """Add `amount` to each seat of `side`; the other sides share the opposite."""
     share = -amount / (table.rules.sides - 1)
@@ -24,7 +24,7 @@ def pay_side(table: Table, side: int, amount: float, rewards: Array) -> None:
 @inline
 def pay_round(table: Table, task: TaskState, rewards: Array) -> None:
     """Add each seat's reward for the round that has just ended."""
-    side = round_winner(table) if task.single_round or task.pays_points else match_winner(table)
+    side = round_winner(table) if task.single_round or task.pays_points else table.match_winner
     if side != NOBODY:
         pay_side(table, side, float(table.points) if task.pays_points else 1.0, rewards)
 
@@ -32,4 +32,11 @@ def pay_round(table: Table, task: TaskState, rewards: Array) -> None:
 @inline
 def is_terminated(table: Table, task: TaskState) -> bool:
     """For an episode that is over: whether it came to its end, rather than to `max_rounds`."""
-    return bool(task.single_round or match_winner(table) != NOBODY)
+    return bool(task.single_round or table.match_winner != NOBODY)
+
+
+@inline
+def forfeit(table: Table, cost: float, rewards: Array) -> None:
+    """End the match at the expense of the side on turn."""
+    pay_side(table, side_of(table, table.turn), -cost, rewards)
+    table.end, table.match_over = BLOCKED, True

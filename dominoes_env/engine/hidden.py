@@ -11,14 +11,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from dominoes_env.engine.bits import lowest_bit, widen
-from dominoes_env.engine.compiler import inline, kernel
-from dominoes_env.engine.sets import DOUBLES, EITHER_HALF_IN, MOST_TILES, tile_set_of
+from dominoes_env.engine.compiler import helper, inline, kernel
+from dominoes_env.engine.sets import DOUBLES, EITHER_HALF_IN, MOST_TILES, OPENING_RANK, tile_set_of
 from dominoes_env.engine.state import DRAW, HIDDEN, NOBODY, PASS, TABLE, Array, GameState, ViewState
 from dominoes_env.engine.streams import STREAM, random_below, seed_stream
 from dominoes_env.engine.table import (
     clear_table,
     note_move,
-    opening_rank,
     opening_tile,
     seat_after,
 )
@@ -46,7 +45,7 @@ DEALER = np.dtype(
 Dealer: TypeAlias = Any
 
 
-@kernel
+@helper
 def _trace_opening(dealer: Dealer, view: ViewState) -> int:
     """Note the places taken before the first move, and return how many they are."""
     table = view.table
@@ -55,7 +54,7 @@ def _trace_opening(dealer: Dealer, view: ViewState) -> int:
     if table.forced_opening and (table.log_size > 0 or view.seat == table.leader):
         opener = opening_tile(tile_set_of(table.log[0]) if table.log_size else view.hand)
         for tile in range(rules.tiles):
-            allowed &= ~(int(opening_rank(tile) > opening_rank(opener)) << tile)
+            allowed &= ~(widen(OPENING_RANK[tile] > OPENING_RANK[opener]) << tile)
     dealt = rules.players * rules.hand_size
     last_lap = dealt + (table.opening_draws - 1) // rules.players * rules.players
     for place in range(rules.tiles):
@@ -67,10 +66,10 @@ def _trace_opening(dealer: Dealer, view: ViewState) -> int:
             dealer.if_held[place] = allowed & ~DOUBLES if no_double else allowed
         else:
             dealer.takers[place], dealer.if_held[place] = NOBODY, -1
-    return int(dealt + table.opening_draws)
+    return widen(dealt + table.opening_draws)
 
 
-@kernel
+@helper
 def _trace_round(dealer: Dealer, view: ViewState) -> None:
     """Work out `fits` and `takers` from the log."""
     table = view.table
@@ -103,7 +102,7 @@ def _trace_round(dealer: Dealer, view: ViewState) -> None:
             dealer.fits[place] = 1 << view.deck[place]
 
 
-@kernel
+@helper
 def _fill_place(dealer: Dealer, place: int) -> bool:
     """Give an empty place a tile, by moving others along the shortest chain that frees one."""
     reached, head, tail = 0, 0, 1
@@ -127,7 +126,7 @@ def _fill_place(dealer: Dealer, place: int) -> bool:
     return False
 
 
-@kernel
+@helper
 def prepare(dealer: Dealer, view: ViewState, seed: int, number: int, sweeps: int) -> None:
     """Find a first deal that fits the view of a running round, if any does, and mix it."""
     seed_stream(dealer.stream, seed, number, 0)
@@ -170,14 +169,14 @@ def _rotate_cycle(dealer: Dealer) -> None:
     deck[gap] = lifted
 
 
-@kernel
+@helper
 def mix(dealer: Dealer, sweeps: int) -> None:
     """Walk on to another fitting deal, by `sweeps` steps for each hidden tile."""
     for _ in range(sweeps * dealer.loose_count):
         _rotate_cycle(dealer)
 
 
-@kernel
+@helper
 def write_game(dealer: Dealer, view: ViewState, game: GameState) -> None:
     """Make `game` the view's position under the dealer's current deal."""
     game.table = view.table
@@ -190,13 +189,13 @@ def write_game(dealer: Dealer, view: ViewState, game: GameState) -> None:
         game.hands[seat] |= 1 << dealer.deck[place] & ~view.table.laid[seat]
 
 
-@kernel
-def _explains_turn(game: GameState) -> bool:
+@helper
+def _explains_turn(game: GameState, seat: int) -> bool:
     """Whether the seat on turn would be. From another seat, no single place's limit says so."""
     table = game.table
     hand = game.hands[table.turn]
-    if table.open_suits:
-        return bool(hand & EITHER_HALF_IN[table.open_suits])
+    if table.open_suits:  # a typed position may be one in which its own seat must draw or pass
+        return bool(table.turn == seat or hand & EITHER_HALF_IN[table.open_suits])
     if not table.forced_opening:
         return True
     opener = 1 << opening_tile(game.hands[0] | game.hands[1] | game.hands[2] | game.hands[3])
@@ -210,11 +209,11 @@ def sample_games(
     """Fill `games` with a view's next deals, or report that none fits. A new dealer is zeroed."""
     view, dealer = views[row], dealers[0]
     if not dealer.prepared:
-        prepare(dealer, view, seed, row, widen(64))
+        prepare(dealer, view, seed, row, 64)
     filled = misses = 0
     while dealer.prepared and filled < len(games) and misses <= 5000:
         mix(dealer, sweeps)
         write_game(dealer, view, games[filled])
-        fits = _explains_turn(games[filled])
+        fits = _explains_turn(games[filled], view.seat)
         filled, misses = filled + fits, 0 if fits else misses + 1
     return filled == len(games)

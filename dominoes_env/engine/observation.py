@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_env.engine.bits import load_word, store_bits, store_word, widen
-from dominoes_env.engine.compiler import inline, kernel
-from dominoes_env.engine.sets import MOST_TILES, TILE_HIGH, TILE_LOW, halves, pop_move
+from dominoes_env.engine.bits import load_word, store_bits, store_word
+from dominoes_env.engine.compiler import helper, inline, kernel
+from dominoes_env.engine.sets import MOST_TILES, TILE_HIGH, TILE_LOW, any_moves, halves, pop_move
 from dominoes_env.engine.state import (
     DRAW,
     HIDDEN,
+    NOBODY,
     PASS,
     RUNNING,
     Array,
@@ -91,18 +92,18 @@ def write_observation(table: Table, seat: int, hand: int, deck: Array, at: Any, 
     """Fill the row `out` for `seat`. `at` is an `OFFSETS` record."""
     # A constant number of players lets the compiler unroll every loop over the seats.
     if table.rules.players == 2:
-        _write_parts(table, seat, hand, at, out, widen(2))
+        _write_parts(table, seat, hand, at, out, 2)
     elif table.rules.players == 3:
-        _write_parts(table, seat, hand, at, out, widen(3))
+        _write_parts(table, seat, hand, at, out, 3)
     else:
-        _write_parts(table, seat, hand, at, out, widen(4))
+        _write_parts(table, seat, hand, at, out, 4)
     if at.history < at.size:
         _write_history(table, seat, out[at.history : at.size])
         if at.full:
             _name_own_draws(table, deck, out[at.history : at.size])
 
 
-@kernel
+@helper
 def _name_own_draws(table: Table, deck: Array, history: Array) -> None:
     place = table.rules.players * table.rules.hand_size
     for row in range(0, len(history), 4):
@@ -112,7 +113,17 @@ def _name_own_draws(table: Table, deck: Array, history: Array) -> None:
             place += 1
 
 
-@kernel
+@inline
+def read_layout(observation: Array, at: Any, table: Table) -> None:
+    """Give `table` the layout that an observation shows, so that moves can be tried on it."""
+    table.open_suits, table.spinner = 0, NOBODY
+    for suit in range(table.rules.suits):
+        table.ends[suit] = observation[at.ends + suit]
+        table.open_suits |= (table.ends[suit] > 0) << suit
+        table.spinner = suit if observation[at.spinner + suit] else table.spinner
+
+
+@helper
 def _write_history(table: Table, seat: int, out: Array) -> None:
     players = table.rules.players
     for place in range(len(out)):
@@ -145,7 +156,7 @@ def write_mask(table: Table, seat: int, hand: int, out: Array) -> None:
             out[action] = 0
     if seat == table.turn and table.end == RUNNING:
         moves = legal_moves(table, hand)
-        while moves[0] | moves[1]:
+        while any_moves(moves):
             move, moves = pop_move(moves)
             out[np.uint8(action_of(table, move))] = 1
 

@@ -1,7 +1,7 @@
 """A seat's view, built from the round's public events and the tiles that the seat took."""
 
 from dominoes_env.engine.bits import widen
-from dominoes_env.engine.compiler import inline, kernel
+from dominoes_env.engine.compiler import helper, inline, kernel
 from dominoes_env.engine.sets import MOST_TILES, halves, tile_set_of
 from dominoes_env.engine.state import DRAW, HIDDEN, PASS, Array, ViewState
 from dominoes_env.engine.table import (
@@ -26,7 +26,7 @@ def _take(view: ViewState, seat: int, place: int) -> bool:
     return True
 
 
-@kernel
+@helper
 def _lay(view: ViewState, move: int) -> bool:
     table = view.table
     touching, left_open = halves(move)
@@ -42,7 +42,7 @@ def _lay(view: ViewState, move: int) -> bool:
     return True
 
 
-@kernel
+@helper
 def _rebuild(view: ViewState) -> bool:
     table = view.table
     players, tiles, hand_size = table.rules.players, table.rules.tiles, table.rules.hand_size
@@ -81,3 +81,14 @@ def rebuild_views(views: Array) -> bool:
     for view in views:
         sound &= _rebuild(view)
     return sound
+
+
+@kernel
+def trace_moves(games: Array, moves: Array, tables: Array) -> None:
+    """Lay `moves` on the table of a blank game, and copy it before the first and after each."""
+    table = games[0].table
+    clear_table(table)
+    tables[0] = table
+    for index in range(len(moves)):
+        note_move(table, moves[index])
+        tables[index + 1] = table

@@ -28,6 +28,7 @@ def _by_suit_set(tiles_by_suit: list[int]) -> list[int]:
 _SUITS = range(MOST_SUITS)
 DOUBLES = sum(1 << tile.id for tile in TILES if tile.is_double)
 SUIT_TILES = np.array([sum(1 << tile.id for tile in TILES if pip in tile) for pip in _SUITS])
+OPENING_RANK = np.array([tile.opening_rank for tile in TILES], np.int16)
 TILE_HIGH = np.array([tile.high for tile in TILES], np.int8)
 TILE_LOW = np.array([tile.low for tile in TILES], np.int8)
 
@@ -77,8 +78,15 @@ def count_pips(tiles: int) -> int:
 
 
 @inline
+def any_moves(moves: Moves) -> bool:
+    by_high, by_low = moves
+    return by_high | by_low != 0
+
+
+@inline
 def count_moves(moves: Moves) -> int:
-    return count_bits(moves[0]) + count_bits(moves[1])
+    by_high, by_low = moves
+    return count_bits(by_high) + count_bits(by_low)
 
 
 @inline
@@ -86,8 +94,8 @@ def pop_move(moves: Moves) -> tuple[int, Moves]:
     """The first of some moves, and the others."""
     by_high, by_low = moves
     reverse = by_high == 0
-    move = _MOVE_OF_TILE[int(reverse), lowest_bit(by_low if reverse else by_high)]
-    return widen(move), (by_high & (by_high - 1), by_low & (by_low - int(reverse)))
+    move = _MOVE_OF_TILE[widen(reverse), lowest_bit(by_low if reverse else by_high)]
+    return widen(move), (by_high & (by_high - 1), by_low & (by_low - widen(reverse)))
 
 
 @inline
@@ -97,4 +105,4 @@ def nth_move(moves: Moves, index: int) -> int:
     tiles = by_low if reverse else by_high
     for _ in range(index - count_bits(by_high) if reverse else index):
         tiles &= tiles - 1
-    return widen(_MOVE_OF_TILE[int(reverse), lowest_bit(tiles)])
+    return widen(_MOVE_OF_TILE[widen(reverse), lowest_bit(tiles)])

@@ -1,13 +1,13 @@
 """The entry points behind `Game` and the PettingZoo environment. `games` holds one record."""
 
+from dominoes_env.engine.bits import widen
 from dominoes_env.engine.compiler import kernel
 from dominoes_env.engine.deal import deal, first_leader, next_leader, shuffle
 from dominoes_env.engine.episodes import is_terminated, pay_round, pay_side
 from dominoes_env.engine.observation import observe
-from dominoes_env.engine.scoring import match_is_over, match_winner
 from dominoes_env.engine.state import RUNNING, Array
-from dominoes_env.engine.table import is_legal, move_of
-from dominoes_env.engine.turns import play
+from dominoes_env.engine.table import move_of
+from dominoes_env.engine.turns import is_legal, play
 
 # What `take_action` returns in place of the seat on turn.
 ILLEGAL, ROUND_OVER, MATCH_OVER = -1, -2, -3
@@ -17,12 +17,12 @@ ILLEGAL, ROUND_OVER, MATCH_OVER = -1, -2, -3
 def take_action(games: Array, action: int) -> int:
     game = games[0]
     table = game.table
-    if not is_legal(table, game.hands[table.turn], action):
+    if not is_legal(game, action):
         return ILLEGAL
     play(game, move_of(table, action))
     if table.end == RUNNING:
-        return int(table.turn)
-    return MATCH_OVER if match_is_over(table) else ROUND_OVER
+        return widen(table.turn)
+    return MATCH_OVER if table.match_over else ROUND_OVER
 
 
 @kernel
@@ -39,12 +39,7 @@ def shuffle_round(games: Array, first: bool) -> int:
 def deal_round(games: Array, leader: int) -> int:
     """Deal the deck as it lies, and return the seat on turn."""
     deal(games[0], leader)
-    return int(games[0].table.turn)
-
-
-@kernel
-def winning_side(games: Array) -> int:
-    return match_winner(games[0].table)
+    return widen(games[0].table.turn)
 
 
 @kernel

@@ -71,6 +71,10 @@ TABLE = np.dtype(
         ("forced_opening", np.bool_),
         ("end", np.int8),
         ("winning_seat", np.int8),  # of the round
+        ("tied", np.bool_),  # several sides were lightest in a block
+        ("counted_seats", np.int8),  # one bit for each seat whose pips are in `points`
+        ("match_over", np.bool_),
+        ("match_winner", np.int8),  # a side
         ("ends", np.int8, MOST_SUITS),  # open ends by suit
         ("left_open", np.int8, (MOST_PLAYERS, MOST_SUITS)),
         # The most tiles of a suit that a seat can hold after a void and then draws; else 0.
@@ -80,6 +84,9 @@ TABLE = np.dtype(
     ],
     align=True,
 )
+
+# What only the end of a round sets, which takes hidden tiles to work out.
+OUTCOME = "end", "winning_seat", "points", "tied", "counted_seats", "match_over", "match_winner"
 
 GAME = np.dtype(
     [

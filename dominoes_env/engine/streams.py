@@ -4,6 +4,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from dominoes_env.engine.bits import widen
 from dominoes_env.engine.compiler import inline
 
 STREAM = np.dtype([("state", np.uint64)], align=True)
@@ -31,4 +32,4 @@ def seed_stream(stream: Stream, seed: int, major: int, minor: int) -> None:
 def random_below(stream: Stream, bound: int) -> int:
     stream.state += _STRIDE
     fraction = np.int64(_scramble(stream.state) >> np.uint64(32))
-    return int(fraction * bound >> 32)
+    return widen(fraction * bound >> 32)

@@ -1,14 +1,13 @@
 """The public side of the rules: which moves a hand has, and what each event shows."""
 
-from dominoes_env.engine.bits import highest_bit, lowest_bit
-from dominoes_env.engine.compiler import inline, kernel
+from dominoes_env.engine.bits import highest_bit, lowest_bit, widen
+from dominoes_env.engine.compiler import helper, inline
 from dominoes_env.engine.sets import (
     DOUBLES,
     HIGH_HALF_IN,
     LOW_HALF_IN,
     MOST_SUITS,
-    TILE_HIGH,
-    TILE_LOW,
+    OPENING_RANK,
     Moves,
     halves,
     make_move,
@@ -32,23 +31,16 @@ def side_of(table: Table, seat: int) -> int:
 
 @inline
 def laid_tiles(table: Table) -> int:
-    return int(table.laid[0] | table.laid[1] | table.laid[2] | table.laid[3])
+    return widen(table.laid[0] | table.laid[1] | table.laid[2] | table.laid[3])
 
 
-@inline
-def opening_rank(tile: int) -> int:
-    """Higher for the tile that leads first: doubles, then most pips, then the higher half."""
-    high, low = TILE_HIGH[tile], TILE_LOW[tile]
-    return int(1000 * (high == low) + 16 * (high + low) + high)
-
-
-@kernel
+@helper
 def opening_tile(tiles: int) -> int:
     if tiles & DOUBLES:
         return highest_bit(tiles & DOUBLES)
     best = lowest_bit(tiles)
     while tiles:
-        if opening_rank(lowest_bit(tiles)) > opening_rank(best):
+        if OPENING_RANK[lowest_bit(tiles)] > OPENING_RANK[best]:
             best = lowest_bit(tiles)
         tiles &= tiles - 1
     return best
@@ -65,7 +57,7 @@ def legal_moves(table: Table, hand: int) -> Moves:
 @inline
 def action_of(table: Table, move: int) -> int:
     touching, left_open = halves(move)
-    return int(touching * table.rules.suits + left_open)
+    return widen(touching * table.rules.suits + left_open)
 
 
 @inline
@@ -75,13 +67,13 @@ def move_of(table: Table, action: int) -> int:
 
 
 @inline
-def is_legal(table: Table, hand: int, action: int) -> bool:
-    """Whether the seat on turn may take `action`, which can be any number at all."""
-    if action < 0 or action >= table.rules.suits * table.rules.suits or table.end != RUNNING:
+def is_among(table: Table, moves: Moves, action: int) -> bool:
+    """Whether `action`, which can be any number at all, is one of `moves`."""
+    if action < 0 or action >= table.rules.suits * table.rules.suits:
         return False
     move = move_of(table, action)
     touching, left_open = halves(move)
-    by_high, by_low = legal_moves(table, hand)
+    by_high, by_low = moves
     return (by_high if touching >= left_open else by_low) & tile_set_of(move) != 0
 
 
@@ -89,7 +81,15 @@ def is_legal(table: Table, hand: int, action: int) -> bool:
 def ends_added(table: Table, move: int) -> int:
     """How many open ends of its free half a move adds: three for the spinner, else one."""
     touching, left_open = halves(move)
-    return 1 + 2 * int((touching == left_open) & table.rules.spinner & (table.spinner == NOBODY))
+    return 1 + 2 * widen((touching == left_open) & table.rules.spinner & (table.spinner == NOBODY))
+
+
+@inline
+def ends_after(table: Table, move: int, suit: int) -> int:
+    """How many open ends of `suit` a move leaves."""
+    touching, left_open = halves(move)
+    covered = (suit == touching) * (1 if table.open_suits else -1)
+    return widen(table.ends[suit] - covered + (suit == left_open) * ends_added(table, move))
 
 
 @inline
@@ -97,10 +97,12 @@ def open_suits_after(table: Table, move: int) -> int:
     touching, left_open = halves(move)
     if table.open_suits == 0:
         return 1 << touching | 1 << left_open
-    return int(table.open_suits & ~(int(table.ends[touching] == 1) << touching) | 1 << left_open)
+    return widen(
+        table.open_suits & ~(widen(table.ends[touching] == 1) << touching) | 1 << left_open
+    )
 
 
-@kernel
+@helper
 def clear_table(table: Table) -> None:
     """Empty the layout for a round in which every seat holds its dealt hand."""
     rules = table.rules
@@ -113,8 +115,14 @@ def clear_table(table: Table) -> None:
         table.ends[suit] = 0
     table.boneyard_size = rules.tiles - rules.players * rules.hand_size
     table.open_suits = table.absent_doubles = table.opening_draws = table.log_size = 0
-    table.spinner = table.winning_seat = NOBODY
-    table.end, table.points = RUNNING, 0
+    table.spinner = table.winning_seat = table.match_winner = NOBODY
+    table.end, table.points, table.counted_seats = RUNNING, 0, 0
+    table.tied = table.match_over = False
+
+
+@inline
+def logged_move(table: Table, index: int) -> int:
+    return widen(table.log[index])
 
 
 @inline
@@ -158,7 +166,7 @@ def _lower_suit_caps(table: Table, suits_laid: int) -> None:
     while suits:
         suit = lowest_bit(suits)
         cap = table.suit_caps[seat, suit]
-        table.voids[seat] |= int(cap == 1) << suit
+        table.voids[seat] |= widen(cap == 1) << suit
         table.suit_caps[seat, suit] = max(cap - 1, 0)
         suits &= suits - 1
 

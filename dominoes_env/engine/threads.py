@@ -1,106 +1,116 @@
-"""When a batch may use Numba's thread pool, which is neither fork-safe nor re-entrant."""
+"""Runs a kernel over many rows on several threads.
 
-import functools
-import math
+Each thread starts on a share of its own, the same in every call so that it stays in its cache, and
+then takes rows from the others. The caller never waits for a thread to wake: on busy cores, or with
+a short job, it simply does all the rows itself.
+"""
+
+import contextlib
 import multiprocessing
+import operator
 import os
+import queue
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
+import numpy as np
 
+from dominoes_env.engine.bits import fetch_add, widen
+from dominoes_env.engine.compiler import helper, inline, kernel
+from dominoes_env.engine.state import Array
 from dominoes_env.errors import whole_number
 
-Result = TypeVar("Result")
-_pool_in_use = threading.Lock()
 # With fewer games than this, a thread costs more to wake than it saves.
 _GAMES_A_THREAD = 256
-_GUESSED_SECONDS_A_GAME = 1.5e-7
-_MOST_SECONDS_LOST = 0.02
-_SHORTEST_REST, _LONGEST_REST = 0.01, 0.25
+_CLAIMS_A_SHARE = 32
+_SPINS_BEFORE_SLEEP = 20_000
+# A job has one cache line for each thread's count of claimed rows, and one for the rows done.
+_CACHE_LINE_WORDS = 16
+_ALONE = np.zeros((1, _CACHE_LINE_WORDS), np.int64)
+
+_jobs: queue.SimpleQueue[tuple[Any, ...]] = queue.SimpleQueue()
+_workers: list[threading.Thread] = []
+
+
+def _forget_workers() -> None:
+    global _jobs, _workers
+    _jobs, _workers = queue.SimpleQueue(), []
+
 
 if hasattr(os, "register_at_fork"):
-    # The pool's threads do not survive a fork, so a child holds the lock for good.
-    os.register_at_fork(after_in_child=functools.partial(_pool_in_use.acquire, blocking=False))
+    os.register_at_fork(after_in_child=_forget_workers)
 
 
-def resolve_threads(threads: int | None) -> int:
+def resolve_threads(threads: int | None, games: int | None = None) -> int:
     """The threads to use: at most one a core, and by default one in a worker process."""
-    cores: int = numba.config.NUMBA_NUM_THREADS
+    most: int = numba.config.NUMBA_NUM_THREADS
+    most = most if games is None else max(min(most, games // _GAMES_A_THREAD), 1)
     if threads is None:
-        return cores if multiprocessing.parent_process() is None else 1
-    return min(whole_number("threads", threads, 1, 4096), cores)
+        return most if multiprocessing.parent_process() is None else 1
+    return min(whole_number("threads", threads, 1, 4096), most)
 
 
-def threads_for_batch(threads: int | None, games: int) -> int:
-    return max(1, min(resolve_threads(threads), games // _GAMES_A_THREAD))
+def _work() -> None:
+    while True:
+        with contextlib.suppress(Exception):  # the caller's own call fails alike, and reports it
+            operator.call(*_jobs.get())
 
 
-@functools.cache
-def _start_pool() -> None:
-    # Starting sets OpenMP's thread count for the thread that does it, which would undo
-    # torch.set_num_threads. So a throwaway thread starts it.
-    with ThreadPoolExecutor(1) as starter:
-        starter.submit(numba.get_num_threads).result()
+@helper
+def _claim(job: Array, thread: int, count: int, done: int) -> tuple[int, int]:
+    """Report `done` more rows, and get some that no thread has taken yet."""
+    threads = len(job) - 1
+    if threads == 0:
+        return done, count
+    fetch_add(job[threads], 0, done)
+    size = count // (threads * _CLAIMS_A_SHARE) + 1
+    for offset in range(threads):
+        owner = (thread + offset) % threads
+        first = count * owner // threads + fetch_add(job[owner], 0, size)
+        stop = count * (owner + 1) // threads
+        if first < stop:
+            return first, first + size if first + size < stop else stop
+    for _ in range(_SPINS_BEFORE_SLEEP * (thread == 0)):
+        if fetch_add(job[threads], 0, 0) == count:
+            break
+    return 0, 0
 
 
-class Pace:
-    """Whether the pool is paying for itself at one job.
+def for_each_row(function: Callable[..., None]) -> Callable[..., None]:
+    """Compile `function(row, *arguments)`, to be called as `(rows, threads, *arguments)`.
 
-    Its threads wait for each other by spinning. While other programs hold the cores, each call
-    costs a whole time slice, which can be fifty times the work. The job then rests the pool,
-    for longer each time that it finds the cores still busy.
+    Rows must share nothing, so that no result depends on the threads.
     """
+    for_row = inline(function)
 
-    def __init__(self, games: int) -> None:
-        self._serial_seconds = games * _GUESSED_SECONDS_A_GAME
-        self._lost = self._rest = 0.0
-        self._next_rest = _SHORTEST_REST
+    def take_rows(job: Array, thread: int, count: int, *arguments: Any) -> None:
+        first = stop = widen(0)
+        while True:
+            first, stop = _claim(job, thread, count, stop - first)
+            if first == stop:
+                return
+            for row in range(first, stop):
+                for_row(row, *arguments)
 
-    @property
-    def resting(self) -> bool:
-        return self._rest > 0
+    compiled: Any = kernel(take_rows, source=function)
 
-    def note_parallel(self, seconds: float) -> None:
-        # No one call counts for much: it may have compiled the kernel, or met a hiccup.
-        loss = min(seconds - self._serial_seconds, 0.4 * _MOST_SECONDS_LOST)
-        self._lost = max(self._lost + loss, 0.0)
-        if self._lost == 0:
-            self._next_rest = _SHORTEST_REST
-        elif self._lost > _MOST_SECONDS_LOST:
-            # After the rest one more stall is enough, but waking the threads is forgiven.
-            self._lost = 0.75 * _MOST_SECONDS_LOST
-            self._rest, self._serial_seconds = self._next_rest, math.inf
-            self._next_rest = min(2 * self._next_rest, _LONGEST_REST)
+    def run(count: int, threads: int, *arguments: Any) -> None:
+        if threads < 2 or not compiled.overloads:  # compile here, where Ctrl-C is heard
+            compiled(_ALONE, 0, count, *arguments)
+            return
+        while len(_workers) < threads - 1:
+            _workers.append(threading.Thread(target=_work, daemon=True))
+            _workers[-1].start()
+        job = np.zeros((threads + 1, _CACHE_LINE_WORDS), np.int64)
+        try:
+            for thread in range(1, threads):
+                _jobs.put((compiled, job, thread, count, *arguments))
+        finally:
+            compiled(job, 0, count, *arguments)
+            while job[threads, 0] < count:
+                time.sleep(0.0001)
 
-    def note_serial(self, seconds: float) -> None:
-        self._serial_seconds = min(self._serial_seconds, seconds)
-        self._rest -= min(seconds, self._next_rest / 8)
-
-
-def borrow(
-    threads: int,
-    parallel: Callable[..., Result],
-    serial: Callable[..., Result],
-    *arguments: Any,
-    pace: Pace | None = None,
-) -> Result:
-    """Call `parallel(threads, *arguments)` if the pool is of use, else `serial(*arguments)`."""
-    start = time.perf_counter()
-    if pace and pace.resting:
-        result = serial(*arguments)
-        pace.note_serial(time.perf_counter() - start)
-        return result
-    if threads == 1 or not _pool_in_use.acquire(blocking=False):
-        return serial(*arguments)
-    try:
-        _start_pool()
-        result = parallel(threads, *arguments)
-        if pace:
-            pace.note_parallel(time.perf_counter() - start)
-        return result
-    finally:
-        _pool_in_use.release()
+    return run

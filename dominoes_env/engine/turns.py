@@ -1,12 +1,19 @@
 """A move, and the draws and passes that follow it."""
 
-from dominoes_env.engine.compiler import inline, kernel
+from dominoes_env.engine.compiler import helper, inline
 from dominoes_env.engine.deal import top_of_boneyard
 from dominoes_env.engine.scoring import block_winner, score_round
-from dominoes_env.engine.sets import EITHER_HALF_IN, Moves, count_moves, nth_move, tile_set_of
-from dominoes_env.engine.state import BLOCKED, OUT, GameState
+from dominoes_env.engine.sets import (
+    EITHER_HALF_IN,
+    Moves,
+    count_moves,
+    nth_move,
+    pop_move,
+    tile_set_of,
+)
+from dominoes_env.engine.state import BLOCKED, OUT, RUNNING, GameState
 from dominoes_env.engine.streams import Stream, random_below
-from dominoes_env.engine.table import legal_moves, note_draw, note_move, note_pass
+from dominoes_env.engine.table import is_among, legal_moves, note_draw, note_move, note_pass
 
 
 @inline
@@ -15,11 +22,16 @@ def moves_on_turn(game: GameState) -> Moves:
 
 
 @inline
+def is_legal(game: GameState, action: int) -> bool:
+    return game.table.end == RUNNING and is_among(game.table, moves_on_turn(game), action)
+
+
+@inline
 def random_move(moves: Moves, stream: Stream) -> int:
     return nth_move(moves, random_below(stream, count_moves(moves)))
 
 
-@kernel
+@helper
 def play(game: GameState, move: int) -> None:
     """Make a legal move, then go on to the next seat that can play or to the round's end."""
     table = game.table
@@ -39,3 +51,9 @@ def play(game: GameState, move: int) -> None:
             return
         note_pass(table)
     score_round(game, BLOCKED, block_winner(game))
+
+
+@helper
+def play_forced_moves(game: GameState) -> None:
+    while game.table.end == RUNNING and count_moves(moves_on_turn(game)) == 1:
+        play(game, pop_move(moves_on_turn(game))[0])

@@ -9,7 +9,7 @@ from dominoes_env.engine.state import Array
 from dominoes_env.errors import one_of, whole_number
 from dominoes_env.game import Game
 from dominoes_env.render.narration import Names, caption, describe_result, player_names
-from dominoes_env.render.scene import Scene, current_scene, numbered_rounds, round_scenes
+from dominoes_env.render.scene import Scene, current_scene
 from dominoes_env.render.text import draw_text
 from dominoes_env.rules import Rules
 
@@ -21,12 +21,9 @@ RENDER_MODES = ("human", "rgb_array", "ansi")
 
 def _caption(game: Game, scene: Scene, names: Names) -> str:
     """A game deals again as soon as a round ends, so the new table tells how the last one went."""
-    earlier = [] if scene.tiles else numbered_rounds(game)[-2:-1]
-    if not earlier:
-        return caption(scene, names)
-    number, played = earlier[0]
-    *_, ending = round_scenes(game.rules, played, number)
-    return f"Round {number + 1}: {describe_result(ending, names)}"
+    for played in [] if scene.tiles else game.rounds[-2:-1]:
+        return f"Round {played.number + 1}: {describe_result(game.rules, played, names)}"
+    return caption(scene, names)
 
 
 class Renderer:

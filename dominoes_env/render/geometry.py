@@ -91,7 +91,7 @@ def _placed(move: Move, near: complex, far: complex) -> Placed:
     )
 
 
-class Train:
+class LineOfPlay:
     """The tiles of one round, laid out move by move."""
 
     def __init__(self, rules: Rules, moves: Iterable[Move] = ()) -> None:
@@ -104,7 +104,7 @@ class Train:
 
     @property
     def ends(self) -> tuple[int, ...]:
-        """The pips on the open ends, the spinner's free arms included."""
+        """The number at the tip of each arm that has room in the picture."""
         return tuple(sorted(arm.pips for arm in self._arms))
 
     def preview(self, move: Move) -> Placed:
@@ -178,6 +178,9 @@ class Train:
         if self._spinner is not None and arm.heading != arm.outward:
             return reach > -_SPINNER_CLEARANCE
         return reach > (HALF_WIDTH if arm.heading.real else HALF_HEIGHT)
+
+
+Train = LineOfPlay  # its name in the first release
 
 
 def seat_places(rules: Rules, south: int = 0) -> tuple[Place, ...]:

@@ -35,9 +35,9 @@ def _palette(rules: Rules, samples: Sequence[Image.Image]) -> Image.Image:
     return sheet.quantize(255, Image.Quantize.MAXCOVERAGE)
 
 
-def make_gif(rules: Rules, rounds: Sequence[tuple[int, Round]], seat: int | None = None) -> bytes:
-    """A frame for each deal and event of some numbered rounds, from `seat` or with open hands."""
-    count = sum(len(played.events) + 1 for _, played in rounds)
+def make_gif(rules: Rules, rounds: Sequence[Round], seat: int | None = None) -> bytes:
+    """A frame for each deal and event of some rounds, from `seat` or with open hands."""
+    count = sum(len(played.events) + 1 for played in rounds)
     if count > MOST_FRAMES:
         raise DominoesError(
             f"a GIF holds at most {MOST_FRAMES:,} frames, and these rounds need {count:,}; "
@@ -45,8 +45,8 @@ def make_gif(rules: Rules, rounds: Sequence[tuple[int, Round]], seat: int | None
         )
     names = player_names(rules)
     shots = []
-    for number, played in rounds:
-        scenes = list(round_scenes(rules, played, number, seat))
+    for played in rounds:
+        scenes = list(round_scenes(rules, played, seat))
         shots += [(scene, Box.around(scenes[-1].tiles)) for scene in scenes]
 
     def draw(scene: Scene, view: Box) -> Image.Image:

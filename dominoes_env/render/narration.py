@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from dominoes_env.render.scene import Result, Scene
+from dominoes_env.render.scene import Scene
+from dominoes_env.rounds import Round
 from dominoes_env.rules import Rules
 from dominoes_env.tiles import Event
 
@@ -55,51 +56,33 @@ def describe_turns(events: Sequence[Event], names: Names) -> list[str]:
     return sentences
 
 
-def scoring_seats(rules: Rules, result: Result) -> list[int]:
-    """The seats whose pips make up the round's points."""
+def describe_result(rules: Rules, result: Round, names: Names) -> str:
+    """How a round ended and was scored."""
     if result.winner is None:
-        return []
-    seats = range(rules.players)
-    losers = [seat for seat in seats if rules.side_of(seat) != result.winner]
-    if sum(result.pips[seat] for seat in losers) == result.points:
-        return losers
-    return [seat for seat in seats if seat in losers or result.pips[seat]]
-
-
-def describe_result(scene: Scene, names: Names) -> str:
-    """How the scene's round ended and was scored; empty while it runs."""
-    rules, result = scene.rules, scene.result
-    if result is None:
-        return ""
-    if result.winner is None:
-        tied = rules.blocked == "lightest"
-        return f"Blocked{', with a tie for fewest pips' * tied}: nobody scored."
+        return f"Blocked{', with a tie for fewest pips' * result.tied}: nobody scored."
     winner = side_name(rules, result.winner, names)
-    parts = [str(result.pips[seat]) for seat in scoring_seats(rules, result)]
+    parts = [str(result.pips_left[seat]) for seat in result.counted_seats]
     points = f"{' + '.join(parts)} = " * (len(parts) > 1) + counted(result.points, "point")
     if result.end == "out":
         scorer = f"; {winner}" if rules.teams else " and"
-        return f"{names[scene.events[-1].seat]} went out{scorer} scored {points}."
-    held = [sum(result.pips[side :: rules.num_sides]) for side in range(rules.num_sides)]
-    if held.count(min(held)) > 1:
+        return f"{names[result.events[-1].seat]} went out{scorer} scored {points}."
+    if result.tied:
         return f"Blocked and tied: {winner} came first from the leader and scored {points}."
     return f"Blocked: {winner} held the fewest pips and scored {points}."
 
 
-def describe_match_end(scene: Scene, names: Names) -> str:
-    """Who won the match; empty while it runs."""
-    if not scene.is_final:
-        return ""
-    best = max(scene.scores)
-    if best < scene.rules.target:
-        return f"The match stopped after {counted(scene.round_number + 1, 'round')}."
-    return f"{side_name(scene.rules, scene.scores.index(best), names)} won the match."
+def describe_match_end(rules: Rules, result: Round, names: Names) -> str:
+    """Who won the match; empty if it goes on."""
+    if result.match_winner is not None:
+        return f"{side_name(rules, result.match_winner, names)} won the match."
+    return f"The match stopped after {counted(result.number + 1, 'round')}." * result.ends_match
 
 
 def caption(scene: Scene, names: Names) -> str:
     """What has just happened: the result, or all since the last tile was laid."""
     if scene.result:
-        return f"{describe_result(scene, names)} {describe_match_end(scene, names)}".strip()
+        ending = scene.rules, scene.result, names
+        return f"{describe_result(*ending)} {describe_match_end(*ending)}".strip()
     plays = [index for index, event in enumerate(scene.events) if event.move]
     start = plays[-1] if plays else 0
     while start and scene.events[start - 1].kind == "draw":

@@ -8,9 +8,10 @@ import pytest
 import dominoes_env
 from dominoes_agents import load_agent
 from dominoes_agents.arena import run_arena
-from dominoes_agents.learning import critic, features
+from dominoes_agents.learning import critic
 from dominoes_agents.learning.checkpoints import read_checkpoint
 from dominoes_agents.learning.config import Inputs, find_config, read_config
+from dominoes_agents.learning.encoder import MoveEncoder
 from dominoes_agents.learning.policy import WEIGHTS
 from dominoes_agents.search.beliefs import likely_deals
 from dominoes_env import TABLES, DominoesError, Game, Rules, VectorEnv, Views, sample_games
@@ -38,9 +39,9 @@ def test_every_feature_is_written_and_none_past_its_row(rules, monkeypatch):
 
     monkeypatch.setattr(np, "empty", guarded)
     for inputs in typing.get_args(Inputs):
-        features.MoveFeatures(rules, inputs)(batch.observation, batch.action_mask)
+        MoveEncoder(rules, inputs)(batch.observation, batch.action_mask)
     for sight in ("seat", "hands"):
-        critic.critic_features(envs.games, np.arange(16), critic.critic_width(rules, sight))
+        critic.critic_features(rules, sight, envs.games, np.arange(16))
     assert len(buffers) == 5
     for rows in buffers:
         assert np.isfinite(rows[:-1]).all()
@@ -51,8 +52,8 @@ def test_swapping_two_suits_changes_only_the_features_about_pips():
     def rows(*texts):
         game = play(dealt("express", *texts[:2], leader=0), texts[2])
         seen = game.view(0).observe()
-        make = features.MoveFeatures(game.rules, "whole")
-        return make(seen["observation"][None], seen["action_mask"][None])[0]
+        make = MoveEncoder(game.rules, "whole")
+        return make(seen["observation"][None], seen["action_mask"][None])
 
     [before] = rows("6-6 5-1 5-5 5-0", "6-1 2-2 3-3 4-4", "6-6 6-1")
     [after] = rows("5-5 6-1 6-6 6-0", "5-1 2-2 3-3 4-4", "5-5 5-1")
@@ -64,8 +65,10 @@ def test_the_seat_critic_sees_no_hidden_tile_and_the_other_does():
     game = play_randomly(Game(TABLES["draw-3"], 0), moves=4)
     [twin] = sample_games(game.view(game.current_player), seed=0)
     for sight, same in (("seat", True), ("hands", False)):
-        width = critic.critic_width(game.rules, sight)
-        rows = [critic.critic_features(one.records, np.arange(1), width) for one in (game, twin)]
+        rows = [
+            critic.critic_features(one.rules, sight, one.records, np.arange(1))
+            for one in (game, twin)
+        ]
         assert np.array_equal(*rows) == same
 
 
@@ -125,7 +128,7 @@ def test_weighted_deals_lie_nearer_the_truth():
         right = np.bitwise_count(deals["hands"] & envs.games["hands"][:, None]).sum(axis=2)
         return (right * weights).sum(axis=1).mean()
 
-    assert tiles_placed_rightly(policy.network) > tiles_placed_rightly(None) + 0.3
+    assert tiles_placed_rightly(policy.policy) > tiles_placed_rightly(None) + 0.3
 
 
 @pytest.mark.parametrize("table", ["draw-pairs", "express-3"])

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from dominoes_env import TABLES, DominoesError, Game, Move, Rules
-from dominoes_env.render.geometry import HALF_WIDTH, Box, Placed, Train, seat_places
+from dominoes_env.render.geometry import HALF_WIDTH, Box, LineOfPlay, Placed, seat_places
 from helpers import house_rules, on_every_table, play_randomly, positions
 
 
@@ -19,8 +19,8 @@ def squares(tile: Placed) -> set[tuple[float, float]]:
     return {(half.x + dx, half.y + dy) for half in tile for dx in corners for dy in corners}
 
 
-def check_layout(rules: Rules, moves: list[Move]) -> Train:
-    train, covered = Train(rules), {}
+def check_layout(rules: Rules, moves: list[Move]) -> LineOfPlay:
+    train, covered = LineOfPlay(rules), {}
     for move in moves:
         before, promised = list(train.tiles), train.preview(move)
         train.lay(move)
@@ -98,24 +98,26 @@ def test_the_picture_has_the_engines_open_ends(seed):
     rules = house_rules(seed)
     for game in positions(rules, seed):
         view = game.view(0)
-        assert Train(rules, [event.move for event in view.events if event.move]).ends == view.ends
+        assert (
+            LineOfPlay(rules, [event.move for event in view.events if event.move]).ends == view.ends
+        )
 
 
 def test_a_line_without_a_spinner_stays_between_the_tables_sides():
     rules, rng = Rules.preset("express", max_pip=9), random.Random(1)
     for _ in range(50):
-        box = Box.around(Train(rules, long_line(rules, rng)).tiles)
+        box = Box.around(LineOfPlay(rules, long_line(rules, rng)).tiles)
         assert -HALF_WIDTH - 1.5 <= box.left < box.right <= HALF_WIDTH + 1.5
 
 
 def test_a_line_turns_at_the_edge():
-    *straight, corner = Train(TABLES["express-2"], moves_of("6-6 6-1 1-2 2-3 3-4 4-5")).tiles
+    *straight, corner = LineOfPlay(TABLES["express-2"], moves_of("6-6 6-1 1-2 2-3 3-4 4-5")).tiles
     assert [tile.far.x for tile in straight[1:]] == [2, 4, 6, 8]
     assert corner == ((8, -1, 4), (8, -2, 5))
 
 
 def test_the_spinner_takes_its_long_sides_first_and_then_its_cross_arms():
-    train = Train(TABLES["draw-2"], moves_of("6-6 6-1 6-2 6-3 6-4"))
+    train = LineOfPlay(TABLES["draw-2"], moves_of("6-6 6-1 6-2 6-3 6-4"))
     assert [tile.near[:2] for tile in train.tiles[1:]] == [(1, 0), (-1, 0), (0, -1.5), (0, 1.5)]
     with pytest.raises(DominoesError, match="6-5 fits no open end"):
         train.lay(Move(6, 5))

@@ -14,7 +14,7 @@ import dominoes_env
 from dominoes_env import TABLES, Game, sample_games
 from dominoes_env.render import Renderer, window
 from dominoes_env.render.faces import PIP_SPOTS
-from dominoes_env.render.narration import caption, scoring_seats
+from dominoes_env.render.narration import caption
 from dominoes_env.render.scene import current_scene
 from helpers import dealt, house_rules, on_every_table, play, play_randomly, positions
 
@@ -43,10 +43,11 @@ def test_a_scene_agrees_with_the_seats_view(seed):
         assert scene.hands[seat] == view.hand
         assert tuple(map(len, scene.hands)) == view.hand_sizes
         assert (scene.events, scene.scores) == (view.events, view.scores)
+        assert scene.ends == view.ends
         assert (scene.turn, scene.boneyard_size) == (view.current_player, view.boneyard_size)
     ending = current_scene(game, seat)
-    assert ending.is_final
-    pips = [ending.result.pips[scorer] for scorer in scoring_seats(rules, ending.result)]
+    assert ending.result.ends_match
+    pips = [ending.result.pips_left[scorer] for scorer in ending.result.counted_seats]
     assert sum(pips) == game.round.points
 
 

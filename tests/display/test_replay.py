@@ -88,7 +88,7 @@ def test_a_file_is_replaced_only_on_request(record):
 
 def test_a_record_that_stops_between_rounds_gains_no_round():
     game = play(dealt("express", "6-6", "5-4"), "6-6")
-    assert [number for number, _ in played_rounds(game)] == [0]
+    assert list(played_rounds(game)) == [1]
 
 
 @pytest.mark.parametrize("seed", range(16))

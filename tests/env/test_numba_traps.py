@@ -13,14 +13,17 @@ from dominoes_env import TABLES, VectorEnv
 from helpers import on_unix
 
 NOTICE = "compiling kernels"
-# `random_move` reaches `lowest_bit` through a third file, and all three compile in a moment.
+# The kernel reaches `lowest_bit` through two more files, and all compiles in a moment.
 PRINT_RANDOM_MOVES = """
 import numpy as np
-from dominoes_env.engine.streams import STREAM
-from dominoes_env.engine.turns import random_move
+from dominoes_env.engine.batch import CHOICE, sample
+from dominoes_env.engine.state import new_games
+from dominoes_env import TABLES
 
-stream = np.zeros(1, STREAM)[0]
-print(sorted({divmod(random_move((0b110, 0), stream), 16) for _ in range(50)}))
+choices, actions = np.zeros(50, CHOICE), np.zeros(50, np.int64)
+choices["moves"][:, 0], choices["stream"]["state"] = 0b110, range(50)
+sample(50, 1, new_games(TABLES["draw-2"], 1), choices, actions)
+print(sorted({divmod(action, 7) for action in actions.tolist()}))
 """
 STEP_A_BATCH = """
 from dominoes_env import TABLES, VectorEnv

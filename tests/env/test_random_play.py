@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from benchmarks.playouts import bare_playouts
 from dominoes_env import TABLES, Rules, VectorEnv
-from dominoes_env.engine.batch import play_random_rounds
-from dominoes_env.engine.state import new_games
 
 # Percent blocked, tiles laid and points scored, over 40,000 rounds a table with a free lead.
 FIGURES = {
@@ -48,7 +47,7 @@ def test_random_play_reproduces_the_known_figures(table):
 
 def test_bare_playouts_lay_as_many_tiles_as_the_environments():
     rules = TABLES["express-pairs"].replace(first_leader="seat_zero")
-    moves = play_random_rounds(new_games(rules, 1), ROUNDS)
+    moves = bare_playouts(rules, ROUNDS)()
     assert moves / ROUNDS == pytest.approx(FIGURES["express-pairs"][1], abs=0.15)
 
 

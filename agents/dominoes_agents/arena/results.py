@@ -71,7 +71,7 @@ class Standings:
 
     def to_dict(self) -> dict[str, Any]:
         versions = {"version": version("dominoes-rl"), "env_version": ENV_VERSION}
-        return {"format": RESULTS_FORMAT, **versions, **asdict(self)}
+        return {"format": RESULTS_FORMAT, **versions, **asdict(self), "rules": self.rules.to_dict()}
 
     def write_json(self, path: str | PathLike[str]) -> None:
         write_file(path, json.dumps(self.to_dict(), indent=2) + "\n")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
-from dominoes_env.engine.state import Array
+from dominoes_env import Array
 
 Interval = tuple[float, float]
 _ELO_A_NAT = 400 / np.log(10)

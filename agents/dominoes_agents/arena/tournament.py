@@ -11,13 +11,12 @@ import numpy as np
 
 from dominoes_agents.agent import Agent
 from dominoes_agents.arena import statistics
-from dominoes_agents.arena.matches import Block
+from dominoes_agents.arena.matches import DuplicateMatches
 from dominoes_agents.arena.results import Rating, Result, Standings
 from dominoes_agents.loading import load_agent
 from dominoes_agents.stopping import uninterrupted
-from dominoes_env import DominoesError, Rules
-from dominoes_env.engine.state import Array
-from dominoes_env.engine.threads import resolve_threads
+from dominoes_env import Array, DominoesError, Rules
+from dominoes_env.engine.api import NOBODY, resolve_threads
 from dominoes_env.errors import resolve_seed, whole_number
 from dominoes_env.rules import require_rules
 
@@ -41,12 +40,12 @@ class _Pairing:
     tallies: list[Array] = field(default_factory=list)
     """(deals, 4) for each block: the share won, the points margin, rounds, unfinished matches."""
 
-    def add(self, block: Block, rows: slice = slice(None)) -> None:
+    def add(self, block: DuplicateMatches, rows: slice = slice(None)) -> None:
         rules, tables = block.rules, block.games["table"][rows]
         scores = tables["scores"][:, : rules.num_sides].astype(float)
-        own = scores[np.arange(len(scores)), np.resize(self.sides, len(scores))]
-        unfinished = scores.max(axis=1) < rules.target
-        won = np.where(unfinished, 1 / rules.num_sides, own >= rules.target)
+        sides = np.resize(self.sides, len(scores))
+        own, unfinished = scores[np.arange(len(scores)), sides], tables["match_winner"] == NOBODY
+        won = np.where(unfinished, 1 / rules.num_sides, tables["match_winner"] == sides)
         margin = own - (scores.sum(axis=1) - own) / (rules.num_sides - 1)
         by_match = np.stack(
             [won / len(self.sides), margin, tables["round"] + 1, unfinished], axis=1
@@ -137,13 +136,13 @@ class Arena:
     def total_matches(self) -> int:
         return sum(pairing.deals * len(pairing.sides) for pairing in self._pairings)
 
-    def _blocks(self, pairing: _Pairing, keep: Keeper | None) -> Iterator[Block]:
+    def _blocks(self, pairing: _Pairing, keep: Keeper | None) -> Iterator[DuplicateMatches]:
         longest_match = self.rules.max_rounds * self.rules.num_tiles
         sizes = [self._agents[index].batch_size for index in pairing.lineups[0]]
         deals = max(min(*sizes, _LARGEST_MOVE_LOG // longest_match) // len(pairing.sides), 2)
         for first in range(sum(map(len, pairing.tallies)), pairing.deals, deals):
             chosen = range(first, min(first + deals, pairing.deals))
-            block = Block(
+            block = DuplicateMatches(
                 self.rules, self._agents, self._agent_names, pairing.lineups, self.seed, chosen
             )
             block.play(self.threads)
@@ -158,7 +157,7 @@ class Arena:
                     pairing.add(block, part)
             yield block
 
-    def play(self, keep: Keeper | None = None) -> Iterator[Block]:
+    def play(self, keep: Keeper | None = None) -> Iterator[DuplicateMatches]:
         """Play the matches that are left, yielding each finished block. The pairings take turns.
 
         `keep` is given the record of every match that counts in the standings.

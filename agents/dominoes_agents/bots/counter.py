@@ -1,23 +1,25 @@
 """A bot that counts the unseen tiles, and remembers who lacks what."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from dominoes_env.engine.bits import count_bits
-from dominoes_env.engine.compiler import inline
-from dominoes_env.engine.sets import (
+from dominoes_agents.odds import stuck_chance
+from dominoes_env.engine.api import (
     DOUBLES,
     EITHER_HALF_IN,
     MOST_TILES,
     SUIT_TILES,
+    Table,
+    count_bits,
     count_pips,
     halves,
+    inline,
+    laid_tiles,
+    open_suits_after,
+    seat_after,
     tile_set_of,
 )
-from dominoes_env.engine.state import Table
-from dominoes_env.engine.table import open_suits_after, seat_after
 
 # What each consideration is worth in pips, without drawing and with it. Fitted by stochastic
 # search on single rounds against `heavy` and against itself.
@@ -42,34 +44,6 @@ WEIGHTS = np.array(
     ),
 )
 
-_MOST_FITTING, _LARGEST_HAND = 19, 12
-
-
-def _chance_of_no_fit(candidates: int, fitting: int, held: int) -> float:
-    held = min(held, candidates)
-    return math.comb(max(candidates - fitting, 0), held) / math.comb(candidates, held)
-
-
-# By candidates, how many of them fit, and how many are held.
-_NO_FIT = np.fromfunction(
-    np.vectorize(_chance_of_no_fit),
-    (MOST_TILES + 1, _MOST_FITTING + 1, _LARGEST_HAND + 1),
-    dtype=int,
-).astype(np.float32)
-
-
-@inline
-def unseen_tiles(table: Table, hand: int) -> int:
-    laid = table.laid[0] | table.laid[1] | table.laid[2] | table.laid[3]
-    return int((1 << table.rules.tiles) - 1 & ~(laid | hand))
-
-
-@inline
-def stuck_chance(candidates: int, fitting: int, held: int) -> float:
-    """The chance that `held` tiles out of `candidates` include none of `fitting`."""
-    fits = min(count_bits(candidates & fitting), _MOST_FITTING)
-    return float(_NO_FIT[count_bits(candidates), fits, np.uint8(min(held, _LARGEST_HAND))])
-
 
 @inline
 def _lead_if_blocked(table: Table, kept: int, unseen: int) -> float:
@@ -89,7 +63,7 @@ def _lead_if_blocked(table: Table, kept: int, unseen: int) -> float:
 def counter_score(table: Table, hand: int, move: int, weights: Any) -> float:
     touching, left_open = halves(move)
     tile = tile_set_of(move)
-    kept, unseen = hand & ~tile, unseen_tiles(table, hand)
+    kept, unseen = hand & ~tile, (1 << table.rules.tiles) - 1 & ~(laid_tiles(table) | hand)
     fitting = EITHER_HALF_IN[open_suits_after(table, move)]
     suits_lost = (kept & SUIT_TILES[touching] == 0) + (kept & SUIT_TILES[left_open] == 0)
     score = (

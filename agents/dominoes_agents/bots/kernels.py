@@ -4,14 +4,26 @@ import numpy as np
 
 from dominoes_agents.bots.counter import WEIGHTS, counter_score
 from dominoes_agents.bots.tips import tips_score
-from dominoes_env.engine.compiler import inline, kernel
-from dominoes_env.engine.sets import count_moves, halves, pop_move
-from dominoes_env.engine.state import Array, Table
-from dominoes_env.engine.streams import Stream, random_below, seed_stream
-from dominoes_env.engine.table import action_of, legal_moves
-from dominoes_env.engine.turns import random_move
+from dominoes_env import Array
+from dominoes_env.engine.api import (
+    Stream,
+    Table,
+    action_of,
+    any_moves,
+    count_moves,
+    halves,
+    helper,
+    inline,
+    kernel,
+    legal_moves,
+    pop_move,
+    random_below,
+    random_move,
+    seed_stream,
+)
 
-RANDOM, HEAVY, TIPS, COUNTER = range(4)
+NOT_A_BOT, RANDOM, HEAVY, TIPS, COUNTER = range(-1, 4)
+CODES = {"random": RANDOM, "heavy": HEAVY, "tips": TIPS, "counter": COUNTER}
 
 
 @inline
@@ -23,14 +35,14 @@ def score_move(bot: int, table: Table, hand: int, move: int) -> float:
     return float(sum(halves(move))) if bot == HEAVY else 0.0
 
 
-@kernel
+@helper
 def choose_move(bot: int, table: Table, hand: int, stream: Stream) -> int:
     """The bot's move for the seat on turn, which holds `hand`."""
     moves = legal_moves(table, hand)
     if bot == RANDOM or count_moves(moves) == 1:
         return random_move(moves, stream)
     best_move, best_score, ties = 0, -np.inf, 0
-    while moves[0] | moves[1]:
+    while any_moves(moves):
         move, moves = pop_move(moves)
         score = score_move(bot, table, hand, move)
         if score == best_score:
@@ -56,6 +68,6 @@ def score_actions(bot: int, views: Array, scores: Array) -> None:
     for row in range(len(views)):
         view = views[row]
         moves = legal_moves(view.table, view.hand)
-        while moves[0] | moves[1]:
+        while any_moves(moves):
             move, moves = pop_move(moves)
             scores[row, action_of(view.table, move)] = score_move(bot, view.table, view.hand, move)

@@ -1,8 +1,6 @@
 """The classic advice, which looks no further than one's own hand."""
 
-from dominoes_env.engine.bits import count_bits
-from dominoes_env.engine.compiler import inline
-from dominoes_env.engine.sets import SUIT_TILES, halves, tile_set_of
+from dominoes_env.engine.api import SUIT_TILES, count_bits, halves, inline, tile_set_of
 
 
 @inline

@@ -8,11 +8,10 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from dominoes_agents.cli.options import TableOptions, parse
-from dominoes_agents.interactive.known_table import unseen_holders
 from dominoes_agents.interactive.opinions import Opinion, ask_opinion
 from dominoes_agents.interactive.position import read_position
 from dominoes_agents.loading import load_agent
-from dominoes_env import View
+from dominoes_env import View, holder_chances
 
 _HOLDER_SAMPLES = 4000
 
@@ -59,7 +58,7 @@ def _percent(share: float) -> str:
 
 
 def _holders_table(view: View, seed: int) -> Table:
-    rules, chances = view.rules, unseen_holders(view, _HOLDER_SAMPLES, seed)
+    rules, chances = view.rules, holder_chances(view, _HOLDER_SAMPLES, seed)
     holders = {}
     for seat, size in enumerate(view.hand_sizes):
         partner = ", partner" * (rules.side_of(seat) == rules.side_of(view.seat))

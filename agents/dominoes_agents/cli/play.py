@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dominoes_agents.cli.options import TableOptions, parse
 from dominoes_agents.cli.outputs import check_outputs
-from dominoes_agents.interactive.sitting import Sitting
+from dominoes_agents.interactive.live_match import LiveMatch
 from dominoes_agents.interactive.terminal import play_in_terminal
 from dominoes_agents.loading import load_agent
 from dominoes_agents.web.playing import Lobby
@@ -35,14 +35,14 @@ class PlayOptions(ServerOptions, TableOptions):
     """Fixes the deals and the agents' choices; fresh if not given."""
 
 
-def _play_and_record(sitting: Sitting, hints: str, path: Path) -> None:
+def _play_and_record(live: LiveMatch, hints: str, path: Path) -> None:
     if path.exists():
         raise DominoesError(f"{path} exists already; name a new file for the record")
     check_outputs(path)
     try:
-        play_in_terminal(sitting, hints)
+        play_in_terminal(live, hints)
     finally:
-        if record := sitting.record():
+        if record := live.record():
             write_file(path, json.dumps(record) + "\n")
             print(f"Wrote {path}")
         else:
@@ -55,12 +55,12 @@ def run(arguments: Sequence[str]) -> None:
         raise DominoesError("--record needs --terminal; the page has a link to download its record")
     rules = options.rules()
     # Also for the browser: a bad seat or agent is refused here, and the kernels are ready there.
-    sitting = Sitting(rules, options.seat, options.opponents, options.seed)
+    live = LiveMatch(rules, options.seat, options.opponents, options.seed)
     load_agent(options.hints, rules)
     if options.record:
-        _play_and_record(sitting, options.hints, options.record)
+        _play_and_record(live, options.hints, options.record)
     elif options.terminal:
-        play_in_terminal(sitting, options.hints)
+        play_in_terminal(live, options.hints)
     else:
         lobby = Lobby(
             options.settings(), options.seat, options.opponents, options.hints, options.seed

@@ -68,12 +68,9 @@ def _check_destination(options: ReplayOptions, path: Path) -> None:
 
 
 def _write_gif(options: ReplayOptions, game: Game, path: Path) -> None:
-    rounds = dict(played_rounds(game))
-    chosen = [
-        whole_number("a round", number, min(rounds) + 1, max(rounds) + 1) - 1
-        for number in options.rounds
-    ]
-    shown = [(number, rounds[number]) for number in chosen or rounds]
+    rounds = played_rounds(game)
+    chosen = [whole_number("a round", one, min(rounds), max(rounds)) for one in options.rounds]
+    shown = [rounds[number] for number in chosen or rounds]
     write_file(path, make_gif(game.rules, shown, options.seat))
     print(f"Wrote {path}")
 

@@ -21,9 +21,9 @@ from dominoes_agents.learning import cluster
 from dominoes_agents.learning.config import Config, find_config, make_config, read_config
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.policy import PolicyAgent
-from dominoes_agents.learning.run_folder import read_run_config
-from dominoes_agents.learning.training import held_out_seed, train
 from dominoes_agents.run_files import CONFIG_FILE
+from dominoes_agents.training.run import held_out_seed, train
+from dominoes_agents.training.run_folder import read_run_config
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import whole_number
 

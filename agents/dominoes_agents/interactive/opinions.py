@@ -23,7 +23,6 @@ class Opinion:
 
 
 def ask_opinion(agent: Agent, view: View) -> Opinion:
-    is_share = "chance" in agent.value_name or "probability" in agent.value_name
     try:
         values = agent.move_values(view)
     except AgentError as error:
@@ -33,7 +32,7 @@ def ask_opinion(agent: Agent, view: View) -> Opinion:
     except FAILURES as error:
         raise AgentError(f"{agent.name} {blame(error, None)}") from error
     moves = [
-        RankedMove(str(move), value, f"{value:.1%}" if is_share else f"{value:.2f}")
+        RankedMove(str(move), value, format(value, agent.value_format))
         for move, value in values.items()
     ]
     return Opinion(agent.name, agent.value_name, moves)

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
 
-from dominoes_agents.interactive.known_table import KnownTable, unseen_holders
+from dominoes_agents.interactive.known_table import KnownTable
 from dominoes_agents.interactive.notation import read_events, read_hand, write_event
-from dominoes_env import DominoesError, Event, Rules, Tile, View
+from dominoes_env import DominoesError, Event, Rules, Tile, View, holder_chances
 from dominoes_env.errors import whole_number
+from dominoes_env.rounds import read_scores
 
 
 def _give_seats(rules: Rules, events: list[Event], leader: int, forced: bool) -> list[Event]:
@@ -52,7 +53,7 @@ def _name_event(index: int, event: Event, seat: int) -> str:
 
 def _has_fitting_deal(view: View) -> bool:
     try:
-        unseen_holders(view, samples=1, seed=0)
+        holder_chances(view, samples=1, seed=0)
     except DominoesError:
         return False
     return True
@@ -102,9 +103,7 @@ def read_position(
 ) -> View:
     """The view of `seat`, on turn after `events`. See "Advice" in docs/play.md for the notation."""
     seat = whole_number("seat", seat, 0, rules.players - 1)
-    if len(scores) not in (0, rules.num_sides):
-        raise DominoesError(f"scores must be {rules.num_sides} numbers, one a side")
-    scores = [whole_number("a score", score, 0, rules.target - 1) for score in scores]
+    scores = read_scores(rules, scores if len(scores) else [0] * rules.num_sides)
     tiles, typed = read_hand(hand), read_events(events)
     _check_tiles(rules, tiles, typed)
     assumption = ""
@@ -122,7 +121,7 @@ def read_position(
             _dealt_hand(rules, tiles, [event for event in seated if event.seat == seat]),
             leader=leader,
             forced_opening=forced,
-            scores=scores or [0] * rules.num_sides,
+            scores=scores,
             round_number=0 if first_round else min(1, rules.max_rounds - 1),
         )
         return _follow(table, seated)

@@ -4,7 +4,7 @@ import io
 import string
 import sys
 
-from dominoes_agents.interactive.sitting import Sitting
+from dominoes_agents.interactive.live_match import LiveMatch
 from dominoes_env import DominoesError, IllegalMoveError
 from dominoes_env.render.narration import caption, describe_turns
 from dominoes_env.render.scene import Scene
@@ -13,27 +13,27 @@ from dominoes_env.render.text import draw_text
 _HELP = "Type a move such as 6-3 (touching half first) or its number in the list, hint, or quit."
 
 
-def _show(sitting: Sitting, scenes: list[Scene], told: int) -> None:
+def _show(live: LiveMatch, scenes: list[Scene], told: int) -> None:
     """Tell each round's events after the first `told`, and draw the table where they lead."""
     for scene in scenes:
         if scene.result or scene is scenes[-1]:
-            if turns := describe_turns(scene.events[told:], sitting.names):
+            if turns := describe_turns(scene.events[told:], live.names):
                 print("", *turns, sep="\n")
-            ending = caption(scene, sitting.names) if scene.result else ""
-            print(f"\n{draw_text(scene, sitting.names, ending)}")
+            ending = caption(scene, live.names) if scene.result else ""
+            print(f"\n{draw_text(scene, live.names, ending)}")
             told = 0
 
 
-def _show_hint(sitting: Sitting, agent: str) -> None:
-    opinion = sitting.hint(agent)
+def _show_hint(live: LiveMatch, agent: str) -> None:
+    opinion = live.hint(agent)
     print(f"{opinion.agent}: {opinion.value_name}")
     for ranked in opinion.moves:
         print(f"  {ranked.move} {ranked.text:>8}")
 
 
-def _take_turn(sitting: Sitting, hints: str) -> bool:
+def _take_turn(live: LiveMatch, hints: str) -> bool:
     """Ask until a move is made, and say whether one was."""
-    numbered = {str(number): move for number, move in enumerate(sitting.legal_moves(), 1)}
+    numbered = {str(number): move for number, move in enumerate(live.legal_moves(), 1)}
     menu = "   ".join(f"{number}) {move}" for number, move in numbered.items())
     while True:
         try:
@@ -44,11 +44,11 @@ def _take_turn(sitting: Sitting, hints: str) -> bool:
             return False
         try:
             if answer in ("hint", "h"):
-                _show_hint(sitting, hints)
+                _show_hint(live, hints)
             elif answer in ("", "help", "?") or (answer in set(string.digits) - numbered.keys()):
                 print(_HELP)
             else:
-                sitting.play(numbered.get(answer, answer))
+                live.play(numbered.get(answer, answer))
                 return True
         except IllegalMoveError as error:
             print(f"Not played: {error}")
@@ -56,20 +56,20 @@ def _take_turn(sitting: Sitting, hints: str) -> bool:
             print(f"Nothing changed: {error}")
 
 
-def play_in_terminal(sitting: Sitting, hints: str) -> None:
+def play_in_terminal(live: LiveMatch, hints: str) -> None:
     """Play until the match ends or the person leaves."""
     # A stray byte, or an encoding with no box-drawing characters, should not end a match.
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    for seat, agent in sitting.agents.items():
-        is_partner = sitting.rules.side_of(seat) == sitting.rules.side_of(sitting.seat)
-        print(f"{sitting.names[seat]} is {agent.name}{', your partner' * is_partner}.")
+    for seat, agent in live.agents.items():
+        is_partner = live.rules.side_of(seat) == live.rules.side_of(live.seat)
+        print(f"{live.names[seat]} is {agent.name}{', your partner' * is_partner}.")
     print(_HELP)
     step = told = 0
     while True:
-        scenes = [scene for _, scene in sitting.scenes(step)]
-        _show(sitting, scenes, told)
-        step, told = sitting.step, len(scenes[-1].events)
-        if sitting.game.is_over or not _take_turn(sitting, hints):
+        scenes = [scene for _, scene in live.scenes(step)]
+        _show(live, scenes, told)
+        step, told = live.step, len(scenes[-1].events)
+        if live.game.is_over or not _take_turn(live, hints):
             return

@@ -1,19 +1,18 @@
-"""Training by PPO and deep Monte Carlo. See docs/training.md."""
+"""A learner: an encoder, a network and an algorithm. See docs/training.md."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from dominoes_agents.learning.config import Config
 
 if TYPE_CHECKING:
-    from dominoes_agents.learning.training import train
+    from dominoes_agents.training.run import train
 
 __all__ = ["Config", "train"]
 
 
 def __getattr__(name: str) -> Any:
-    # Playing a trained agent should not wait for TensorBoard and Matplotlib to load.
+    # `train` is public here, but lives in a higher layer: it names agents and uses the arena.
     if name == "train":
-        from dominoes_agents.learning.training import train
-
-        return train
+        return importlib.import_module("dominoes_agents.training.run").train
     raise AttributeError(name)

@@ -13,7 +13,8 @@ from pydantic import BaseModel, ValidationError
 from torch import Tensor
 
 from dominoes_agents.learning.config import Algorithm, Inputs
-from dominoes_agents.learning.networks import MoveNetwork
+from dominoes_agents.learning.encoder import ENCODERS
+from dominoes_agents.learning.networks import MoveNetwork, Policy
 from dominoes_env import ENV_VERSION, DominoesError, Rules
 from dominoes_env.errors import explain
 from dominoes_env.files import write_file
@@ -30,6 +31,8 @@ class Header(BaseModel):
     env_version: int = ENV_VERSION
     rules: dict[str, Any]
     algorithm: Algorithm
+    encoder: int = 1
+    """Its version, which is written only where it is not 1."""
     inputs: Inputs
     hidden: tuple[int, ...]
     steps: int
@@ -57,7 +60,7 @@ def section(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
 
 def write_checkpoint(path: Path, header: Header, tensors: Mapping[str, Tensor]) -> None:
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    text = header.model_dump_json()
+    text = header.model_dump_json(exclude={"encoder"} if header.encoder == 1 else None)
     metadata = {"format": str(CHECKPOINT_FORMAT), "header": text, "sha256": _checksum(text, plain)}
     write_file(path, safetensors.torch.save(plain, metadata))
 
@@ -109,14 +112,17 @@ def read_checkpoint(path: Path) -> tuple[Header, dict[str, Tensor]]:
     return header, tensors
 
 
-def read_network(path: Path) -> tuple[Header, MoveNetwork]:
+def read_policy(path: Path) -> tuple[Header, Policy]:
     """The policy in a checkpoint."""
     header, tensors = read_checkpoint(path)
+    if header.encoder not in ENCODERS:
+        raise DominoesError(f"{path} needs encoder {header.encoder}, which is from a later release")
+    encoder = ENCODERS[header.encoder](Rules.preset(**header.rules), header.inputs)
     try:
         # On the meta device nothing is allocated, and torch's global random state is left alone.
         with torch.device("meta"):
-            network = MoveNetwork(Rules.preset(**header.rules), header.inputs, header.hidden)
+            network = MoveNetwork(encoder.width, header.hidden)
         network.load_state_dict(section("policy", tensors), assign=True)
     except RuntimeError:
         raise DominoesError(f"{path} is damaged: its weights do not fit its header") from None
-    return header, network.float()
+    return header, Policy(encoder, network.float())

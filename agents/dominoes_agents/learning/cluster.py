@@ -2,10 +2,10 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import torch
-from torch import Tensor, distributed
+from torch import distributed, nn
 
 from dominoes_env import DominoesError
 
@@ -46,9 +46,6 @@ def total(*numbers: float) -> list[float]:
     return sums.tolist()
 
 
-def average_in_place(tensors: Sequence[Tensor]) -> None:
-    if distributed.is_initialized():
-        flat = torch.cat([tensor.flatten() for tensor in tensors]) / distributed.get_world_size()
-        distributed.all_reduce(flat)
-        for tensor, mean in zip(tensors, flat.split([one.numel() for one in tensors]), strict=True):
-            tensor.copy_(mean.view_as(tensor))
+def shared(module: nn.Module) -> nn.Module:
+    """The module, with its gradients averaged over the processes."""
+    return nn.parallel.DistributedDataParallel(module) if distributed.is_initialized() else module

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dominoes_env.engine.state import Array
+from dominoes_env import Array
 
 REWARD_SCALE = 5.0
 """Brings a round's change in the chance to win near a spread of 1."""

@@ -2,21 +2,24 @@
 
 import numpy as np
 
-from dominoes_agents.chances import match_chance
+from dominoes_agents.chances import match_chance, strengths_for
 from dominoes_agents.learning.config import CriticSight
-from dominoes_agents.learning.features import put, sort_suits
-from dominoes_env import Rules
-from dominoes_env.engine.bits import count_bits, widen
-from dominoes_env.engine.compiler import kernel
-from dominoes_env.engine.sets import (
+from dominoes_agents.learning.encoder import put, sort_suits
+from dominoes_env import Array, Rules
+from dominoes_env.engine.api import (
     DOUBLES,
     EITHER_HALF_IN,
     MOST_SUITS,
     SUIT_TILES,
+    GameState,
+    count_bits,
     count_pips,
+    helper,
+    kernel,
+    laid_tiles,
+    seat_after,
+    side_of,
 )
-from dominoes_env.engine.state import Array, GameState
-from dominoes_env.engine.table import seat_after, side_of
 
 
 def critic_width(rules: Rules, sight: CriticSight) -> int:
@@ -27,11 +30,11 @@ def critic_width(rules: Rules, sight: CriticSight) -> int:
     return seat if sight == "seat" else seat + (rules.players - 1) * hand
 
 
-@kernel
-def _write_public(game: GameState, order: Array, row: Array) -> int:
+@helper
+def _write_public(game: GameState, strengths: Array, order: Array, row: Array) -> int:
     table = game.table
     rules, mover = table.rules, table.turn
-    chance = match_chance(table, side_of(table, mover))
+    chance = match_chance(table, side_of(table, mover), strengths)
     column = put(row, 0, 4 * chance * (1 - chance))
     column = put(row, column, table.boneyard_size / 7)
     for steps in range(rules.sides):
@@ -41,7 +44,7 @@ def _write_public(game: GameState, order: Array, row: Array) -> int:
     for steps in range(rules.players):
         column = put(row, column, table.hand_sizes[seat_after(table, mover, steps)] / 3 - 1)
         column = put(row, column, seat_after(table, mover, steps) == table.leader)
-    laid = table.laid[0] | table.laid[1] | table.laid[2] | table.laid[3]
+    laid = laid_tiles(table)
     for suit in order[: rules.suits]:
         column = put(row, column, suit / 3 - 1)
         column = put(row, column, table.ends[suit] / 2)
@@ -51,7 +54,7 @@ def _write_public(game: GameState, order: Array, row: Array) -> int:
     return column
 
 
-@kernel
+@helper
 def _write_hand(game: GameState, hand: int, order: Array, row: Array, column: int) -> int:
     fitting = count_bits(hand & EITHER_HALF_IN[game.table.open_suits])
     column = put(row, column, count_pips(hand) / 12 - 1)
@@ -66,23 +69,23 @@ def _write_hand(game: GameState, hand: int, order: Array, row: Array, column: in
 
 
 @kernel
-def _write_rows(games: Array, chosen: Array, order: Array, rows: Array) -> None:
+def _write_rows(games: Array, chosen: Array, strengths: Array, order: Array, rows: Array) -> None:
     for index in range(len(chosen)):
         game, row = games[chosen[index]], rows[index]
         table = game.table
         for suit in range(table.rules.suits):
             held = count_bits(game.hands[table.turn] & SUIT_TILES[suit])
             order[suit] = (table.ends[suit] > 0) << 8 | held << 4 | suit
-        sort_suits(order, widen(table.rules.suits))
-        column = _write_public(game, order, row)
+        sort_suits(order, table.rules.suits)
+        column = _write_public(game, strengths, order, row)
         for steps in range(table.rules.players):
             if column < len(row):
                 hand = game.hands[seat_after(table, table.turn, steps)]
                 column = _write_hand(game, hand, order, row, column)
 
 
-def critic_features(games: Array, chosen: Array, width: int) -> Array:
+def critic_features(rules: Rules, sight: CriticSight, games: Array, chosen: Array) -> Array:
     """float32 (chosen, width), for the seats on turn in `games[chosen]`."""
-    rows = np.empty((len(chosen), width), np.float32)
-    _write_rows(games, chosen, np.zeros(MOST_SUITS, np.int64), rows)
+    rows = np.empty((len(chosen), critic_width(rules, sight)), np.float32)
+    _write_rows(games, chosen, strengths_for(rules), np.zeros(MOST_SUITS, np.int64), rows)
     return rows

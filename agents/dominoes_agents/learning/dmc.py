@@ -11,17 +11,17 @@ import torch
 
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout import Collector
-from dominoes_env.engine.state import Array
+from dominoes_env import Array
 
 
 def iterations(learner: Learner, collector: Collector) -> Iterator[tuple[int, dict[str, float]]]:
     """Play and learn without end, yielding each rollout's size and last metrics."""
-    config, network = learner.config, learner.network
+    config, policy = learner.config, learner.policy
     action_ids = np.arange(learner.rules.num_actions)
 
     def behaviour(observations: Array, masks: Array) -> Array:
         epsilon = learner.anneal(config.epsilon, config.final_epsilon)
-        best = network.scores(observations, masks).argmax(axis=1, keepdims=True) == action_ids
+        best = policy.scores(observations, masks).argmax(axis=1, keepdims=True) == action_ids
         return np.array((1 - epsilon) * best + epsilon * masks / masks.sum(axis=1, keepdims=True))
 
     while True:
@@ -29,7 +29,7 @@ def iterations(learner: Learner, collector: Collector) -> Iterator[tuple[int, di
         for batch in experience.minibatches(config, collector.random):
             # Masking all but the move that was made spares scoring the others.
             made = batch.actions[:, None] == action_ids
-            values = network(batch.observations, made)[learner.tensor(made)]
+            values = learner.scores(batch.observations, made)[learner.tensor(made)]
             outcomes = learner.tensor(batch.returns - batch.values)
             value_loss = torch.nn.functional.mse_loss(values, outcomes)
             critic_loss = learner.critic_loss(batch)

@@ -1,6 +1,7 @@
 """The networks, the optimiser and the schedule: all that a checkpoint must bring back."""
 
 import copy
+import math
 from collections import deque
 from pathlib import Path
 from typing import Any
@@ -18,13 +19,13 @@ from dominoes_agents.learning.checkpoints import (
 )
 from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.critic import critic_width
+from dominoes_agents.learning.encoder import MoveEncoder
 from dominoes_agents.learning.muon import Muon
-from dominoes_agents.learning.networks import MoveNetwork, Scorer
+from dominoes_agents.learning.networks import MoveNetwork, Policy, Scorer
 from dominoes_agents.learning.policy import PolicyAgent
 from dominoes_agents.learning.rollout import Experience
 from dominoes_agents.stopping import uninterrupted
-from dominoes_env import DominoesError, Rules
-from dominoes_env.engine.state import Array
+from dominoes_env import Array, DominoesError, Rules
 
 _SNAPSHOTS_KEPT = 4
 
@@ -37,11 +38,14 @@ class Learner:
     def __init__(self, rules: Rules, config: Config) -> None:
         self.rules, self.config = rules, config
         self.device = cluster.resolve_device(config.device)
+        encoder = MoveEncoder(rules, config.inputs)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(config.seed)
-            self.network = MoveNetwork(rules, config.inputs, config.hidden).to(self.device)
+            self.network = MoveNetwork(encoder.width, config.hidden).to(self.device)
             self.critic = Scorer(critic_width(rules, config.critic), config.critic_hidden)
         self._parameters = [*self.network.parameters(), *self.critic.to(self.device).parameters()]
+        self.policy = Policy(encoder, self.network)
+        self._shared_network, self._shared_critic = map(cluster.shared, (self.network, self.critic))
         matrices = {one: None for one in self._parameters if one.ndim == 2 and len(one) > 1}
         vectors = [one for one in self._parameters if one not in matrices]
         self.optimisers = {
@@ -61,7 +65,7 @@ class Learner:
 
     def agent(self, name: str = "trained") -> PolicyAgent:
         """The network as it stands, and as it goes on learning."""
-        return PolicyAgent(name, self.network, self.config.algorithm)
+        return PolicyAgent(name, self.policy, self.config.algorithm)
 
     def anneal(self, first: float, last: float) -> float:
         return first + (last - first) * self.progress
@@ -69,34 +73,36 @@ class Learner:
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.device)
 
+    def scores(self, observations: Array, masks: Array) -> Tensor:
+        """The network's scores, for a loss."""
+        scores: Tensor = self._shared_network(*self.policy.encode(observations, masks))
+        return scores
+
     def critic_loss(self, batch: Experience) -> Tensor:
-        values = self.critic(self.tensor(batch.critic_inputs))
+        values = self._shared_critic(self.tensor(batch.critic_inputs))
         return torch.nn.functional.mse_loss(values, self.tensor(batch.returns))
 
     @uninterrupted()
     def descend(self, loss: Tensor) -> None:
         """Take one gradient step, the same in every process, unless the loss is not finite."""
-        cluster.total(0)  # fails at once if another process has stopped; a GPU would wait for it
+        # On the CPU this fails at once if another process has stopped; a GPU would wait for it.
+        self._require_finite(*cluster.total(loss.item()))
         for optimiser in self.optimisers.values():
             optimiser.zero_grad()
         loss.backward()
-        mean_loss = loss.detach().clone()
-        gradients = [one.grad for one in self._parameters if one.grad is not None]
-        cluster.average_in_place([*gradients, mean_loss])
         length = torch.nn.utils.clip_grad_norm_(self._parameters, self.config.max_grad_norm)
-        self._require_finite(mean_loss + length)
+        self._require_finite(length.item())
         for optimiser in self.optimisers.values():
             optimiser.param_groups[0]["lr"] = self.anneal(self.config.learning_rate, 0)
             optimiser.step()
 
     def check_health(self, observations: Array, masks: Array) -> None:
         """A rollout's last step has no later loss to show that it diverged."""
-        with torch.no_grad():
-            spread = self.network(observations, masks)[self.tensor(masks > 0)].square().sum()
-            self._require_finite(spread + sum(one.square().sum() for one in self._parameters))
+        scores = torch.from_numpy(self.policy.scores(observations, masks)[masks > 0])
+        self._require_finite(sum(one.square().sum().item() for one in (scores, *self._parameters)))
 
-    def _require_finite(self, value: Tensor) -> None:
-        if not value.isfinite():
+    def _require_finite(self, value: float) -> None:
+        if not math.isfinite(value):
             raise DivergedError(
                 f"the loss or the network is not finite after {self.steps:,} steps, and a lower "
                 "learning_rate may help"
@@ -109,6 +115,7 @@ class Learner:
         return Header(
             rules=self.rules.to_dict(),
             algorithm=self.config.algorithm,
+            encoder=self.policy.encoder.version,
             inputs=self.config.inputs,
             hidden=self.config.hidden,
             steps=self.steps,

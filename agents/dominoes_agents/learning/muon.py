@@ -1,6 +1,7 @@
 """The Muon optimiser, which learns more from each decision here than Adam alone.
 
-`torch.optim.Muon` works in bfloat16, which most CPUs must emulate; this one keeps to float32.
+`torch.optim.Muon` needs torch 2.9 and works in bfloat16, which most CPUs must emulate at six times
+the cost. This one takes the same steps in float32.
 """
 
 from collections.abc import Iterable
@@ -33,7 +34,7 @@ class Muon(torch.optim.Optimizer):
 
     def step(self, closure: Any = None) -> Any:
         group = self.param_groups[0]
-        for matrix in group["params"]:
+        for matrix in (one for one in group["params"] if one.grad is not None):
             momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
             momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
             direction = _orthogonalise(matrix.grad.lerp(momentum, _MOMENTUM))

@@ -1,4 +1,4 @@
-"""The networks."""
+"""The networks, which know only tensors, and `Policy`, which joins one to its encoder."""
 
 import itertools
 from collections.abc import Sequence
@@ -7,10 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dominoes_agents.learning.config import Inputs
-from dominoes_agents.learning.features import MoveFeatures
-from dominoes_env import Rules
-from dominoes_env.engine.state import Array
+from dominoes_agents.learning.encoder import MoveEncoder
+from dominoes_env import Array
 
 # Not -inf, which would turn the entropy's 0 * log(0) into NaN.
 ILLEGAL_SCORE = -1e9
@@ -33,30 +31,33 @@ class Scorer(nn.Sequential):
 class MoveNetwork(nn.Module):
     """Scores every legal move with the same weights: logits for PPO, values for DMC."""
 
-    def __init__(self, rules: Rules, inputs: Inputs, hidden: Sequence[int]) -> None:
+    def __init__(self, width: int, hidden: Sequence[int]) -> None:
         super().__init__()
-        self.rules, self.inputs, self.hidden = rules, inputs, tuple(hidden)
-        self.features = MoveFeatures(rules, inputs)
-        self.scorer = Scorer(self.features.width, hidden)
+        self.hidden, self.scorer = tuple(hidden), Scorer(width, hidden)
 
-    @property
-    def device(self) -> torch.device:
-        return next(self.parameters()).device
+    def forward(self, rows: Tensor, masks: Tensor) -> Tensor:
+        """From a row for each true mask entry to (decisions, actions), else ILLEGAL_SCORE."""
+        legal: Tensor = self.scorer(rows).clamp(min=ILLEGAL_SCORE / 2)  # whatever the weights
+        return legal.new_full(masks.shape, ILLEGAL_SCORE).masked_scatter(masks, legal)
 
-    def forward(self, observations: Array, masks: Array) -> Tensor:
-        """float32 (decisions, actions), with ILLEGAL_SCORE where the mask is 0."""
-        rows, slots = (
-            torch.from_numpy(array).to(self.device) for array in self.features(observations, masks)
-        )
-        scores = torch.full((masks.size,), ILLEGAL_SCORE, device=self.device)
-        legal = self.scorer(rows).clamp(min=ILLEGAL_SCORE / 2)  # whatever the weights
-        return scores.scatter(0, slots, legal).view(masks.shape)
+
+class Policy:
+    """Scores for an environment's own observations and masks."""
+
+    def __init__(self, encoder: MoveEncoder, network: MoveNetwork) -> None:
+        self.rules, self.encoder, self.network = encoder.rules, encoder, network
+
+    def encode(self, observations: Array, masks: Array) -> tuple[Tensor, Tensor]:
+        """The network's arguments."""
+        device = next(self.network.parameters()).device
+        rows = torch.from_numpy(self.encoder(observations, masks))
+        return rows.to(device), torch.from_numpy(masks != 0).to(device)
 
     def scores(self, observations: Array, masks: Array) -> Array:
-        """`forward` as a NumPy array, with no gradient."""
+        """float32 (decisions, actions), with no gradient."""
         if len(masks) > _DECISIONS_A_CALL:
-            half = len(masks) // 2
-            halves = (slice(half), slice(half, None))
+            halves = (slice(len(masks) // 2), slice(len(masks) // 2, None))
             return np.concatenate([self.scores(observations[one], masks[one]) for one in halves])
         with torch.inference_mode():
-            return self.forward(observations, masks).cpu().numpy()
+            scores: Array = self.network(*self.encode(observations, masks)).cpu().numpy()
+        return scores

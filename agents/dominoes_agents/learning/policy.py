@@ -7,12 +7,11 @@ import numpy as np
 from scipy import special
 
 from dominoes_agents.agent import Agent, same_game
-from dominoes_agents.learning.checkpoints import read_network
+from dominoes_agents.learning.checkpoints import read_policy
 from dominoes_agents.learning.credit import REWARD_SCALE
-from dominoes_agents.learning.networks import MoveNetwork
+from dominoes_agents.learning.networks import Policy
 from dominoes_agents.run_files import POLICY_FILE
-from dominoes_env import DominoesError, Rules, Views
-from dominoes_env.engine.state import Array
+from dominoes_env import Array, DominoesError, Rules, Views
 from dominoes_env.errors import flag, fold
 from dominoes_env.observation import layout_of
 
@@ -30,19 +29,22 @@ def sample_actions(probabilities: Array, random: np.random.Generator) -> Array:
 class PolicyAgent(Agent):
     """A trained agent. Call it with an observation and mask, or a batch of them, for actions."""
 
+    value_format = ".1%"
+
     def __init__(
         self,
         name: str,
-        network: MoveNetwork,
+        policy: Policy,
         algorithm: str,
         seed: int | None = None,
         greedy: bool = True,
     ) -> None:
-        super().__init__(name, network.rules, seed)
+        super().__init__(name, policy.rules, seed)
         greedy = flag("greedy", greedy)
         if algorithm == "dmc" and not greedy:
             raise DominoesError(f"{name} values moves, and has no probabilities to sample from")
-        self.network, self.algorithm, self.greedy = network, algorithm, greedy
+        self.policy, self.network = policy, policy.network
+        self.algorithm, self.greedy = algorithm, greedy
         self.value_name = "probability" if algorithm == "ppo" else "gain in the chance to win"
 
     def __call__(self, observation: Any, action_mask: Any) -> Any:
@@ -57,7 +59,7 @@ class PolicyAgent(Agent):
         return self._pick(*views.observe())
 
     def _pick(self, observations: Array, masks: Array) -> Array:
-        scores = self.network.scores(observations, masks)
+        scores = self.policy.scores(observations, masks)
         if self.greedy:
             return np.asarray(scores.argmax(axis=1))
         return sample_actions(special.softmax(scores, axis=1), self._random)
@@ -65,7 +67,7 @@ class PolicyAgent(Agent):
     def score(self, views: Views) -> Array:
         self._check(views)
         observations, masks = views.observe()
-        scores = self.network.scores(observations, masks)
+        scores = self.policy.scores(observations, masks)
         values = (
             special.softmax(scores, axis=1) if self.algorithm == "ppo" else scores / REWARD_SCALE
         )
@@ -96,9 +98,9 @@ def load_policy(
             f"`{_train_command(name, rules)} --out DIR`, and give DIR as the agent, or champion=DIR"
         )
     path = path / POLICY_FILE if path.is_dir() else path
-    header, network = read_network(path)
-    if not same_game(network.rules, rules):
-        raise DominoesError(f"{name} was trained for {network.rules}, not for {rules}")
-    agent = PolicyAgent(name, network, header.algorithm, seed, greedy)
+    header, policy = read_policy(path)
+    if not same_game(policy.rules, rules):
+        raise DominoesError(f"{name} was trained for {policy.rules}, not for {rules}")
+    agent = PolicyAgent(name, policy, header.algorithm, seed, greedy)
     agent.files = (path,)
     return agent

@@ -6,15 +6,15 @@ import torch
 
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout import Collector
-from dominoes_env.engine.state import Array
+from dominoes_env import Array
 
 
 def iterations(learner: Learner, collector: Collector) -> Iterator[tuple[int, dict[str, float]]]:
     """Play and learn without end, yielding each rollout's size and last metrics."""
-    config, network = learner.config, learner.network
+    config, policy = learner.config, learner.policy
 
     def behaviour(observations: Array, masks: Array) -> Array:
-        return torch.from_numpy(network.scores(observations, masks)).softmax(dim=1).numpy()
+        return torch.from_numpy(policy.scores(observations, masks)).softmax(dim=1).numpy()
 
     while True:
         experience = collector.collect(behaviour, learner.critic, config.gae_lambda)
@@ -23,7 +23,7 @@ def iterations(learner: Learner, collector: Collector) -> Iterator[tuple[int, di
             advantages = learner.tensor(batch.returns - batch.values)
             advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
 
-            logits = network(batch.observations, batch.masks)
+            logits = learner.scores(batch.observations, batch.masks)
             probabilities, logs = logits.softmax(dim=1), logits.log_softmax(dim=1)
             taken = probabilities.gather(1, learner.tensor(batch.actions)[:, None])[:, 0]
             ratios = taken / learner.tensor(batch.probabilities)

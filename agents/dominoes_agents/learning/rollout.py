@@ -6,17 +6,15 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from dominoes_agents.agent import Agent, AgentError, act_checked
-from dominoes_agents.chances import match_chance
+from dominoes_agents.agent import Agent
+from dominoes_agents.chances import seat_chances
+from dominoes_agents.driver import CALLER, GAME_DICE_FOR_BOTS, NO_MOVE, Driver
 from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.credit import REWARD_SCALE, lambda_returns
-from dominoes_agents.learning.critic import critic_features, critic_width
+from dominoes_agents.learning.critic import critic_features
 from dominoes_agents.learning.networks import Scorer
 from dominoes_agents.learning.policy import sample_actions
-from dominoes_env import DominoesError, Rules, VectorEnv
-from dominoes_env.engine.compiler import kernel
-from dominoes_env.engine.state import Array, take_records
-from dominoes_env.engine.table import side_of
+from dominoes_env import Array, DominoesError, Rules, VectorEnv
 
 Behaviour = Callable[[Array, Array], Array]
 """From observations and masks to each action's probability."""
@@ -48,14 +46,6 @@ class Experience(NamedTuple):
                 yield self.take(rows)
 
 
-@kernel
-def _write_chances(games: Array, chances: Array) -> None:
-    for row in range(len(games)):
-        table = games[row].table
-        for seat in range(table.rules.players):
-            chances[row, seat] = match_chance(table, side_of(table, seat))
-
-
 class Collector:
     """Plays the learner against `opponents`, where None stands for self-play.
 
@@ -66,37 +56,27 @@ class Collector:
     def __init__(
         self, rules: Rules, config: Config, opponents: Sequence[Agent | None], seed: int
     ) -> None:
-        self.config, self.opponents = config, opponents
+        self.rules, self.config = rules, config
         self.random = np.random.default_rng(seed)
         self.envs = VectorEnv(rules, config.num_envs, seed, skip_forced=True, threads=1)
         self.batch = self.envs.reset()
-        self._critic_width = critic_width(rules, config.critic)
         games = np.arange(config.num_envs)
-        self._opponent_of = games % len(opponents)
+        indices = np.cumsum([opponent is not None for opponent in opponents]) - 1
+        rivals = np.where([one is None for one in opponents], CALLER, indices)[
+            games % len(opponents)
+        ]
         learner_side = games // len(opponents) % rules.num_sides
-        self_play = np.array([opponent is None for opponent in opponents])[self._opponent_of]
         own_seats = np.arange(rules.players) % rules.num_sides == learner_side[:, None]
-        self._learner_seats = own_seats | self_play[:, None]
-        self._chances = self._current_chances(games)
+        lineups = np.where(own_seats, CALLER, rivals[:, None])
+        agents = [opponent for opponent in opponents if opponent is not None]
+        self._driver = Driver(rules, agents, lineups, GAME_DICE_FOR_BOTS)
+        self._chances = seat_chances(rules, self.envs.games).astype(np.float32)
         # Compile what the first rollout would, so that a run's clock does not count it.
-        critic_features(self.envs.games, games, self._critic_width)
+        critic_features(rules, config.critic, self.envs.games, games)
+        Driver(rules, [], np.full_like(lineups, CALLER), GAME_DICE_FOR_BOTS).next_actions(
+            self.envs.games
+        )
         self.step(self.envs.sample_actions())
-
-    def _current_chances(self, rows: Array) -> Array:
-        chances = np.empty((len(rows), self.envs.rules.players), np.float32)
-        _write_chances(take_records(self.envs.games, rows), chances)
-        return chances
-
-    def _opponents_actions(self, learners_turn: Array) -> Array:
-        actions = np.zeros(self.envs.num_envs, np.int64)
-        for index, opponent in enumerate(self.opponents):
-            rows = np.flatnonzero(~learners_turn & (self._opponent_of == index))
-            if opponent is not None and len(rows):
-                try:
-                    actions[rows] = act_checked(opponent, self.envs.views(rows))
-                except AgentError as error:
-                    raise AgentError(f"the opponent {opponent.name} {error}") from error
-        return actions
 
     def step(self, actions: Array) -> tuple[Array, Array]:
         """Each seat's reward, and whether the step closed the account that `credit` keeps."""
@@ -105,12 +85,9 @@ class Collector:
         batch = self.batch = self.envs.step(actions)
         match_ended = batch.terminated | batch.truncated
         round_ended = match_ended | (round_numbers != before)
-        rows = np.flatnonzero(round_ended)
-        chances = self._current_chances(rows)
-        outcome = np.where(batch.terminated[rows, None], batch.rewards[rows] > 0, chances)
-        rewards = np.zeros_like(self._chances)
-        rewards[rows] = REWARD_SCALE * (outcome - self._chances[rows])
-        self._chances[rows] = chances
+        chances = seat_chances(self.rules, self.envs.games).astype(np.float32)
+        outcome = np.where(batch.terminated[:, None], batch.rewards > 0, chances)
+        rewards, self._chances = REWARD_SCALE * (outcome - self._chances), chances
         return rewards, round_ended if self.config.credit == "round" else match_ended
 
     def collect(self, behaviour: Behaviour, critic: Scorer, decay: float) -> Experience:
@@ -118,13 +95,13 @@ class Collector:
         decisions, steps = [], []
         for _ in range(self.config.rollout_steps):
             seats = self.batch.player.copy()
-            learners_turn = self._learner_seats[games, seats]
+            actions = self._driver.next_actions(self.envs.games)
+            learners_turn = actions == NO_MOVE
             rows = np.flatnonzero(learners_turn)
             observations, masks = self.batch.observation[rows], self.batch.action_mask[rows]
             probabilities = behaviour(observations, masks)
-            actions = self._opponents_actions(learners_turn)
             chosen = actions[rows] = sample_actions(probabilities, self.random)
-            inputs = critic_features(self.envs.games, rows, self._critic_width)
+            inputs = critic_features(self.rules, self.config.critic, self.envs.games, rows)
             values = np.zeros(len(games), np.float32)
             with torch.inference_mode():
                 device = next(critic.parameters()).device

@@ -3,34 +3,30 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import prange
 
-from dominoes_agents.one_seat.turns import (
-    IDLE_ACTION,
-    LEARNER,
-    NO_MOVE,
-    SEATING,
-    next_move,
-    opponent_of,
-    take_seats,
+from dominoes_agents.driver import NO_MOVE, can_go_on, next_move
+from dominoes_agents.one_seat.pools import IDLE_ACTION, draw_seats
+from dominoes_env import Array
+from dominoes_env.engine.api import (
+    RUNNING,
+    GameState,
+    for_each_row,
+    forfeit,
+    inline,
+    is_legal,
+    is_terminated,
+    kernel,
+    observe,
+    pay_round,
+    play,
+    start_match,
 )
-from dominoes_env.engine.bits import widen
-from dominoes_env.engine.compiler import inline, kernel, parallel_kernel
-from dominoes_env.engine.deal import start_match, start_next_round
-from dominoes_env.engine.episodes import is_terminated, pay_round, pay_side
-from dominoes_env.engine.observation import observe
-from dominoes_env.engine.scoring import match_is_over
-from dominoes_env.engine.state import BLOCKED, RUNNING, Array, GameState
-from dominoes_env.engine.table import is_legal, move_of, side_of
-from dominoes_env.engine.turns import play
 from dominoes_env.rules import MOST_PLAYERS
 
 EPISODE = np.dtype(
     [
-        ("seating", SEATING),
         ("owed", np.float64, MOST_PLAYERS),  # earned since the last step that paid
-        ("steps", np.int64),
-        ("just_dealt", np.bool_),
+        ("steps", np.int64),  # shown so far, with the one that shows the deal
         ("forfeited", np.bool_),
         ("end_shown", np.bool_),
     ],
@@ -38,18 +34,7 @@ EPISODE = np.dtype(
 )
 
 
-class Setup(NamedTuple):
-    """What all games share. The arrays but `bots` hold one record."""
-
-    lineup: Array
-    bots: Array
-    task: Array
-    offsets: Array
-    forfeit_cost: float
-    most_steps: int
-
-
-class Shown(NamedTuple):
+class StepResults(NamedTuple):
     """What a step returns, one row a game."""
 
     observation: Array
@@ -57,117 +42,74 @@ class Shown(NamedTuple):
     reward: Array
     terminated: Array
     truncated: Array
-    seat: Array
-    opponent: Array
+
+
+class Episodes(NamedTuple):
+    """All that a step works on: arrays with a row for each game, then what all games share."""
+
+    games: Array
+    progress: Array
+    seatings: Array
+    drawn: Array
+    choices: Array
+    agents: Array
+    task: Array
+    offsets: Array
+    skip_forced: bool
+    forfeit_cost: float
+    most_steps: int
 
 
 @inline
-def _start_episode(game: GameState, episode: Any, setup: Setup, match: int) -> None:
-    start_match(game, match)
-    take_seats(game, episode.seating, setup.lineup[0])
-    for seat in range(MOST_PLAYERS):
-        episode.owed[seat] = 0
-    episode.steps = 0
-    episode.just_dealt, episode.forfeited, episode.end_shown = True, False, False
-
-
-@inline
-def _play(game: GameState, episode: Any, setup: Setup, move: int) -> None:
-    """Make a move and deal again when due, so that a round stays ended only with its episode."""
-    play(game, move)
-    if game.table.end != RUNNING:
-        pay_round(game.table, setup.task[0], episode.owed)
-        if not match_is_over(game.table):
-            start_next_round(game)
-
-
-@inline
-def _is_illegal(game: GameState, action: int) -> bool:
-    table = game.table
-    return table.end == RUNNING and not is_legal(table, game.hands[table.turn], action)
-
-
-@inline
-def _play_bots(game: GameState, episode: Any, setup: Setup) -> None:
-    while game.table.end == RUNNING:
-        move = next_move(game, episode.seating, setup.lineup[0], setup.bots)
-        if move == NO_MOVE:
-            return
-        _play(game, episode, setup, move)
-    episode.seating.waiting_for = LEARNER
-
-
-@inline
-def _show(game: GameState, episode: Any, setup: Setup, out: Shown, row: int) -> None:
+def _show(
+    game: GameState, episode: Any, seat: int, batch: Episodes, out: StepResults, row: int
+) -> None:
     """Write one row of `out`. A new episode keeps its reward and its end for its first step."""
-    table, seat, mask = game.table, episode.seating.seat, out.action_mask[row]
-    observe(game, seat, setup.offsets[0], out.observation[row], mask)
-    out.seat[row], out.opponent[row] = seat, opponent_of(episode.seating, setup.lineup[0])
-    out.reward[row], out.terminated[row], out.truncated[row] = 0, False, False
-    if table.end != RUNNING:
-        mask[IDLE_ACTION] = 1
-    if episode.just_dealt:
-        episode.just_dealt = False
-        return
-    out.reward[row], episode.owed[seat] = episode.owed[seat], 0
-    if table.end != RUNNING:
-        out.terminated[row] = episode.forfeited or is_terminated(table, setup.task[0])
-        out.truncated[row], episode.end_shown = not out.terminated[row], True
+    table = game.table
+    observe(game, seat, batch.offsets[0], out.observation[row], out.action_mask[row])
+    out.action_mask[row, IDLE_ACTION] |= table.match_over
+    if episode.steps:
+        out.reward[row], episode.owed[seat] = episode.owed[seat], 0
+        terminated = table.match_over and (episode.forfeited or is_terminated(table, batch.task[0]))
+        truncated = (table.match_over and not terminated) or episode.steps == batch.most_steps
+        out.terminated[row], out.truncated[row] = terminated, truncated
+        episode.end_shown = terminated or truncated
     episode.steps += 1
-    if episode.steps == setup.most_steps:
-        out.truncated[row] = episode.end_shown = True
 
 
 @kernel
-def first_illegal(games: Array, episodes: Array, actions: Array) -> int:
+def first_illegal(games: Array, progress: Array, actions: Array) -> int:
     """The first row with an illegal action, or the number of games."""
     for row in range(len(games)):
-        if not episodes[row].end_shown and _is_illegal(games[row], actions[row]):
+        ignored = progress[row].end_shown or games[row].table.match_over
+        if not (ignored or is_legal(games[row], actions[row])):
             return row
     return len(games)
 
 
-@kernel
-def advance(
-    games: Array, episodes: Array, setup: Setup, out: Shown, rows: Array, actions: Array
-) -> int:
-    """Take an action in each of `rows` and play on. Return how many then wait for an agent.
-
-    The others have come back to the learner, and are written to `out`.
-    """
-    waiting = 0
-    for index in range(len(rows)):
-        row, action = rows[index], actions[index]
-        game, episode = games[row], episodes[row]
-        table = game.table
-        if episode.end_shown:
-            _start_episode(game, episode, setup, game.match + len(games))
-        elif _is_illegal(game, action):
-            pay_side(table, side_of(table, table.turn), -setup.forfeit_cost, episode.owed)
-            table.end, episode.forfeited = BLOCKED, True
-        elif table.end == RUNNING:
-            _play(game, episode, setup, move_of(table, action))
-        _play_bots(game, episode, setup)
-        if episode.seating.waiting_for == LEARNER:
-            _show(game, episode, setup, out, row)
-        else:
-            waiting += 1
-    return waiting
-
-
-@parallel_kernel
-def advance_in_parallel(
-    threads: int,
-    games: Array,
-    episodes: Array,
-    setup: Setup,
-    out: Shown,
-    rows: Array,
-    actions: Array,
-) -> int:
-    waiting = 0
-    for thread in prange(threads):
-        first = len(rows) * widen(thread) // threads
-        stop = len(rows) * (widen(thread) + 1) // threads
-        waiting += advance(games, episodes, setup, out, rows[first:stop], actions[first:stop])
-    return waiting
+@for_each_row
+def advance(row: int, batch: Episodes, out: StepResults, actions: Array, restart: bool) -> None:
+    """Take any action of the learner's, and play on. A game that comes back to it is shown."""
+    game, episode, seating = batch.games[row], batch.progress[row], batch.seatings[row]
+    if restart and episode.end_shown:
+        start_match(game, game.match + len(batch.games))
+        draw_seats(game, seating, batch.drawn[row], batch.choices[0])
+        for seat in range(MOST_PLAYERS):
+            episode.owed[seat] = 0
+        episode.steps, episode.forfeited, episode.end_shown = 0, False, False
+    elif len(actions) and is_legal(game, actions[row]):
+        seating.answer = actions[row]
+    elif len(actions) and not game.table.match_over:
+        forfeit(game.table, batch.forfeit_cost, episode.owed)
+        episode.forfeited = True
+    elif not (len(actions) or can_go_on(seating)):
+        return
+    while True:
+        move = next_move(game, seating, batch.agents, batch.skip_forced)
+        if move == NO_MOVE:
+            break
+        play(game, move)
+        if game.table.end != RUNNING:
+            pay_round(game.table, batch.task[0], episode.owed)
+    if seating.waiting_for < 0:
+        _show(game, episode, batch.drawn[row].seat, batch, out, row)

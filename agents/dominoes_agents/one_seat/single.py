@@ -5,17 +5,15 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from dominoes_agents.one_seat import turns
-from dominoes_agents.one_seat.company import Company, make_table
-from dominoes_env import DominoesEnv, DominoesError, Game, Rules
-from dominoes_env.engine.state import Array
-from dominoes_env.engine.threads import resolve_threads
-from dominoes_env.guarded import Guarded
+from dominoes_agents.driver import NO_MOVE
+from dominoes_agents.one_seat.pools import IDLE_ACTION, AgentPools, PlaysWithPools, make_table
+from dominoes_env import Array, DominoesEnv, DominoesError, Game, Rules
+from dominoes_env.engine.api import resolve_threads
 
 Observation = dict[str, Array]
 
 
-class OneSeatEnv(Guarded, gymnasium.Env[Observation, Any], fixed="rules layout"):
+class OneSeatEnv(PlaysWithPools, gymnasium.Env[Observation, Any]):
     """One seat of a table. Further keywords are those of `dominoes_env.env`.
 
     `opponent` and `partner` are anything that `load_agent` takes, or a list from which each episode
@@ -44,22 +42,15 @@ class OneSeatEnv(Guarded, gymnasium.Env[Observation, Any], fixed="rules layout")
         self.observation_space = table.observation_space(table.possible_agents[0])
         self.action_space = table.action_space(table.possible_agents[0])
         resolve_threads(threads)
-        self._company = Company(self.rules, opponent, partner, seat, skip_forced, threads)
-        self._seating = np.zeros(1, turns.SEATING)
+        self._pools = AgentPools(self.rules, 1, seat, skip_forced, threads)
+        self.set_opponent(opponent)
+        self.set_partner(partner)
         self._seat, self._owed, self._awaits_action = 0, 0.0, False
 
     @property
     def game(self) -> Game:
         """The match being played, hidden tiles and all."""
         return self._table.game
-
-    def set_opponent(self, opponent: Any) -> None:
-        """Replace the opponent or its pool, from the next move on."""
-        self._company.set_opponent(opponent)
-
-    def set_partner(self, partner: Any) -> None:
-        """Replace the partner or its pool, from the next move on."""
-        self._company.set_partner(partner)
 
     def action_masks(self) -> Array:
         """bool (actions,): the observation's mask, as sb3-contrib asks for it."""
@@ -71,8 +62,8 @@ class OneSeatEnv(Guarded, gymnasium.Env[Observation, Any], fixed="rules layout")
         """Start the seed's first match, or without a seed the next one."""
         self._table.reset(seed, options)
         super().reset(seed=None if seed is None else int(seed))
-        turns.seat_one_game(self.game.records, self._seating, self._company.lineup)
-        self._seat, self._owed = int(self._seating["seat"][0]), 0.0
+        self._pools.take_seats(self.game.records)
+        self._seat, self._owed = int(self._pools.drawn["seat"][0]), 0.0
         self._play_others()
         self._awaits_action = True
         return self._observe(), self._info()
@@ -103,25 +94,20 @@ class OneSeatEnv(Guarded, gymnasium.Env[Observation, Any], fixed="rules layout")
     def _play_others(self) -> None:
         # If an agent fails, the learner's next action must not be played for it.
         self._awaits_action = False
-        game, company, seating = self.game, self._company, self._seating
         while not self._is_over:
-            action = turns.next_action(game.records, seating, company.lineup, company.bots)
-            if action == turns.NO_MOVE:
-                if (agent := seating["waiting_for"][0]) == turns.LEARNER:
-                    return
-                views = game.view(game.current_player).as_batch()
-                action = company.ask(agent, views, seating["agent_seed"][0])[0]
+            action = self._pools.driver.next_actions(self.game.records, self._pools.skip_forced)[0]
+            if action == NO_MOVE:
+                return
             self._play(action)
 
     def _observe(self) -> Observation:
         observation = self._table.observe(self._learner)
         if self._is_over:
-            observation["action_mask"][turns.IDLE_ACTION] = 1
+            observation["action_mask"][IDLE_ACTION] = 1
         return observation
 
     def _info(self) -> dict[str, Any]:
-        opponent = turns.opponent_of_one_game(self._seating, self._company.lineup)
-        return {"seat": self._seat, "opponent": opponent}
+        return {"seat": self._seat, "opponent": int(self._pools.drawn["opponent"][0])}
 
     def render(self) -> Any:
         return self._table.render()

@@ -3,16 +3,19 @@
 import numpy as np
 from scipy import special
 
-from dominoes_agents.learning.networks import ILLEGAL_SCORE, MoveNetwork
+from dominoes_agents.learning.networks import ILLEGAL_SCORE, Policy
 from dominoes_agents.search.lockstep import score_movers
-from dominoes_env import Views
-from dominoes_env.engine.bits import widen
-from dominoes_env.engine.compiler import kernel
-from dominoes_env.engine.deal import deal
-from dominoes_env.engine.sets import count_moves
-from dominoes_env.engine.state import HIGHEST_DOUBLE, Array, copy_records, take_records
-from dominoes_env.engine.table import action_of
-from dominoes_env.engine.turns import moves_on_turn, play
+from dominoes_env import Array, Views
+from dominoes_env.engine.api import (
+    action_of,
+    count_moves,
+    kernel,
+    logged_move,
+    moves_on_turn,
+    play,
+    rewind,
+    take_records,
+)
 from dominoes_env.sampler import sample_records
 
 # Others may not play as the network would: its opinions are softened, and no move is ruled out.
@@ -24,7 +27,7 @@ _DEALS_WEIGHED_FOR_ONE_KEPT = 3
 @kernel
 def _rewind(games: Array) -> None:
     for game in games:
-        deal(game, HIGHEST_DOUBLE if game.table.forced_opening else widen(game.table.leader))
+        rewind(game)
 
 
 @kernel
@@ -38,7 +41,7 @@ def _replay(games: Array, targets: Array, rows: Array, resume: bool, actions: Ar
         game, target = games[row], targets[row].table
         table, move_due = game.table, resume
         while table.log_size < target.log_size:
-            move = widen(target.log[table.log_size])
+            move = logged_move(target, table.log_size)
             if not move_due and table.turn != target.turn and count_moves(moves_on_turn(game)) > 1:
                 rows[waiting], actions[waiting] = row, action_of(table, move)
                 waiting += 1
@@ -48,13 +51,13 @@ def _replay(games: Array, targets: Array, rows: Array, resume: bool, actions: Ar
     return waiting
 
 
-def _log_likelihoods(network: MoveNetwork, targets: Array) -> Array:
-    games = copy_records(targets)
+def _log_likelihoods(policy: Policy, targets: Array) -> Array:
+    games = take_records(targets, slice(None))
     _rewind(games)
     totals = np.zeros(len(games))
     rows, actions, resume = np.arange(len(games)), np.empty(len(games), np.int64), False
     while len(rows := rows[: _replay(games, targets, rows, resume, actions)]):
-        logits = score_movers(network, games, rows)
+        logits = score_movers(policy, games, rows)
         chosen = special.softmax(logits / _TEMPERATURE, axis=1)[
             np.arange(len(rows)), actions[: len(rows)]
         ]
@@ -65,15 +68,15 @@ def _log_likelihoods(network: MoveNetwork, targets: Array) -> Array:
 
 
 def likely_deals(
-    views: Views, network: MoveNetwork | None, samples: int, random: np.random.Generator
+    views: Views, policy: Policy | None, samples: int, random: np.random.Generator
 ) -> tuple[Array, Array]:
     """`GAME` records, (views, samples), and weights of that shape with rows that sum to 1.
 
     With no network, all deals that fit count the same.
     """
-    weighed = samples * (1 if network is None else _DEALS_WEIGHED_FOR_ONE_KEPT)
+    weighed = samples * (1 if policy is None else _DEALS_WEIGHED_FOR_ONE_KEPT)
     deals = sample_records(views, weighed, int(random.integers(2**63)), sweeps=2).ravel()
-    logs = np.zeros(len(deals)) if network is None else _log_likelihoods(network, deals)
+    logs = np.zeros(len(deals)) if policy is None else _log_likelihoods(policy, deals)
     weights = special.softmax(logs.reshape(len(views), weighed), axis=1)
     # Priority sampling (Duffield, Lund and Thorup) keeps no deal twice, and is unbiased.
     priorities = weights / (1 - random.random(weights.shape))

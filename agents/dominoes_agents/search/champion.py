@@ -10,8 +10,7 @@ from dominoes_agents.agent import Agent
 from dominoes_agents.learning.policy import load_policy
 from dominoes_agents.search.beliefs import likely_deals
 from dominoes_agents.search.lockstep import play_out_with
-from dominoes_env import DominoesError, Rules, Views
-from dominoes_env.engine.state import Array
+from dominoes_env import Array, DominoesError, Rules, Views
 from dominoes_env.errors import flag, whole_number
 
 _MOST_SAMPLES = 100_000
@@ -25,7 +24,7 @@ _PRIOR_ERROR = 0.15
 
 
 class Champion(Agent):
-    value_name = "chance to win the match"
+    value_name, value_format = "chance to win the match", ".1%"
     batch_size = 32
 
     def __init__(
@@ -42,11 +41,11 @@ class Champion(Agent):
         guide = load_policy(policy, rules)
         if guide.algorithm != "ppo":
             raise DominoesError(f"champion needs a ppo policy, and {policy} is {guide.algorithm}")
-        self.network, self.files = guide.network, guide.files
+        self.policy, self.network, self.files = guide.policy, guide.network, guide.files
 
     def act(self, views: Views) -> Array:
         self._check(views)
-        logits = self.network.scores(*views.observe())
+        logits = self.policy.scores(*views.observe())
         actions: Array = logits.argmax(axis=1)
         candidates = logits > logits.max(axis=1, keepdims=True) - _WIDEST_GAP
         rows = np.flatnonzero(candidates.sum(axis=1) > 1)
@@ -57,17 +56,17 @@ class Champion(Agent):
     def score(self, views: Views) -> Array:
         self._check(views)
         observations, masks = views.observe()
-        return self._search(views, self.network.scores(observations, masks), masks > 0)
+        return self._search(views, self.policy.scores(observations, masks), masks > 0)
 
     def _search(self, views: Views, logits: Array, candidates: Array) -> Array:
         values = np.full(logits.shape, -np.inf)
         step = max(_GAMES_AT_ONCE // self.samples, 1)
         for first in range(0, len(views), step):
             some = views[first : first + step]
-            guide = self.network if self.weigh_deals else None
+            guide = self.policy if self.weigh_deals else None
             deals, weights = likely_deals(some, guide, self.samples, self._random)
             rows, actions = candidates[first : first + step].nonzero()
-            chances = play_out_with(self.network, deals, rows, actions)
+            chances = play_out_with(self.policy, deals, rows, actions)
             for row in range(len(some)):
                 tried = actions[rows == row]
                 prior = logits[first + row, tried]

@@ -1,30 +1,39 @@
 """The `search` agent: every legal move is played out by `counter` on the same sampled deals."""
 
-import functools
-
 import numpy as np
 
 from dominoes_agents.agent import Agent
 from dominoes_agents.bots.kernels import COUNTER, choose_move
-from dominoes_agents.chances import match_chance
-from dominoes_agents.workers import for_slices
-from dominoes_env import DominoesError, Rules, Views
-from dominoes_env.engine import hidden
-from dominoes_env.engine.compiler import kernel
-from dominoes_env.engine.sets import pop_move
-from dominoes_env.engine.state import GAME, RUNNING, Array, GameState
-from dominoes_env.engine.streams import seed_stream
-from dominoes_env.engine.table import action_of, legal_moves, side_of
-from dominoes_env.engine.threads import resolve_threads
-from dominoes_env.engine.turns import play
+from dominoes_agents.chances import match_chance, strengths_for
+from dominoes_env import Array, DominoesError, Rules, Views
+from dominoes_env.engine.api import (
+    DEALER,
+    GAME,
+    RUNNING,
+    GameState,
+    action_of,
+    any_moves,
+    for_each_row,
+    helper,
+    legal_moves,
+    mix,
+    play,
+    pop_move,
+    prepare,
+    resolve_threads,
+    seed_stream,
+    side_of,
+    write_game,
+)
 from dominoes_env.errors import whole_number
 from dominoes_env.sampler import MOST_SAMPLES, NO_DEAL_FITS
 
 # A kernel is deaf to Ctrl-C, so one call plays out only so many deals.
-_DEALS_A_CALL = 8192
+_DEALS_A_CALL = 16384
+_WORK = np.dtype([("seed", np.int64), ("dealer", DEALER), ("start", GAME), ("game", GAME)])
 
 
-@kernel
+@helper
 def _play_out(game: GameState) -> None:
     """Finish the round with `counter` in every seat."""
     table = game.table
@@ -32,37 +41,31 @@ def _play_out(game: GameState) -> None:
         play(game, choose_move(COUNTER, table, game.hands[table.turn], game.stream))
 
 
-@kernel
+@for_each_row
 def _add_chances(
-    views: Array,
-    seeds: Array,
-    samples: tuple[int, int],
-    dealers: Array,
-    games: Array,
-    totals: Array,
+    row: int, views: Array, work: Array, samples: tuple[int, int], strengths: Array, totals: Array
 ) -> None:
-    """Play out a range of each view's deals. Its dealer goes on from the range before."""
-    start, game = games[0], games[1]
-    for row in range(len(views)):
-        view, dealer = views[row], dealers[row]
-        if samples[0] == 0:
-            hidden.prepare(dealer, view, seeds[row], 0, 16)
-        for sample in range(samples[0], samples[1] * dealer.prepared):
-            hidden.mix(dealer, 1)
-            hidden.write_game(dealer, view, start)
-            seed_stream(start.stream, seeds[row], 1, sample)
-            moves = legal_moves(view.table, view.hand)
-            while moves[0] | moves[1]:
-                move, moves = pop_move(moves)
-                games[1] = start
-                play(game, move)
-                _play_out(game)
-                chance = match_chance(game.table, side_of(view.table, view.seat))
-                totals[row, action_of(view.table, move)] += chance
+    """Play out a range of a view's deals. Its dealer goes on from the range before."""
+    view, own = views[row], work[row]
+    first, stop = samples
+    if first == 0:
+        prepare(own.dealer, view, own.seed, 0, 16)
+    for sample in range(first, stop * own.dealer.prepared):
+        mix(own.dealer, 1)
+        write_game(own.dealer, view, own.start)
+        seed_stream(own.start.stream, own.seed, 1, sample)
+        moves = legal_moves(view.table, view.hand)
+        while any_moves(moves):
+            move, moves = pop_move(moves)
+            own.game = own.start
+            play(own.game, move)
+            _play_out(own.game)
+            chance = match_chance(own.game.table, side_of(view.table, view.seat), strengths)
+            totals[row, action_of(view.table, move)] += chance
 
 
 class SearchAgent(Agent):
-    value_name = "chance to win the match"
+    value_name, value_format = "chance to win the match", ".1%"
     batch_size = 128
 
     def __init__(
@@ -83,14 +86,11 @@ class SearchAgent(Agent):
         return totals / self.samples
 
     def _search(self, views: Array, seeds: Array, totals: Array) -> None:
-        dealers, step = np.zeros(len(views), hidden.DEALER), _DEALS_A_CALL // len(views)
-
-        def search(samples: tuple[int, int], rows: slice) -> None:
-            scratch = dealers[rows], np.zeros(2, GAME)
-            _add_chances(views[rows], seeds[rows], samples, *scratch, totals[rows])
-
+        work, step = np.zeros(len(views), _WORK), _DEALS_A_CALL // len(views)
+        work["seed"], strengths = seeds, strengths_for(self.rules)
+        threads = min(self.threads, len(views))
         for first in range(0, self.samples, step):
             samples = first, min(first + step, self.samples)
-            for_slices(functools.partial(search, samples), len(views), self.threads)
-        if not dealers["prepared"].all():
+            _add_chances(len(views), threads, views, work, samples, strengths, totals)
+        if not work["dealer"]["prepared"].all():
             raise DominoesError(NO_DEAL_FITS)

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 from dominoes_agents.web.api import Json
 from dominoes_env import Game, Move
 from dominoes_env.render import narration
-from dominoes_env.render.geometry import Train
+from dominoes_env.render.geometry import LineOfPlay
 from dominoes_env.render.narration import Names
-from dominoes_env.render.scene import Scene, numbered_rounds
+from dominoes_env.render.scene import Scene
 
 
 def _write_result(scene: Scene, names: Names) -> Json | None:
     if scene.result is None:
         return None
     return {
-        "text": narration.describe_result(scene, names),
-        "match_end": narration.describe_match_end(scene, names),
+        "text": narration.describe_result(scene.rules, scene.result, names),
+        "match_end": narration.describe_match_end(scene.rules, scene.result, names),
         "winner": scene.result.winner,
-        "pips": scene.result.pips,
-        "scoring_seats": narration.scoring_seats(scene.rules, scene.result),
+        "pips": scene.result.pips_left,
+        "scoring_seats": scene.result.counted_seats,
     }
 
 
@@ -51,8 +51,8 @@ def write_frame(step: int, scene: Scene, names: Names) -> Json:
 
 def write_moves(scene: Scene, moves: Sequence[Move]) -> list[Json]:
     """Each move with the place where its tile would lie."""
-    train = Train(scene.rules, (event.move for event in scene.events if event.move))
-    return [{"move": str(move), "tile": move.tile, "place": train.preview(move)} for move in moves]
+    line = LineOfPlay(scene.rules, (event.move for event in scene.events if event.move))
+    return [{"move": str(move), "tile": move.tile, "place": line.preview(move)} for move in moves]
 
 
 def write_scoresheet(game: Game, names: Names) -> Json:
@@ -61,12 +61,12 @@ def write_scoresheet(game: Game, names: Names) -> Json:
         "sides": [narration.side_name(rules, side, names) for side in range(rules.num_sides)],
         "rounds": [
             {
-                "round": number + 1,
+                "round": played.number + 1,
                 "end": played.end,
                 "winner": played.winner,
                 "points": played.points,
             }
-            for number, played in numbered_rounds(game)
+            for played in game.rounds
             if played.end
         ],
     }

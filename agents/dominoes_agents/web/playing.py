@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.routing import Route
 
-from dominoes_agents.interactive.sitting import Sitting
+from dominoes_agents.interactive.live_match import LiveMatch
 from dominoes_agents.web.api import FACES, Fields, Json, offered_agents, route
 from dominoes_agents.web.frames import write_frame, write_moves, write_scoresheet
 from dominoes_env import TABLES, Rules
@@ -62,7 +62,7 @@ class Lobby:
         self._defaults = {"seat": seat, "opponents": list(opponents), "agent": hints}
         self._agents = offered_agents((*opponents, hints))
         self._seed, self._started = seed, 0
-        self._matches: OrderedDict[str, Sitting] = OrderedDict()
+        self._matches: OrderedDict[str, LiveMatch] = OrderedDict()
 
     def routes(self) -> list[Route]:
         return [
@@ -96,40 +96,40 @@ class Lobby:
         opponents = [one_of("an opponent", name, self._agents) for name in fields.opponents]
         target = {} if fields.target is None else {"target": fields.target}
         rules = TABLES[table].replace(**self._house_rules | target)
-        sitting = Sitting(rules, fields.seat, opponents, self._seed, self._started)
+        live = LiveMatch(rules, fields.seat, opponents, self._seed, self._started)
         key = secrets.token_hex(12)
-        self._matches[key] = sitting
+        self._matches[key] = live
         self._started += 1
         if len(self._matches) > MOST_MATCHES:
             self._matches.popitem(last=False)
         return self._state(key, since=0)
 
-    def _find(self, key: str) -> Sitting:
+    def _find(self, key: str) -> LiveMatch:
         if key not in self._matches:
             raise HTTPException(404, "the server no longer holds this match")
         self._matches.move_to_end(key)
         return self._matches[key]
 
     def _state(self, key: str, since: int | None) -> Json:
-        sitting = self._find(key)
-        scenes = sitting.scenes(sitting.step if since is None else min(since, sitting.step))
+        live = self._find(key)
+        scenes = live.scenes(live.step if since is None else min(since, live.step))
         return {
             "id": key,
-            "seat": sitting.seat,
-            "agents": {seat: agent.name for seat, agent in sitting.agents.items()},
-            "frames": [write_frame(step, scene, sitting.names) for step, scene in scenes],
-            "moves": write_moves(scenes[-1][1], sitting.legal_moves()),
-            "scoresheet": write_scoresheet(sitting.game, sitting.names),
+            "seat": live.seat,
+            "agents": {seat: agent.name for seat, agent in live.agents.items()},
+            "frames": [write_frame(step, scene, live.names) for step, scene in scenes],
+            "moves": write_moves(scenes[-1][1], live.legal_moves()),
+            "scoresheet": write_scoresheet(live.game, live.names),
         }
 
     def _show(self, key: str, fields: _Since) -> Json:
         return self._state(key, fields.since)
 
     def _move(self, key: str, fields: _Move) -> Json:
-        sitting = self._find(key)
-        if fields.step != sitting.step:
+        live = self._find(key)
+        if fields.step != live.step:
             raise HTTPException(409, "the match has moved on since this move was chosen")
-        sitting.play(fields.move)
+        live.play(fields.move)
         return self._state(key, since=fields.step + 1)
 
     def _hint(self, key: str, fields: _Hint) -> Json:

@@ -10,34 +10,27 @@ from dominoes_agents.interactive.opinions import ask_opinion
 from dominoes_agents.loading import load_agent
 from dominoes_agents.web.api import FACES, Fields, Json, offered_agents, route
 from dominoes_agents.web.frames import write_frame, write_scoresheet
-from dominoes_env import Game, Round, View
+from dominoes_env import Game, Round, Rules, View
 from dominoes_env.errors import one_of
-from dominoes_env.render.scene import numbered_rounds, round_scenes
+from dominoes_env.render.scene import round_scenes
 
 
-def played_rounds(game: Game) -> list[tuple[int, Round]]:
-    """Without the fresh deal that a game makes after a record's last finished round."""
-    rounds = numbered_rounds(game)
-    return [entry for entry in rounds if any(event.move for event in entry[1].events)] or rounds
+def played_rounds(game: Game) -> dict[int, Round]:
+    """By number from 1, without the fresh deal that a game makes after a record's last round."""
+    begun = [played for played in game.rounds if any(event.move for event in played.events)]
+    return {played.number + 1: played for played in begun or game.rounds}
 
 
-def _view_before(game: Game, number: int, played: Round, step: int) -> View:
+def _view_before(rules: Rules, played: Round, step: int) -> View:
     """What the mover knew before the round's event `step`, counted from 1."""
-    rules = game.rules
-    if number == game.start.get("round_number", 0):
-        is_forced = "leader" not in game.start and (
-            number > 0 or rules.first_leader == "highest_double"
-        )
-    else:
-        is_forced = rules.next_leader == "highest_double"
     again = Game(
         rules,
         0,
         hands=played.hands,
         boneyard=played.boneyard,
-        leader=None if is_forced else played.leader,
-        scores=next(round_scenes(rules, played, number)).scores,
-        round_number=number,
+        leader=None if played.forced_opening else played.leader,
+        scores=played.scores_after(0),
+        round_number=played.number,
     )
     for event in played.events[: step - 1]:
         if event.move:
@@ -76,7 +69,7 @@ class Review:
             {
                 "match": match,
                 "title": f"{game.rules.table_name}, {' : '.join(map(str, game.scores))}",
-                "rounds": [number + 1 for number, _ in played_rounds(game)],
+                "rounds": list(played_rounds(game)),
             }
             for match, game in self._games.items()
         ]
@@ -90,15 +83,15 @@ class Review:
         }
 
     def _find(self, match: int, number: int) -> tuple[Game, Round]:
-        rounds = dict(played_rounds(self._games[match])) if match in self._games else {}
-        if number - 1 not in rounds:
+        rounds = played_rounds(self._games[match]) if match in self._games else {}
+        if number not in rounds:
             raise HTTPException(404, f"there is no round {number} of match {match}")
-        return self._games[match], rounds[number - 1]
+        return self._games[match], rounds[number]
 
     def _show(self, match: int, number: int) -> Json:
         game, played = self._find(match, number)
         names = [f"Seat {seat}" for seat in range(game.rules.players)]
-        scenes = round_scenes(game.rules, played, number - 1, self._seat)
+        scenes = round_scenes(game.rules, played, self._seat)
         return {
             "frames": [write_frame(step, scene, names) for step, scene in enumerate(scenes)],
             "scoresheet": write_scoresheet(game, names),
@@ -111,5 +104,5 @@ class Review:
             raise HTTPException(404, f"step {fields.step} of this round is not a play")
         if self._seat not in (None, played.events[fields.step - 1].seat):
             raise HTTPException(404, "an opinion of another seat's play would show its hand")
-        view = _view_before(game, number - 1, played, fields.step)
+        view = _view_before(game.rules, played, fields.step)
         return asdict(ask_opinion(load_agent(agent, game.rules, self._seed), view))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.agent import AgentError, act_checked
+from dominoes_agents.driver import CALLER, NO_MOVE, OWN_DICE, Driver
 from dominoes_agents.interactive.opinions import Opinion, ask_opinion
 from dominoes_agents.loading import load_agent
 from dominoes_env import DominoesError, Game, Move, Rules
@@ -14,7 +14,7 @@ from dominoes_env.render.geometry import seat_places
 from dominoes_env.render.scene import Scene, round_scenes
 
 
-class Sitting:
+class LiveMatch:
     """The agents move at once, so until the match is over the person is always on turn.
 
     `opponents` fill the other seats in turn order after the person's; one name fills them all.
@@ -46,17 +46,13 @@ class Sitting:
         self.names = [
             "You" if place == "south" else place.capitalize() for place in seat_places(rules, seat)
         ]
+        lineup = [CALLER if at == self.seat else others.index(at) for at in range(rules.players)]
+        self._driver = Driver(rules, list(self.agents.values()), np.array([lineup]), OWN_DICE)
         self.game = self._let_agents_move(Game(rules, seed, match=match))
 
     def _let_agents_move(self, game: Game) -> Game:
-        while not game.is_over and game.current_player != self.seat:
-            agent = self.agents[game.current_player]
-            view = game.view(game.current_player)
-            try:
-                legal = view.legal_moves()
-                game.play(legal[0] if len(legal) == 1 else act_checked(agent, view.as_batch())[0])
-            except AgentError as error:
-                raise AgentError(f"{agent.name} {error}") from error
+        while (action := self._driver.next_actions(game.records)[0]) != NO_MOVE:
+            game.play(action)
         return game
 
     def play(self, move: Move | str) -> None:
@@ -82,9 +78,9 @@ class Sitting:
         """What the person sees from step `since` on, with the steps."""
         scenes: list[tuple[int, Scene]] = []
         first = 0
-        for number, played in enumerate(self.game.rounds):
+        for played in self.game.rounds:
             if since <= first + len(played.events):
-                scenes += enumerate(round_scenes(self.rules, played, number, self.seat), first)
+                scenes += enumerate(round_scenes(self.rules, played, self.seat), first)
             first += len(played.events) + 1
         return [(step, scene) for step, scene in scenes if step >= since]
 

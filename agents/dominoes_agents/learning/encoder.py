@@ -1,29 +1,38 @@
-"""The policy's input: one row for each legal move, made from the observation and mask alone.
+"""The encoder, version 1: one row for each legal move, made from the observation and mask alone.
 
 A row describes the position after its move. Suits appear in order of the part they play there (the
 one left open, other open ends, then by how many we hold), so what is learnt for one suit holds for
 all. Only their pips tell them apart. Each choice of `inputs` is a prefix of the next.
+
+Stored networks depend on every column, and tests/stored pins them. A change is a new version.
 """
 
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from dominoes_agents.bots.counter import stuck_chance
 from dominoes_agents.learning.config import Inputs
-from dominoes_env import DominoesError, Rules
-from dominoes_env.engine.bits import count_bits, widen
-from dominoes_env.engine.compiler import inline, kernel
-from dominoes_env.engine.sets import (
+from dominoes_agents.odds import stuck_chance
+from dominoes_env import Array, Rules
+from dominoes_env.engine.api import (
     DOUBLES,
     EITHER_HALF_IN,
     MOST_SUITS,
     SUIT_TILES,
+    Table,
+    count_bits,
     count_pips,
-    make_move,
+    ends_after,
+    halves,
+    helper,
+    inline,
+    kernel,
+    move_of,
+    new_games,
+    open_suits_after,
+    read_layout,
     tile_set_of,
 )
-from dominoes_env.engine.state import Array, new_games
 from dominoes_env.observation import layout_of
 from dominoes_env.rules import MOST_PLAYERS
 
@@ -77,7 +86,7 @@ def _read_set(observation: Array, start: int, size: int) -> int:
     return members
 
 
-@kernel
+@helper
 def _read_position(observation: Array, at: Any, rules: Any, position: _Position) -> None:
     position.hand = seen = _read_set(observation, at.hand, rules.tiles)
     for seat in range(rules.players):
@@ -89,31 +98,23 @@ def _read_position(observation: Array, at: Any, rules: Any, position: _Position)
         position.candidates[seat] = position.unseen & ~EITHER_HALF_IN[voids]
 
 
-@kernel
-def _make_move(
-    observation: Array, at: Any, rules: Any, position: _Position, touching: int, left_open: int
-) -> None:
-    position.kept = position.hand & ~tile_set_of(make_move(touching, left_open))
-    open_ends = spinners = 0
+@helper
+def _make_move(table: Table, position: _Position, move: int) -> None:
+    rules, left_open = table.rules, halves(move)[1]
+    position.kept = position.hand & ~tile_set_of(move)
+    position.open_suits = open_suits_after(table, move)
     for suit in range(rules.suits):
-        position.ends[suit] = observation[at.ends + suit]
-        open_ends += position.ends[suit]
-        spinners += observation[at.spinner + suit]
-    position.ends[touching] += -1 if open_ends else 1
-    position.ends[left_open] += 3 if rules.spinner and touching == left_open and not spinners else 1
-    position.open_suits = 0
-    for suit in range(rules.suits):
+        position.ends[suit] = ends_after(table, move, suit)
         is_open = position.ends[suit] > 0
-        position.open_suits |= is_open << suit
         held = count_bits(position.kept & SUIT_TILES[suit])
         unseen = count_bits(position.unseen & SUIT_TILES[suit])
         position.order[suit] = (
             (suit == left_open) << 13 | is_open << 12 | held << 8 | unseen << 4 | suit
         )
-    sort_suits(position.order, widen(rules.suits))
+    sort_suits(position.order, rules.suits)
 
 
-@kernel
+@helper
 def _write_summary(
     observation: Array, at: Any, rules: Any, position: _Position, touching: int, row: Array
 ) -> int:
@@ -175,7 +176,7 @@ def _put_pairs(row: Array, column: int, tiles: int, order: Array, suits: int) ->
     return column
 
 
-@kernel
+@helper
 def _write_suits(
     observation: Array, at: Any, rules: Any, position: _Position, row: Array, column: int
 ) -> int:
@@ -199,7 +200,7 @@ def _write_suits(
     return _put_pairs(row, column, position.unseen, position.order, rules.suits)
 
 
-@kernel
+@helper
 def _write_rest(
     observation: Array, at: Any, rules: Any, position: _Position, row: Array, column: int
 ) -> int:
@@ -217,47 +218,39 @@ def _write_rest(
 def _write_rows(
     observations: Array, slots: Array, offsets: Array, games: Array, positions: Array, rows: Array
 ) -> None:
-    at, rules, position = offsets[0], games[0].table.rules, positions[0]
+    at, table, position = offsets[0], games[0].table, positions[0]
+    rules = table.rules
     last_read = -1
     for index in range(len(slots)):
         decision, action = divmod(slots[index], rules.suits * rules.suits)
-        touching, left_open = divmod(action, rules.suits)
+        move = move_of(table, action)
         observation, row = observations[decision], rows[index]
         if decision != last_read:
             _read_position(observation, at, rules, position)
+            read_layout(observation, at, table)
             last_read = decision
-        _make_move(observation, at, rules, position, touching, left_open)
-        column = _write_summary(observation, at, rules, position, touching, row)
+        _make_move(table, position, move)
+        column = _write_summary(observation, at, rules, position, halves(move)[0], row)
         if column < len(row):
             column = _write_suits(observation, at, rules, position, row, column)
         if column < len(row):
             _write_rest(observation, at, rules, position, row, column)
 
 
-class MoveFeatures:
-    def __init__(self, rules: Rules, inputs: Inputs) -> None:
-        self.rules = rules
-        self.width = feature_count(rules, inputs)
-        self._layout = layout_of(rules)
-        self._blank_game = new_games(rules, 1)
+class MoveEncoder:
+    version = 1
 
-    def __call__(self, observations: Array, masks: Array) -> tuple[Array, Array]:
-        """float32 (legal moves, width), and each move's index in the flattened masks."""
-        sizes = (self._layout.size, layout_of(self.rules, True).size)
-        fits = observations.ndim == 2 and observations.shape[1] in sizes
-        if not fits or masks.shape != (len(observations), self.rules.num_actions):
-            raise DominoesError(
-                f"{self.rules} has observations of size {sizes[0]} and masks of size "
-                f"{self.rules.num_actions}, not of shapes {observations.shape} and {masks.shape}"
-            )
+    def __init__(self, rules: Rules, inputs: Inputs) -> None:
+        self.rules, self.inputs = rules, inputs
+        self.width = feature_count(rules, inputs)
+
+    def __call__(self, observations: Array, masks: Array) -> Array:
+        """float32 (legal moves, width), in the masks' order. Both must be an environment's own."""
         slots = np.flatnonzero(masks != 0)
         rows = np.empty((len(slots), self.width), np.float32)
-        _write_rows(
-            np.ascontiguousarray(observations, np.int8),
-            slots,
-            self._layout.offsets,
-            self._blank_game,
-            np.zeros(1, _POSITION),
-            rows,
-        )
-        return rows, slots
+        scratch = new_games(self.rules, 1), np.zeros(1, _POSITION)
+        _write_rows(observations, slots, layout_of(self.rules).offsets, *scratch, rows)
+        return rows
+
+
+ENCODERS = {MoveEncoder.version: MoveEncoder}

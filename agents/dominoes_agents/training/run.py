@@ -18,15 +18,15 @@ from dominoes_agents.learning.config import PAST, SELF, Config, make_config
 from dominoes_agents.learning.learner import DivergedError, Learner
 from dominoes_agents.learning.policy import PolicyAgent, load_policy
 from dominoes_agents.learning.rollout import Collector
-from dominoes_agents.learning.run_folder import (
+from dominoes_agents.loading import load_agent
+from dominoes_agents.run_files import CHECKPOINT_FILE
+from dominoes_agents.stopping import stoppable, uninterrupted
+from dominoes_agents.training.run_folder import (
     RunFolder,
     holds_no_work,
     open_run_folder,
     read_run_config,
 )
-from dominoes_agents.loading import load_agent
-from dominoes_agents.run_files import CHECKPOINT_FILE
-from dominoes_agents.stopping import stoppable, uninterrupted
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import fold
 
@@ -68,7 +68,7 @@ def _begin(rules: Rules, config: Config) -> Learner:
         if start.algorithm != config.algorithm:
             raise DominoesError(f"{config.algorithm} cannot start from {start.algorithm} weights")
         shape = dataclasses.replace(
-            config, inputs=start.network.inputs, hidden=start.network.hidden
+            config, inputs=start.policy.encoder.inputs, hidden=start.network.hidden
         )
         learner = Learner(rules, shape)
         learner.network.load_state_dict(start.network.state_dict())
@@ -103,7 +103,7 @@ def _saved_if_stopped(folder: RunFolder, collector: Collector) -> Iterator[None]
 def _run(learner: Learner, path: Path, resume: bool, report: Callable[[Learner], None]) -> None:
     config, rules = learner.config, learner.rules
     seed = _derive_seed(config.seed, _ROLLOUT, cluster.rank(), learner.steps)
-    past = PolicyAgent(PAST, copy.deepcopy(learner.network), config.algorithm)
+    past = PolicyAgent(PAST, copy.deepcopy(learner.policy), config.algorithm)
     special: dict[str, Agent | None] = {SELF: None, PAST: past}
     opponents = [
         special[fold(name)]

@@ -1,0 +1,120 @@
+"""Who plays the other seats: each episode draws from a pool of opponents and one of partners.
+
+Every random choice comes from a stream that the seed and the match's number alone start, so the
+single environment and the batch play the same episodes.
+"""
+
+from typing import Any
+
+import numpy as np
+
+import dominoes_env
+from dominoes_agents.agent import Agent
+from dominoes_agents.driver import CALLER, GAME_DICE, KERNEL, NO_MOVE, Driver, Seating
+from dominoes_agents.loading import load_agent
+from dominoes_env import Array, DominoesEnv, DominoesError, Rules
+from dominoes_env.engine.api import (
+    GameState,
+    Table,
+    helper,
+    kernel,
+    new_games,
+    random_below,
+    seed_stream,
+    side_of,
+)
+from dominoes_env.errors import flag, whole_number
+from dominoes_env.guarded import Guarded, sealed
+
+IDLE_ACTION = 0
+"""The one action that the mask shows once the episode is over, since trainers need one."""
+_ANY_SEAT = -1
+# The learner's seat, if it is fixed, and the pools' sizes. Partners are numbered after opponents.
+_CHOICES = np.dtype([("seat", np.int64), ("opponents", np.int64), ("partners", np.int64)])
+# Tickets rather than indices, so that they stay valid when a pool is replaced.
+_DRAWN = np.dtype([(name, np.int64) for name in ("seat", "ticket", "partner_ticket", "opponent")])
+_KEYWORDS_OF_OTHERS = {
+    "max_cycles": "max_episode_steps to gymnasium.make or make_vec",
+    "max_episode_steps": "it to gymnasium.make or make_vec",
+    "autoreset_mode": "it in make_vec's vector_kwargs",
+}
+
+
+def make_table(variant: str | Rules | None, options: dict[str, Any]) -> DominoesEnv:
+    """The PettingZoo environment, which reads and checks the keywords that it shares with ours."""
+    for name, instead in _KEYWORDS_OF_OTHERS.items():
+        if name in options:
+            raise DominoesError(f"this environment does not take {name}: give {instead}")
+    return dominoes_env.env(variant, **options)
+
+
+@helper
+def _seat_agents(table: Table, seating: Seating, drawn: Any, choices: Any) -> None:
+    partner = drawn.opponent = drawn.ticket % choices.opponents
+    if choices.partners:
+        partner = choices.opponents + drawn.partner_ticket % choices.partners
+    for seat in range(table.rules.players):
+        is_partner = side_of(table, seat) == side_of(table, drawn.seat)
+        seating.agents[seat] = partner if is_partner else drawn.opponent
+    seating.agents[drawn.seat] = CALLER
+
+
+@helper
+def draw_seats(game: GameState, seating: Seating, drawn: Any, choices: Any) -> None:
+    seed_stream(game.stream, game.seed, game.match, -1)
+    drawn.seat = random_below(game.stream, game.table.rules.players)
+    drawn.seat = drawn.seat if choices.seat == _ANY_SEAT else choices.seat
+    drawn.ticket = random_below(game.stream, 2**31)
+    drawn.partner_ticket = random_below(game.stream, 2**31)
+    seating.waiting_for, seating.answer = KERNEL, NO_MOVE
+    _seat_agents(game.table, seating, drawn, choices)
+
+
+@kernel
+def _seat_all(games: Array, seatings: Array, drawn: Array, choices: Array, anew: bool) -> None:
+    for row in range(len(seatings)):
+        if anew:
+            draw_seats(games[row], seatings[row], drawn[row], choices[0])
+        else:
+            _seat_agents(games[0].table, seatings[row], drawn[row], choices[0])
+
+
+class AgentPools(Guarded):
+    def __init__(
+        self, rules: Rules, games: int, seat: int | None, skip_forced: bool, threads: int | None
+    ) -> None:
+        seat = _ANY_SEAT if seat is None else whole_number("seat", seat, 0, rules.players - 1)
+        self.choices, self.drawn = np.array([(seat, 0, 0)], _CHOICES), np.zeros(games, _DRAWN)
+        self.driver = Driver(rules, [], np.full((games, rules.players), CALLER), GAME_DICE)
+        self.skip_forced, self._threads = flag("skip_forced", skip_forced), threads
+        self._pools: dict[str, list[Agent]] = {"opponent": [], "partner": []}
+
+    def replace(self, role: str, pool: Any) -> None:
+        rules, entries = self.driver.rules, pool if isinstance(pool, list) else [pool]
+        if role == "partner" and pool is None:
+            entries = []
+        elif role == "partner" and not rules.teams:
+            raise DominoesError(f"a partner needs teams=True, but the table is {rules}")
+        elif not entries or any(entry is None for entry in entries):
+            raise DominoesError(f"{role} must be an agent or a list of agents, not {pool!r}")
+        self._pools[role] = [load_agent(one, rules, 0, threads=self._threads) for one in entries]
+        self.choices["opponents"], self.choices["partners"] = map(len, self._pools.values())
+        self.driver.set_agents([*self._pools["opponent"], *self._pools["partner"]])
+        self.take_seats(sealed(new_games(rules, 1)), anew=False)
+
+    def take_seats(self, games: Array, anew: bool = True) -> None:
+        _seat_all(games, self.driver.seatings, self.drawn, self.choices, anew)
+
+
+class PlaysWithPools(Guarded, fixed="rules layout"):
+    """What the single environment and the batch share."""
+
+    _pools: AgentPools
+
+    def set_opponent(self, opponent: Any) -> None:
+        """Replace the opponent or its pool, from the next move on."""
+        self._pools.replace("opponent", opponent)
+
+    def set_partner(self, partner: Any) -> None:
+        """Replace the partner or its pool, from the next move on."""
+        self._pools.replace("partner", partner)

@@ -1,0 +1,1 @@
+"""A whole training run, with its opponents, evaluations and folder. See docs/training.md."""

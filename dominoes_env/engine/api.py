@@ -1,0 +1,47 @@
+"""All that compiled code outside the engine may use of it. docs/architecture.md explains each name.
+
+Kernels check no bounds. A kernel that takes a `Table` and one hand cannot see a hidden tile.
+"""
+
+from dominoes_env.engine.bits import count_bits, widen
+from dominoes_env.engine.compiler import helper, inline, kernel
+from dominoes_env.engine.deal import rewind, start_match, start_next_round
+from dominoes_env.engine.episodes import forfeit, is_terminated, pay_round
+from dominoes_env.engine.hidden import DEALER, mix, prepare, write_game
+from dominoes_env.engine.observation import observe, read_layout
+from dominoes_env.engine.sets import (
+    DOUBLES,
+    EITHER_HALF_IN,
+    MOST_SUITS,
+    MOST_TILES,
+    SUIT_TILES,
+    any_moves,
+    count_moves,
+    count_pips,
+    halves,
+    pop_move,
+    tile_set_of,
+)
+from dominoes_env.engine.state import (
+    GAME,
+    NOBODY,
+    RUNNING,
+    GameState,
+    Table,
+    new_games,
+    take_records,
+)
+from dominoes_env.engine.streams import STREAM, Stream, random_below, seed_stream
+from dominoes_env.engine.table import (
+    action_of,
+    ends_after,
+    laid_tiles,
+    legal_moves,
+    logged_move,
+    move_of,
+    open_suits_after,
+    seat_after,
+    side_of,
+)
+from dominoes_env.engine.threads import for_each_row, resolve_threads
+from dominoes_env.engine.turns import is_legal, moves_on_turn, play, play_forced_moves, random_move

@@ -1,0 +1,65 @@
+"""Positions that the engine works out from public events, with no knowledge of hidden tiles."""
+
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+
+import numpy as np
+
+from dominoes_env.engine.positions import rebuild_views, trace_moves
+from dominoes_env.engine.state import DRAW, HIDDEN, PASS, TABLE, VIEW, Array, new_games
+from dominoes_env.errors import DominoesError, whole_number
+from dominoes_env.rounds import read_scores
+from dominoes_env.rules import Rules, require_rules
+from dominoes_env.tiles import Event, Move, Tile
+from dominoes_env.view import View, trusted
+
+
+def _code(move: Move) -> int:
+    touching, left_open = Move.parse(move)
+    return touching * 16 + left_open
+
+
+def build_view(
+    rules: Rules,
+    seat: int,
+    dealt: Sequence[Tile],
+    events: Sequence[Event] = (),
+    *,
+    leader: int = 0,
+    forced_opening: bool = False,
+    scores: Sequence[int] | None = None,
+    round_number: int = 0,
+) -> View:
+    """The view of a seat that was `dealt` these tiles, after a running round's `events`."""
+    records = np.zeros(1, VIEW)
+    records["table"] = new_games(require_rules(rules), 1)["table"]
+    table, deck = records["table"][0], np.full(records["deck"].size + len(events), HIDDEN)
+    records["seat"] = whole_number("seat", seat, 0, rules.players - 1)
+    table["leader"] = whole_number("leader", leader, 0, rules.players - 1)
+    table["round"] = whole_number("round_number", round_number, 0, rules.max_rounds - 1)
+    table["scores"][: rules.num_sides] = 0 if scores is None else read_scores(rules, scores)
+    if len(dealt) != rules.hand_size or len(events) > table["log"].size:
+        raise DominoesError(f"{rules} has no hand of {len(dealt)} with {len(events)} events")
+    draws = [event.tile for event in events if event.kind == "draw"]
+    for first, tiles in ((seat, dealt), (rules.players, draws)):
+        for place, tile in enumerate(tiles, first * rules.hand_size):
+            deck[place] = HIDDEN if tile is None else Tile.parse(tile).id
+    laps = len(list(takewhile(lambda event: event.kind == "draw", events)))
+    log = [_code(move) if move else DRAW if kind == "draw" else PASS for _, kind, move, _ in events]
+    records["deck"] = deck[: records["deck"].size]
+    table["forced_opening"], table["opening_draws"] = forced_opening, min(laps, rules.num_tiles)
+    table["log_size"], table["log"][: len(log) - laps] = len(log) - laps, log[laps:]
+    view = trusted(View, rules, records)
+    if not rebuild_views(records) or [one.seat for one in view.events] != [
+        one.seat for one in events
+    ]:
+        raise DominoesError("these events cannot follow one another from this hand")
+    return view
+
+
+def tables_after(rules: Rules, moves: Iterable[Move]) -> Array:
+    """`TABLE` records of the layout before a round's first move, and after each."""
+    codes = np.array([_code(move) for move in moves][: rules.num_tiles], np.int64)
+    tables = np.zeros(len(codes) + 1, TABLE)
+    trace_moves(new_games(rules, 1), codes, tables)
+    return tables

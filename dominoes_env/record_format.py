@@ -1,0 +1,156 @@
+"""One match as JSON: writing it, and checking what is written against what the engine plays."""
+
+import contextlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from dominoes_env.errors import DominoesError, explain, fold, fold_keys
+from dominoes_env.rounds import Round
+from dominoes_env.rules import Rules
+from dominoes_env.tiles import Event, Move, Tile
+
+RECORD_FORMAT = 1
+EXPECTED_FILE = "expected JSON Lines: one whole match a line, with no array around them"
+
+
+class WrittenRound(BaseModel):
+    hands: list[list[Any]]
+    boneyard: list[Any]
+    leader: int
+    events: list[Any]
+    end: Annotated[Literal["out", "blocked"] | None, BeforeValidator(fold)]
+    winner: int | None
+    points: int
+
+
+class _Start(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    leader: int | None = None
+    scores: list[int] | None = None
+    round_number: int = 0
+
+
+class WrittenMatch(BaseModel):
+    rules: dict[str, Any]
+    start: _Start = _Start()
+    rounds: list[Any] = Field(min_length=1)
+    scores: list[int]
+    winner: int | None
+
+
+def _write_event(event: Event) -> list[int | str]:
+    piece = event.move or event.tile
+    return [event.seat, event.kind] if piece is None else [event.seat, event.kind, str(piece)]
+
+
+def _write_round(played: Round) -> dict[str, Any]:
+    return {
+        "hands": [list(map(str, hand)) for hand in played.hands],
+        "boneyard": list(map(str, played.boneyard)),
+        "leader": played.leader,
+        "events": list(map(_write_event, played.events)),
+        "end": played.end,
+        "winner": played.winner,
+        "points": played.points,
+    }
+
+
+def make_record(rules: Rules, start: dict[str, Any], rounds: Sequence[Round]) -> dict[str, Any]:
+    return {
+        "format": RECORD_FORMAT,
+        "rules": rules.to_dict(),
+        **({"start": json.loads(json.dumps(start))} if start else {}),
+        "rounds": list(map(_write_round, rounds)),
+        "scores": list(rounds[-1].scores),
+        "winner": rounds[-1].match_winner,
+    }
+
+
+@contextlib.contextmanager
+def at(place: str) -> Iterator[None]:
+    """Say where a fault lies."""
+    try:
+        yield
+    except ValidationError as error:
+        raise DominoesError(f"{place}: {explain(error)}") from None
+    except DominoesError as error:
+        raise DominoesError(f"{place}: {error}") from None
+
+
+def _read_event(written: Any) -> Event:
+    match list(map(fold, written)) if isinstance(written, list | tuple) else None:
+        case [bool(), *_]:
+            pass
+        case [int(seat), "pass"]:
+            return Event(seat, "pass")
+        case [int(seat), "draw", str() | list() as text]:
+            return Event(seat, "draw", tile=Tile.parse(text))
+        case [int(seat), "play", str() | list() as text]:
+            move = Move.parse(text)
+            return Event(seat, "play", move, move.tile)
+    raise DominoesError(f"{json.dumps(written, default=repr):.60} is not a play, a draw or a pass")
+
+
+def _describe(event: Event) -> str:
+    return f"a {event.kind} {event.move or event.tile or ''}".rstrip() + f" by seat {event.seat}"
+
+
+def require(name: str, written: Any, actual: Any) -> None:
+    if written != actual:
+        raise DominoesError(
+            f"{name} is {json.dumps(written)}, but the rules give {json.dumps(actual)}"
+        )
+
+
+def written_moves(written: WrittenRound) -> Iterator[Move]:
+    """The round's plays, as far as its events can be read."""
+    with contextlib.suppress(DominoesError):
+        yield from (event.move for event in map(_read_event, written.events) if event.move)
+
+
+def check_round(
+    written: WrittenRound, played: Round, refusal: Exception | None, place: str
+) -> None:
+    """Compare with the round that its moves gave. The engine met any `refusal` at its end."""
+    with at(place):
+        require("the leader", written.leader, played.leader)
+    for index, entry in enumerate(written.events):
+        with at(f"{place}, event {index + 1}"):
+            event, due = _read_event(entry), played.events[index : index + 1]
+            mover = due[0].seat if due else played.turn
+            if due and not due[0].move and event != due[0]:
+                raise DominoesError(f"{_describe(event)}, where the rules give {_describe(due[0])}")
+            if not due and played.end:
+                raise DominoesError(f"{_describe(event)} after the round has ended")
+            if (not due or due[0].move) and not (event.move and event.seat == mover):
+                raise DominoesError(f"{_describe(event)}, but seat {mover} must play")
+            if not due:
+                raise DominoesError(str(refusal))
+    for missing in played.events[len(written.events) :]:
+        raise DominoesError(
+            f"{place}, event {len(written.events) + 1}: {_describe(missing)} is missing"
+        )
+    with at(place):
+        for name in ("end", "winner", "points"):
+            require(name, getattr(written, name), getattr(played, name))
+
+
+def parse_record(record: Mapping[str, Any]) -> tuple[WrittenMatch, Rules, list[WrittenRound]]:
+    if isinstance(record, list):
+        raise DominoesError(f"not a match record, but a JSON array; {EXPECTED_FILE}")
+    if not isinstance(record, Mapping) or "format" not in record:
+        raise DominoesError("not a match record: it has no 'format'")
+    if record["format"] != RECORD_FORMAT:
+        raise DominoesError(
+            f"record format {record['format']!r:.20} is unknown; this release reads {RECORD_FORMAT}"
+        )
+    with at("not a match record"):
+        match = WrittenMatch.model_validate(record)
+    rules, rounds = Rules.preset(**fold_keys(match.rules)), []
+    for number, written in enumerate(match.rounds, start=1):
+        with at(f"round {number}"):
+            rounds.append(WrittenRound.model_validate(written))
+    return match, rules, rounds
