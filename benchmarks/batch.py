@@ -45,8 +45,8 @@ def _open_spiel_play() -> Work:
 
 def against_open_spiel(effort: Effort) -> Table:
     ours, theirs = measure(effort, random_play(), _open_spiel_play())
-    table = Table(["table", "decisions/s", "`python_block_dominoes`", "ratio", "target"])
-    table.add("`express-2`", ours.median, theirs.median, ours.times(theirs), "1,500×")
+    table = Table(["table", "decisions/s", "`python_block_dominoes`", "ratio"])
+    table.add("`express-2`", ours.median, theirs.median, ours.times(theirs))
     return table
 
 
@@ -80,8 +80,8 @@ def _pgx_play() -> Work:
 
 def against_pgx(effort: Effort) -> Table:
     peer = _pgx_play()
-    table = Table(["table", "decisions/s", "Pgx tic-tac-toe", "ratio", "target"])
+    table = Table(["table", "decisions/s", "Pgx tic-tac-toe", "ratio"])
     for name in TABLES:
         ours, theirs = measure(effort, random_play(name), peer, trials=15)
-        table.add(f"`{name}`", ours.median, theirs.median, ours.times(theirs), "3×")
+        table.add(f"`{name}`", ours.median, theirs.median, ours.times(theirs))
     return table

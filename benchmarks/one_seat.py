@@ -25,7 +25,7 @@ def _against_heavy(variant: str, **options: Any) -> Work:
 
 
 def against_sync_vector_env(effort: Effort) -> Table:
-    table = Table(["table", "threads", "learner's steps/s", "`SyncVectorEnv`", "ratio", "target"])
+    table = Table(["table", "threads", "learner's steps/s", "`SyncVectorEnv`", "ratio"])
     for variant in ("draw", "express"):
         every_core, one_thread, sync = measure(
             effort,
@@ -34,6 +34,6 @@ def against_sync_vector_env(effort: Effort) -> Table:
             _against_heavy(variant, vectorization_mode="sync"),
             trials=15,
         )
-        for threads, ours, target in (("all", every_core, "100×"), ("1", one_thread, "")):
-            table.add(f"`{variant}-2`", threads, ours.median, sync.median, ours.times(sync), target)
+        for threads, ours in (("all", every_core), ("1", one_thread)):
+            table.add(f"`{variant}-2`", threads, ours.median, sync.median, ours.times(sync))
     return table

@@ -32,19 +32,11 @@ def _side_by_side(games: int) -> Work:
 
 
 def two_threads(effort: Effort) -> Table:
-    columns = [
-        "games",
-        "decisions/s on one thread",
-        "on two",
-        "ratio",
-        "target",
-        "separate batches",
-    ]
-    table = Table(columns)
+    table = Table(["games", "decisions/s on one thread", "on two", "ratio", "separate batches"])
     for games in (GAMES, 16 * GAMES):
         works = *(random_play(games=games, threads=count) for count in (1, 2)), _side_by_side(games)
         one, two, apart = measure(effort, *works, trials=21, seconds=_TRIAL_SECONDS)
-        table.add(f"{games:,}", one.median, two.median, two.times(one), "1.7×", apart.times(one))
+        table.add(f"{games:,}", one.median, two.median, two.times(one), apart.times(one))
     return table
 
 

@@ -100,12 +100,12 @@ def against_alphabeta(effort: Effort) -> Table:
         outcomes = np.array(list(pool.map(_play_round, deals, sides)))
     points, own_seconds, own_moves, peer_seconds, peer_moves = outcomes.T
     own, peer = own_seconds.sum() / own_moves.sum(), peer_seconds.sum() / peer_moves.sum()
-    table = Table(["", "measured", "target"])
-    table.add("deals, each played from both sides", f"{count:,}", "")
-    table.add("`search`'s lead in points a round", _with_interval(points, "+.1f"), "above 0")
+    table = Table(["", "measured"])
+    table.add("deals, each played from both sides", f"{count:,}")
+    table.add("`search`'s lead in points a round", _with_interval(points, "+.1f"))
     won = (np.sign(points) + 1) / 2
-    table.add("rounds won, a tie counting half", _with_interval(won, ".1%"), "")
-    table.add("ms a move, `search`", 1000 * own, "")
-    table.add("ms a move, `probabilistic_alphabeta`", 1000 * peer, "")
-    table.add("ratio", f"{figure(peer / own)}×", "20×")
+    table.add("rounds won, a tie counting half", _with_interval(won, ".1%"))
+    table.add("ms a move, `search`", 1000 * own)
+    table.add("ms a move, `probabilistic_alphabeta`", 1000 * peer)
+    table.add("ratio", f"{figure(peer / own)}×")
     return table

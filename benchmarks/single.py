@@ -35,7 +35,7 @@ def _agent_iter_loop(env: Any, same_sampler: bool) -> Work:
 
 
 def against_tic_tac_toe(effort: Effort) -> Table:
-    table = Table(["table", "sampler", "decisions/s", "tic-tac-toe `env()`", "ratio", "target"])
+    table = Table(["table", "sampler", "decisions/s", "tic-tac-toe `env()`", "ratio"])
     for name in ("draw-2", "express-2"):
         for same_sampler in (False, True):
             envs = (
@@ -46,7 +46,7 @@ def against_tic_tac_toe(effort: Effort) -> Table:
             ours, theirs = measure(effort, *loops, trials=21)
             sampler = "the same cheap one" if same_sampler else "`action_space.sample(mask)`"
             figures = ours.median, theirs.median, ours.times(theirs)
-            table.add(f"`{name}`", sampler, *figures, "" if same_sampler else "4×")
+            table.add(f"`{name}`", sampler, *figures)
     return table
 
 
@@ -70,6 +70,6 @@ def playouts_against_dominoes(effort: Effort) -> Table:
     ours, theirs = measure(
         effort, bare_playouts(dominoes_env.TABLES["express-pairs"]), _dominoes_playouts()
     )
-    table = Table(["table", "moves/s", "`dominoes` 6.1", "ratio", "target"])
-    table.add("`express-pairs`", ours.median, theirs.median, ours.times(theirs), "100×")
+    table = Table(["table", "moves/s", "`dominoes` 6.1", "ratio"])
+    table.add("`express-pairs`", ours.median, theirs.median, ours.times(theirs))
     return table

@@ -36,9 +36,9 @@ def _process(code: str, **variables: str) -> Work:
 def warm_start(effort: Effort) -> Table:
     programs = map(_process, ["import numba, pettingzoo", *FIRST_STEPS.values()])
     bare, *rates = measure(effort, *programs, trials=7, seconds=0)
-    table = Table(["first step of", "seconds", "`import numba, pettingzoo`", "ratio", "at most"])
+    table = Table(["first step of", "seconds", "`import numba, pettingzoo`", "ratio"])
     for name, rate in zip(FIRST_STEPS, rates, strict=True):
-        table.add(name, 1 / rate.median, 1 / bare.median, bare.times(rate), "4×")
+        table.add(name, 1 / rate.median, 1 / bare.median, bare.times(rate))
     return table
 
 

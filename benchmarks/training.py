@@ -30,8 +30,8 @@ def against_maskable_ppo(effort: Effort) -> Table:
             learner = train(TABLES["draw-2"], config, folder)
         own_steps, own_seconds = own_steps + learner.steps, own_seconds + learner.seconds
     ours, theirs = own_steps / own_seconds, peer.num_timesteps / peer_seconds
-    table = Table(["table", "decisions/s", "`MaskablePPO`", "ratio", "target"])
-    table.add("`draw-2`", ours, theirs, f"{figure(ours / theirs)}×", "50×")
+    table = Table(["table", "decisions/s", "`MaskablePPO`", "ratio"])
+    table.add("`draw-2`", ours, theirs, f"{figure(ours / theirs)}×")
     return table
 
 

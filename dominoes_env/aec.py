@@ -26,7 +26,7 @@ from dominoes_env.observation import ENV_VERSION, History, layout_of
 from dominoes_env.render import RENDER_MODES, Renderer
 from dominoes_env.rules import Rules, require_rules
 from dominoes_env.spaces import MoveSpace
-from dominoes_env.task import Episode, Reward, Task, resolve_rules
+from dominoes_env.task import Episode, Reward, Task
 from dominoes_env.tiles import Move
 from dominoes_env.view import unwrap_action
 
@@ -67,7 +67,9 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         render_seat: int | None = None,
         **settings: Any,
     ) -> None:
-        self.rules = resolve_rules(rules, settings)
+        self.rules = (
+            Rules.preset(**settings) if rules is None else require_rules(rules).replace(**settings)
+        )
         self.task = Task(self.rules, episode, reward)
         self.layout = layout_of(self.rules, history)
         self.on_illegal = one_of("on_illegal", on_illegal, ("raise", "forfeit"))
@@ -90,7 +92,7 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self._episode_rules = self.task.episode_rules
         self._kernel_task = self.task.to_kernel()
-        self._num_actions = self.rules.num_actions
+        self._shapes = self.layout.size, self.rules.num_actions, self.layout.offsets
         self._seed, self._next_match = resolve_seed(None), 0
         self._game: Game | None = None
 
@@ -131,11 +133,11 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         return super().agent_iter(max_iter)
 
     def observe(self, agent: str) -> dict[str, Array]:
-        layout, records = self.layout, self.game.records
-        observation, mask = np.empty(layout.size, np.int8), np.empty(self._num_actions, np.int8)
-        single.observe_seat(records, self._seats[agent], layout.offsets, observation, mask)
+        game, (size, actions, offsets) = self._game or self.game, self._shapes
+        observation, mask = np.empty(size, np.int8), np.empty(actions, np.int8)
+        single.observe_seat(game.records, self._seats[agent], offsets, observation, mask)
         if self._cut_short:
-            mask[:] = layout.split(observation)["turn"][:] = 0
+            mask[:] = self.layout.split(observation)["turn"][:] = 0
         return {"observation": observation, "action_mask": mask}
 
     def state(self) -> Array:
@@ -146,7 +148,7 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         return states.reshape(-1)
 
     def step(self, action: Any) -> None:
-        game = self.game
+        game = self._game or self.game  # which explains, but takes longer
         if not self.agents:
             raise DominoesError("the episode is over; call reset()")
         agent = self.agent_selection

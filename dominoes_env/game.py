@@ -44,12 +44,12 @@ class Game(Guarded, fixed="rules records"):
         round_number: int = 0,
     ) -> None:
         self.rules = require_rules(rules)
-        self.records = new_games(rules, 1, resolve_seed(seed))
+        self.records = records = new_games(rules, 1, resolve_seed(seed))
         """The one `GAME` record, for kernels."""
-        unsealed(self.records)["match"] = whole_number("match", match, 0, 2**62)
+        records["match"] = whole_number("match", match, 0, 2**62)
         self.start: dict[str, Any] = {}
         """The keywords by which this match began otherwise than the rules have it."""
-        table = unsealed(self.records)["table"]
+        table = records["table"]
         if leader is not None:
             self.start["leader"] = whole_number("leader", leader, 0, rules.players - 1)
         if scores is not None and any(checked := read_scores(rules, scores)):

@@ -26,9 +26,9 @@ def _owned(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         # By bytes, since NumPy's own copy of a record leaves its padding undefined.
         return np.frombuffer(bytearray(value.tobytes()), value.dtype).reshape(value.shape)
-    if isinstance(value, tuple) and hasattr(value, "_make"):
-        return value._make(map(_owned, value))
-    return list(map(_owned, value)) if type(value) is list else value
+    if isinstance(value, tuple | list):
+        return getattr(value, "_make", type(value))(map(_owned, value))
+    return value
 
 
 class _Fixed:

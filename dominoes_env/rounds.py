@@ -92,6 +92,13 @@ class Round:
     def pips_left(self) -> tuple[int, ...]:
         return tuple(sum(tile.pips for tile in hand) for hand in self.hands_left)
 
+    def events_seen(self, seat: int | None) -> tuple[Event, ...]:
+        """The events without the tiles that other seats drew; with them all for None."""
+        return tuple(
+            event if event.move or seat in (None, event.seat) else event._replace(tile=None)
+            for event in self.events
+        )
+
     def scores_after(self, events: int) -> tuple[int, ...]:
         """The scores once so many of the events have happened."""
         scores = list(self.scores)

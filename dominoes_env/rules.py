@@ -91,14 +91,10 @@ class Rules:
             players = int(players)
         players = whole_number("players", players, 2, MOST_PLAYERS)
         hand_size = 5 if variant == "draw" and players > 2 else 7
-        table: dict[str, Any] = {
-            "variant": variant,
-            "players": players,
-            "teams": teams,
-            "hand_size": hand_size,
-        }
+        table = {"variant": variant, "players": players, "teams": teams, "hand_size": hand_size}
+        settings: dict[str, Any] = _COMMON | table | _PRESETS[variant] | house_rules
         try:
-            return cls(**(table | _COMMON | _PRESETS[variant] | house_rules))
+            return cls(**settings)
         except ValidationError as error:
             raise DominoesError(f"impossible rules: {explain(error)}") from None
 

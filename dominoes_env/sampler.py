@@ -20,8 +20,6 @@ def sample_records(
 ) -> Array:
     """`GAME` records, shaped (views, count). Fewer `sweeps` are quicker but more alike."""
     count = whole_number("the number of samples", count, 1, MOST_SAMPLES)
-    if not isinstance(views, Views):
-        raise DominoesError(f"deals are sampled from a seat's view, not from {views!r:.60}")
     if views.records["table"]["end"].any():
         raise DominoesError("the match is over, so there is no position to sample")
     games = np.zeros((len(views), count), GAME)

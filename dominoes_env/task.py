@@ -1,7 +1,7 @@
 """What an environment calls an episode, and what it pays for."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -12,13 +12,6 @@ from dominoes_env.rules import Rules, require_rules
 
 Episode = Literal["match", "round"]
 Reward = Literal["win", "points"]
-
-
-def resolve_rules(rules: Rules | None, settings: dict[str, Any]) -> Rules:
-    """The rules given whole, or as keywords of `Rules.preset`."""
-    if rules is None:
-        return Rules.preset(**settings)
-    return require_rules(rules).replace(**settings) if settings else require_rules(rules)
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ def _checked(rules: Rules, records: Any) -> Array:
     blank = new_games(require_rules(rules), 1)["table"]["rules"]
     if not isinstance(records, np.ndarray) or records.dtype != VIEW or records.ndim != 1:
         raise DominoesError("records must be those of other views; to pick some, index the views")
-    given = copy_records(np.ascontiguousarray(records))
+    given = copy_records(records)
     rebuilt, tables = copy_records(given), given["table"]
     blank["max_rounds"] = tables["rules"]["max_rounds"][:1].sum()
     if (tables["rules"] != blank).any():

@@ -64,7 +64,7 @@ class ReferenceRound:
         self.hands = [[tuple(tile) for tile in hand] for hand in hands]
         self.boneyard = [tuple(tile) for tile in boneyard]
         self.layout = Layout(rules.spinner)
-        self.events = []
+        self.events, self.awards = [], []
         self.end = self.winning_seat = self.forced_tile = None
         self.points = 0
         self.leader = self.turn = self._find_leader() if leader is None else leader
@@ -143,6 +143,7 @@ class ReferenceRound:
             self.points = pips(self._held())
             if not (self.rules.teams and self.rules.partner_pips):
                 self.points -= self._side_pips(self.winner)
+            self.awards.append((self.winner, self.points, end, len(self.events) - 1))
 
 
 class ReferenceMatch:

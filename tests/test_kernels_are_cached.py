@@ -22,7 +22,7 @@ def test_every_kernel_has_a_disk_cache():
     for_rows = [
         one for one in members if getattr(one, "__qualname__", "") == "for_each_row.<locals>.run"
     ]
-    members += [inspect.getclosurevars(run).nonlocals["compiled"] for run in for_rows]
+    members += [inspect.getclosurevars(run).nonlocals["dispatcher"] for run in for_rows]
     caches = {member: member._cache for member in members if type(member) is CPUDispatcher}
     assert 3 < len(for_rows) < len(caches)
     assert [name for name, cache in caches.items() if isinstance(cache, NullCache)] == []

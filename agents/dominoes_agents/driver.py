@@ -32,8 +32,8 @@ from dominoes_env.rules import MOST_PLAYERS
 from dominoes_env.view import views_of
 
 NO_MOVE = -1
-# What a game can wait for, besides an agent: the caller, only the kernel's next call, or nothing.
-CALLER, KERNEL, FINISHED = -1, -2, -3
+# What a game can wait for, besides an agent: only the kernel's next call, the caller, or nothing.
+KERNEL, CALLER, FINISHED = -1, -2, -3
 # Where random choices come from: each agent's own generator; the game's stream for bots; or the
 # game's stream for all, so that an agent's earlier use by others cannot change its answer.
 OWN_DICE, GAME_DICE_FOR_BOTS, GAME_DICE = range(3)
@@ -118,11 +118,12 @@ class Driver(Guarded):
         codes = [(bot.code if bot else NOT_A_BOT, self.dice) for bot in compiled]
         self.kernel_agents = np.array(codes, _AGENT)
         """What `next_move` takes."""
+        self.asked = [index for index, (bot, _) in enumerate(codes) if bot == NOT_A_BOT]
 
     def next_actions(self, games: Array, skip_forced: bool = False) -> Array:
         """For a caller that steps the games itself: each one's action, or NO_MOVE."""
         if _answer_all(games, self.seatings, self.kernel_agents, skip_forced):
-            for index in range(len(self.agents)):
+            for index in self.asked:
                 self._ask(index, games)
         return self.seatings["answer"].astype(np.int64)
 
@@ -130,8 +131,8 @@ class Driver(Guarded):
         """Play until no game waits for an agent. `advance` calls a kernel built on `next_move`."""
         waiting_for = self.seatings["waiting_for"]
         advance()
-        while ((waiting_for >= 0) | (waiting_for == KERNEL)).any():
-            for index in range(len(self.agents)):
+        while self.asked and waiting_for.max() >= 0:
+            for index in self.asked:
                 # Who is asked together decides the seeds, so each kind of dice keeps its order.
                 if self._ask(index, games) and self.dice == GAME_DICE:
                     advance()

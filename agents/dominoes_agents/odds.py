@@ -26,4 +26,4 @@ _NO_FIT = np.fromfunction(
 def stuck_chance(candidates: int, fitting: int, held: int) -> float:
     """The chance that `held` tiles out of `candidates` include none of `fitting`."""
     fits = min(count_bits(candidates & fitting), _MOST_FITTING)
-    return float(_NO_FIT[count_bits(candidates), fits, np.uint8(min(held, _LARGEST_HAND))])
+    return float(_NO_FIT[count_bits(candidates), fits, min(held, _LARGEST_HAND)])

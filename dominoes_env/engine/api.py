@@ -15,6 +15,7 @@ from dominoes_env.engine.sets import (
     MOST_SUITS,
     MOST_TILES,
     SUIT_TILES,
+    Moves,
     any_moves,
     count_moves,
     count_pips,

@@ -1,4 +1,7 @@
-"""The decorators that compile. Compiled code allocates nothing, so it counts no references."""
+"""The decorators that compile. They build on Numba's internals, hence the bound on its version.
+
+Compiled code allocates nothing, so it counts no references, and no index in it may be negative.
+"""
 
 import contextlib
 import gc
@@ -8,6 +11,7 @@ from typing import Any, ClassVar, TypeVar, cast
 
 import numba
 from numba.core import codegen, compiler, event, registry, types
+from numba.np import arrayobj
 
 from dominoes_env.engine.cache import PACKAGES, Cache
 
@@ -15,22 +19,30 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "no_rewrites": True}
 
 
+def _index_as_given(context: Any, builder: Any, kind: Any, index: Any, size: Any) -> Any:
+    return context.cast(builder, index, kind, types.intp)
+
+
 class _Compilation(event.Listener):
-    """Explains the pause of a first run, once, and spares it the garbage collector's rounds."""
+    """Sets Numba up for our own functions alone, and explains the pause of a first run, once."""
 
     explained = False
-    collecting: ClassVar[list[bool]] = []
+    before: ClassVar[list[tuple[bool, Any]]] = []
+    usual_index = staticmethod(arrayobj.fix_integer_index)
 
     def on_start(self, event: Any) -> None:
-        self.collecting.append(gc.isenabled())
-        if event.data["dispatcher"].__module__.startswith(PACKAGES):
-            gc.disable()
-            if not self.explained:
-                self.explained = True
-                print("dominoes-rl: compiling kernels for this machine...", file=sys.stderr)
+        self.before.append((gc.isenabled(), arrayobj.fix_integer_index))
+        ours = event.data["dispatcher"].__module__.startswith(PACKAGES)
+        # Checking each index for counting from the end would cost a seventh of the engine's speed.
+        arrayobj.fix_integer_index = _index_as_given if ours else self.usual_index
+        gc.disable()
+        if ours and not self.explained:
+            self.explained = True
+            print("dominoes-rl: compiling kernels for this machine...", file=sys.stderr)
 
     def on_end(self, event: Any) -> None:
-        if self.collecting.pop():
+        collecting, arrayobj.fix_integer_index = self.before.pop()
+        if collecting:
             gc.enable()
 
 

@@ -3,14 +3,7 @@
 from dominoes_env.engine.bits import widen
 from dominoes_env.engine.compiler import helper, inline
 from dominoes_env.engine.sets import DOUBLES, MOST_TILES
-from dominoes_env.engine.state import (
-    HIGHEST_DOUBLE,
-    NOBODY,
-    RANDOM_SEAT,
-    WINNER,
-    GameState,
-    Table,
-)
+from dominoes_env.engine.state import HIGHEST_DOUBLE, NOBODY, RANDOM_SEAT, WINNER, GameState, Table
 from dominoes_env.engine.streams import random_below, seed_stream
 from dominoes_env.engine.table import clear_table, note_opening_draw, opening_tile, seat_after
 from dominoes_env.rules import MOST_PLAYERS

@@ -15,12 +15,7 @@ from dominoes_env.engine.compiler import helper, inline, kernel
 from dominoes_env.engine.sets import DOUBLES, EITHER_HALF_IN, MOST_TILES, OPENING_RANK, tile_set_of
 from dominoes_env.engine.state import DRAW, HIDDEN, NOBODY, PASS, TABLE, Array, GameState, ViewState
 from dominoes_env.engine.streams import STREAM, random_below, seed_stream
-from dominoes_env.engine.table import (
-    clear_table,
-    note_move,
-    opening_tile,
-    seat_after,
-)
+from dominoes_env.engine.table import clear_table, note_move, opening_tile, seat_after
 from dominoes_env.rules import MOST_PLAYERS
 
 _LONGEST_CYCLE = 4 * MOST_TILES

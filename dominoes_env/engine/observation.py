@@ -11,17 +11,7 @@ import numpy as np
 from dominoes_env.engine.bits import load_word, store_bits, store_word
 from dominoes_env.engine.compiler import helper, inline, kernel
 from dominoes_env.engine.sets import MOST_TILES, TILE_HIGH, TILE_LOW, any_moves, halves, pop_move
-from dominoes_env.engine.state import (
-    DRAW,
-    HIDDEN,
-    NOBODY,
-    PASS,
-    RUNNING,
-    Array,
-    GameState,
-    Table,
-    ViewState,
-)
+from dominoes_env.engine.state import DRAW, HIDDEN, NOBODY, PASS, RUNNING, Array, GameState, Table
 from dominoes_env.engine.table import action_of, legal_moves, seat_after
 
 _BITS_AS_BYTES = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(np.int64)
@@ -57,8 +47,7 @@ def _put_suit_counts(out: Array, start: int, counts: Array, suits: int) -> None:
 def _write_parts(table: Table, seat: int, hand: int, at: Any, out: Array, players: int) -> None:
     rules = table.rules
     sides, suits, tiles, target = rules.sides, rules.suits, rules.tiles, rules.target
-    # Unsigned indices spare Numba's check for counting from the end.
-    seats = _SEATS_FROM[players, np.uint8(seat)]
+    seats = _SEATS_FROM[players, seat]
     _put_tile_set(out, at.hand, hand, tiles)
     for steps in range(players):
         _put_tile_set(out, at.laid + steps * tiles, table.laid[seats[steps]], tiles)
@@ -72,19 +61,16 @@ def _write_parts(table: Table, seat: int, hand: int, at: Any, out: Array, player
     for steps in range(players):
         _put_suit_counts(out, at.left_open + steps * suits, table.left_open[seats[steps]], suits)
     for steps in range(players):
-        out[at.hand_sizes + np.uint32(steps)] = table.hand_sizes[seats[steps]]
-        out[at.leader + np.uint32(steps)] = seats[steps] == table.leader
-        out[at.turn + np.uint32(steps)] = (seats[steps] == table.turn) & (table.end == RUNNING)
+        out[at.hand_sizes + steps] = table.hand_sizes[seats[steps]]
+        out[at.leader + steps] = seats[steps] == table.leader
+        out[at.turn + steps] = (seats[steps] == table.turn) & (table.end == RUNNING)
         if steps < sides:
-            score = min(table.scores[_SEATS_FROM[sides, np.uint8(seat), steps]], target)
-            out[at.scores + np.uint32(steps)] = _percent(score, target)
-            out[at.points_to_win + np.uint32(steps)] = min(target - score, 127)
+            score = min(table.scores[_SEATS_FROM[sides, seat, steps]], target)
+            out[at.scores + steps] = (100 * score & 0xFFFFFF) // (
+                target & 0xFFFF
+            )  # narrow is quick
+            out[at.points_to_win + steps] = min(target - score, 127)
     out[at.boneyard_size] = table.boneyard_size
-
-
-@inline
-def _percent(part: int, whole: int) -> int:
-    return (100 * part & 0xFFFFFF) // (whole & 0xFFFF)  # narrow operands divide faster
 
 
 @inline
@@ -98,19 +84,7 @@ def write_observation(table: Table, seat: int, hand: int, deck: Array, at: Any, 
     else:
         _write_parts(table, seat, hand, at, out, 4)
     if at.history < at.size:
-        _write_history(table, seat, out[at.history : at.size])
-        if at.full:
-            _name_own_draws(table, deck, out[at.history : at.size])
-
-
-@helper
-def _name_own_draws(table: Table, deck: Array, history: Array) -> None:
-    place = table.rules.players * table.rules.hand_size
-    for row in range(0, len(history), 4):
-        if history[row] == _DREW:
-            if history[row + 1] == 0:
-                history[row + 2], history[row + 3] = TILE_HIGH[deck[place]], TILE_LOW[deck[place]]
-            place += 1
+        _write_history(table, seat, deck, at.full != 0, out[at.history : at.size])
 
 
 @inline
@@ -124,18 +98,19 @@ def read_layout(observation: Array, at: Any, table: Table) -> None:
 
 
 @helper
-def _write_history(table: Table, seat: int, out: Array) -> None:
+def _write_history(table: Table, seat: int, deck: Array, full: bool, out: Array) -> None:
     players = table.rules.players
     for place in range(len(out)):
         out[place] = 0
-    for draw in range(table.opening_draws):
-        out[4 * draw], out[4 * draw + 1] = _DREW, (draw - seat) % players
-    actor = (table.leader - seat) % players
-    for index in range(table.log_size):
-        entry, row = table.log[index], 4 * (table.opening_draws + index)
-        out[row + 1] = actor
+    actor, drawn = (table.leader - seat) % players, players * table.rules.hand_size
+    for event in range(table.opening_draws + table.log_size):
+        row, in_lap = 4 * event, event < table.opening_draws
+        entry = DRAW if in_lap else table.log[event - table.opening_draws]
+        out[row + 1] = (event - seat) % players if in_lap else actor
         if entry == DRAW:
-            out[row] = _DREW
+            out[row], tile, drawn = _DREW, deck[drawn], drawn + 1
+            if full and out[row + 1] == 0:
+                out[row + 2], out[row + 3] = TILE_HIGH[tile], TILE_LOW[tile]
             continue
         if entry == PASS:
             out[row] = _PASSED
@@ -158,7 +133,7 @@ def write_mask(table: Table, seat: int, hand: int, out: Array) -> None:
         moves = legal_moves(table, hand)
         while any_moves(moves):
             move, moves = pop_move(moves)
-            out[np.uint8(action_of(table, move))] = 1
+            out[action_of(table, move)] = 1
 
 
 @inline
@@ -193,15 +168,11 @@ def write_states(games: Array, offsets: Array, states: Array) -> None:
             out[at.size + players * tiles + tile] = depth + 1
 
 
-@inline
-def write_view(game: GameState, seat: int, view: ViewState) -> None:
-    view.seat, view.hand, view.table = seat, game.hands[seat], game.table
-    taken = game.hands[seat] | game.table.laid[seat]
-    for place in range(MOST_TILES):
-        view.deck[place] = game.deck[place] if taken >> game.deck[place] & 1 else HIDDEN
-
-
 @kernel
 def write_views(games: Array, rows: Array, seats: Array, views: Array) -> None:
     for index in range(len(rows)):
-        write_view(games[rows[index]], seats[index], views[index])
+        game, seat, view = games[rows[index]], seats[index], views[index]
+        view.seat, view.hand, view.table = seat, game.hands[seat], game.table
+        taken = game.hands[seat] | game.table.laid[seat]
+        for place in range(MOST_TILES):
+            view.deck[place] = game.deck[place] if taken >> game.deck[place] & 1 else HIDDEN

@@ -53,11 +53,6 @@ _PIP_DIGITS = tuple(
 
 
 @inline
-def make_move(touching: int, left_open: int) -> int:
-    return touching * 16 + left_open
-
-
-@inline
 def halves(move: int) -> tuple[int, int]:
     """The touching half and the half left open."""
     return move >> 4, move & 15

@@ -121,27 +121,21 @@ _LEADER_CODES = {
 
 
 @functools.lru_cache(maxsize=256)
-def _blank_game(rules: Rules) -> Array:
+def _blank_game(rules: Rules) -> bytes:
     game = np.zeros(1, GAME)
-    fields = {
-        "target": rules.target,
-        "max_rounds": rules.max_rounds,
-        "players": rules.players,
+    coded = {
         "sides": rules.num_sides,
         "suits": rules.num_suits,
         "tiles": rules.num_tiles,
-        "hand_size": rules.hand_size,
         "first_leader": _LEADER_CODES[rules.first_leader],
         "next_leader": _LEADER_CODES[rules.next_leader],
-        "drawing": rules.drawing,
-        "spinner": rules.spinner,
         "lightest_wins_block": rules.blocked == "lightest",
         "leader_wins_tie": rules.tie == "leader",
         "pair_scores_own_pips": rules.teams and rules.partner_pips,
     }
-    for name, value in fields.items():
-        game["table"]["rules"][name] = value
-    return game
+    for name in RULES.names or ():
+        game["table"]["rules"][name] = coded[name] if name in coded else getattr(rules, name)
+    return game.tobytes()
 
 
 def take_records(records: Array, rows: Any) -> Array:
@@ -152,11 +146,11 @@ def take_records(records: Array, rows: Any) -> Array:
 
 
 def copy_records(records: Array) -> Array:
-    return take_records(records, slice(None))
+    return np.frombuffer(bytearray(records.tobytes()), records.dtype)
 
 
 def new_games(rules: Rules, count: int, seed: int = 0) -> Array:
     """`count` game records under `rules`, not yet dealt."""
-    games = np.tile(_blank_game(rules).view(np.uint8), count).view(GAME)
+    games = np.frombuffer(bytearray(_blank_game(rules)) * count, GAME)
     games["seed"] = seed
     return games

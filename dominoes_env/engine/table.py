@@ -10,7 +10,6 @@ from dominoes_env.engine.sets import (
     OPENING_RANK,
     Moves,
     halves,
-    make_move,
     tile_set_of,
 )
 from dominoes_env.engine.state import DRAW, NOBODY, PASS, RUNNING, Table
@@ -63,7 +62,7 @@ def action_of(table: Table, move: int) -> int:
 @inline
 def move_of(table: Table, action: int) -> int:
     touching = (action & 0xFF) // (table.rules.suits & 0xFF)  # narrow operands divide faster
-    return make_move(touching, action - touching * table.rules.suits)
+    return widen(touching * 16 + action - touching * table.rules.suits)
 
 
 @inline

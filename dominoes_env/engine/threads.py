@@ -5,7 +5,6 @@ then takes rows from the others. The caller never waits for a thread to wake: on
 a short job, it simply does all the rows itself.
 """
 
-import contextlib
 import multiprocessing
 import operator
 import os
@@ -55,8 +54,7 @@ def resolve_threads(threads: int | None, games: int | None = None) -> int:
 
 def _work() -> None:
     while True:
-        with contextlib.suppress(Exception):  # the caller's own call fails alike, and reports it
-            operator.call(*_jobs.get())
+        operator.call(*_jobs.get())
 
 
 @helper
@@ -82,11 +80,12 @@ def _claim(job: Array, thread: int, count: int, done: int) -> tuple[int, int]:
 def for_each_row(function: Callable[..., None]) -> Callable[..., None]:
     """Compile `function(row, *arguments)`, to be called as `(rows, threads, *arguments)`.
 
-    Rows must share nothing, so that no result depends on the threads.
+    Rows must share nothing, so that no result depends on the threads. Every call must have the
+    first one's types, with contiguous arrays: checking them would take longer than a small batch.
     """
     for_row = inline(function)
 
-    def take_rows(job: Array, thread: int, count: int, *arguments: Any) -> None:
+    def take_rows(job: Array, thread: int, count: int, arguments: tuple[Any, ...]) -> None:
         first = stop = widen(0)
         while True:
             first, stop = _claim(job, thread, count, stop - first)
@@ -95,11 +94,14 @@ def for_each_row(function: Callable[..., None]) -> Callable[..., None]:
             for row in range(first, stop):
                 for_row(row, *arguments)
 
-    compiled: Any = kernel(take_rows, source=function)
+    dispatcher: Any = kernel(take_rows, source=function)
+    compiled: Any = None
 
     def run(count: int, threads: int, *arguments: Any) -> None:
-        if threads < 2 or not compiled.overloads:  # compile here, where Ctrl-C is heard
-            compiled(_ALONE, 0, count, *arguments)
+        nonlocal compiled
+        compiled = compiled or dispatcher.compile(numba.typeof((_ALONE, 0, count, arguments)).types)
+        if threads < 2:
+            compiled(_ALONE, 0, count, arguments)
             return
         while len(_workers) < threads - 1:
             _workers.append(threading.Thread(target=_work, daemon=True))
@@ -107,9 +109,9 @@ def for_each_row(function: Callable[..., None]) -> Callable[..., None]:
         job = np.zeros((threads + 1, _CACHE_LINE_WORDS), np.int64)
         try:
             for thread in range(1, threads):
-                _jobs.put((compiled, job, thread, count, *arguments))
+                _jobs.put((compiled, job, thread, count, arguments))
         finally:
-            compiled(job, 0, count, *arguments)
+            compiled(job, 0, count, arguments)
             while job[threads, 0] < count:
                 time.sleep(0.0001)
 

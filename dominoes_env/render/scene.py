@@ -38,10 +38,7 @@ def round_scenes(rules: Rules, played: Round, seat: int | None = None) -> Iterat
     hands = [set(hand) for hand in played.hands]
     line, boneyard_size = LineOfPlay(rules), len(played.boneyard)
     tables = tables_after(rules, (event.move for event in played.events if event.move))
-    events = tuple(
-        event if event.kind != "draw" or seat in (None, event.seat) else event._replace(tile=None)
-        for event in played.events
-    )
+    events = played.events_seen(seat)
     turns = [event.seat for event in events] + [played.turn]
     for count, event in enumerate((None, *played.events)):
         if event and event.move:

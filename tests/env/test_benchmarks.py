@@ -16,10 +16,7 @@ def test_chosen_sections_print_a_ratio_to_their_peer():
     done = run_benchmarks("--quick", "open-spiel", "playouts")
     assert done.returncode == 0, done.stderr
     rows = [line.split("|") for line in done.stdout.splitlines() if line.startswith("| `express")]
-    assert [(row[4].strip()[-1], row[5].strip()) for row in rows] == [
-        ("×", "1,500×"),
-        ("×", "100×"),
-    ]
+    assert [row[4].strip()[-1] for row in rows] == ["×", "×"]
 
 
 def test_an_unknown_section_is_refused():

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from dominoes_env import TABLES, DominoesError, Event, Game, Move, Tile
-from helpers import dealt, on_every_table, play, play_randomly
+from dominoes_env import TABLES, DominoesError, Event, Game, Move, Tile, build_view
+from helpers import dealt, house_rules, on_every_table, play, play_randomly, positions
 
 
 def deals(game):
@@ -87,3 +87,33 @@ def test_a_view_is_a_snapshot():
     view = game.view(0)
     play_randomly(game, 3)
     assert view == Game(TABLES["express-2"], 0).view(0) != game.view(0)
+
+
+@pytest.mark.parametrize("seed", range(18))
+def test_a_view_can_be_built_from_a_hand_and_public_events(seed):
+    rules = house_rules(seed)
+    for number, game in enumerate(positions(rules, seed)):
+        view = game.view(number % rules.players)
+        names = "leader", "forced_opening", "scores", "round_number"
+        start = {name: getattr(view, name) for name in names}
+        built = build_view(rules, view.seat, game.round.hands[view.seat], view.events, **start)
+        assert built == view
+        assert np.array_equal(
+            built.observe("full")["observation"], view.observe("full")["observation"]
+        )
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        Event(1, "play", Move(6, 5)),
+        Event(0, "play", Move(5, 4)),
+        Event(1, "play", Move(6, 6)),
+        Event(0, "pass"),
+    ],
+    ids=["our tile", "out of turn", "laid already", "another's pass"],
+)
+def test_events_that_cannot_follow_one_another_build_no_view(event):
+    rules, opening = TABLES["express-2"].replace(hand_size=2), Event(0, "play", Move(6, 6))
+    with pytest.raises(DominoesError, match="cannot follow one another"):
+        build_view(rules, 0, ["6-6", "6-5"], [opening, event])

@@ -20,6 +20,7 @@ def assert_same_round(actual, expected):
     assert [list(hand) for hand in actual.hands_left] == list(map(sorted, expected.hands))
     for name in ("leader", "end", "winner", "points"):
         assert getattr(actual, name) == getattr(expected, name), name
+    assert list(actual.awards) == expected.awards
 
 
 def assert_same_observation(game, match, seat, layout):
@@ -64,6 +65,8 @@ def compare_match(rules, seed):
             match.play(move)
             assert game.play(f"{move[0]}-{move[1]}") == bool(match.round.end)
         assert_same_round(game.rounds[len(match.rounds) - 1], match.round)
+        ended = game.rounds[len(match.rounds) - 1]
+        assert (ended.ends_match, ended.match_winner) == (match.is_over, match.winner)
         assert (game.scores, game.winner) == (match.scores, match.winner)
     assert game.is_over
     for seat in range(rules.players):

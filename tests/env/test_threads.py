@@ -46,7 +46,7 @@ def test_a_worker_can_do_every_row_while_the_caller_is_held_up(monkeypatch):
             worker = threading.Thread(target=job[0], args=job[1:])
             worker.start()
             worker.join()
-            done_by_worker.append(job[4].tolist())
+            done_by_worker.append(job[4][0].tolist())
 
     done_by_worker = []
     visits_after(2, 2), visits_after(2, 2)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from dominoes_agents.agent import Agent, AgentError
-from dominoes_agents.bots.kernels import NOT_A_BOT
 from dominoes_agents.driver import GAME_DICE_FOR_BOTS, KERNEL, NO_MOVE, Driver, can_go_on, next_move
 from dominoes_env import Array, DominoesError, Game, Rules
 from dominoes_env.engine.api import (
@@ -82,10 +81,11 @@ class DuplicateMatches:
 
     def play(self, threads: int) -> None:
         driver, games = self._driver, self.games
-        only_bots = (driver.kernel_agents["bot"][self.seating[0]] != NOT_A_BOT).all()
+        threads = 1 if set(self.seating[0]) & set(driver.asked) else threads
         state = games, driver.seatings, driver.kernel_agents, self._made, self._log
         try:
-            driver.play_on(games, lambda: _advance(len(games), threads if only_bots else 1, *state))
+            while not games["table"]["match_over"].all():
+                driver.play_on(games, lambda: _advance(len(games), threads, *state))
         except AgentError as error:
             raise MatchError(str(error), self.record(error.row or 0)) from error
 

@@ -221,6 +221,5 @@ def run_arena(
 ) -> Standings:
     """Play `matches` duplicate matches between every two entries. See `Arena`."""
     arena = Arena(entries, rules, matches, seed, threads)
-    for _ in arena.play():
-        pass
+    deque(arena.play(), maxlen=0)
     return arena.standings()

@@ -23,26 +23,19 @@ from dominoes_env.engine.api import (
 
 # What each consideration is worth in pips, without drawing and with it. Fitted by stochastic
 # search on single rounds against `heavy` and against itself.
-WEIGHTS = np.array(
-    [
-        (1.0, 5.5, 1.5, 5.0, 1.5, 2.5, 22.0, 2.0, 9.0, 66.0),
-        (1.0, 13.0, 3.5, 20.0, 1.5, 5.5, 90.0, 14.0, 42.0, 66.0),
-    ],
-    np.dtype(
-        [
-            ("pip_shed", float),
-            ("double_shed", float),
-            ("own_follower", float),
-            ("can_follow", float),
-            ("suit_lost", float),
-            ("unseen_follower", float),
-            ("next_opponent_stuck", float),
-            ("other_opponent_stuck", float),
-            ("partner_stuck", float),
-            ("closing", float),
-        ]
-    ),
-)
+_WORTH = {
+    "pip_shed": (1.0, 1.0),
+    "double_shed": (5.5, 13.0),
+    "own_follower": (1.5, 3.5),
+    "can_follow": (5.0, 20.0),
+    "suit_lost": (1.5, 1.5),
+    "unseen_follower": (2.5, 5.5),
+    "next_opponent_stuck": (22.0, 90.0),
+    "other_opponent_stuck": (2.0, 14.0),
+    "partner_stuck": (9.0, 42.0),
+    "closing": (66.0, 66.0),
+}
+WEIGHTS = np.array(list(zip(*_WORTH.values(), strict=True)), [(name, float) for name in _WORTH])
 
 
 @inline
@@ -76,8 +69,8 @@ def counter_score(table: Table, hand: int, move: int, weights: Any) -> float:
     )
     all_stuck = 1.0
     for steps in range(1, table.rules.players):
-        other = np.uint8(seat_after(table, table.turn, steps))  # unsigned indices are quicker
-        candidates = unseen & ~EITHER_HALF_IN[np.uint16(table.voids[other])]
+        other = seat_after(table, table.turn, steps)
+        candidates = unseen & ~EITHER_HALF_IN[table.voids[other]]
         stuck = stuck_chance(candidates, fitting, table.hand_sizes[other])
         all_stuck *= stuck
         if steps == table.rules.sides:

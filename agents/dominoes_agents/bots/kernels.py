@@ -6,6 +6,7 @@ from dominoes_agents.bots.counter import WEIGHTS, counter_score
 from dominoes_agents.bots.tips import tips_score
 from dominoes_env import Array
 from dominoes_env.engine.api import (
+    Moves,
     Stream,
     Table,
     action_of,
@@ -35,12 +36,17 @@ def score_move(bot: int, table: Table, hand: int, move: int) -> float:
     return float(sum(halves(move))) if bot == HEAVY else 0.0
 
 
-@helper
+@inline
 def choose_move(bot: int, table: Table, hand: int, stream: Stream) -> int:
     """The bot's move for the seat on turn, which holds `hand`."""
     moves = legal_moves(table, hand)
     if bot == RANDOM or count_moves(moves) == 1:
         return random_move(moves, stream)
+    return _best_move(bot, table, hand, moves, stream)
+
+
+@helper
+def _best_move(bot: int, table: Table, hand: int, moves: Moves, stream: Stream) -> int:
     best_move, best_score, ties = 0, -np.inf, 0
     while any_moves(moves):
         move, moves = pop_move(moves)

@@ -39,13 +39,18 @@ def _obstacle(path: Path, inputs: Iterable[Path]) -> str | None:
 
 
 def check_outputs(
-    *paths: Path | None, inputs: Iterable[Path] = (), beside: Iterable[Path] = ()
+    *paths: Path | None,
+    inputs: Iterable[Path] = (),
+    beside: Iterable[Path] = (),
+    if_existing: str | None = None,
 ) -> None:
     """Call it once the agents are loaded. `beside` is what the command writes unasked."""
     given = [path for path in paths if path]
     for path in given:
         if obstacle := _obstacle(path, list(inputs)):
             raise DominoesError(f"cannot write {path}: {obstacle}")
+        if if_existing and path.exists():
+            raise DominoesError(f"{path} exists already; {if_existing}")
     for first, second in (*itertools.combinations(given, 2), *itertools.product(given, beside)):
         if _same_file(first, second):
             raise DominoesError(f"each output needs a file of its own, but two would be {first}")

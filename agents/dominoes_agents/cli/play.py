@@ -36,9 +36,7 @@ class PlayOptions(ServerOptions, TableOptions):
 
 
 def _play_and_record(live: LiveMatch, hints: str, path: Path) -> None:
-    if path.exists():
-        raise DominoesError(f"{path} exists already; name a new file for the record")
-    check_outputs(path)
+    check_outputs(path, if_existing="name a new file for the record")
     try:
         play_in_terminal(live, hints)
     finally:

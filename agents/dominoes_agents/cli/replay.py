@@ -61,12 +61,6 @@ def _read_matches(options: ReplayOptions) -> dict[int, Game]:
     return games
 
 
-def _check_destination(options: ReplayOptions, path: Path) -> None:
-    check_outputs(path, inputs=[options.file])
-    if path.exists() and not options.overwrite:
-        raise DominoesError(f"{path} exists already; name another file, or add --overwrite")
-
-
 def _write_gif(options: ReplayOptions, game: Game, path: Path) -> None:
     rounds = played_rounds(game)
     chosen = [whole_number("a round", one, min(rounds), max(rounds)) for one in options.rounds]
@@ -78,7 +72,8 @@ def _write_gif(options: ReplayOptions, game: Game, path: Path) -> None:
 def run(arguments: Sequence[str]) -> None:
     options = parse(ReplayOptions, "replay", arguments)
     if options.gif:
-        _check_destination(options, options.gif)
+        advice = None if options.overwrite else "name another file, or add --overwrite"
+        check_outputs(options.gif, inputs=[options.file], if_existing=advice)
     elif options.rounds:
         raise DominoesError("--rounds needs --gif; the page shows every round")
     games = _read_matches(options)

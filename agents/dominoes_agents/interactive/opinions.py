@@ -25,12 +25,9 @@ class Opinion:
 def ask_opinion(agent: Agent, view: View) -> Opinion:
     try:
         values = agent.move_values(view)
-    except AgentError as error:
-        raise AgentError(f"{agent.name} {error}") from error
-    except DominoesError:
-        raise
     except FAILURES as error:
-        raise AgentError(f"{agent.name} {blame(error, None)}") from error
+        failure = error if isinstance(error, DominoesError) else blame(error, None)
+        raise AgentError(f"{agent.name} {failure}") from error
     moves = [
         RankedMove(str(move), value, format(value, agent.value_format))
         for move, value in values.items()

@@ -63,7 +63,7 @@ def feature_count(rules: Rules, inputs: Inputs) -> int:
 @inline
 def put(row: Array, column: int, value: float) -> int:
     """Write one feature, and return the next column."""
-    row[np.uint32(column)] = value
+    row[column] = value
     return column + 1
 
 
@@ -82,7 +82,7 @@ def sort_suits(keys: Array, suits: int) -> None:
 def _read_set(observation: Array, start: int, size: int) -> int:
     members = 0
     for member in range(size):
-        members |= (observation[np.uint32(start + member)] & 1) << member
+        members |= (observation[start + member] & 1) << member
     return members
 
 
@@ -170,9 +170,9 @@ def _write_summary(
 @inline
 def _put_pairs(row: Array, column: int, tiles: int, order: Array, suits: int) -> int:
     for first in range(suits):
-        in_suit = tiles & SUIT_TILES[np.uint8(order[first])]
+        in_suit = tiles & SUIT_TILES[order[first]]
         for second in range(first + 1, suits):
-            column = put(row, column, in_suit & SUIT_TILES[np.uint8(order[second])] != 0)
+            column = put(row, column, in_suit & SUIT_TILES[order[second]] != 0)
     return column
 
 
@@ -189,7 +189,7 @@ def _write_suits(
         column = put(row, column, position.kept & tiles & DOUBLES != 0)
         column = put(row, column, position.unseen & tiles & DOUBLES != 0)
         for seat in range(rules.players):
-            entry = np.uint32(seat * rules.suits + suit)
+            entry = seat * rules.suits + suit
             column = put(row, column, observation[at.voids + entry])
             column = put(row, column, count_bits(position.laid[seat] & tiles) / 2)
             column = put(row, column, observation[at.left_open + entry] / 2)

@@ -138,10 +138,7 @@ class Learner:
     def restore(self, path: Path) -> None:
         header, tensors = read_checkpoint(path)
         try:
-            if (
-                Rules.preset(**header.rules) != self.rules
-                or header.algorithm != self.config.algorithm
-            ):
+            if header.rules != self.rules.to_dict() or header.algorithm != self.config.algorithm:
                 raise RuntimeError
             self.network.load_state_dict(section("policy", tensors))
             self.critic.load_state_dict(section("critic", tensors))

@@ -42,6 +42,8 @@ class StepResults(NamedTuple):
     reward: Array
     terminated: Array
     truncated: Array
+    seat: Array
+    opponent: Array
 
 
 class Episodes(NamedTuple):
@@ -61,13 +63,13 @@ class Episodes(NamedTuple):
 
 
 @inline
-def _show(
-    game: GameState, episode: Any, seat: int, batch: Episodes, out: StepResults, row: int
-) -> None:
+def _show(game: GameState, episode: Any, batch: Episodes, out: StepResults, row: int) -> None:
     """Write one row of `out`. A new episode keeps its reward and its end for its first step."""
-    table = game.table
+    table, seat = game.table, batch.drawn[row].seat
+    out.seat[row], out.opponent[row] = seat, batch.drawn[row].opponent
     observe(game, seat, batch.offsets[0], out.observation[row], out.action_mask[row])
-    out.action_mask[row, IDLE_ACTION] |= table.match_over
+    if table.match_over:
+        out.action_mask[row, IDLE_ACTION] = 1
     if episode.steps:
         out.reward[row], episode.owed[seat] = episode.owed[seat], 0
         terminated = table.match_over and (episode.forfeited or is_terminated(table, batch.task[0]))
@@ -112,4 +114,4 @@ def advance(row: int, batch: Episodes, out: StepResults, actions: Array, restart
         if game.table.end != RUNNING:
             pay_round(game.table, batch.task[0], episode.owed)
     if seating.waiting_for < 0:
-        _show(game, episode, batch.drawn[row].seat, batch, out, row)
+        _show(game, episode, batch, out, row)

@@ -90,7 +90,8 @@ class OneSeatVectorEnv(PlaysWithPools, VectorEnv, fixed="num_envs"):
         # As if each game had just ended the episode before the one that it is to play.
         self._games["match"] = first_match - self.num_envs + np.arange(self.num_envs)
         self._progress["end_shown"] = True
-        return _observation(self._play_on(_NO_ACTIONS)), self._info(np.ones(self.num_envs, bool))
+        out = self._play_on(_NO_ACTIONS)
+        return _observation(out), _info(out, np.ones(self.num_envs, bool))
 
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
         self._require_reset()
@@ -99,7 +100,7 @@ class OneSeatVectorEnv(PlaysWithPools, VectorEnv, fixed="num_envs"):
             self._report_illegal(row, np.asarray(actions)[row].item())
         out = self._play_on(checked)
         info = self._restart_finished(out) if self.autoreset_mode is AutoresetMode.SAME_STEP else {}
-        info |= self._info(np.ones(self.num_envs, bool))
+        info |= _info(out, np.ones(self.num_envs, bool))
         return _observation(out), out.reward, out.terminated, out.truncated, info
 
     def _require_reset(self) -> Array:
@@ -125,6 +126,8 @@ class OneSeatVectorEnv(PlaysWithPools, VectorEnv, fixed="num_envs"):
             reward=np.zeros(count),
             terminated=np.zeros(count, bool),
             truncated=np.zeros(count, bool),
+            seat=np.empty(count, np.int64),
+            opponent=np.empty(count, np.int64),
         )
         episodes = batch.Episodes(
             *(self._games, self._progress, pools.driver.seatings, pools.drawn, pools.choices),
@@ -147,15 +150,20 @@ class OneSeatVectorEnv(PlaysWithPools, VectorEnv, fixed="num_envs"):
             return {}
         final = np.full(self.num_envs, None)
         final[rows] = [copy.deepcopy(_observation(out, row)) for row in rows.tolist()]
-        info = {"final_obs": final, "final_info": self._info(ended)}
+        info = {"final_obs": final, "final_info": copy.deepcopy(_info(out, ended))}
         self._play_on(_NO_ACTIONS, out)
         return info | {f"_{key}": ended.copy() for key in info}
-
-    def _info(self, present: Array) -> dict[str, Any]:
-        """Gymnasium pairs each key with the rows in which it is present."""
-        info = {key: self._pools.drawn[key].copy() for key in ("seat", "opponent")}
-        return info | {f"_{key}": present.copy() for key in info}
 
 
 def _observation(out: batch.StepResults, rows: int | slice = slice(None)) -> Observation:
     return {"observation": out.observation[rows], "action_mask": out.action_mask[rows]}
+
+
+def _info(out: batch.StepResults, present: Array) -> dict[str, Any]:
+    """Gymnasium pairs each key with the rows in which it is present."""
+    return {
+        "seat": out.seat,
+        "opponent": out.opponent,
+        "_seat": present.copy(),
+        "_opponent": present.copy(),
+    }

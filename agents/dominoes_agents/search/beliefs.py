@@ -4,7 +4,6 @@ import numpy as np
 from scipy import special
 
 from dominoes_agents.learning.networks import ILLEGAL_SCORE, Policy
-from dominoes_agents.search.lockstep import score_movers
 from dominoes_env import Array, Views
 from dominoes_env.engine.api import (
     action_of,
@@ -17,17 +16,12 @@ from dominoes_env.engine.api import (
     take_records,
 )
 from dominoes_env.sampler import sample_records
+from dominoes_env.view import views_of
 
 # Others may not play as the network would: its opinions are softened, and no move is ruled out.
 _TEMPERATURE = 1.5
 _SURPRISE = 0.05
 _DEALS_WEIGHED_FOR_ONE_KEPT = 3
-
-
-@kernel
-def _rewind(games: Array) -> None:
-    for game in games:
-        rewind(game)
 
 
 @kernel
@@ -40,6 +34,8 @@ def _replay(games: Array, targets: Array, rows: Array, resume: bool, actions: Ar
     for row in rows:
         game, target = games[row], targets[row].table
         table, move_due = game.table, resume
+        if not resume:
+            rewind(game)
         while table.log_size < target.log_size:
             move = logged_move(target, table.log_size)
             if not move_due and table.turn != target.turn and count_moves(moves_on_turn(game)) > 1:
@@ -53,14 +49,12 @@ def _replay(games: Array, targets: Array, rows: Array, resume: bool, actions: Ar
 
 def _log_likelihoods(policy: Policy, targets: Array) -> Array:
     games = take_records(targets, slice(None))
-    _rewind(games)
     totals = np.zeros(len(games))
     rows, actions, resume = np.arange(len(games)), np.empty(len(games), np.int64), False
     while len(rows := rows[: _replay(games, targets, rows, resume, actions)]):
-        logits = score_movers(policy, games, rows)
-        chosen = special.softmax(logits / _TEMPERATURE, axis=1)[
-            np.arange(len(rows)), actions[: len(rows)]
-        ]
+        logits = policy.scores(*views_of(policy.rules, games, rows).observe())
+        chances = special.softmax(logits / _TEMPERATURE, axis=1)
+        chosen = chances[np.arange(len(rows)), actions[: len(rows)]]
         at_random = 1 / (logits > ILLEGAL_SCORE).sum(axis=1)
         totals[rows] += np.log((1 - _SURPRISE) * chosen + _SURPRISE * at_random)
         resume = True
@@ -87,6 +81,5 @@ def likely_deals(
         threshold = np.take_along_axis(priorities, order[:, samples : samples + 1], axis=1)
         weights = np.maximum(weights, threshold)
     rows = (kept + weighed * np.arange(len(views))[:, None]).ravel()
-    return take_records(deals, rows).reshape(kept.shape), weights / weights.sum(
-        axis=1, keepdims=True
-    )
+    weights /= weights.sum(axis=1, keepdims=True)
+    return take_records(deals, rows).reshape(kept.shape), weights

@@ -67,10 +67,8 @@ def _begin(rules: Rules, config: Config) -> Learner:
         start = load_policy(config.start_from, rules)
         if start.algorithm != config.algorithm:
             raise DominoesError(f"{config.algorithm} cannot start from {start.algorithm} weights")
-        shape = dataclasses.replace(
-            config, inputs=start.policy.encoder.inputs, hidden=start.network.hidden
-        )
-        learner = Learner(rules, shape)
+        inputs, hidden = start.policy.encoder.inputs, start.network.hidden
+        learner = Learner(rules, dataclasses.replace(config, inputs=inputs, hidden=hidden))
         learner.network.load_state_dict(start.network.state_dict())
     learner.keep_snapshot()
     return learner

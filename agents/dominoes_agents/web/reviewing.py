@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
@@ -10,7 +11,7 @@ from dominoes_agents.interactive.opinions import ask_opinion
 from dominoes_agents.loading import load_agent
 from dominoes_agents.web.api import FACES, Fields, Json, offered_agents, route
 from dominoes_agents.web.frames import write_frame, write_scoresheet
-from dominoes_env import Game, Round, Rules, View
+from dominoes_env import Game, Round, Rules, View, build_view
 from dominoes_env.errors import one_of
 from dominoes_env.render.scene import round_scenes
 
@@ -23,19 +24,12 @@ def played_rounds(game: Game) -> dict[int, Round]:
 
 def _view_before(rules: Rules, played: Round, step: int) -> View:
     """What the mover knew before the round's event `step`, counted from 1."""
-    again = Game(
-        rules,
-        0,
-        hands=played.hands,
-        boneyard=played.boneyard,
-        leader=None if played.forced_opening else played.leader,
-        scores=played.scores_after(0),
-        round_number=played.number,
+    seat = played.events[step - 1].seat
+    start: dict[str, Any] = {"leader": played.leader, "forced_opening": played.forced_opening}
+    events, scores = played.events_seen(seat)[: step - 1], played.scores_after(step - 1)
+    return build_view(
+        rules, seat, played.hands[seat], events, scores=scores, round_number=played.number, **start
     )
-    for event in played.events[: step - 1]:
-        if event.move:
-            again.play(event.move)
-    return again.view(again.current_player)
 
 
 class _Opinion(Fields):
