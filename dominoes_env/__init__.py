@@ -1,5 +1,7 @@
 """Dominoes for reinforcement learning: the rules, a single game, and environments."""
 
+from typing import get_args
+
 import pettingzoo
 
 from dominoes_env.aec import DominoesEnv, env, raw_env
@@ -11,13 +13,14 @@ from dominoes_env.observation import ENV_VERSION, Layout
 from dominoes_env.positions import build_view
 from dominoes_env.records import read_records, write_records
 from dominoes_env.rounds import Award, Round
-from dominoes_env.rules import TABLES, Rules
+from dominoes_env.rules import ALL_TABLES, TABLES, Rules, Variant
 from dominoes_env.sampler import holder_chances, sample_games
-from dominoes_env.tiles import Event, Move, Tile
+from dominoes_env.tiles import Event, Move, MoveOnDouble, Tile
 from dominoes_env.vector import VectorEnv
 from dominoes_env.view import View, Views
 
 __all__ = [
+    "ALL_TABLES",
     "ENV_VERSION",
     "TABLES",
     "Array",
@@ -30,6 +33,7 @@ __all__ = [
     "IllegalMoveError",
     "Layout",
     "Move",
+    "MoveOnDouble",
     "Round",
     "Rules",
     "Tile",
@@ -45,7 +49,7 @@ __all__ = [
     "write_records",
 ]
 
-for _variant in ("draw", "express"):
+for _variant in get_args(Variant):
     pettingzoo.register(
         "aec",
         f"dominoes/{_variant}-v{ENV_VERSION}",

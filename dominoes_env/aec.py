@@ -91,6 +91,7 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         self.state_space = self.layout.state_space()
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self._episode_rules = self.task.episode_rules
+        self._pays_in_play = self.rules.scores_in_play and self.task.reward == "points"
         self._kernel_task = self.task.to_kernel()
         self._shapes = self.layout.size, self.rules.num_actions, self.layout.offsets
         self._seed, self._next_match = resolve_seed(None), 0
@@ -166,8 +167,8 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
             return
         self._cumulative_rewards[agent] = 0.0
         self.agent_selection = self.possible_agents[game.current_player]
-        if round_ended:
-            self._settle_round()
+        if round_ended or self._pays_in_play:
+            self._settle(game.last_finished if round_ended else game.records)
         elif self._paid:
             self.rewards, self._paid = dict.fromkeys(self.agents, 0.0), False
         self._moves_left -= 1
@@ -176,9 +177,9 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         if self.render_mode == "human":
             self.render()
 
-    def _settle_round(self) -> None:
+    def _settle(self, records: Array) -> None:
         rewards = np.zeros(self.rules.players)
-        terminated = single.settle_round(self.game.last_finished, self._kernel_task, rewards)
+        terminated = single.settle_move(records, self._kernel_task, rewards)
         self._pay(rewards)
         if self.game.is_over:
             self.terminations = dict.fromkeys(self.agents, terminated)
@@ -212,7 +213,7 @@ def raw_env(
 ) -> DominoesEnv:
     """The environment in which an illegal action raises.
 
-    `variant` is "draw" (the default), "express", or whole `Rules`.
+    `variant` is a game's name, "draw" by default, or whole `Rules`.
     """
     seating = {"players": players, "teams": teams}
     options |= {name: value for name, value in seating.items() if value is not None}

@@ -15,6 +15,8 @@ from dominoes_env.rules import Rules, require_rules
 
 ENV_VERSION = 0
 """Raised whenever a change could alter what a learner sees or earns."""
+HIGHEST_COUNT = 60
+"""Four arms that end in 9-9, 8-8, 7-7 and 6-6."""
 History = bool | Literal["full"]
 """Whether the round's events follow the observation; "full" adds the seat's own drawn tiles."""
 
@@ -24,6 +26,7 @@ class Part(NamedTuple):
     dimensions: tuple[str | int, ...]
     highest: int | str
     meaning: str
+    needs_count_ends: bool = False
 
 
 PARTS = (
@@ -46,11 +49,15 @@ PARTS = (
     Part("scores", ("sides",), 100, "each side's score in percent of the target, rounded down"),
     Part("points_to_win", ("sides",), 127, "the points that each side still needs, up to 127"),
     Part("boneyard_size", (1,), "tiles", "tiles not in a hand or on the table"),
+    Part("double_ends", ("suits",), 4, "how many of each suit's `ends` are on its double", True),
+    Part("counting_doubles", ("suits",), 1, "doubles that count, with a long side uncovered", True),
+    Part("count", (1,), HIGHEST_COUNT, "the count", True),
     Part(
         "history",
         ("events", 4),
         9,
-        "one row an event: kind (0 padding, 1 play, 2 draw, 3 pass), seat, touching, left open",
+        "one row an event: kind (0 padding, 1 play, 2 draw, 3 pass, 4 play on a double), "
+        "seat, touching, left open",
     ),
 )
 
@@ -94,17 +101,21 @@ class Layout:
             "events": _most_events(self.rules) if self.history else 0,
         }
 
+    @property
+    def _parts(self) -> list[Part]:
+        return [part for part in PARTS if self.rules.count_ends or not part.needs_count_ends]
+
     def _resolve(self, size: str | int) -> int:
         return size if isinstance(size, int) else self._sizes[size]
 
     @functools.cached_property
     def shapes(self) -> dict[str, tuple[int, ...]]:
-        return {part.name: tuple(map(self._resolve, part.dimensions)) for part in PARTS}
+        return {part.name: tuple(map(self._resolve, part.dimensions)) for part in self._parts}
 
     @functools.cached_property
     def offsets(self) -> NDArray[Any]:
         """One `OFFSETS` record, for kernels."""
-        starts = np.cumsum([0, *map(math.prod, self.shapes.values())])
+        starts = np.cumsum([0, *(math.prod(self.shapes.get(part.name, [0])) for part in PARTS)])
         return sealed(np.array([(*starts, self.history == "full")], OFFSETS))
 
     @functools.cached_property
@@ -117,7 +128,8 @@ class Layout:
 
     def split(self, observation: NDArray[Any]) -> dict[str, NDArray[Any]]:
         """Named views of one observation or of a batch of them."""
-        pieces = np.split(observation, self.offsets.item()[1 : len(PARTS)], axis=-1)
+        starts = self.offsets[list(self.shapes)].item()
+        pieces = np.split(observation, starts[1:], axis=-1)
         return {
             name: piece.reshape(*observation.shape[:-1], *shape)
             for (name, shape), piece in zip(self.shapes.items(), pieces, strict=True)
@@ -150,7 +162,7 @@ class Layout:
 
     @functools.cached_property
     def _highest(self) -> NDArray[np.int8]:
-        highest = np.array([self._resolve(part.highest) for part in PARTS], np.int8)
+        highest = np.array([self._resolve(part.highest) for part in self._parts], np.int8)
         return np.repeat(highest, [math.prod(shape) for shape in self.shapes.values()])
 
     def observation_space(self) -> spaces.Space[Any]:

@@ -6,6 +6,7 @@ from itertools import takewhile
 import numpy as np
 
 from dominoes_env.engine.positions import rebuild_views, trace_moves
+from dominoes_env.engine.sets import ON_DOUBLE
 from dominoes_env.engine.state import DRAW, HIDDEN, PASS, TABLE, VIEW, Array, new_games
 from dominoes_env.errors import DominoesError, whole_number
 from dominoes_env.rounds import read_scores
@@ -15,8 +16,8 @@ from dominoes_env.view import View, trusted
 
 
 def _code(move: Move) -> int:
-    touching, left_open = Move.parse(move)
-    return touching * 16 + left_open
+    move = Move.parse(move)
+    return move.touching * 16 + move.left_open + ON_DOUBLE * move.on_double
 
 
 def build_view(
@@ -30,7 +31,10 @@ def build_view(
     scores: Sequence[int] | None = None,
     round_number: int = 0,
 ) -> View:
-    """The view of a seat that was `dealt` these tiles, after a running round's `events`."""
+    """The view of a seat that was `dealt` these tiles, after a round's `events`.
+
+    `scores` are those at the deal. The engine adds what the events earned.
+    """
     records = np.zeros(1, VIEW)
     records["table"] = new_games(require_rules(rules), 1)["table"]
     table, deck = records["table"][0], np.full(records["deck"].size + len(events), HIDDEN)
@@ -45,7 +49,12 @@ def build_view(
         for place, tile in enumerate(tiles, first * rules.hand_size):
             deck[place] = HIDDEN if tile is None else Tile.parse(tile).id
     laps = len(list(takewhile(lambda event: event.kind == "draw", events)))
-    log = [_code(move) if move else DRAW if kind == "draw" else PASS for _, kind, move, _ in events]
+    named = {event.move.tile.id for event in events if event.move and event.move.on_double}
+    table["laid_on_doubles"] = sum(1 << tile for tile in named)
+    log = [
+        _code(move) % ON_DOUBLE if move else DRAW if kind == "draw" else PASS
+        for _, kind, move, _ in events
+    ]
     records["deck"] = deck[: records["deck"].size]
     table["forced_opening"], table["opening_draws"] = forced_opening, min(laps, rules.num_tiles)
     table["log_size"], table["log"][: len(log) - laps] = len(log) - laps, log[laps:]
@@ -58,7 +67,10 @@ def build_view(
 
 
 def tables_after(rules: Rules, moves: Iterable[Move]) -> Array:
-    """`TABLE` records of the layout before a round's first move, and after each."""
+    """`TABLE` records of the layout before a round's first move, and after each.
+
+    Of each, `ends`, `count` and `move_points` hold: the last is what that move's count scored.
+    """
     codes = np.array([_code(move) for move in moves][: rules.num_tiles], np.int64)
     tables = np.zeros(len(codes) + 1, TABLE)
     trace_moves(new_games(rules, 1), codes, tables)

@@ -1,18 +1,18 @@
 """One match as JSON: writing it, and checking what is written against what the engine plays."""
 
 import contextlib
+import itertools
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Any, Literal
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from dominoes_env.errors import DominoesError, explain, fold, fold_keys
-from dominoes_env.rounds import Round
-from dominoes_env.rules import Rules
+from dominoes_env.rounds import Award, End, Round
+from dominoes_env.rules import FILE_FORMATS, Rules
 from dominoes_env.tiles import Event, Move, Tile
 
-RECORD_FORMAT = 1
 EXPECTED_FILE = "expected JSON Lines: one whole match a line, with no array around them"
 
 
@@ -21,9 +21,10 @@ class WrittenRound(BaseModel):
     boneyard: list[Any]
     leader: int
     events: list[Any]
-    end: Annotated[Literal["out", "blocked"] | None, BeforeValidator(fold)]
+    end: Annotated[End | None, BeforeValidator(fold)]
     winner: int | None
     points: int
+    awards: Any = None
 
 
 class _Start(BaseModel):
@@ -46,7 +47,7 @@ def _write_event(event: Event) -> list[int | str]:
     return [event.seat, event.kind] if piece is None else [event.seat, event.kind, str(piece)]
 
 
-def _write_round(played: Round) -> dict[str, Any]:
+def _write_round(played: Round, file_format: int) -> dict[str, Any]:
     return {
         "hands": [list(map(str, hand)) for hand in played.hands],
         "boneyard": list(map(str, played.boneyard)),
@@ -55,15 +56,16 @@ def _write_round(played: Round) -> dict[str, Any]:
         "end": played.end,
         "winner": played.winner,
         "points": played.points,
+        **({"awards": [award._asdict() for award in played.awards]} if file_format > 1 else {}),
     }
 
 
 def make_record(rules: Rules, start: dict[str, Any], rounds: Sequence[Round]) -> dict[str, Any]:
     return {
-        "format": RECORD_FORMAT,
+        "format": rules.file_format,
         "rules": rules.to_dict(),
         **({"start": json.loads(json.dumps(start))} if start else {}),
-        "rounds": list(map(_write_round, rounds)),
+        "rounds": [_write_round(played, rules.file_format) for played in rounds],
         "scores": list(rounds[-1].scores),
         "winner": rounds[-1].match_winner,
     }
@@ -111,6 +113,13 @@ def written_moves(written: WrittenRound) -> Iterator[Move]:
         yield from (event.move for event in map(_read_event, written.events) if event.move)
 
 
+def _awards_beside(written: WrittenRound, played: Round) -> Iterable[tuple[Any, Award | None]]:
+    if written.awards is None:  # they follow from the events, so a record may leave them out
+        return []
+    entries = written.awards if isinstance(written.awards, list) else [written.awards]
+    return itertools.zip_longest(entries, played.awards)
+
+
 def check_round(
     written: WrittenRound, played: Round, refusal: Exception | None, place: str
 ) -> None:
@@ -133,6 +142,9 @@ def check_round(
         raise DominoesError(
             f"{place}, event {len(written.events) + 1}: {_describe(missing)} is missing"
         )
+    for number, (entry, award) in enumerate(_awards_beside(written, played), start=1):
+        with at(f"{place}, award {number}"):
+            require("it", entry, award and award._asdict())
     with at(place):
         for name in ("end", "winner", "points"):
             require(name, getattr(written, name), getattr(played, name))
@@ -143,9 +155,9 @@ def parse_record(record: Mapping[str, Any]) -> tuple[WrittenMatch, Rules, list[W
         raise DominoesError(f"not a match record, but a JSON array; {EXPECTED_FILE}")
     if not isinstance(record, Mapping) or "format" not in record:
         raise DominoesError("not a match record: it has no 'format'")
-    if record["format"] != RECORD_FORMAT:
+    if record["format"] not in FILE_FORMATS:
         raise DominoesError(
-            f"record format {record['format']!r:.20} is unknown; this release reads {RECORD_FORMAT}"
+            f"record format {record['format']!r:.20} is unknown; this release reads 1 and 2"
         )
     with at("not a match record"):
         match = WrittenMatch.model_validate(record)
@@ -153,4 +165,6 @@ def parse_record(record: Mapping[str, Any]) -> tuple[WrittenMatch, Rules, list[W
     for number, written in enumerate(match.rounds, start=1):
         with at(f"round {number}"):
             rounds.append(WrittenRound.model_validate(written))
+        if record["format"] == 1:
+            rounds[-1].awards = None  # there it could only be a key of the user's own
     return match, rules, rounds

@@ -7,15 +7,18 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from dominoes_env.engine.state import BLOCKED, NOBODY, OUT, Array
+from dominoes_env.engine.positions import trace_earnings
+from dominoes_env.engine.state import BLOCKED, NOBODY, OUT, TARGET, Array
 from dominoes_env.errors import DominoesError, whole_number
+from dominoes_env.guarded import sealed
 from dominoes_env.rules import Rules
 from dominoes_env.tiles import TILES, Event, Tile, tiles_in
 from dominoes_env.view import read_events
 
 Tiles = Sequence[Tile | str | Sequence[int]]
-End = Literal["out", "blocked"]
-_ENDS: dict[int, End] = {OUT: "out", BLOCKED: "blocked"}
+End = Literal["out", "blocked", "target"]
+Reason = Literal["count", "all_pass", "out", "blocked", "capicua"]
+_ENDS: dict[int, End] = {OUT: "out", BLOCKED: "blocked", TARGET: "target"}
 
 
 class Award(NamedTuple):
@@ -23,9 +26,20 @@ class Award(NamedTuple):
 
     side: int
     points: int
-    reason: End
+    reason: Reason
     event: int
     """The index of the event that earned them, in the round's events."""
+
+
+def _awards_in_play(rules: Rules, games: Array, events: Sequence[Event]) -> list[Award]:
+    earnings = np.zeros(len(events), np.int64)
+    trace_earnings(sealed(games), earnings[games["table"]["opening_draws"][0] :])
+    awards = []
+    for index, (event, points) in enumerate(zip(events, earnings.tolist(), strict=True)):
+        if points:  # an all_pass goes to the seat whose turn it brings back
+            side = rules.side_of(event.seat + (event.kind == "pass"))
+            awards.append(Award(side, points, "count" if event.move else "all_pass", index))
+    return awards
 
 
 @dataclass(frozen=True)
@@ -41,8 +55,9 @@ class Round:
     hands_left: tuple[tuple[Tile, ...], ...]
     end: End | None
     winner: int | None
-    """A side."""
+    """A side: the one that went out, won the block or reached the target."""
     points: int
+    """What the winner scored at the round's end. `awards` also has what was earned in play."""
     scores: tuple[int, ...]
     """With this round's points."""
     number: int = 0
@@ -64,9 +79,11 @@ class Round:
         size, winning_seat = rules.hand_size, int(table["winning_seat"])
         events, end = read_events(rules, table, game["deck"]), _ENDS.get(int(table["end"]))
         winner = None if winning_seat == NOBODY else rules.side_of(winning_seat)
-        awards = []
-        if end and winner is not None:
-            awards.append(Award(winner, int(table["points"]), end, len(events) - 1))
+        awards = _awards_in_play(rules, games, events) if rules.scores_in_play else []
+        if (end == "out" or end == "blocked") and winner is not None:
+            bonus = int(table["bonus"])
+            awards.append(Award(winner, int(table["points"]) - bonus, end, len(events) - 1))
+            awards += [Award(winner, bonus, "capicua", len(events) - 1)] * (bonus > 0)
         counted = int(table["counted_seats"])
         return cls(
             hands=tuple(deck[seat * size : (seat + 1) * size] for seat in range(rules.players)),

@@ -1,6 +1,6 @@
-"""The rules of a match as frozen data. The two games are presets of it."""
+"""The rules of a match as frozen data. The games are presets of it."""
 
-from dataclasses import asdict, fields
+from dataclasses import MISSING, asdict, fields
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -14,10 +14,10 @@ from pydantic import (
 from pydantic.dataclasses import dataclass
 
 from dominoes_env.errors import DominoesError, explain, fold, one_of, whole_number
-from dominoes_env.tiles import LARGEST_PIP, TILES, Move, Tile
+from dominoes_env.tiles import LARGEST_PIP, TILES, Move, MoveOnDouble, Tile
 
 MOST_PLAYERS = 4
-Variant = Literal["draw", "express"]
+Variant = Literal["draw", "express", "fives", "latin", "cuban"]
 
 _COMMON: dict[str, Any] = {
     "max_pip": 6,
@@ -25,23 +25,29 @@ _COMMON: dict[str, Any] = {
     "first_leader": "highest_double",
     "next_leader": "next_seat",
     "max_rounds": 200,
+    "hand_size": 7,
+    "target": 100,
+    "drawing": False,
+    "spinner": False,
+    "blocked": "lightest",
+    "partner_pips": False,
 }
+_WINNER_LEADS = {"first_leader": "random", "next_leader": "winner", "tie": "nobody"}
 _PRESETS: dict[str, dict[str, Any]] = {
-    "draw": {
-        "target": 150,
-        "drawing": True,
-        "spinner": True,
-        "blocked": "nobody",
-        "partner_pips": False,
-    },
-    "express": {
-        "target": 100,
-        "drawing": False,
-        "spinner": False,
-        "blocked": "lightest",
-        "partner_pips": True,
-    },
+    "draw": {"target": 150, "drawing": True, "spinner": True, "blocked": "nobody"},
+    "express": {"partner_pips": True},
+    "fives": {"drawing": True, "spinner": True, "count_ends": True, "round_to": 5} | _WINNER_LEADS,
+    "latin": {"tie": "nobody"},
+    "cuban": {"max_pip": 9, "hand_size": 10, "blocked": "lightest_seat"} | _WINNER_LEADS,
 }
+_BY_PLAYERS: dict[tuple[str, int], dict[str, Any]] = {
+    ("draw", 3): {"hand_size": 5},
+    ("draw", 4): {"hand_size": 5},
+    ("fives", 2): {"hand_size": 9, "target": 250},
+    ("fives", 3): {"target": 200},
+    ("fives", 4): {"hand_size": 5, "target": 200},
+}
+_FIRST_GAMES, _PARTNERSHIP_GAMES = ("draw", "express"), ("latin", "cuban")
 
 
 @dataclass(frozen=True, kw_only=True, config=ConfigDict(extra="forbid"))
@@ -56,12 +62,16 @@ class Rules:
     max_pip: Annotated[int, Field(ge=1, le=LARGEST_PIP)]
     drawing: bool
     spinner: bool
-    blocked: Literal["nobody", "lightest"]
+    blocked: Literal["nobody", "lightest", "lightest_seat", "blocker"]
     tie: Literal["leader", "nobody"]
     partner_pips: bool
     first_leader: Literal["highest_double", "random", "seat_zero"]
     next_leader: Literal["next_seat", "winner", "highest_double"]
     max_rounds: Annotated[int, Field(ge=1, le=10_000)]
+    count_ends: bool = False
+    round_to: Annotated[int, Field(ge=1, le=10)] = 1
+    capicua: Annotated[int, Field(ge=0, le=1000)] = 0
+    all_pass: Annotated[int, Field(ge=0, le=1000)] = 0
 
     @field_validator("*", mode="before")
     @classmethod
@@ -74,6 +84,8 @@ class Rules:
     def _check_table(self) -> Self:
         if self.teams and self.players != 4:
             raise ValueError(f"pairs need 4 players, not {self.players}")
+        if self.capicua and self.spinner:
+            raise ValueError("capicua needs a line with two ends, so it cannot go with a spinner")
         if self.players * self.hand_size > self.num_tiles:
             raise ValueError(
                 f"{self.players} hands of {self.hand_size} need {self.players * self.hand_size} "
@@ -83,16 +95,29 @@ class Rules:
 
     @classmethod
     def preset(
-        cls, /, variant: str = "draw", players: int = 2, teams: bool = False, **house_rules: Any
+        cls,
+        /,
+        variant: str = "draw",
+        players: int | None = None,
+        teams: bool | None = None,
+        **house_rules: Any,
     ) -> Self:
-        """`draw` or `express` at the given seating. Further keywords replace the preset's."""
+        """A game at the given seating. Further keywords replace the preset's.
+
+        `latin` and `cuban` seat pairs unless told otherwise, and the others two players.
+        """
         variant = one_of("variant", variant, tuple(_PRESETS))
-        if isinstance(players, str) and players.strip().isdecimal():
+        if players is None:
+            players = MOST_PLAYERS if variant in _PARTNERSHIP_GAMES else 2
+        elif isinstance(players, str) and players.strip().isdecimal():
             players = int(players)
         players = whole_number("players", players, 2, MOST_PLAYERS)
-        hand_size = 5 if variant == "draw" and players > 2 else 7
-        table = {"variant": variant, "players": players, "teams": teams, "hand_size": hand_size}
-        settings: dict[str, Any] = _COMMON | table | _PRESETS[variant] | house_rules
+        if teams is None:
+            teams = variant in _PARTNERSHIP_GAMES and players == MOST_PLAYERS
+        usual = _COMMON | _PRESETS[variant] | _BY_PLAYERS.get((variant, players), {})
+        settings: dict[str, Any] = (
+            usual | {"variant": variant, "players": players, "teams": teams} | house_rules
+        )
         try:
             return cls(**settings)
         except ValidationError as error:
@@ -102,13 +127,32 @@ class Rules:
         return self.preset(**(asdict(self) | changes))
 
     def to_dict(self) -> dict[str, Any]:
-        """As files hold it. A rule added after the first fourteen is left out where it is off."""
+        """As files hold it. A rule after the first fourteen is left out if it is off as usual."""
         unusual = _PRESETS[self.variant]
         return {
             rule.name: value
             for rule in fields(self)
             if (value := getattr(self, rule.name)) != rule.default or rule.name in unusual
         }
+
+    @property
+    def file_format(self) -> int:
+        """The format of files with these rules: 1 wherever the first release could read them."""
+        added = any(
+            rule.default not in (MISSING, getattr(self, rule.name)) for rule in fields(self)
+        )
+        known = self.variant in _FIRST_GAMES and self.blocked in ("nobody", "lightest")
+        return 1 if known and not added else 2
+
+    @property
+    def scores_in_play(self) -> bool:
+        """Whether points can be earned before a round ends."""
+        return self.count_ends or self.all_pass > 0
+
+    @property
+    def clockwise(self) -> bool:
+        """Which way the turns go in pictures."""
+        return self.variant in ("draw", "fives")
 
     @property
     def house_rules(self) -> dict[str, Any]:
@@ -135,7 +179,7 @@ class Rules:
 
     @property
     def num_actions(self) -> int:
-        return self.num_suits**2
+        return self.num_suits**2 * (1 + self.count_ends)
 
     @property
     def tiles(self) -> tuple[Tile, ...]:
@@ -145,10 +189,11 @@ class Rules:
         return seat % self.num_sides
 
     def action_of(self, move: Move) -> int:
-        return move.touching * self.num_suits + move.left_open
+        return (move.on_double * self.num_suits + move.touching) * self.num_suits + move.left_open
 
     def move_of(self, action: int) -> Move:
-        return Move(*divmod(int(action), self.num_suits))
+        on_double, plain = divmod(int(action), self.num_suits**2)
+        return (MoveOnDouble if on_double else Move)(*divmod(plain, self.num_suits))
 
     def __str__(self) -> str:
         changes = ", ".join(f"{name}={value}" for name, value in self.house_rules.items())
@@ -161,12 +206,15 @@ def require_rules(rules: Any) -> Rules:
     return rules
 
 
-TABLES = {
+ALL_TABLES = {
     rules.table_name: rules
     for variant in _PRESETS
     for rules in (
-        *(Rules.preset(variant, players) for players in (2, 3, 4)),
+        *(Rules.preset(variant, size) for size in (2, 3, 4) if variant not in _PARTNERSHIP_GAMES),
         Rules.preset(variant, 4, teams=True),
     )
 }
-"""The eight standard tables by name."""
+"""The fourteen standard tables by name."""
+TABLES = {name: rules for name, rules in ALL_TABLES.items() if rules.variant in _FIRST_GAMES}
+"""The eight of `draw` and `express`."""
+FILE_FORMATS = (1, 2)

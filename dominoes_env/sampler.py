@@ -52,7 +52,7 @@ def sample_games(view: View, count: int = 1, seed: int | None = None) -> list[Ga
             hands=dealt.hands,
             boneyard=dealt.boneyard,
             leader=None if view.forced_opening else view.leader,
-            scores=view.scores,
+            scores=np.subtract(view.scores, view.earned).tolist(),
             round_number=view.round_number,
         )
         for move in moves:

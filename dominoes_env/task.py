@@ -8,6 +8,7 @@ import numpy as np
 from dominoes_env.engine.episodes import TASK
 from dominoes_env.engine.state import Array
 from dominoes_env.errors import one_of
+from dominoes_env.observation import HIGHEST_COUNT
 from dominoes_env.rules import Rules, require_rules
 
 Episode = Literal["match", "round"]
@@ -35,8 +36,11 @@ class Task:
         """No less than any legal play can lose in a whole episode."""
         if self.reward == "win":
             return 1.0
-        all_pips = sum(tile.pips for tile in self.rules.tiles)
-        return float(all_pips + (self.rules.target if self.episode == "match" else 0))
+        rules = self.rules
+        at_end = sum(tile.pips for tile in rules.tiles) + rules.round_to // 2 + rules.capicua
+        one_move = at_end + rules.all_pass + HIGHEST_COUNT * rules.count_ends
+        builds_up = self.episode == "match" or rules.scores_in_play
+        return float(one_move + rules.target * builds_up)
 
     def to_kernel(self) -> Array:
         return np.array([(self.episode == "round", self.reward == "points")], TASK)

@@ -62,8 +62,26 @@ class Move(NamedTuple):
     left_open: int
 
     @classmethod
-    def parse(cls, text: Any) -> Self:
-        return cls(*_read_halves(text))
+    def parse(cls, text: Any) -> "Move":
+        """Read a tile as it is written. `6-3@6-6` goes on the double."""
+        if not isinstance(text, str) or "@" not in text:
+            return text if isinstance(text, MoveOnDouble) else cls(*_read_halves(text))
+        tile, double = map(Tile.parse, text.split("@", 1))
+        if not double.is_double or double.high not in tile or tile.is_double:
+            raise DominoesError(
+                f"{text!r:.40} must name a double that the tile fits, as in '6-3@6-6'"
+            )
+        return MoveOnDouble(double.high, tile.pips - double.high)
+
+    @property
+    def on_double(self) -> bool:
+        return False
+
+    def readings(self) -> list["Move"]:
+        """The moves that someone who writes this may mean, the likeliest first."""
+        if self.on_double:
+            return [self]
+        return [kind(*halves) for halves in (self, self[::-1]) for kind in (Move, MoveOnDouble)]
 
     @property
     def tile(self) -> Tile:
@@ -71,6 +89,28 @@ class Move(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.touching}-{self.left_open}"
+
+
+class MoveOnDouble(Move):
+    """Under `count_ends`, laying on a double is another move than laying on a plain end."""
+
+    __slots__ = ()
+
+    @property
+    def on_double(self) -> bool:
+        return True
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, MoveOnDouble) and tuple(self) == tuple(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash((*self, True))
+
+    def __str__(self) -> str:
+        return f"{super().__str__()}@{self.touching}-{self.touching}"
 
 
 class Event(NamedTuple):

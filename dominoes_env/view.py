@@ -6,7 +6,7 @@ from typing import Any, TypeVar, overload
 import numpy as np
 
 from dominoes_env.engine.observation import observe_views, write_views
-from dominoes_env.engine.positions import rebuild_views
+from dominoes_env.engine.positions import rebuild_views, write_move_points
 from dominoes_env.engine.sets import MOST_SUITS
 from dominoes_env.engine.state import (
     DRAW,
@@ -26,7 +26,7 @@ from dominoes_env.errors import DominoesError, IllegalMoveError, whole_number
 from dominoes_env.guarded import Guarded
 from dominoes_env.observation import History, layout_of
 from dominoes_env.rules import MOST_PLAYERS, Rules, require_rules
-from dominoes_env.tiles import TILES, Event, Move, Tile, tiles_in
+from dominoes_env.tiles import TILES, Event, Move, MoveOnDouble, Tile, tiles_in
 
 
 def read_events(rules: Rules, table: Any, deck: Array) -> tuple[Event, ...]:
@@ -37,7 +37,7 @@ def read_events(rules: Rules, table: Any, deck: Array) -> tuple[Event, ...]:
         Event(draw % rules.players, "draw", tile=next(boneyard))
         for draw in range(table["opening_draws"])
     ]
-    seat = int(table["leader"])
+    seat, on_doubles = int(table["leader"]), int(table["laid_on_doubles"])
     for entry in table["log"][: table["log_size"]].tolist():
         if entry == DRAW:
             events.append(Event(seat, "draw", tile=next(boneyard)))
@@ -46,13 +46,15 @@ def read_events(rules: Rules, table: Any, deck: Array) -> tuple[Event, ...]:
             events.append(Event(seat, "pass"))
         else:
             move = Move(*divmod(entry, 16))
+            if on_doubles >> move.tile.id & 1:
+                move = MoveOnDouble(*move)
             events.append(Event(seat, "play", move, move.tile))
         seat = (seat + 1) % rules.players
     return tuple(events)
 
 
-def read_ends(table: Any) -> tuple[int, ...]:
-    return tuple(np.repeat(np.arange(MOST_SUITS), table["ends"]).tolist())
+def read_ends(table: Any, which: str = "ends") -> tuple[int, ...]:
+    return tuple(np.repeat(np.arange(MOST_SUITS), table[which]).tolist())
 
 
 def unwrap_action(action: Any) -> Any:
@@ -78,13 +80,9 @@ def _checked(rules: Rules, records: Any) -> Array:
         rebuilt["table"][outcome] = np.where(
             tables["end"], tables[outcome], rebuilt["table"][outcome]
         )
-    scores = tables["scores"][tables["end"] == RUNNING]
-    if (
-        not sound
-        or (scores < 0).any()
-        or (scores >= rules.target).any()
-        or (rebuilt != given).any()
-    ):
+    running = tables[tables["end"] == RUNNING]
+    in_range = (running["scores"] >= running["earned"]) & (running["scores"] < rules.target)
+    if not sound or not in_range.all() or (rebuilt != given).any():
         raise DominoesError("these records have been altered: their events do not lead to them")
     return given
 
@@ -196,6 +194,27 @@ class View(Guarded, fixed="rules records"):
         return None if suit == NOBODY else suit
 
     @property
+    def count(self) -> int | None:
+        """The sum of the layout's ends; None without `count_ends`."""
+        return int(self._table["count"]) if self.rules.count_ends else None
+
+    @property
+    def double_ends(self) -> tuple[int, ...]:
+        """Under `count_ends`, those of the `ends` that are on a double."""
+        return read_ends(self._table, "double_ends")
+
+    @property
+    def earned(self) -> tuple[int, ...]:
+        """The part of each side's score that it has earned during this round's play."""
+        return tuple(self._table["earned"][: self.rules.num_sides].tolist())
+
+    def move_points(self) -> dict[Move, int]:
+        """Every legal move, with what its count would score."""
+        points = np.zeros(self.rules.num_actions, np.int64)
+        write_move_points(self.records, points)
+        return {move: int(points[self.rules.action_of(move)]) for move in self.legal_moves()}
+
+    @property
     def hand_sizes(self) -> tuple[int, ...]:
         return tuple(self._table["hand_sizes"][: self.rules.players].tolist())
 
@@ -254,7 +273,8 @@ class View(Guarded, fixed="rules records"):
     def find_move(self, wanted: Any) -> Move:
         """The legal move that a move, an action id, a tile, a pair of numbers or text names.
 
-        The last three may have their halves in either order where only one fits.
+        The last three may have their halves in either order where only one fits, and need not
+        name a double where no plain end fits.
         """
         legal, wanted = self.legal_moves(), unwrap_action(wanted)
         if isinstance(wanted, Move):
@@ -264,7 +284,7 @@ class View(Guarded, fixed="rules records"):
                 move = Move.parse(wanted)
             except DominoesError as error:
                 raise IllegalMoveError(str(error)) from None
-            readings = [move, Move(move.left_open, move.touching)]
+            readings = move.readings()
         else:
             readings = [self._read_action(wanted)]
         for move in readings:
@@ -291,6 +311,11 @@ class View(Guarded, fixed="rules records"):
             return f"seat {self.current_player} is on turn"
         if move.tile not in self.hand:
             return "it does not hold that tile"
+        if move.on_double and not self.rules.count_ends:
+            return "a move names a double only under count_ends"
+        if move.touching in self.ends:
+            on_double = move.touching in self.double_ends
+            return f"{move.touching} is open {'only' if on_double else 'but not'} on its double"
         if self.ends:
             return f"the open ends are {' and '.join(map(str, sorted(set(self.ends))))}"
         if self.forced_opening and move.touching >= move.left_open:

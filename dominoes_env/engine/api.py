@@ -3,17 +3,19 @@
 Kernels check no bounds. A kernel that takes a `Table` and one hand cannot see a hidden tile.
 """
 
-from dominoes_env.engine.bits import count_bits, widen
+from dominoes_env.engine.bits import count_bits, local_copy, widen
 from dominoes_env.engine.compiler import helper, inline, kernel
 from dominoes_env.engine.deal import rewind, start_match, start_next_round
-from dominoes_env.engine.episodes import forfeit, is_terminated, pay_round
+from dominoes_env.engine.episodes import forfeit, is_terminated, pay_move
 from dominoes_env.engine.hidden import DEALER, mix, prepare, write_game
+from dominoes_env.engine.layout import count_after, ends_after, lay, open_suits_after, points_for
 from dominoes_env.engine.observation import observe, read_layout
 from dominoes_env.engine.sets import (
     DOUBLES,
     EITHER_HALF_IN,
     MOST_SUITS,
     MOST_TILES,
+    ON_DOUBLE,
     SUIT_TILES,
     Moves,
     any_moves,
@@ -24,7 +26,10 @@ from dominoes_env.engine.sets import (
     tile_set_of,
 )
 from dominoes_env.engine.state import (
+    BLOCKER,
     GAME,
+    LIGHTEST_SIDE,
+    NO_WINNER,
     NOBODY,
     RUNNING,
     GameState,
@@ -35,12 +40,10 @@ from dominoes_env.engine.state import (
 from dominoes_env.engine.streams import STREAM, Stream, random_below, seed_stream
 from dominoes_env.engine.table import (
     action_of,
-    ends_after,
     laid_tiles,
     legal_moves,
     logged_move,
     move_of,
-    open_suits_after,
     seat_after,
     side_of,
 )

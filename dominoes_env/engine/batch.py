@@ -7,8 +7,9 @@ import numpy as np
 from dominoes_env.engine.bits import widen
 from dominoes_env.engine.compiler import helper, inline, kernel
 from dominoes_env.engine.deal import start_match, start_next_round
-from dominoes_env.engine.episodes import is_terminated, pay_round
+from dominoes_env.engine.episodes import TaskState, is_terminated, pay_move
 from dominoes_env.engine.observation import observe
+from dominoes_env.engine.sets import Moves, count_moves, pop_move
 from dominoes_env.engine.state import RUNNING, Array, GameState
 from dominoes_env.engine.streams import STREAM, seed_stream
 from dominoes_env.engine.table import action_of, is_among, move_of
@@ -16,7 +17,7 @@ from dominoes_env.engine.threads import for_each_row
 from dominoes_env.engine.turns import moves_on_turn, play, play_forced_moves, random_move
 
 # Kept apart from the games, so that checking and sampling actions need not fetch those.
-CHOICE = np.dtype([("moves", np.int64, 2), ("stream", STREAM)], align=True)
+CHOICE = np.dtype([("moves", np.int64, 4), ("stream", STREAM)], align=True)
 
 
 class Batch(NamedTuple):
@@ -40,18 +41,39 @@ class Batch(NamedTuple):
 
 
 @helper
-def _start_episode(game: GameState, match: int, skip_forced: bool) -> None:
-    start_match(game, match)
+def _start_episode(game: GameState, skip_forced: bool) -> None:
+    table = game.table
+    start_match(game, game.match)
     if skip_forced:
         play_forced_moves(game)
-        # A first round with no choice in it has no step of its own to carry its reward.
-        if game.table.end != RUNNING:
-            start_match(game, match)
+        # What happens before an episode's first choice has no step of its own to carry its reward.
+        if (
+            table.end != RUNNING
+            or table.scores[0] | table.scores[1] | table.scores[2] | table.scores[3]
+        ):
+            start_match(game, game.match)
 
 
 @inline
-def _moves_in(choice: Any) -> tuple[int, int]:
-    return choice.moves[0], choice.moves[1]
+def _play_on(
+    game: GameState, move: int, task: TaskState, skip_forced: bool, rewards: Array
+) -> None:
+    table = game.table
+    while True:
+        play(game, move)
+        pay_move(table, task, rewards)
+        if table.match_over:
+            return
+        if table.end != RUNNING:
+            start_next_round(game)
+        if not skip_forced or count_moves(moves_on_turn(game)) > 1:
+            return
+        move, _ = pop_move(moves_on_turn(game))
+
+
+@inline
+def _moves_in(choice: Any) -> Moves:
+    return choice.moves[0], choice.moves[1], choice.moves[2], choice.moves[3]
 
 
 @for_each_row
@@ -72,25 +94,18 @@ def step(
     for seat in range(table.rules.players):
         out.rewards[row, seat] = 0
     if len(actions):
-        play(game, move_of(table, actions[row]))
+        _play_on(game, move_of(table, actions[row]), task, skip_forced, out.rewards[row])
     else:
         seed_stream(choice.stream, game.seed, game.match, -1)
         game.stream = choice.stream
-        _start_episode(game, game.match, skip_forced)
-    while len(actions):
-        if skip_forced:
-            play_forced_moves(game)
-        if table.end == RUNNING:
-            break
-        pay_round(table, task, out.rewards[row])
-        if table.match_over:
-            out.terminated[row] = is_terminated(table, task)
-            out.truncated[row] = not out.terminated[row]
-            _start_episode(game, game.match + len(games), skip_forced)
-            break
-        start_next_round(game)
+    if len(actions) and table.match_over:
+        out.terminated[row] = is_terminated(table, task)
+        out.truncated[row] = not out.terminated[row]
+        game.match += len(games)
+    if table.match_over or not len(actions):
+        _start_episode(game, skip_forced)
     out.player[row] = table.turn
-    choice.moves[0], choice.moves[1] = moves_on_turn(game)
+    choice.moves[0], choice.moves[1], choice.moves[2], choice.moves[3] = moves_on_turn(game)
     observe(game, widen(table.turn), offsets[0], out.observation[row], out.action_mask[row])
 
 

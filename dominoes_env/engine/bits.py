@@ -6,6 +6,7 @@ from typing import Any, cast
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 _WORD = ir.IntType(64)
@@ -61,6 +62,15 @@ def _store_bits(typing_context: Any, row: Any, offset: Any, word: Any) -> Any:
     return types.void(row, types.int64, types.int64), emit
 
 
+def _local_copy(typing_context: Any, record: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        space = cgutils.alloca_once(builder, _WORD, size=record.size // 8 + 1)
+        cgutils.raw_memcpy(builder, space, values[0], _WORD(record.size), 1)
+        return builder.bitcast(space, values[0].type)
+
+    return record(record), emit
+
+
 def _fetch_add(typing_context: Any, row: Any, index: Any, amount: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         counter = _address(context, builder, signature, values, _WORD)
@@ -68,6 +78,9 @@ def _fetch_add(typing_context: Any, row: Any, index: Any, amount: Any) -> Any:
 
     return types.int64(row, types.int64, types.int64), emit
 
+
+# A copy of a record on the stack, which lasts until the calling function returns.
+local_copy: Callable[[Any], Any] = intrinsic(_local_copy)
 
 # Adds to an element of an int64 row atomically, and returns what it was.
 fetch_add: Callable[[Any, int, int], int] = intrinsic(_fetch_add)

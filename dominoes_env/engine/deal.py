@@ -83,6 +83,8 @@ def next_leader(table: Table) -> int:
 @inline
 def rewind(game: GameState) -> None:
     """Take a running round back to its deal."""
+    for side in range(MOST_PLAYERS):
+        game.table.scores[side] -= game.table.earned[side]
     deal(game, HIGHEST_DOUBLE if game.table.forced_opening else game.table.leader)
 
 

@@ -5,8 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from dominoes_env.engine.compiler import helper, inline
-from dominoes_env.engine.scoring import round_winner
-from dominoes_env.engine.state import BLOCKED, NOBODY, Array, Table
+from dominoes_env.engine.state import BLOCKED, NOBODY, RUNNING, Array, Table
 from dominoes_env.engine.table import side_of
 
 TASK = np.dtype([("single_round", np.bool_), ("pays_points", np.bool_)], align=True)
@@ -21,12 +20,32 @@ def pay_side(table: Table, side: int, amount: float, rewards: Array) -> None:
         rewards[seat] += amount if side_of(table, seat) == side else share
 
 
+@helper
+def _round_winner(table: Table) -> int:
+    """Where points are earned in play, the side that earned most; NOBODY for a tie."""
+    winner = side_of(table, table.winning_seat)
+    if not (table.rules.count_ends or table.rules.all_pass):
+        return winner
+    best, most = NOBODY, -1
+    for side in range(table.rules.sides):
+        total = table.earned[side] + table.points * (side == winner)
+        if total >= most:
+            best, most = side if total > most else NOBODY, total
+    return best
+
+
 @inline
-def pay_round(table: Table, task: TaskState, rewards: Array) -> None:
-    """Add each seat's reward for the round that has just ended."""
-    side = round_winner(table) if task.single_round or task.pays_points else table.match_winner
-    if side != NOBODY:
-        pay_side(table, side, float(table.points) if task.pays_points else 1.0, rewards)
+def pay_move(table: Table, task: TaskState, rewards: Array) -> None:
+    """Add each seat's reward for the move that was just made, and for any round that it ended."""
+    if task.pays_points:
+        if table.move_points:
+            pay_side(table, side_of(table, table.mover), table.move_points * 1.0, rewards)
+        if table.points:
+            pay_side(table, side_of(table, table.winning_seat), table.points * 1.0, rewards)
+    elif table.end != RUNNING:
+        side = _round_winner(table) if task.single_round else table.match_winner
+        if side != NOBODY:
+            pay_side(table, side, 1.0, rewards)
 
 
 @inline

@@ -15,7 +15,7 @@ from dominoes_env.engine.compiler import helper, inline, kernel
 from dominoes_env.engine.sets import DOUBLES, EITHER_HALF_IN, MOST_TILES, OPENING_RANK, tile_set_of
 from dominoes_env.engine.state import DRAW, HIDDEN, NOBODY, PASS, TABLE, Array, GameState, ViewState
 from dominoes_env.engine.streams import STREAM, random_below, seed_stream
-from dominoes_env.engine.table import clear_table, note_move, opening_tile, seat_after
+from dominoes_env.engine.table import clear_table, logged_move, note_move, opening_tile, seat_after
 from dominoes_env.rules import MOST_PLAYERS
 
 _LONGEST_CYCLE = 4 * MOST_TILES
@@ -89,7 +89,7 @@ def _trace_round(dealer: Dealer, view: ViewState) -> None:
             continue
         if entry != PASS:
             unseen &= ~tile_set_of(entry)
-            note_move(dealer.replay, entry)
+            note_move(dealer.replay, logged_move(table, index))
         seat = seat_after(table, seat, 1)
     for place in range(table.rules.tiles):
         dealer.fits[place] |= dealer.if_held[place] & unseen

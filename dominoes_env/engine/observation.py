@@ -10,7 +10,16 @@ import numpy as np
 
 from dominoes_env.engine.bits import load_word, store_bits, store_word
 from dominoes_env.engine.compiler import helper, inline, kernel
-from dominoes_env.engine.sets import MOST_TILES, TILE_HIGH, TILE_LOW, any_moves, halves, pop_move
+from dominoes_env.engine.layout import long_sides, note_double_ends
+from dominoes_env.engine.sets import (
+    MOST_TILES,
+    TILE_HIGH,
+    TILE_LOW,
+    any_moves,
+    halves,
+    pop_move,
+    tile_set_of,
+)
 from dominoes_env.engine.state import DRAW, HIDDEN, NOBODY, PASS, RUNNING, Array, GameState, Table
 from dominoes_env.engine.table import action_of, legal_moves, seat_after
 
@@ -19,7 +28,7 @@ _BITS_AS_BYTES = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little"
 _SEATS_FROM = (
     (np.arange(4)[:, None] + np.arange(4)) % np.array([1, 1, 2, 3, 4])[:, None, None]
 ).astype(np.uint8)
-_PLAYED, _DREW, _PASSED = 1, 2, 3
+_PLAYED, _DREW, _PASSED, _PLAYED_ON_DOUBLE = 1, 2, 3, 4
 
 
 @inline
@@ -83,6 +92,11 @@ def write_observation(table: Table, seat: int, hand: int, deck: Array, at: Any, 
         _write_parts(table, seat, hand, at, out, 3)
     else:
         _write_parts(table, seat, hand, at, out, 4)
+    if table.rules.count_ends:
+        for suit in range(table.rules.suits):
+            out[at.double_ends + suit] = table.double_ends[suit]
+            out[at.counting_doubles + suit] = long_sides(table, suit) > 0
+        out[at.count] = table.count
     if at.history < at.size:
         _write_history(table, seat, deck, at.full != 0, out[at.history : at.size])
 
@@ -95,6 +109,12 @@ def read_layout(observation: Array, at: Any, table: Table) -> None:
         table.ends[suit] = observation[at.ends + suit]
         table.open_suits |= (table.ends[suit] > 0) << suit
         table.spinner = suit if observation[at.spinner + suit] else table.spinner
+        if table.rules.count_ends:
+            table.double_ends[suit], table.count = (
+                observation[at.double_ends + suit],
+                observation[at.count],
+            )
+            note_double_ends(table, suit)
 
 
 @helper
@@ -115,7 +135,7 @@ def _write_history(table: Table, seat: int, deck: Array, full: bool, out: Array)
         if entry == PASS:
             out[row] = _PASSED
         else:
-            out[row] = _PLAYED
+            out[row] = _PLAYED_ON_DOUBLE if table.laid_on_doubles & tile_set_of(entry) else _PLAYED
             out[row + 2], out[row + 3] = halves(entry)
         actor = seat_after(table, actor, 1)
 
@@ -123,8 +143,10 @@ def _write_history(table: Table, seat: int, deck: Array, full: bool, out: Array)
 @inline
 def write_mask(table: Table, seat: int, hand: int, out: Array) -> None:
     size = len(out)
-    if 32 <= size <= 64:
+    if size >= 32:
         store_bits(out, 0, 0)
+        for start in range(32, size - 32, 32):
+            store_bits(out, start, 0)
         store_bits(out, size - 32, 0)
     else:
         for action in range(size):

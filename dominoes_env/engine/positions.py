@@ -1,12 +1,19 @@
 """A seat's view, built from the round's public events and the tiles that the seat took."""
 
-from dominoes_env.engine.bits import widen
+from dominoes_env.engine.bits import local_copy
 from dominoes_env.engine.compiler import helper, inline, kernel
+from dominoes_env.engine.layout import count_after, lay, points_for
+from dominoes_env.engine.scoring import earn, pay_count
 from dominoes_env.engine.sets import MOST_TILES, halves, tile_set_of
-from dominoes_env.engine.state import DRAW, HIDDEN, PASS, Array, ViewState
+from dominoes_env.engine.state import DRAW, HIDDEN, PASS, Array, Table, ViewState
 from dominoes_env.engine.table import (
+    action_of,
     clear_table,
+    is_among,
     laid_tiles,
+    legal_moves,
+    logged_move,
+    move_of,
     note_draw,
     note_move,
     note_opening_draw,
@@ -27,53 +34,72 @@ def _take(view: ViewState, seat: int, place: int) -> bool:
 
 
 @helper
-def _lay(view: ViewState, move: int) -> bool:
+def _repeat_event(table: Table, source: Table, index: int) -> None:
+    """Repeat an entry of `source`'s log on `table`, with what it earned."""
+    if source.log[index] == DRAW:
+        note_draw(table)
+    elif source.log[index] == PASS:
+        note_pass(table)
+        then_plays = index + 1 == source.log_size or source.log[index + 1] != PASS
+        if table.turn == table.mover and then_plays:
+            earn(table, table.rules.all_pass)
+    else:
+        note_move(table, logged_move(source, index))
+        pay_count(table)
+
+
+@helper
+def _can_lay(view: ViewState, source: Table, index: int) -> bool:
     table = view.table
-    touching, left_open = halves(move)
-    if max(touching, left_open) >= table.rules.suits or not table.hand_sizes[table.turn]:
+    touching, left_open = halves(source.log[index])
+    if touching >= table.rules.suits or left_open >= table.rules.suits:
         return False
+    move = logged_move(source, index)
     tile = tile_set_of(move)
-    if tile & laid_tiles(table) or (tile & view.hand != 0) != (table.turn == view.seat):
-        return False
-    if table.open_suits and not table.ends[touching]:
-        return False
+    held = (tile & view.hand != 0) == (table.turn == view.seat) and table.hand_sizes[table.turn] > 0
     view.hand &= ~tile
-    note_move(table, move)
-    return True
+    if not held or tile & laid_tiles(table):
+        return False
+    return is_among(table, legal_moves(table, tile), action_of(table, move))
 
 
 @helper
 def _rebuild(view: ViewState) -> bool:
-    table = view.table
+    table, given = view.table, local_copy(view.table)
     players, tiles, hand_size = table.rules.players, table.rules.tiles, table.rules.hand_size
-    opening_draws, events = table.opening_draws, table.log_size
-    if not (0 <= view.seat < players and 0 <= table.leader < players and events <= len(table.log)):
+    if not (0 <= view.seat < players and 0 <= table.leader < players):
         return False
     clear_table(table)
-    view.hand, table.turn, sound, passes = 0, table.leader, True, 0
+    for side in range(table.rules.sides):
+        table.scores[side] -= given.earned[side]
+    view.hand, table.turn, passes = 0, table.leader, 0
+    sound = given.log_size <= len(table.log)
     for place in range(players * hand_size):
         sound &= _take(view, place // hand_size, place)
-    for draw in range(min(opening_draws, table.boneyard_size)):
+    for draw in range(min(given.opening_draws, table.boneyard_size)):
         sound &= _take(view, draw % players, tiles - table.boneyard_size)
         note_opening_draw(table, draw % players)
-    for index in range(events):
-        entry = widen(table.log[index])
-        passes = passes + 1 if entry == PASS else 0
-        if entry == DRAW and table.open_suits and table.boneyard_size:
-            sound &= _take(view, widen(table.turn), tiles - table.boneyard_size)
-            note_draw(table)
-        elif entry == PASS and table.open_suits and passes <= players:
-            note_pass(table)
-        elif not _lay(view, entry):
+    for index in range(given.log_size * sound):
+        passes = passes + 1 if given.log[index] == PASS else 0
+        if given.log[index] < DRAW:
+            possible = _can_lay(view, given, index)
+        elif passes:
+            possible = table.open_suits != 0 and passes <= players
+        else:
+            can_draw = table.open_suits != 0 and table.boneyard_size > 0
+            possible = can_draw and _take(view, table.turn, tiles - table.boneyard_size)
+        if not possible or (table.match_over and not given.end):
             return False
+        _repeat_event(table, given, index)
     for place in range(tiles - table.boneyard_size, MOST_TILES):
         sound &= view.deck[place] == HIDDEN
-    return sound and (table.rules.drawing or table.boneyard_size == tiles - players * hand_size)
+    nobody_drew = table.boneyard_size == tiles - players * hand_size
+    return bool(sound and (table.rules.drawing or nobody_drew))
 
 
 @kernel
 def rebuild_views(views: Array) -> bool:
-    """Work out the rest of each view from its seat, deck, leader, opening draws and log.
+    """Work out each view again from its deal, its events and its scores at the deal.
 
     Those can hold any values at all. Report whether every event could follow the ones before it.
     """
@@ -84,11 +110,31 @@ def rebuild_views(views: Array) -> bool:
 
 
 @kernel
+def trace_earnings(games: Array, earnings: Array) -> None:
+    """Note what each entry of a game's log earned in play."""
+    source, table = games[0].table, local_copy(games[0].table)
+    clear_table(table)
+    table.turn = table.leader
+    for index in range(source.log_size):
+        before = table.move_points * (source.log[index] >= DRAW)
+        _repeat_event(table, source, index)
+        earnings[index] = table.move_points - before
+
+
+@kernel
 def trace_moves(games: Array, moves: Array, tables: Array) -> None:
     """Lay `moves` on the table of a blank game, and copy it before the first and after each."""
     table = games[0].table
     clear_table(table)
     tables[0] = table
     for index in range(len(moves)):
-        note_move(table, moves[index])
+        lay(table, moves[index])
+        table.move_points = points_for(table.count)
         tables[index + 1] = table
+
+
+@kernel
+def write_move_points(views: Array, points: Array) -> None:
+    table = views[0].table
+    for action in range(len(points) * table.rules.count_ends):
+        points[action] = points_for(count_after(table, move_of(table, action)))

@@ -1,59 +1,89 @@
-"""Who wins a round and a match, and for how much."""
+"""Who is paid what: in play, and when a round ends."""
 
+from dominoes_env.engine.bits import widen
 from dominoes_env.engine.compiler import helper, inline
+from dominoes_env.engine.layout import points_for
 from dominoes_env.engine.sets import count_pips
-from dominoes_env.engine.state import NOBODY, GameState, Table
+from dominoes_env.engine.state import (
+    BLOCKER,
+    LIGHTEST_SIDE,
+    NO_WINNER,
+    NOBODY,
+    TARGET,
+    GameState,
+    Table,
+)
 from dominoes_env.engine.table import seat_after, side_of
 
 
 @inline
-def _side_pips(game: GameState, seat: int) -> int:
-    table = game.table
-    paired = table.rules.sides < table.rules.players
-    return count_pips(game.hands[seat] | (game.hands[seat ^ 2] if paired else 0))
-
-
-@helper
-def block_winner(game: GameState) -> int:
-    """The first seat, from the leader on, of the side that wins a blocked round; or NOBODY."""
-    table = game.table
-    if not table.rules.lightest_wins_block:
-        return NOBODY
-    winner, fewest, tied = NOBODY, 1 << 30, False
-    for steps in range(table.rules.sides):
-        seat = seat_after(table, table.leader, steps)
-        pips = _side_pips(game, seat)
-        tied = pips == fewest or (tied and pips > fewest)
-        if pips < fewest:
-            winner, fewest = seat, pips
-    table.tied = tied
-    return NOBODY if tied and not table.rules.leader_wins_tie else winner
-
-
-@inline
-def award(table: Table, side: int, points: int) -> None:
+def _award(table: Table, side: int, points: int) -> None:
     table.scores[side] += points
     if table.scores[side] >= table.rules.target:
         table.match_winner = side
 
 
 @helper
-def score_round(game: GameState, end: int, winning_seat: int) -> None:
-    table = game.table
-    table.end, table.winning_seat = end, winning_seat
-    if winning_seat != NOBODY:
-        counted = 0
-        for seat in range(table.rules.players):
-            own = side_of(table, seat) == round_winner(table)
-            if not own or (table.rules.pair_scores_own_pips and game.hands[seat]):
-                table.counted_seats |= 1 << seat
-                counted |= game.hands[seat]
-        table.points = count_pips(counted)
-        award(table, round_winner(table), table.points)
-    table.match_over = table.match_winner != NOBODY or table.round + 1 >= table.rules.max_rounds
+def earn(table: Table, points: int) -> None:
+    """Pay the side that laid the last tile. Reaching the target ends the match at once."""
+    side = side_of(table, table.mover)
+    table.earned[side] += points
+    table.move_points += points
+    _award(table, side, points)
+    if table.match_winner != NOBODY:
+        table.end, table.winning_seat, table.match_over = TARGET, table.mover, True
 
 
 @inline
-def round_winner(table: Table) -> int:
-    """The side that won the round, or NOBODY."""
-    return side_of(table, table.winning_seat)
+def pay_count(table: Table) -> None:
+    """Follows every move."""
+    table.move_points = 0
+    if table.rules.count_ends:
+        earn(table, points_for(table.count))
+
+
+@helper
+def block_winner(game: GameState) -> int:
+    """The seat that wins a blocked round, or NOBODY. A whole side wins by its first seat."""
+    table = game.table
+    rules = table.rules
+    if rules.blocked == NO_WINNER:
+        return NOBODY
+    if rules.blocked == BLOCKER:
+        rival = seat_after(table, table.mover, 1)
+        lighter = count_pips(game.hands[rival]) < count_pips(game.hands[table.mover])
+        return rival if lighter else widen(table.mover)
+    winner, fewest, tied = NOBODY, 1 << 30, False
+    for steps in range(rules.sides):
+        seat = seat_after(table, table.leader, steps)
+        pips = count_pips(game.hands[seat])
+        if rules.sides < rules.players:
+            partners = count_pips(game.hands[seat ^ 2])
+            if rules.blocked == LIGHTEST_SIDE:
+                pips += partners
+            elif partners < pips:
+                seat, pips = seat ^ 2, partners
+        tied = pips == fewest or (tied and pips > fewest)
+        if pips < fewest:
+            winner, fewest = seat, pips
+    table.tied = tied
+    return NOBODY if tied and not rules.leader_wins_tie else winner
+
+
+@helper
+def score_round(game: GameState, end: int, winning_seat: int, bonus: int) -> None:
+    table = game.table
+    rules = table.rules
+    table.end, table.winning_seat, table.bonus = end, winning_seat, bonus
+    if winning_seat != NOBODY:
+        side, counted = side_of(table, winning_seat), 0
+        for seat in range(rules.players):
+            counts = (side_of(table, seat) != side) | rules.pair_scores_own_pips
+            table.counted_seats |= (counts & (game.hands[seat] != 0)) << seat
+            counted |= game.hands[seat] * counts
+        pips = count_pips(counted)
+        if rules.round_to > 1:
+            pips = (pips + rules.round_to // 2) // rules.round_to * rules.round_to
+        table.points = pips + bonus
+        _award(table, side, table.points)
+    table.match_over = table.match_winner != NOBODY or table.round + 1 >= rules.max_rounds

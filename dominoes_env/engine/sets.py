@@ -1,8 +1,9 @@
 """Tiles and moves as the kernels hold them.
 
 A set of tiles is an int64 with one bit a tile id, and a set of suits has one bit a pip.
-A move is `touching * 16 + left_open`. A set of moves is two sets of tiles: those that go on with
-their higher half touching, and those that go on with their lower.
+A move is `touching * 16 + left_open`, plus ON_DOUBLE if it names a double. A set of moves is four
+sets of tiles: those that go on with their higher half touching, those that go on with their lower,
+and the same two for the moves that name a double.
 """
 
 from typing import TypeAlias
@@ -13,7 +14,8 @@ from dominoes_env.engine.bits import count_bits, lowest_bit, widen
 from dominoes_env.engine.compiler import inline
 from dominoes_env.tiles import LARGEST_PIP, TILES, Move
 
-Moves: TypeAlias = tuple[int, int]
+Moves: TypeAlias = tuple[int, int, int, int]
+ON_DOUBLE = 256
 MOST_SUITS = LARGEST_PIP + 1
 MOST_TILES = len(TILES)
 
@@ -55,12 +57,12 @@ _PIP_DIGITS = tuple(
 @inline
 def halves(move: int) -> tuple[int, int]:
     """The touching half and the half left open."""
-    return move >> 4, move & 15
+    return move >> 4 & 15, move & 15
 
 
 @inline
 def tile_set_of(move: int) -> int:
-    return 1 << widen(_TILE_OF_MOVE[move])
+    return 1 << widen(_TILE_OF_MOVE[move & 255])
 
 
 @inline
@@ -74,30 +76,43 @@ def count_pips(tiles: int) -> int:
 
 @inline
 def any_moves(moves: Moves) -> bool:
-    by_high, by_low = moves
-    return by_high | by_low != 0
+    by_high, by_low, double_by_high, double_by_low = moves
+    return by_high | by_low | double_by_high | double_by_low != 0
 
 
 @inline
 def count_moves(moves: Moves) -> int:
-    by_high, by_low = moves
-    return count_bits(by_high) + count_bits(by_low)
+    by_high, by_low, double_by_high, double_by_low = moves
+    plain = count_bits(by_high) + count_bits(by_low)
+    return plain + count_bits(double_by_high) + count_bits(double_by_low)
+
+
+@inline
+def _pop(by_high: int, by_low: int) -> tuple[int, int, int]:
+    reverse = widen(by_high == 0)
+    move = _MOVE_OF_TILE[reverse, lowest_bit(by_low if reverse else by_high)]
+    return widen(move), by_high & (by_high - 1), by_low & (by_low - reverse)
 
 
 @inline
 def pop_move(moves: Moves) -> tuple[int, Moves]:
     """The first of some moves, and the others."""
-    by_high, by_low = moves
-    reverse = by_high == 0
-    move = _MOVE_OF_TILE[widen(reverse), lowest_bit(by_low if reverse else by_high)]
-    return widen(move), (by_high & (by_high - 1), by_low & (by_low - widen(reverse)))
+    by_high, by_low, double_by_high, double_by_low = moves
+    if double_by_high | double_by_low:
+        move, double_by_high, double_by_low = _pop(double_by_high, double_by_low)
+        return move | ON_DOUBLE, (by_high, by_low, double_by_high, double_by_low)
+    move, by_high, by_low = _pop(by_high, by_low)
+    return move, (by_high, by_low, double_by_high, double_by_low)
 
 
 @inline
 def nth_move(moves: Moves, index: int) -> int:
-    by_high, by_low = moves
+    by_high, by_low, double_by_high, double_by_low = moves
+    plain, named = count_bits(by_high) + count_bits(by_low), 0
+    if index >= plain:
+        by_high, by_low, index, named = double_by_high, double_by_low, index - plain, ON_DOUBLE
     reverse = index >= count_bits(by_high)
     tiles = by_low if reverse else by_high
     for _ in range(index - count_bits(by_high) if reverse else index):
         tiles &= tiles - 1
-    return widen(_MOVE_OF_TILE[widen(reverse), lowest_bit(tiles)])
+    return widen(_MOVE_OF_TILE[widen(reverse), lowest_bit(tiles)]) | named

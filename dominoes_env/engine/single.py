@@ -3,7 +3,7 @@
 from dominoes_env.engine.bits import widen
 from dominoes_env.engine.compiler import kernel
 from dominoes_env.engine.deal import deal, first_leader, next_leader, shuffle
-from dominoes_env.engine.episodes import is_terminated, pay_round, pay_side
+from dominoes_env.engine.episodes import is_terminated, pay_move, pay_side
 from dominoes_env.engine.observation import observe
 from dominoes_env.engine.state import RUNNING, Array
 from dominoes_env.engine.table import move_of
@@ -49,9 +49,9 @@ def observe_seat(games: Array, seat: int, offsets: Array, observation: Array, ma
 
 
 @kernel
-def settle_round(games: Array, tasks: Array, rewards: Array) -> bool:
-    """Pay for a finished round, and say whether it terminates the episode."""
-    pay_round(games[0].table, tasks[0], rewards)
+def settle_move(games: Array, tasks: Array, rewards: Array) -> bool:
+    """Pay for the last move, and say whether an episode that ends here is terminated."""
+    pay_move(games[0].table, tasks[0], rewards)
     return is_terminated(games[0].table, tasks[0])
 
 

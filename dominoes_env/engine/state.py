@@ -5,7 +5,7 @@ and one hand, as observations and bots do, cannot see them.
 """
 
 import functools
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,9 @@ Array: TypeAlias = NDArray[Any]
 NOBODY = -1
 HIDDEN = -1
 # Values of `end`.
-RUNNING, OUT, BLOCKED = 0, 1, 2
+RUNNING, OUT, BLOCKED, TARGET = range(4)
+# Who wins a blocked round, in the order of the values of `Rules.blocked`.
+NO_WINNER, LIGHTEST_SIDE, LIGHTEST_SEAT, BLOCKER = range(4)
 # Ways to pick a leader. The first is also what kernels take in place of a leader's seat.
 HIGHEST_DOUBLE, RANDOM_SEAT, SEAT_ZERO, NEXT_SEAT, WINNER = -1, 0, 1, 2, 3
 # Log entries other than moves.
@@ -35,6 +37,8 @@ RULES = np.dtype(
     [
         ("target", np.int16),
         ("max_rounds", np.int16),
+        ("capicua", np.int16),
+        ("all_pass", np.int16),
         ("players", np.int8),
         ("sides", np.int8),
         ("suits", np.int8),
@@ -44,7 +48,9 @@ RULES = np.dtype(
         ("next_leader", np.int8),
         ("drawing", np.bool_),
         ("spinner", np.bool_),
-        ("lightest_wins_block", np.bool_),
+        ("count_ends", np.bool_),
+        ("round_to", np.int8),
+        ("blocked", np.int8),
         ("leader_wins_tie", np.bool_),
         ("pair_scores_own_pips", np.bool_),
     ],
@@ -55,17 +61,25 @@ TABLE = np.dtype(
     [
         ("rules", RULES),
         ("laid", np.int64, MOST_PLAYERS),  # each seat's tiles on the table
+        ("laid_on_doubles", np.int64),  # the tiles whose moves named a double
         ("scores", np.int16, MOST_PLAYERS),  # by side
+        ("earned", np.int16, MOST_PLAYERS),  # the part of them from this round's play
+        ("move_points", np.int16),  # what the last move earned in play
         ("voids", np.int16, MOST_PLAYERS),  # the suits that each seat is known to lack
         ("open_suits", np.int16),  # 0 until the opening move
+        ("double_suits", np.int16),  # under `count_ends`: the suits open on a double,
+        ("only_double_suits", np.int16),  # and those of them that are open nowhere else
         ("absent_doubles", np.int16),  # as suits: what a forced opening showed nobody to hold
         ("round", np.int16),
-        ("points", np.int16),
+        ("points", np.int16),  # scored at the round's end
+        ("bonus", np.int16),  # the part of them for a capicua
         ("log_size", np.int16),
         ("hand_sizes", np.int8, MOST_PLAYERS),
         ("boneyard_size", np.int8),
         ("turn", np.int8),
         ("leader", np.int8),
+        ("mover", np.int8),  # who laid the last tile
+        ("count", np.int8),
         ("spinner", np.int8),
         ("opening_draws", np.int8),  # tiles drawn in laps to find a double; not in the log
         ("forced_opening", np.bool_),
@@ -76,6 +90,7 @@ TABLE = np.dtype(
         ("match_over", np.bool_),
         ("match_winner", np.int8),  # a side
         ("ends", np.int8, MOST_SUITS),  # open ends by suit
+        ("double_ends", np.int8, MOST_SUITS),  # under `count_ends`: those of them on a double
         ("left_open", np.int8, (MOST_PLAYERS, MOST_SUITS)),
         # The most tiles of a suit that a seat can hold after a void and then draws; else 0.
         ("suit_caps", np.int8, (MOST_PLAYERS, MOST_SUITS)),
@@ -86,7 +101,7 @@ TABLE = np.dtype(
 )
 
 # What only the end of a round sets, which takes hidden tiles to work out.
-OUTCOME = "end", "winning_seat", "points", "tied", "counted_seats", "match_over", "match_winner"
+OUTCOME = "end winning_seat points bonus tied counted_seats match_over match_winner".split()  # noqa: SIM905
 
 GAME = np.dtype(
     [
@@ -129,7 +144,7 @@ def _blank_game(rules: Rules) -> bytes:
         "tiles": rules.num_tiles,
         "first_leader": _LEADER_CODES[rules.first_leader],
         "next_leader": _LEADER_CODES[rules.next_leader],
-        "lightest_wins_block": rules.blocked == "lightest",
+        "blocked": get_args(Rules.__annotations__["blocked"]).index(rules.blocked),
         "leader_wins_tie": rules.tie == "leader",
         "pair_scores_own_pips": rules.teams and rules.partner_pips,
     }

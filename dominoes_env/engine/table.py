@@ -1,12 +1,16 @@
 """The public side of the rules: which moves a hand has, and what each event shows."""
 
+import numpy as np
+
 from dominoes_env.engine.bits import highest_bit, lowest_bit, widen
 from dominoes_env.engine.compiler import helper, inline
+from dominoes_env.engine.layout import lay
 from dominoes_env.engine.sets import (
     DOUBLES,
     HIGH_HALF_IN,
     LOW_HALF_IN,
     MOST_SUITS,
+    ON_DOUBLE,
     OPENING_RANK,
     Moves,
     halves,
@@ -14,6 +18,12 @@ from dominoes_env.engine.sets import (
 )
 from dominoes_env.engine.state import DRAW, NOBODY, PASS, RUNNING, Table
 from dominoes_env.rules import MOST_PLAYERS
+
+# By the number of suits, then by action.
+_MOVE_OF_ACTION = np.zeros((MOST_SUITS + 1, 2 * MOST_SUITS**2), np.int16)
+for _suits in range(1, MOST_SUITS + 1):
+    _named, _touching, _left_open = np.indices((2, _suits, _suits)).reshape(3, -1)
+    _MOVE_OF_ACTION[_suits, : len(_named)] = _named * ON_DOUBLE + _touching * 16 + _left_open
 
 
 @inline
@@ -48,57 +58,37 @@ def opening_tile(tiles: int) -> int:
 @inline
 def legal_moves(table: Table, hand: int) -> Moves:
     """The moves of the seat on turn, which holds `hand`, in a running round."""
-    if table.open_suits:
-        return hand & HIGH_HALF_IN[table.open_suits], hand & LOW_HALF_IN[table.open_suits]
-    return (1 << opening_tile(hand) if table.forced_opening else hand), 0
+    if table.open_suits == 0:
+        return (1 << opening_tile(hand) if table.forced_opening else hand), 0, 0, 0
+    if table.double_suits == 0:
+        return hand & HIGH_HALF_IN[table.open_suits], hand & LOW_HALF_IN[table.open_suits], 0, 0
+    plain, doubles = table.open_suits & ~table.only_double_suits, table.double_suits
+    by_high, by_low = hand & HIGH_HALF_IN[plain], hand & LOW_HALF_IN[plain]
+    return by_high, by_low, hand & HIGH_HALF_IN[doubles], hand & LOW_HALF_IN[doubles]
 
 
 @inline
 def action_of(table: Table, move: int) -> int:
     touching, left_open = halves(move)
-    return widen(touching * table.rules.suits + left_open)
+    return widen(((move >> 8) * table.rules.suits + touching) * table.rules.suits + left_open)
 
 
 @inline
 def move_of(table: Table, action: int) -> int:
-    touching = (action & 0xFF) // (table.rules.suits & 0xFF)  # narrow operands divide faster
-    return widen(touching * 16 + action - touching * table.rules.suits)
+    return widen(_MOVE_OF_ACTION[table.rules.suits, action])
 
 
 @inline
 def is_among(table: Table, moves: Moves, action: int) -> bool:
     """Whether `action`, which can be any number at all, is one of `moves`."""
-    if action < 0 or action >= table.rules.suits * table.rules.suits:
+    if action < 0 or action >= 2 * table.rules.suits * table.rules.suits:
         return False
     move = move_of(table, action)
     touching, left_open = halves(move)
-    by_high, by_low = moves
+    by_high, by_low, double_by_high, double_by_low = moves
+    if move & ON_DOUBLE:
+        by_high, by_low = double_by_high, double_by_low
     return (by_high if touching >= left_open else by_low) & tile_set_of(move) != 0
-
-
-@inline
-def ends_added(table: Table, move: int) -> int:
-    """How many open ends of its free half a move adds: three for the spinner, else one."""
-    touching, left_open = halves(move)
-    return 1 + 2 * widen((touching == left_open) & table.rules.spinner & (table.spinner == NOBODY))
-
-
-@inline
-def ends_after(table: Table, move: int, suit: int) -> int:
-    """How many open ends of `suit` a move leaves."""
-    touching, left_open = halves(move)
-    covered = (suit == touching) * (1 if table.open_suits else -1)
-    return widen(table.ends[suit] - covered + (suit == left_open) * ends_added(table, move))
-
-
-@inline
-def open_suits_after(table: Table, move: int) -> int:
-    touching, left_open = halves(move)
-    if table.open_suits == 0:
-        return 1 << touching | 1 << left_open
-    return widen(
-        table.open_suits & ~(widen(table.ends[touching] == 1) << touching) | 1 << left_open
-    )
 
 
 @helper
@@ -106,22 +96,25 @@ def clear_table(table: Table) -> None:
     """Empty the layout for a round in which every seat holds its dealt hand."""
     rules = table.rules
     for seat in range(MOST_PLAYERS):
-        table.laid[seat] = table.voids[seat] = 0
+        table.laid[seat] = table.voids[seat] = table.earned[seat] = 0
         table.hand_sizes[seat] = rules.hand_size if seat < rules.players else 0
         for suit in range(MOST_SUITS):
             table.left_open[seat, suit] = table.suit_caps[seat, suit] = 0
     for suit in range(MOST_SUITS):
-        table.ends[suit] = 0
+        table.ends[suit] = table.double_ends[suit] = 0
     table.boneyard_size = rules.tiles - rules.players * rules.hand_size
     table.open_suits = table.absent_doubles = table.opening_draws = table.log_size = 0
     table.spinner = table.winning_seat = table.match_winner = NOBODY
     table.end, table.points, table.counted_seats = RUNNING, 0, 0
+    table.laid_on_doubles = table.double_suits = table.only_double_suits = table.count = 0
+    table.mover = table.move_points = table.bonus = 0
     table.tied = table.match_over = False
 
 
 @inline
 def logged_move(table: Table, index: int) -> int:
-    return widen(table.log[index])
+    move = widen(table.log[index])
+    return move | ON_DOUBLE if table.laid_on_doubles & tile_set_of(move) else move
 
 
 @inline
@@ -135,26 +128,21 @@ def note_move(table: Table, move: int) -> None:
     """The seat on turn lays a tile."""
     seat = table.turn
     touching, left_open = halves(move)
-    open_suits = open_suits_after(table, move)
     if table.open_suits == 0:
-        table.ends[touching] += 1
         table.left_open[seat, touching] += 1
         if table.forced_opening:
             ruled_out_from = touching + 1 if touching == left_open else 0
             table.absent_doubles = (1 << table.rules.suits) - (1 << ruled_out_from)
-    else:
-        table.ends[touching] -= 1
-        if table.rules.drawing:
-            _lower_suit_caps(table, 1 << touching | 1 << left_open)
-    added = ends_added(table, move)
-    table.ends[left_open] += added
-    table.spinner = left_open if added > 1 else table.spinner
-    table.open_suits = open_suits
+    elif table.rules.drawing:
+        _lower_suit_caps(table, 1 << touching | 1 << left_open)
+    if move & ON_DOUBLE:
+        table.laid_on_doubles |= tile_set_of(move)
+    lay(table, move)
     table.left_open[seat, left_open] += 1
     table.laid[seat] |= tile_set_of(move)
     table.hand_sizes[seat] -= 1
     _log(table, move)
-    table.turn = seat_after(table, seat, 1)
+    table.mover, table.turn = seat, seat_after(table, seat, 1)
 
 
 @inline

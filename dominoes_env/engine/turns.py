@@ -2,11 +2,12 @@
 
 from dominoes_env.engine.compiler import helper, inline
 from dominoes_env.engine.deal import top_of_boneyard
-from dominoes_env.engine.scoring import block_winner, score_round
+from dominoes_env.engine.scoring import block_winner, earn, pay_count, score_round
 from dominoes_env.engine.sets import (
     EITHER_HALF_IN,
     Moves,
     count_moves,
+    halves,
     nth_move,
     pop_move,
     tile_set_of,
@@ -35,11 +36,15 @@ def random_move(moves: Moves, stream: Stream) -> int:
 def play(game: GameState, move: int) -> None:
     """Make a legal move, then go on to the next seat that can play or to the round's end."""
     table = game.table
-    mover = table.turn
+    mover, open_before = table.turn, table.open_suits
     game.hands[mover] &= ~tile_set_of(move)
     note_move(table, move)
+    pay_count(table)
     if game.hands[mover] == 0:
-        score_round(game, OUT, mover)
+        touching, left_open = halves(move)
+        fits_both_ends = touching != left_open and open_before == 1 << touching | 1 << left_open
+        score_round(game, OUT, mover, table.rules.capicua * fits_both_ends)
+    if table.end != RUNNING:
         return
     fitting = EITHER_HALF_IN[table.open_suits]
     for _ in range(table.rules.players):
@@ -48,9 +53,11 @@ def play(game: GameState, move: int) -> None:
             game.hands[seat] |= top_of_boneyard(game)
             note_draw(table)
         if game.hands[seat] & fitting:
+            if table.rules.all_pass and seat == mover:
+                earn(table, table.rules.all_pass)
             return
         note_pass(table)
-    score_round(game, BLOCKED, block_winner(game))
+    score_round(game, BLOCKED, block_winner(game), 0)
 
 
 @helper

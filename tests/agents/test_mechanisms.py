@@ -31,15 +31,16 @@ def test_champions_values_are_what_its_network_makes_of_a_known_deal(folder):
         view, wins = game.view(game.current_player), {}
         for move, value in champion.move_values(view).items():
             ending = game.copy()
-            ending.play(move)
-            while not ending.is_over:
-                ending.play(policy.choose(ending.view(ending.current_player)))
-            wins[move] = ending.winner == view.seat
+            ended = ending.play(move)
+            while not ended:
+                ended = ending.play(policy.choose(ending.view(ending.current_player)))
+            wins[move] = ending.winner == view.seat if ending.is_over else 0.5  # no pips were left
             assert value == pytest.approx(float(wins[move]), abs=1e-6)
         outcomes |= set(wins.values())
         assert wins[champion.choose(view)] == max(wins.values())
         overruled += wins[champion.choose(view)] > wins[policy.choose(view)]
-    assert (outcomes, overruled > 0) == ({False, True}, True)
+    assert outcomes >= {0, 1}
+    assert overruled
 
 
 @pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="needs torch 2.9")

@@ -9,8 +9,6 @@ from typing import Any
 from dominoes_env import ENV_VERSION, Rules
 from dominoes_env.files import write_file
 
-RESULTS_FORMAT = 1
-
 
 @dataclass(frozen=True)
 class Result:
@@ -71,7 +69,12 @@ class Standings:
 
     def to_dict(self) -> dict[str, Any]:
         versions = {"version": version("dominoes-rl"), "env_version": ENV_VERSION}
-        return {"format": RESULTS_FORMAT, **versions, **asdict(self), "rules": self.rules.to_dict()}
+        return {
+            "format": self.rules.file_format,
+            **versions,
+            **asdict(self),
+            "rules": self.rules.to_dict(),
+        }
 
     def write_json(self, path: str | PathLike[str]) -> None:
         write_file(path, json.dumps(self.to_dict(), indent=2) + "\n")

@@ -9,6 +9,7 @@ from dominoes_env.engine.api import (
     DOUBLES,
     EITHER_HALF_IN,
     MOST_TILES,
+    NO_WINNER,
     SUIT_TILES,
     Table,
     count_bits,
@@ -79,6 +80,6 @@ def counter_score(table: Table, hand: int, move: int, weights: Any) -> float:
             score += stuck * (
                 weights.next_opponent_stuck if steps == 1 else weights.other_opponent_stuck
             )
-    if table.rules.lightest_wins_block & (all_stuck > 0) & (kept & fitting == 0):
+    if (table.rules.blocked != NO_WINNER) & (all_stuck > 0) & (kept & fitting == 0):
         score += weights.closing * all_stuck * _lead_if_blocked(table, kept, unseen)
     return float(score)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import tyro
 
-from dominoes_env import DominoesError, Rules
+from dominoes_env import ALL_TABLES, DominoesError, Rules
 from dominoes_env.errors import fold, one_of
 from dominoes_env.rules import Variant
 
@@ -31,10 +31,12 @@ def _read_name(kind: tyro.constructors.PrimitiveTypeInfo) -> Any:
 
 @dataclass(kw_only=True)
 class TableOptions:
+    table: str | None = None
+    """A standard table, such as fives-2 or cuban-pairs, in place of the next three options."""
     variant: Variant | None = None
     """The game; draw if not given."""
     players: int | None = None
-    """2, 3 or 4; if not given, 2, or 4 with --teams."""
+    """2, 3 or 4; if not given, 2, or pairs with --teams and in latin and cuban."""
     teams: bool = False
     """Play in pairs: seats 0 and 2 against 1 and 3."""
     rule: Annotated[tyro.conf.UseAppendAction[list[str]], tyro.conf.arg(metavar="NAME=VALUE")] = (
@@ -47,6 +49,11 @@ class TableOptions:
         given: dict[str, Any] = {"players": 4, "teams": True} if self.teams else {}
         given |= {"variant": self.variant} if self.variant else {}
         given |= {} if self.players is None else {"players": self.players}
+        if self.table is not None:
+            if given:
+                raise DominoesError("give --table, or --variant, --players and --teams, not both")
+            table = ALL_TABLES[one_of("--table", self.table, tuple(ALL_TABLES))]
+            given = {"variant": table.variant, "players": table.players, "teams": table.teams}
         for rule in self.rule:
             name, equals, value = rule.partition("=")
             if not equals:

@@ -18,8 +18,8 @@ from dominoes_agents.learning.networks import MoveNetwork, Policy
 from dominoes_env import ENV_VERSION, DominoesError, Rules
 from dominoes_env.errors import explain
 from dominoes_env.files import write_file
+from dominoes_env.rules import FILE_FORMATS
 
-CHECKPOINT_FORMAT = 1
 _LARGEST_FILE, _LARGEST_INDEX = 2**33, 2**24
 _EXPECTED = (
     "expected a run folder of `dominoes-rl train`, or a .safetensors file from one. A torch.save "
@@ -61,7 +61,11 @@ def section(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
 def write_checkpoint(path: Path, header: Header, tensors: Mapping[str, Tensor]) -> None:
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     text = header.model_dump_json(exclude={"encoder"} if header.encoder == 1 else None)
-    metadata = {"format": str(CHECKPOINT_FORMAT), "header": text, "sha256": _checksum(text, plain)}
+    metadata = {
+        "format": str(Rules.preset(**header.rules).file_format),
+        "header": text,
+        "sha256": _checksum(text, plain),
+    }
     write_file(path, safetensors.torch.save(plain, metadata))
 
 
@@ -76,10 +80,9 @@ def _read_metadata(path: Path, file: BinaryIO) -> dict[str, str]:
         raise DominoesError(f"{path} is damaged, or not a safetensors file; {_EXPECTED}") from None
     if not isinstance(metadata.get("header"), str):
         raise DominoesError(f"{path} is not a dominoes-rl checkpoint; {_EXPECTED}")
-    if metadata.get("format") != str(CHECKPOINT_FORMAT):
+    if metadata.get("format", "") not in map(str, FILE_FORMATS):
         raise DominoesError(
-            f"{path} has checkpoint format {metadata.get('format')}; "
-            f"this release reads {CHECKPOINT_FORMAT}"
+            f"{path} has checkpoint format {metadata.get('format')}; this release reads 1 and 2"
         )
     if (actual := file.seek(0, io.SEEK_END)) != size:
         raise DominoesError(f"{path} is damaged: it has {actual:,} bytes, and should have {size:,}")

@@ -10,8 +10,8 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_confi
 
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import explain, fold, fold_keys
+from dominoes_env.rules import FILE_FORMATS
 
-CONFIG_FORMAT = 1
 SELF, PAST = "self", "past"
 _LARGEST_FILE = 100_000
 _LARGEST_BATCH = 2**22
@@ -149,18 +149,18 @@ def read_config(path: Path) -> tuple[Config, dict[str, Any]]:
             raise DominoesError(f"a config may have {_LARGEST_FILE:,} bytes at most")
         settings = fold_keys(tomllib.loads(path.read_text(encoding="utf-8-sig")))
         resolved = settings.keys() >= _RESOLVED_SETTINGS
-        if (found := str(settings.pop("format", CONFIG_FORMAT))) != str(CONFIG_FORMAT):
-            raise DominoesError(f"config format {found} is unknown; this release reads 1")
+        if (found := str(settings.pop("format", 1))) not in map(str, FILE_FORMATS):
+            raise DominoesError(f"config format {found} is unknown; this release reads 1 and 2")
         rules = settings.pop("rules", {})
         if not isinstance(rules, dict):
             raise DominoesError("rules must be a [rules] table")
-        if misplaced := settings.keys() & Rules.preset().to_dict().keys():
+        if misplaced := settings.keys() & Rules.__annotations__:
             raise DominoesError(f"{min(misplaced)!r} belongs under [rules]")
         table = Rules.preset(**(rules := fold_keys(rules)))
         if resolved and rules.keys() >= _RESOLVED_RULES:
             rules = {
-                name: rules[name] for name in ("variant", "players", "teams", *table.house_rules)
-            }
+                name: rules[name] for name in ("variant", "players", "teams")
+            } | table.house_rules
         return make_config(**settings), rules
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise DominoesError(f"{path} is not UTF-8 TOML: {error}") from None
@@ -172,4 +172,4 @@ def read_config(path: Path) -> tuple[Config, dict[str, Any]]:
 
 def format_config(config: Config, rules: Rules) -> str:
     settings = {name: value for name, value in asdict(config).items() if value is not None}
-    return tomli_w.dumps({"format": CONFIG_FORMAT, **settings, "rules": rules.to_dict()})
+    return tomli_w.dumps({"format": rules.file_format, **settings, "rules": rules.to_dict()})

@@ -11,7 +11,7 @@ from dominoes_agents.learning.checkpoints import read_policy
 from dominoes_agents.learning.credit import REWARD_SCALE
 from dominoes_agents.learning.networks import Policy
 from dominoes_agents.run_files import POLICY_FILE
-from dominoes_env import Array, DominoesError, Rules, Views
+from dominoes_env import ALL_TABLES, Array, DominoesError, Rules, Views
 from dominoes_env.errors import flag, fold
 from dominoes_env.observation import layout_of
 
@@ -80,8 +80,11 @@ def shipped_weights(algorithm: str, rules: Rules) -> Path | None:
 
 
 def _train_command(algorithm: str, rules: Rules) -> str:
-    words = [f"dominoes-rl train --algorithm {algorithm} --variant {rules.variant}"]
-    words.append("--teams" if rules.teams else f"--players {rules.players}")
+    words = [f"dominoes-rl train --algorithm {algorithm}"]
+    if rules.table_name in ALL_TABLES:
+        words.append(f"--table {rules.table_name}")
+    else:
+        words.append(f"--variant {rules.variant} --players {rules.players} --rule teams=false")
     words += [f"--rule {name}={value}" for name, value in rules.house_rules.items()]
     return " ".join(words)
 

@@ -8,7 +8,6 @@ from dominoes_agents.driver import NO_MOVE, can_go_on, next_move
 from dominoes_agents.one_seat.pools import IDLE_ACTION, draw_seats
 from dominoes_env import Array
 from dominoes_env.engine.api import (
-    RUNNING,
     GameState,
     for_each_row,
     forfeit,
@@ -17,7 +16,7 @@ from dominoes_env.engine.api import (
     is_terminated,
     kernel,
     observe,
-    pay_round,
+    pay_move,
     play,
     start_match,
 )
@@ -111,7 +110,6 @@ def advance(row: int, batch: Episodes, out: StepResults, actions: Array, restart
         if move == NO_MOVE:
             break
         play(game, move)
-        if game.table.end != RUNNING:
-            pay_round(game.table, batch.task[0], episode.owed)
+        pay_move(game.table, batch.task[0], episode.owed)
     if seating.waiting_for < 0:
         _show(game, episode, batch, out, row)

@@ -26,7 +26,7 @@ def _view_before(rules: Rules, played: Round, step: int) -> View:
     """What the mover knew before the round's event `step`, counted from 1."""
     seat = played.events[step - 1].seat
     start: dict[str, Any] = {"leader": played.leader, "forced_opening": played.forced_opening}
-    events, scores = played.events_seen(seat)[: step - 1], played.scores_after(step - 1)
+    events, scores = played.events_seen(seat)[: step - 1], played.scores_after(0)
     return build_view(
         rules, seat, played.hands[seat], events, scores=scores, round_number=played.number, **start
     )

@@ -1,0 +1,94 @@
+"""The tiles on the table, of which only the open ends matter: what a move leaves, and its count.
+
+A double counts both its halves for as long as one of its long sides is uncovered. A move that names
+the spinner takes a long side first, so its last two open ends are the cross arms, which do not count.
+"""
+
+from dominoes_env.engine.bits import widen
+from dominoes_env.engine.compiler import helper, inline
+from dominoes_env.engine.sets import ON_DOUBLE, halves
+from dominoes_env.engine.state import NOBODY, Table
+
+
+@inline
+def _ends_added(table: Table, move: int) -> int:
+    """How many open ends of its free half a move adds: three for the spinner, else one."""
+    touching, left_open = halves(move)
+    return 1 + 2 * widen((touching == left_open) & table.rules.spinner & (table.spinner == NOBODY))
+
+
+@inline
+def ends_after(table: Table, move: int, suit: int) -> int:
+    """How many open ends of `suit` a move leaves."""
+    touching, left_open = halves(move)
+    covered = (suit == touching) * (1 if table.open_suits else -1)
+    return widen(table.ends[suit] - covered + (suit == left_open) * _ends_added(table, move))
+
+
+@inline
+def open_suits_after(table: Table, move: int) -> int:
+    touching, left_open = halves(move)
+    if table.open_suits == 0:
+        return 1 << touching | 1 << left_open
+    closed = widen(table.ends[touching] == 1) << touching
+    return widen(table.open_suits & ~closed | 1 << left_open)
+
+
+@inline
+def long_sides(table: Table, suit: int) -> int:
+    """How many long sides of a suit's double are uncovered. Negative once cross arms are in use."""
+    return widen(table.double_ends[suit] - 2 * (table.spinner == suit))
+
+
+@inline
+def count_after(table: Table, move: int) -> int:
+    touching, left_open = halves(move)
+    if table.open_suits == 0:
+        return touching + left_open
+    covered = 2 * touching * (long_sides(table, touching) == 1) if move & ON_DOUBLE else touching
+    return widen(table.count - covered + left_open * (1 + (touching == left_open)))
+
+
+@inline
+def points_for(count: int) -> int:
+    return count * (count % 5 == 0)
+
+
+@inline
+def note_double_ends(table: Table, suit: int) -> None:
+    """Bring the sets of suits that `legal_moves` reads up to date with one suit's ends."""
+    on_double, others = table.double_ends[suit] > 0, ~(1 << suit)
+    alone = on_double & (table.double_ends[suit] == table.ends[suit])
+    table.double_suits = table.double_suits & others | on_double << suit
+    table.only_double_suits = table.only_double_suits & others | alone << suit
+
+
+@inline
+def _cover_end(table: Table, move: int) -> None:
+    touching, left_open = halves(move)
+    open_suits, added = open_suits_after(table, move), _ends_added(table, move)
+    table.ends[touching] += -1 if table.open_suits else 1
+    table.ends[left_open] += added
+    table.spinner = left_open if added > 1 else table.spinner
+    table.open_suits = open_suits
+
+
+@helper
+def _cover_end_and_count(table: Table, move: int) -> None:
+    touching, left_open = halves(move)
+    table.count = count_after(table, move)
+    table.double_ends[touching] -= move >= ON_DOUBLE
+    if touching == left_open:
+        table.double_ends[touching] = _ends_added(table, move) + (table.open_suits == 0)
+    _cover_end(table, move)
+    note_double_ends(table, touching)
+    note_double_ends(table, left_open)
+
+
+@inline
+def lay(table: Table, move: int) -> None:
+    """Add a tile to the layout, whoever lays it."""
+    if table.rules.count_ends:
+        _cover_end_and_count(table, move)
+    else:
+        _cover_end(table, move)
