@@ -136,7 +136,7 @@ class Layout:
         }
 
     def check(self, observations: Any, masks: Any) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
-        """A batch from outside as int8, without any history, if an environment could give it."""
+        """A batch from outside as int8, cut to this layout, if an environment could give it."""
         observations, masks = np.asarray(observations), np.asarray(masks)
         sizes = (self.size, layout_of(self.rules, True).size)
         fits = observations.ndim == 2 and observations.shape[1] in sizes

@@ -1,20 +1,18 @@
 """What an agent is, and how a user's object or function becomes one."""
 
 import functools
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from dominoes_agents.user_code import FAILURES
 from dominoes_env import Array, DominoesError, Move, Rules, View, Views
+from dominoes_env.engine.api import kernel
 from dominoes_env.errors import resolve_seed
 from dominoes_env.observation import History, read_history
 from dominoes_env.vector import read_actions
-
-FAILURES = (Exception, SystemExit)
-"""What a user's code can end with. `sys.exit()` there must not pass for our own success."""
 
 
 def same_game(first: Rules, second: Rules) -> bool:
@@ -30,10 +28,31 @@ class AgentError(DominoesError):
         self.row = row
 
 
-class Agent(ABC):
-    """Picks moves from a seat's view. A subclass implements `score`, or `act` as well.
+@kernel
+def _draw_actions(probabilities: Array, shares: Array, actions: Array) -> None:
+    for row in range(len(actions)):
+        chances = probabilities[row]
+        total = passed = chances[0] - chances[0]
+        for action in range(len(chances)):
+            total += chances[action]
+        for action in range(len(chances)):
+            passed += chances[action]
+            if passed > shares[row] * total:
+                actions[row] = action
+                break
 
-    Batches go through `act`. To write only `choose`, use a plain class.
+
+def sample_actions(probabilities: Array, random: np.random.Generator) -> Array:
+    """One action from each row."""
+    actions = np.zeros(len(probabilities), np.int64)
+    _draw_actions(probabilities, random.random(len(actions)), actions)
+    return actions
+
+
+class Agent:
+    """Picks moves from a seat's view. A subclass implements `score`, `probabilities` or `act`.
+
+    Each takes `Views` of seats on turn. To write only `choose`, use a plain class.
     """
 
     value_name, value_format = "score", ".2f"
@@ -42,6 +61,7 @@ class Agent(ABC):
     """How many matches the arena plays at once with this agent. Slow agents take fewer."""
     files: tuple[Path, ...] = ()
     """What it was loaded from, which no command may then write to."""
+    trained_for: Rules | None = None
 
     def __init__(self, name: str, rules: Rules, seed: int | None = None) -> None:
         self.name, self.rules = name, rules
@@ -53,14 +73,29 @@ class Agent(ABC):
     def _next_seed(self) -> int:
         return int(self._random.integers(2**63))
 
-    @abstractmethod
+    def _implements(self, method: str) -> bool:
+        return getattr(type(self), method) is not getattr(Agent, method)
+
     def score(self, views: Views) -> Array:
         """float (views, actions): higher for a better move, and -inf for an illegal one."""
+        if not (self._implements("probabilities") or self._implements("act")):
+            raise DominoesError(f"{self.name} must implement score, probabilities or act")
+        return np.where(views.observe()[1], self.probabilities(views), -np.inf)
+
+    def probabilities(self, views: Views) -> Array:
+        """float (views, actions): the chance of each move, as this agent really plays.
+
+        Unless a subclass knows better, that is 1 for the move that `act` makes.
+        """
+        return np.asarray(np.arange(self.rules.num_actions) == self.act(views)[:, None], float)
 
     def act(self, views: Views) -> Array:
-        """int64 (views,): an action for each view. Every view must be of a seat on turn."""
-        actions: Array = self.score(views).argmax(axis=1)
-        return actions
+        """int64 (views,): an action for each view."""
+        if self._implements("probabilities"):
+            return sample_actions(
+                read_probabilities(self.probabilities(views), views), self._random
+            )
+        return np.asarray(self.score(views).argmax(axis=1))
 
     def choose(self, view: View) -> Move:
         self._check(view.as_batch())
@@ -87,23 +122,31 @@ class Agent(ABC):
         return f"<{self.name} for {self.rules}>"
 
 
-class _UserAgent(Agent):
-    value_name = "choice"
-
-    def score(self, views: Views) -> Array:
-        scores = np.where(views.observe()[1], 0, -np.inf).astype(np.float32)
-        scores[np.arange(len(views)), self.act(views)] = 1
-        return scores
+def read_probabilities(answer: Any, views: Views) -> Array:
+    """A user's probabilities, if they are some."""
+    chances, masks = np.asarray(answer, float), views.observe()[1]
+    if chances.shape != masks.shape:
+        raise AgentError(
+            f"answered wrongly: probabilities must have shape {masks.shape}, not {chances.shape}"
+        )
+    for fault, rows in (
+        ("be finite and not negative", ~(np.isfinite(chances) & (chances >= 0)).all(axis=1)),
+        ("be 0 for illegal moves", (chances * (masks == 0) > 1e-6).any(axis=1)),
+        ("add up to 1", abs(chances.sum(axis=1) - 1) > 0.01),
+    ):
+        if rows.any():
+            raise AgentError(f"answered wrongly: probabilities must {fault}", int(rows.argmax()))
+    return np.asarray(chances * masks / (chances * masks).sum(axis=1, keepdims=True))
 
 
 def blame(error: BaseException, row: int | None) -> AgentError:
     return AgentError(f"raised {type(error).__name__}: {error}", row)
 
 
-class ChoosingAgent(_UserAgent):
+class ChoosingAgent(Agent):
     """Wraps an object with `choose(view)`, which returns anything that `Game.play` takes."""
 
-    batch_size = 64
+    value_name, batch_size = "choice", 64
 
     def __init__(self, name: str, rules: Rules, chooser: Any) -> None:
         super().__init__(name, rules)
@@ -130,37 +173,63 @@ def _wanted_history(function: Any) -> History:
     return isinstance(function, functools.partial) and _wanted_history(function.func)
 
 
-class FunctionAgent(_UserAgent):
-    """Wraps `function(observations, masks) -> actions`, all batched NumPy arrays.
+class FunctionAgent(Agent):
+    """Wraps `function(observations, masks)`, which returns actions or probabilities for a batch.
 
     The attribute `history`, on the function or on a method's object, asks for the history.
     """
 
-    def __init__(self, name: str, rules: Rules, function: Callable[[Array, Array], Any]) -> None:
-        super().__init__(name, rules)
+    value_name = "choice"
+
+    def __init__(
+        self,
+        name: str,
+        rules: Rules,
+        function: Callable[[Array, Array], Any],
+        seed: int | None = None,
+    ) -> None:
+        super().__init__(name, rules, seed)
         self.function = function
 
-    def act(self, views: Views) -> Array:
+    def _answer(self, views: Views) -> Array:
         self._check(views)
         history = _wanted_history(self.function)
-        return _answer_checked(lambda some: self.function(*some.observe(history)), views)
+        answer = _asked(lambda some: np.asarray(self.function(*some.observe(history))), views)
+        gives_chances = answer.ndim == 2 and answer.dtype.kind == "f"
+        return read_probabilities(answer, views) if gives_chances else _legal_actions(answer, views)
+
+    def probabilities(self, views: Views) -> Array:
+        answer = self._answer(views)
+        return answer if answer.ndim == 2 else np.eye(self.rules.num_actions)[answer]
+
+    def act(self, views: Views) -> Array:
+        answer = self._answer(views)
+        return sample_actions(answer, self._random) if answer.ndim == 2 else answer
 
 
 def act_checked(agent: Agent, views: Views) -> Array:
     """`agent.act(views)`, known to be legal. Any failure is an `AgentError` with its row."""
-    return agent.act(views) if isinstance(agent, _UserAgent) else _answer_checked(agent.act, views)
+    if isinstance(agent, ChoosingAgent | FunctionAgent):
+        return agent.act(views)
+    return _legal_actions(_asked(agent.act, views), views)
 
 
-def _answer_checked(ask: Callable[[Views], Any], views: Views) -> Array:
-    masks = views.observe()[1]
+def probabilities_checked(agent: Agent, views: Views) -> Array:
+    return read_probabilities(_asked(agent.probabilities, views), views)
+
+
+def _asked(ask: Callable[[Views], Array], views: Views) -> Array:
     try:
-        answer = ask(views)
+        return ask(views)
     except AgentError:
         raise
     except FAILURES as error:
         raise blame(error, _first_failure(ask, views)) from error
+
+
+def _legal_actions(answer: Any, views: Views) -> Array:
     try:
-        actions = read_actions(answer, len(views))
+        actions, masks = read_actions(answer, len(views)), views.observe()[1]
     except (ValueError, TypeError, RuntimeError) as error:
         raise AgentError(f"answered wrongly: {error}") from None
     picked = np.arange(masks.shape[1]) == actions[:, None]

@@ -22,10 +22,16 @@ def race_of_rounds(rules: Rules, points_to_go: int) -> float:
     return math.exp(-2.0 * math.sqrt(rounds_to_go + 1.0))
 
 
+def race_of_counts(rules: Rules, points_to_go: int) -> float:
+    # Small steps all through a round. The factor was fitted on matches between `counter` bots.
+    return math.exp(-0.6 * math.sqrt(points_to_go))
+
+
 @functools.lru_cache(maxsize=64)
 def strengths_for(rules: Rules) -> Array:
     """By score, from 0 to just short of the target."""
-    return np.array([race_of_rounds(rules, rules.target - score) for score in range(rules.target)])
+    race = race_of_counts if rules.count_ends else race_of_rounds
+    return np.array([race(rules, rules.target - score) for score in range(rules.target)])
 
 
 @helper

@@ -1,25 +1,35 @@
 """Finds the agent that a name, a path or a user's object stands for."""
 
-import importlib
+import copy
+import functools
 import inspect
 import re
-import sys
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dominoes_agents.agent import FAILURES, Agent, ChoosingAgent, FunctionAgent, same_game
+from dominoes_agents.agent import Agent, ChoosingAgent, FunctionAgent, same_game
 from dominoes_agents.bots import BOT_NAMES, Bot
+from dominoes_agents.bots.kernels import CODES
 from dominoes_agents.search.playouts import SearchAgent
+from dominoes_agents.user_code import (
+    IMPORT_PATH,
+    Text,
+    blamed,
+    import_code,
+    keywords_for,
+    split_options,
+)
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import fold
 from dominoes_env.rules import require_rules
 
 AGENT_NAMES = (*BOT_NAMES, "search", "ppo", "dmc", "champion")
+"""The built-in agents of `draw` and `express`. Under `count_ends` there is `greedy` too."""
+_ALL_NAMES = tuple(dict.fromkeys((*CODES, *AGENT_NAMES)))
 _SEARCHER = re.compile(
     r"(?P<kind>search|champion)(@(?P<samples>[0-9]{1,9}))?(=(?P<policy>.+))?", re.I
 )
-_IMPORT_PATH = re.compile(r"([^\W\d][\w.]*):(\w[\w.]*)")
 
 
 def load_agent(
@@ -27,83 +37,108 @@ def load_agent(
 ) -> Agent:
     """The agent for a name, a run folder, a checkpoint, `"module:attribute"` or a user's object.
 
-    `search` and `champion` take the option `samples`, also written `search@1000`, and `champion`
-    takes `policy`, also written `champion=runs/mine`.
-    Trained agents take `greedy=False` to sample their moves. An `Agent` is returned as it is.
+    Options may also follow a name after commas, as in `ppo,greedy=false`; docs/agents.md lists
+    them. `label` names the agent in every output. An `Agent` is returned as it is.
     """
     require_rules(rules)
-    if not isinstance(agent, str | PathLike):
-        _check_options("a user's agent", options)
-        return _adopt(agent, getattr(agent, "__name__", type(agent).__name__), rules, seed)
-    # A path is never a built-in name, though `Path` drops the "./" that would say so.
-    is_path = isinstance(agent, PathLike)
-    name = str(Path(agent).absolute() if is_path and str(agent) in AGENT_NAMES else agent)
-    if fold(name) in AGENT_NAMES and not (is_path or Path(name).exists()):
-        name = fold(name)
-    if name in BOT_NAMES:
-        _check_options(name, options)
-        return Bot(name, rules, seed)
-    found = None if is_path else _SEARCHER.fullmatch(name)
-    if found and (found["kind"].islower() or not Path(name).exists()):
+    found, name = agent, getattr(agent, "__name__", type(agent).__name__)
+    if isinstance(agent, PathLike):
+        # A path is never a built-in name, though `Path` drops the "./" that would say so.
+        found = name = str(Path(agent).absolute() if str(agent) in _ALL_NAMES else agent)
+    elif isinstance(agent, str):
+        name, (found, typed) = agent, split_options(agent)
+        options = typed | options
+        seed, threads = (
+            _read(options.pop(key, given)) for key, given in (("seed", seed), ("threads", threads))
+        )
+    label = options.pop("label", None)
+    if isinstance(agent, str | PathLike):
+        loaded = _load_named(found, rules, seed, threads, options, isinstance(agent, PathLike))
+        if name != found:
+            label = name if label is None else label
+    else:
+        loaded = _adopt(agent, name, rules, seed, options)
+    if label is not None:
+        loaded = copy.copy(loaded)  # it may be a user's own object
+        loaded.name = str(label)
+    return loaded
+
+
+def _read(value: Any) -> Any:
+    return value.read() if isinstance(value, Text) else value
+
+
+def _known(name: str, options: dict[str, Any], *known: str) -> dict[str, Any]:
+    if unknown := [key for key in options if fold(key) not in known]:
+        raise DominoesError(f"{name} has no option {unknown[0]!r}")
+    return {
+        fold(key): str(value) if fold(key) == "policy" and isinstance(value, Text) else _read(value)
+        for key, value in options.items()
+    }
+
+
+def _load_named(
+    name: str,
+    rules: Rules,
+    seed: int | None,
+    threads: int | None,
+    options: dict[str, Any],
+    is_path: bool,
+) -> Agent:
+    is_path = is_path or bool(name and Path(name).exists() and not _is_built_in(name))
+    if not is_path and fold(name) in CODES:
+        return Bot(name, rules, seed, **_known(name, options))
+    if not is_path and (found := _SEARCHER.fullmatch(name)):
         options |= {"samples": int(found["samples"])} if found["samples"] else {}
         options |= {"policy": found["policy"]} if found["policy"] else {}
         searcher = _searcher(fold(found["kind"]), rules, seed, threads, options)
         searcher.name = fold(found["kind"]) + name[found.end("kind") :]
         return searcher
-    if is_path or name in AGENT_NAMES or (name and Path(name).exists()):
+    if is_path or fold(name) in AGENT_NAMES:
         from dominoes_agents.learning.policy import load_policy
 
-        _check_options(name, options, "greedy")
-        return load_policy(name, rules, seed, **options)
-    if path := _IMPORT_PATH.fullmatch(name):
-        _check_options(name, options)
-        return _adopt(_import(path[1], path[2]), name, rules, seed)
+        return load_policy(name, rules, seed, **_known(name, options, "greedy", "network"))
+    if IMPORT_PATH.fullmatch(name):
+        return _adopt(import_code(name), name, rules, seed, options)
     raise DominoesError(
-        f"no agent {name!r}: it is not one of {', '.join(AGENT_NAMES)}, "
+        f"no agent {name!r}: it is not one of {', '.join(_ALL_NAMES)}, "
         "nor an existing run folder or checkpoint, nor of the form module:attribute"
     )
 
 
-def _check_options(name: str, options: dict[str, Any], *known: str) -> None:
-    if unknown := options.keys() - known:
-        raise DominoesError(f"{name} has no option {min(unknown)!r}")
+def _is_built_in(name: str) -> bool:
+    """Whether a name means a built-in agent even where there is a folder of that name."""
+    found = _SEARCHER.fullmatch(name)
+    return name in AGENT_NAMES or bool(found and found["kind"].islower())
 
 
 def _searcher(
     name: str, rules: Rules, seed: int | None, threads: int | None, options: dict[str, Any]
 ) -> Agent:
     if name == "search":
-        _check_options(name, options, "samples")
-        return SearchAgent(rules, seed, threads=threads, **options)
+        return SearchAgent(rules, seed, threads=threads, **_known(name, options, "samples"))
     from dominoes_agents.search.champion import Champion
 
-    _check_options(name, options, "samples", "policy", "weigh_deals")
-    return Champion(rules, seed, **options)
+    own = {
+        key: options.pop(key)
+        for key in list(options)
+        if fold(key) in ("samples", "policy", "weigh_deals")
+    }
+    own = _known(name, own, "samples", "policy", "weigh_deals")
+    return Champion(
+        load_agent(own.pop("policy", "ppo"), rules, seed, threads=threads, **options), seed, **own
+    )
 
 
-def _import(module: str, attribute: str) -> Any:
-    # An installed command does not search the working directory, where users keep their agents.
-    if sys.path[:1] != [str(Path.cwd())]:
-        sys.path.insert(0, str(Path.cwd()))
-    try:
-        found: Any = importlib.import_module(module)
-        for name in attribute.split("."):
-            found = getattr(found, name)
-    except FAILURES as error:
-        raise DominoesError(
-            f"cannot load {module}:{attribute}: {type(error).__name__}: {error}"
-        ) from error
-    return found
-
-
-def _adopt(thing: Any, name: str, rules: Rules, seed: int | None) -> Agent:
+def _adopt(thing: Any, name: str, rules: Rules, seed: int | None, options: dict[str, Any]) -> Agent:
     if inspect.isclass(thing):
-        offered = {"name": name, "rules": rules, "seed": seed}
-        try:
-            accepted = inspect.signature(thing).parameters
-            thing = thing(**{key: value for key, value in offered.items() if key in accepted})
-        except FAILURES as error:
-            raise DominoesError(f"cannot make {name}: {type(error).__name__}: {error}") from error
+        keywords = keywords_for(thing, name, options, name=name, rules=rules, seed=seed)
+        with blamed(f"cannot make {name}"):
+            thing = thing(**keywords)
+    elif options and inspect.isroutine(thing):
+        thing = functools.partial(thing, **keywords_for(thing, name, options))
+    else:
+        _known(name, options)
     if isinstance(thing, Agent):
         if not same_game(thing.rules, rules):
             raise DominoesError(f"{thing.name} was loaded for {thing.rules}, not for {rules}")
@@ -114,5 +149,5 @@ def _adopt(thing: Any, name: str, rules: Rules, seed: int | None) -> Agent:
     if hasattr(thing, "choose"):
         return ChoosingAgent(name, rules, thing)
     if callable(thing):
-        return FunctionAgent(name, rules, thing)
+        return FunctionAgent(name, rules, thing, seed)
     raise DominoesError(f"{name} has no choose(view), and is no function of observations and masks")

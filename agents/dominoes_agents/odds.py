@@ -1,10 +1,22 @@
-"""The chance that no tile of a hand fits. It is frozen, since stored networks take it as input."""
+"""What an unseen hand is likely to do. This is frozen, since stored networks take it as input."""
 
 import math
 
 import numpy as np
 
-from dominoes_env.engine.api import MOST_TILES, count_bits, inline
+from dominoes_env.engine.api import (
+    MOST_TILES,
+    Table,
+    any_moves,
+    count_after,
+    count_bits,
+    helper,
+    inline,
+    legal_moves,
+    points_for,
+    pop_move,
+    tile_set_of,
+)
 
 _MOST_FITTING, _LARGEST_HAND = 19, 12
 
@@ -27,3 +39,24 @@ def stuck_chance(candidates: int, fitting: int, held: int) -> float:
     """The chance that `held` tiles out of `candidates` include none of `fitting`."""
     fits = min(count_bits(candidates & fitting), _MOST_FITTING)
     return float(_NO_FIT[count_bits(candidates), fits, min(held, _LARGEST_HAND)])
+
+
+@helper
+def scoring_tiles(table: Table, tiles: int, least: int) -> int:
+    """Those of `tiles` that can be laid so that the count scores at least so much."""
+    moves, found = legal_moves(table, tiles), 0
+    while any_moves(moves):
+        move, moves = pop_move(moves)
+        found |= tile_set_of(move) * (points_for(count_after(table, move)) >= least)
+    return found
+
+
+@helper
+def likely_points(table: Table, candidates: int, held: int) -> float:
+    """What the best move of `held` tiles out of `candidates` scores, on average."""
+    points, least, tiles = 0.0, 5, scoring_tiles(table, candidates, 5)
+    while tiles:
+        points += 5 * (1 - stuck_chance(candidates, tiles, held))
+        least += 5
+        tiles = scoring_tiles(table, tiles, least)
+    return points

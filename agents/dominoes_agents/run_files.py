@@ -5,10 +5,19 @@ from pathlib import Path
 CONFIG_FILE = "config.toml"
 POLICY_FILE = "policy.safetensors"
 CHECKPOINT_FILE = "checkpoint.safetensors"
-CURVE_FILE = "curve.png"
+CURVE_FILE, CURVE_TABLE = "curve.png", "curve.csv"
 LOCK_FILE = ".lock"
 SNAPSHOTS, TENSORBOARD = "snapshots", "tensorboard"
-RUN_FILES = CONFIG_FILE, POLICY_FILE, CHECKPOINT_FILE, CURVE_FILE, LOCK_FILE, SNAPSHOTS, TENSORBOARD
+RUN_FILES = (
+    CONFIG_FILE,
+    POLICY_FILE,
+    CHECKPOINT_FILE,
+    CURVE_FILE,
+    CURVE_TABLE,
+    LOCK_FILE,
+    SNAPSHOTS,
+    TENSORBOARD,
+)
 
 
 def is_run_folder(path: Path) -> bool:

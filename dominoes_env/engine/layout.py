@@ -1,7 +1,7 @@
 """The tiles on the table, of which only the open ends matter: what a move leaves, and its count.
 
 A double counts both its halves for as long as one of its long sides is uncovered. A move that names
-the spinner takes a long side first, so its last two open ends are the cross arms, which do not count.
+the spinner takes a long side first, so its last two ends are the cross arms, which count nothing.
 """
 
 from dominoes_env.engine.bits import widen

@@ -1,7 +1,7 @@
 """What the arena finds, and its file format."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from os import PathLike
 from typing import Any
@@ -66,15 +66,17 @@ class Standings:
     results: list[Result]
     ratings: list[Rating]
     """Strongest first; empty with fewer than three agents."""
+    trained_for: dict[str, Rules] = field(default_factory=dict)
+    """The agents whose networks were trained under other rules."""
+    given_as: dict[str, str] = field(default_factory=dict)
+    """What was typed for each entry that has a label."""
 
     def to_dict(self) -> dict[str, Any]:
         versions = {"version": version("dominoes-rl"), "env_version": ENV_VERSION}
-        return {
-            "format": self.rules.file_format,
-            **versions,
-            **asdict(self),
-            "rules": self.rules.to_dict(),
-        }
+        trained_for = {name: rules.to_dict() for name, rules in self.trained_for.items()}
+        written = asdict(self) | {"rules": self.rules.to_dict(), "trained_for": trained_for}
+        kept = {key: value for key, value in written.items() if value != {}}
+        return {"format": self.rules.file_format, **versions, **kept}
 
     def write_json(self, path: str | PathLike[str]) -> None:
         write_file(path, json.dumps(self.to_dict(), indent=2) + "\n")

@@ -1,6 +1,7 @@
 """Seats the agents, schedules their matches and tallies the outcome."""
 
 import itertools
+import re
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.agent import Agent
+from dominoes_agents.agent import Agent, same_game
 from dominoes_agents.arena import statistics
 from dominoes_agents.arena.matches import DuplicateMatches
 from dominoes_agents.arena.results import Rating, Result, Standings
@@ -17,7 +18,7 @@ from dominoes_agents.loading import load_agent
 from dominoes_agents.stopping import uninterrupted
 from dominoes_env import Array, DominoesError, Rules
 from dominoes_env.engine.api import NOBODY, resolve_threads
-from dominoes_env.errors import resolve_seed, whole_number
+from dominoes_env.errors import fold, resolve_seed, whole_number
 from dominoes_env.rules import require_rules
 
 MOST_MATCHES = 10_000_000
@@ -61,7 +62,7 @@ def _partners(entry: Any) -> list[Any]:
     if isinstance(entry, tuple):
         return list(entry)
     if isinstance(entry, str) and not Path(entry).exists():
-        return list(entry.split("+"))
+        return list(re.split(r"(?<![0-9][eE])\+", entry))  # but not in a number such as 1e+3
     return [entry]
 
 
@@ -91,6 +92,7 @@ class Arena:
         self._entries: list[str] = []  # the same, but for the numbers that tell repeats apart
         self._agents: list[Agent] = []
         self._agent_names: list[str] = []
+        self._given_as: dict[str, str] = {}
         labelled = (
             entries.items() if isinstance(entries, Mapping) else ((None, one) for one in entries)
         )
@@ -113,6 +115,8 @@ class Arena:
         name = "+".join(self._agent_names[indices[0] :]) if label is None else str(label)
         self._entries.append(name)
         self.names.append(f"{name} #{len(self.names) + 1}" if name in self.names else name)
+        if isinstance(entry, str) and fold(entry) != fold(name) and (label or "label" in entry):
+            self._given_as[self.names[-1]] = entry
         return indices
 
     def _pair(self, teams: list[list[int]], agent: int, opponent: int) -> _Pairing:
@@ -182,6 +186,12 @@ class Arena:
             complete=sum(result.matches for result in results) == self.total_matches,
             results=results,
             ratings=self._ratings() if rated else [],
+            trained_for={
+                name: agent.trained_for
+                for name, agent in zip(self._agent_names, self._agents, strict=True)
+                if agent.trained_for and not same_game(agent.trained_for, self.rules)
+            },
+            given_as=self._given_as,
         )
 
     def _result(self, pairing: _Pairing) -> Result:

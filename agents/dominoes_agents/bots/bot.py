@@ -4,25 +4,42 @@ import numpy as np
 
 from dominoes_agents.agent import Agent
 from dominoes_agents.bots.kernels import CODES, choose_actions, score_actions
-from dominoes_env import Array, Rules, Views
+from dominoes_env import Array, DominoesError, Rules, Views
 from dominoes_env.engine.api import STREAM
 from dominoes_env.errors import one_of
 
-BOT_NAMES = tuple(CODES)
+BOT_NAMES = tuple(name for name in CODES if name != "greedy")
+"""The bots that play under any rules."""
+
+
+def bot_names(rules: Rules) -> tuple[str, ...]:
+    return tuple(CODES) if rules.count_ends else BOT_NAMES
 
 
 class Bot(Agent):
     batch_size = 16384
 
     def __init__(self, name: str, rules: Rules, seed: int | None = None) -> None:
-        name = one_of("a bot", name, BOT_NAMES)
+        name = one_of("a bot", name, tuple(CODES))
+        if name not in bot_names(rules):
+            raise DominoesError(
+                f"{name} takes the points of the count, and {rules} has no count_ends"
+            )
         super().__init__(name, rules, seed)
         self.code = CODES[name]
         """What `kernels.choose_move` takes."""
 
     def score(self, views: Views) -> Array:
+        return self._exact_scores(views).astype(np.float32)
+
+    def probabilities(self, views: Views) -> Array:
+        scores = self._exact_scores(views)
+        best = scores == scores.max(axis=1, keepdims=True)
+        return np.asarray(best / best.sum(axis=1, keepdims=True))
+
+    def _exact_scores(self, views: Views) -> Array:
         self._check(views)
-        scores = np.full((len(views), self.rules.num_actions), -np.inf, np.float32)
+        scores = np.full((len(views), self.rules.num_actions), -np.inf)
         score_actions(self.code, views.records, scores)
         return scores
 

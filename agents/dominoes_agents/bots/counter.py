@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.odds import stuck_chance
+from dominoes_agents.odds import likely_points, scoring_tiles, stuck_chance
 from dominoes_env.engine.api import (
+    BLOCKER,
     DOUBLES,
     EITHER_HALF_IN,
+    LIGHTEST_SIDE,
     MOST_TILES,
     NO_WINNER,
     SUIT_TILES,
@@ -15,36 +17,74 @@ from dominoes_env.engine.api import (
     count_bits,
     count_pips,
     halves,
+    helper,
     inline,
     laid_tiles,
+    lay,
+    local_copy,
     open_suits_after,
+    points_for,
     seat_after,
+    side_of,
     tile_set_of,
+    widen,
 )
 
-# What each consideration is worth in pips, without drawing and with it. Fitted by stochastic
-# search on single rounds against `heavy` and against itself.
+# What each consideration is worth in pips: without drawing, with it, and under `count_ends`. Fitted
+# by stochastic search on single rounds against a simpler bot and against itself.
 _WORTH = {
-    "pip_shed": (1.0, 1.0),
-    "double_shed": (5.5, 13.0),
-    "own_follower": (1.5, 3.5),
-    "can_follow": (5.0, 20.0),
-    "suit_lost": (1.5, 1.5),
-    "unseen_follower": (2.5, 5.5),
-    "next_opponent_stuck": (22.0, 90.0),
-    "other_opponent_stuck": (2.0, 14.0),
-    "partner_stuck": (9.0, 42.0),
-    "closing": (66.0, 66.0),
+    "pip_shed": (1.0, 1.0, 1.0),
+    "double_shed": (5.5, 13.0, 22.0),
+    "own_follower": (1.5, 3.5, 5.5),
+    "can_follow": (5.0, 20.0, 20.0),
+    "suit_lost": (1.5, 1.5, 0.5),
+    "unseen_follower": (2.5, 5.5, 4.5),
+    "next_opponent_stuck": (22.0, 90.0, 80.0),
+    "other_opponent_stuck": (2.0, 14.0, 8.0),
+    "partner_stuck": (9.0, 42.0, 18.0),
+    "closing": (66.0, 66.0, 130.0),
+    "point": (3.0, 6.0, 8.0),
+    "point_in_reply": (0.0, 0.0, 5.5),
+    "own_scorer": (0.0, 0.0, 2.0),
 }
 WEIGHTS = np.array(list(zip(*_WORTH.values(), strict=True)), [(name, float) for name in _WORTH])
+_MATCH_WON = 1000.0
+
+
+@inline
+def weights_for(table: Table) -> Any:
+    return WEIGHTS[2 if table.rules.count_ends else widen(table.rules.drawing)]
+
+
+@helper
+def _worth_of_count(table: Table, move: int, kept: int, unseen: int, weights: Any) -> float:
+    """What the move scores, less what the next seat is likely to score in reply."""
+    after, rival = local_copy(table), seat_after(table, table.turn, 1)
+    lay(after, move)
+    points, target = points_for(after.count), table.rules.target
+    if table.scores[side_of(table, table.turn)] + points >= target:
+        return _MATCH_WON
+    candidates, held = unseen & ~EITHER_HALF_IN[table.voids[rival]], table.hand_sizes[rival]
+    reply = likely_points(after, candidates, held) if kept else 0.0
+    winners = scoring_tiles(after, candidates, target - table.scores[side_of(table, rival)])
+    return float(
+        weights.point * points
+        - weights.point_in_reply * reply
+        - 0.5 * _MATCH_WON * (1 - stuck_chance(candidates, winners, held))
+        + weights.own_scorer * count_bits(scoring_tiles(after, kept, 5))
+    )
 
 
 @inline
 def _lead_if_blocked(table: Table, kept: int, unseen: int) -> float:
-    """From -1 to 1: how sure we are to be the lightest side, with unseen tiles at their mean."""
-    seat, sizes = table.turn, table.hand_sizes
-    if table.rules.sides < table.rules.players:
+    """From -1 to 1: how sure we are to win a block, with unseen tiles at their mean."""
+    seat, sizes, paired = table.turn, table.hand_sizes, table.rules.sides < table.rules.players
+    if table.rules.blocked == BLOCKER:
+        rival_tiles = sizes[seat_after(table, seat, 1)]
+    elif paired and table.rules.blocked == LIGHTEST_SIDE:
         rival_tiles = sizes[seat ^ 1] + sizes[seat ^ 3] - sizes[seat ^ 2]
+    elif paired:
+        rival_tiles = min(sizes[seat ^ 1], sizes[seat ^ 3])
     else:
         rival_tiles = MOST_TILES
         for steps in range(1, table.rules.players):
@@ -82,4 +122,8 @@ def counter_score(table: Table, hand: int, move: int, weights: Any) -> float:
             )
     if (table.rules.blocked != NO_WINNER) & (all_stuck > 0) & (kept & fitting == 0):
         score += weights.closing * all_stuck * _lead_if_blocked(table, kept, unseen)
+    if table.rules.all_pass and kept & fitting:
+        score += weights.point * table.rules.all_pass * all_stuck
+    if table.rules.count_ends:
+        score += _worth_of_count(table, move, kept, unseen, weights)
     return float(score)

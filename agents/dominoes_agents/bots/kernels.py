@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dominoes_agents.bots.counter import WEIGHTS, counter_score
+from dominoes_agents.bots.counter import counter_score, weights_for
 from dominoes_agents.bots.tips import tips_score
 from dominoes_env import Array
 from dominoes_env.engine.api import (
@@ -11,29 +11,34 @@ from dominoes_env.engine.api import (
     Table,
     action_of,
     any_moves,
+    count_after,
     count_moves,
     halves,
     helper,
     inline,
     kernel,
     legal_moves,
+    points_for,
     pop_move,
     random_below,
     random_move,
     seed_stream,
 )
 
-NOT_A_BOT, RANDOM, HEAVY, TIPS, COUNTER = range(-1, 4)
-CODES = {"random": RANDOM, "heavy": HEAVY, "tips": TIPS, "counter": COUNTER}
+NOT_A_BOT, RANDOM, HEAVY, TIPS, COUNTER, GREEDY = range(-1, 5)
+CODES = {"random": RANDOM, "heavy": HEAVY, "tips": TIPS, "counter": COUNTER, "greedy": GREEDY}
 
 
 @inline
 def score_move(bot: int, table: Table, hand: int, move: int) -> float:
     if bot == COUNTER:
-        return counter_score(table, hand, move, WEIGHTS[int(table.rules.drawing)])
+        return counter_score(table, hand, move, weights_for(table))
     if bot == TIPS:
         return tips_score(hand, move)
-    return float(sum(halves(move))) if bot == HEAVY else 0.0
+    if bot == GREEDY:
+        return 1.0 * points_for(count_after(table, move))
+    touching, left_open = halves(move)
+    return 1.0 * (touching + left_open) * (bot == HEAVY)
 
 
 @inline

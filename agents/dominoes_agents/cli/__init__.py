@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from dominoes_agents.stopping import stoppable
+from dominoes_agents.user_code import own_frames
 from dominoes_env import DominoesError
 
 COMMANDS = {
@@ -33,6 +34,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         with stoppable():
             importlib.import_module(f"{__name__}.{command}").run(rest)
     except (DominoesError, OSError) as error:
-        sys.exit(f"dominoes-rl {command}: {error}")
+        sys.exit(f"dominoes-rl {command}: {error}{own_frames(error) if error.__cause__ else ''}")
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)

@@ -4,7 +4,6 @@ import contextlib
 import json
 import sys
 import tempfile
-import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ from dominoes_agents.cli.display import print_ratings, print_results, progress_b
 from dominoes_agents.cli.options import TableOptions, parse
 from dominoes_agents.cli.outputs import check_outputs
 from dominoes_agents.stopping import uninterrupted
+from dominoes_agents.user_code import own_frames
 from dominoes_env import DominoesError
 from dominoes_env.records import record_writer
 
@@ -25,8 +25,9 @@ class Options(TableOptions):
     """Measure agents against each other on duplicate deals. Stopping keeps what was played."""
 
     agents: tyro.conf.Positional[list[str]]
-    """Two or more of: random, heavy, tips, counter, search, ppo, dmc, champion, a run folder, a
-    checkpoint, or module:attribute. search@N sets the budget; in pairs, a+b are partners."""
+    """Two or more of: random, heavy, tips, counter, greedy, search, ppo, dmc, champion, a run
+    folder, a checkpoint, or module:attribute. Options follow after commas, as in
+    ppo,greedy=false,label=sampled. search@N sets the budget; in pairs, a+b are partners."""
     matches: int = 1000
     """Matches in each pairing, rounded up to whole groups of duplicates."""
     seed: int = 0
@@ -50,16 +51,6 @@ def _play(arena: Arena, records: Path | None) -> None:
             bar.advance(task, len(block.games))
 
 
-def _origin(error: BaseException) -> str:
-    """The line of a user's agent that raised, if one did."""
-    while error.__cause__:
-        error = error.__cause__
-    if isinstance(error, DominoesError):
-        return ""
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    return f" (at {frame.filename}, line {frame.lineno})"
-
-
 @uninterrupted()
 def _publish(arena: Arena, options: Options) -> None:
     standings = arena.standings()
@@ -68,6 +59,8 @@ def _publish(arena: Arena, options: Options) -> None:
     if not standings.complete:
         print("Stopped early; these are the matches that were finished.", file=sys.stderr)
     print_results(standings.rules, standings.results)
+    for name, trained in standings.trained_for.items():
+        print(f"{name} was trained for {trained}.")
     if standings.ratings:
         print_ratings(standings.ratings)
     if options.json:
@@ -89,7 +82,7 @@ def run(arguments: Sequence[str]) -> None:
             "w", prefix="failed-match-", suffix=".jsonl", delete=False
         ) as file:
             print(json.dumps(error.record), file=file)
-        message = f"{error}{_origin(error)}\nThe match up to that turn is in {file.name}"
+        message = f"{error}{own_frames(error)}\nThe match up to that turn is in {file.name}"
         raise DominoesError(message) from None
     finally:
         _publish(arena, options)

@@ -1,6 +1,6 @@
 """The options that every command takes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
@@ -8,6 +8,7 @@ import tyro
 
 from dominoes_env import ALL_TABLES, DominoesError, Rules
 from dominoes_env.errors import fold, one_of
+from dominoes_env.observation import History, read_history
 from dominoes_env.rules import Variant
 
 Options = TypeVar("Options")
@@ -16,7 +17,19 @@ _READERS = tyro.constructors.ConstructorRegistry()
 
 @_READERS.primitive_rule
 def _read_name(kind: tyro.constructors.PrimitiveTypeInfo) -> Any:
-    """One of some names, in any letter case."""
+    """One of some names, in any letter case; or the name of some code."""
+    if Callable[..., Any] in get_args(kind.type):
+        return tyro.constructors.PrimitiveConstructorSpec(
+            1, "NAME", lambda words: words[0], lambda _: True, lambda name: [str(name)]
+        )
+    if kind.type == History:
+        return tyro.constructors.PrimitiveConstructorSpec(
+            1,
+            "[{true,false,full}]",
+            lambda words: read_history(words[0]),
+            lambda _: True,
+            lambda one: [str(one)],
+        )
     if get_origin(kind.type) is not Literal:
         return None
     names = get_args(kind.type)

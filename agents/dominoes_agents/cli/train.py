@@ -2,6 +2,8 @@
 
 import argparse
 import dataclasses
+import itertools
+import re
 import sys
 import time
 from collections.abc import Sequence
@@ -14,7 +16,7 @@ from rich.progress import TextColumn
 
 from dominoes_agents.arena import run_arena
 from dominoes_agents.arena.tournament import MOST_MATCHES
-from dominoes_agents.bots import BOT_NAMES
+from dominoes_agents.bots import bot_names
 from dominoes_agents.cli.display import print_results, progress_bar
 from dominoes_agents.cli.options import TableOptions, parse
 from dominoes_agents.learning import cluster
@@ -85,6 +87,11 @@ def train_with_progress(
 
 
 def run(arguments: Sequence[str]) -> None:
+    # Alone, --history means true.
+    arguments = [
+        f"{word}=true" if word == "--history" and following.startswith("-") else word
+        for word, following in itertools.pairwise([*arguments, "-"])
+    ]
     stored, stored_rules = _stored_settings(arguments)
     defaults = Options(training=dataclasses.replace(stored, minutes=None, steps=None))
     options = parse(Options, "train", arguments, defaults)
@@ -95,12 +102,14 @@ def run(arguments: Sequence[str]) -> None:
     whole_number("matches", options.matches, 0, MOST_MATCHES)
     if options.resume and (options.config or options.out not in (None, options.resume)):
         raise DominoesError("--resume goes on in its own folder with its own config")
-    name = f"{config.algorithm}-{rules.table_name}"
+    name = re.sub(r"[^\w-]", "-", f"{config.algorithm}-{rules.table_name}")
     out = options.resume or options.out or new_run_path(name, config.seed)
     if cluster.rank() == 0:
         print(f"Training {config.algorithm} on {rules}.", flush=True)
     agent = train_with_progress(rules, config, out, resume=options.resume is not None)
     if options.matches and cluster.rank() == 0:
         seed = held_out_seed(config)
-        meetings = (run_arena([agent, bot], rules, options.matches, seed) for bot in BOT_NAMES)
+        meetings = (
+            run_arena([agent, bot], rules, options.matches, seed) for bot in bot_names(rules)
+        )
         print_results(rules, [standings.results[0] for standings in meetings])

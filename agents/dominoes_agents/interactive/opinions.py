@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from dominoes_agents.agent import FAILURES, Agent, AgentError, blame
+from dominoes_agents.agent import Agent, AgentError, blame
+from dominoes_agents.user_code import FAILURES
 from dominoes_env import DominoesError, View
 
 

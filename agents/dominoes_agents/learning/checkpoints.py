@@ -5,21 +5,23 @@ import io
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Literal
 
 import safetensors.torch
 import torch
 from pydantic import BaseModel, ValidationError
 from torch import Tensor
 
-from dominoes_agents.learning.config import Algorithm, Inputs
-from dominoes_agents.learning.encoder import ENCODERS
-from dominoes_agents.learning.networks import MoveNetwork, Policy
+from dominoes_agents.learning.config import Code, Inputs
+from dominoes_agents.learning.networks import OwnPolicy, Policy
 from dominoes_env import ENV_VERSION, DominoesError, Rules
 from dominoes_env.errors import explain
 from dominoes_env.files import write_file
+from dominoes_env.observation import History, layout_of
 from dominoes_env.rules import FILE_FORMATS
 
+Scores = Literal["logits", "values"]
+_ADDED_FIELDS = "encoder", "network", "network_options", "history", "own_scores"
 _LARGEST_FILE, _LARGEST_INDEX = 2**33, 2**24
 _EXPECTED = (
     "expected a run folder of `dominoes-rl train`, or a .safetensors file from one. A torch.save "
@@ -30,15 +32,25 @@ _EXPECTED = (
 class Header(BaseModel):
     env_version: int = ENV_VERSION
     rules: dict[str, Any]
-    algorithm: Algorithm
-    encoder: int = 1
-    """Its version, which is written only where it is not 1."""
+    algorithm: str
     inputs: Inputs
     hidden: tuple[int, ...]
     steps: int
     seconds: float
     curve: list[dict[str, Any]] = []
     """The evaluations so far, in a checkpoint that can be resumed."""
+    # The rest came with format 2, and is written only where it is not as here.
+    encoder: int = 1
+    network: str | None = None
+    """The name of a user's network. It is for messages, and is never imported."""
+    network_options: dict[str, Any] = {}
+    history: History = False
+    own_scores: Scores | None = None
+    """What a user's algorithm trains the scores to be."""
+
+    @property
+    def scores(self) -> Scores:
+        return self.own_scores or ("values" if self.algorithm == "dmc" else "logits")
 
 
 def _checksum(header: str, tensors: dict[str, Tensor]) -> str:
@@ -59,13 +71,16 @@ def section(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
 
 
 def write_checkpoint(path: Path, header: Header, tensors: Mapping[str, Tensor]) -> None:
-    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    text = header.model_dump_json(exclude={"encoder"} if header.encoder == 1 else None)
-    metadata = {
-        "format": str(Rules.preset(**header.rules).file_format),
-        "header": text,
-        "sha256": _checksum(text, plain),
+    # Copies, since safetensors refuses tied weights.
+    plain = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+    unused = {
+        name for name in _ADDED_FIELDS if getattr(header, name) == Header.model_fields[name].default
     }
+    text = header.model_dump_json(exclude=unused)
+    file_format = (
+        Rules.preset(**header.rules).file_format if len(unused) == len(_ADDED_FIELDS) else 2
+    )
+    metadata = {"format": str(file_format), "header": text, "sha256": _checksum(text, plain)}
     write_file(path, safetensors.torch.save(plain, metadata))
 
 
@@ -115,17 +130,48 @@ def read_checkpoint(path: Path) -> tuple[Header, dict[str, Tensor]]:
     return header, tensors
 
 
-def read_policy(path: Path) -> tuple[Header, Policy]:
-    """The policy in a checkpoint."""
+def mismatch(trained: Rules, rules: Rules, history: History = False) -> str | None:
+    """Why a network's inputs or outputs would mean something else under `rules`, if they would."""
+    for name, what in (
+        ("players", "the seats in its observation"),
+        ("teams", "the sides in its observation"),
+        ("max_pip", "its tiles and actions"),
+        ("count_ends", "its actions"),
+    ):
+        if getattr(trained, name) != getattr(rules, name):
+            return f"{name} changes {what}"
+    same_size = layout_of(trained, history).size == layout_of(rules, history).size
+    return None if same_size else "hand_size or drawing changes the length of its history"
+
+
+def read_policy(path: Path, rules: Rules, network: Code | None = None) -> tuple[Header, Policy]:
+    """The policy in a checkpoint, to play under `rules`. Only the caller can name a network."""
     header, tensors = read_checkpoint(path)
-    if header.encoder not in ENCODERS:
-        raise DominoesError(f"{path} needs encoder {header.encoder}, which is from a later release")
-    encoder = ENCODERS[header.encoder](Rules.preset(**header.rules), header.inputs)
+    trained = Rules.preset(**header.rules)
+    if reason := mismatch(trained, rules, header.history):
+        raise DominoesError(f"{path} was trained for {trained}, not for {rules}: {reason}")
+    if header.network and network is None:
+        raise DominoesError(
+            f"{path} needs the network {header.network!r:.200}, and a checkpoint never imports "
+            f"code. If you trust that module, name it: {path},network={header.network:.200}"
+        )
+    if network is not None and not header.network:
+        raise DominoesError(f"{path} holds the built-in network, so it takes no network of yours")
     try:
-        # On the meta device nothing is allocated, and torch's global random state is left alone.
-        with torch.device("meta"):
-            network = MoveNetwork(encoder.width, header.hidden)
-        network.load_state_dict(section("policy", tensors), assign=True)
-    except RuntimeError:
-        raise DominoesError(f"{path} is damaged: its weights do not fit its header") from None
-    return header, Policy(encoder, network.float())
+        if network is None:
+            with torch.device("meta"):  # nothing is allocated before the weights are seen to fit
+                policy = Policy(rules, header.inputs, header.hidden)
+            if header.encoder != policy.encoder.version:
+                raise DominoesError(
+                    f"{path} needs encoder {header.encoder}, which is from a later release"
+                )
+        else:
+            with torch.random.fork_rng(devices=[]):
+                policy = OwnPolicy(rules, network, header.network_options, header.history)
+        policy.network.load_state_dict(section("policy", tensors), assign=network is None)
+    except RuntimeError as error:
+        fault = "do not fit that network" if network else "do not fit its header: it is damaged"
+        raise DominoesError(f"the weights in {path} {fault}. {error!s:.400}") from None
+    if network is None:
+        policy.network.float()
+    return header, policy

@@ -46,6 +46,8 @@ def total(*numbers: float) -> list[float]:
     return sums.tolist()
 
 
-def shared(module: nn.Module) -> nn.Module:
-    """The module, with its gradients averaged over the processes."""
-    return nn.parallel.DistributedDataParallel(module) if distributed.is_initialized() else module
+def shared(module: nn.Module, may_idle: bool = False) -> nn.Module:
+    """The module, with its gradients averaged over the processes. Some parameters `may_idle`."""
+    if not distributed.is_initialized():
+        return module
+    return nn.parallel.DistributedDataParallel(module, find_unused_parameters=may_idle)

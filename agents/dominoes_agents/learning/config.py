@@ -1,15 +1,20 @@
 """The settings of a training run, and their TOML form."""
 
+import json
 import tomllib
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_origin
 
 import tomli_w
+import tyro
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 
+from dominoes_agents.user_code import name_of, split_options
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import explain, fold, fold_keys
+from dominoes_env.observation import History, read_history
 from dominoes_env.rules import FILE_FORMATS
 
 SELF, PAST = "self", "past"
@@ -21,9 +26,12 @@ _SHIPPED = (
     _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parents[1] / "configs"
 )
 
-Algorithm = Literal["ppo", "dmc"]
+ALGORITHMS = ("ppo", "dmc")
+Code = str | Callable[..., Any]
+"""`module:attribute`, or from Python the class or function itself."""
 Inputs = Literal["summary", "suits", "whole"]
 CriticSight = Literal["seat", "hands"]
+_Options = Annotated[dict[str, Any], tyro.conf.Suppress]  # typed after the name
 _Count = Annotated[int, Field(ge=1, le=_LARGEST_BATCH)]
 _Share = Annotated[float, Field(ge=0, le=1)]
 _Positive = Annotated[float, Field(gt=0)]
@@ -35,8 +43,10 @@ _Widths = Annotated[
 @with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
 @dataclass(frozen=True, kw_only=True)
 class Config:
-    algorithm: Algorithm = "ppo"
-    """Proximal policy optimisation, or deep Monte Carlo."""
+    algorithm: Code = "ppo"
+    """ppo (proximal policy optimisation), dmc (deep Monte Carlo), or module:function. Its
+    options may follow, as in algos:mine,alpha=0.1."""
+    algorithm_options: _Options = field(default_factory=dict)
     minutes: _Positive | None = None
     """How long to train; one minute if neither this nor steps is given."""
     steps: Annotated[int, Field(ge=1)] | None = None
@@ -47,8 +57,14 @@ class Config:
     """Who plays the other sides, each in an equal share of the games: self, past (recent
     snapshots), or any agent's name or path. Repeat a name to give it more games."""
     start_from: str | None = None
-    """A trained agent to begin from. Its inputs and hidden replace the config's."""
+    """A trained agent to begin from. Its network's shape replaces the config's."""
 
+    network: Code | None = None
+    """A torch module of your own, as module:Class, in place of inputs and hidden. Its options may
+    follow, as in nets:Tiny,width=64."""
+    network_options: _Options = field(default_factory=dict)
+    history: History = False
+    """Give your network the round's events; full adds the tiles that its seat drew."""
     inputs: Inputs = "suits"
     """What the network sees of each move: a summary, a row for each suit too, or the whole
     observation."""
@@ -99,8 +115,8 @@ class Config:
     """Torch's threads in each process; its own default if not given."""
 
 
-_SETTINGS = {field.name: field for field in fields(Config)}
-_NAMED_CHOICES = {name for name, field in _SETTINGS.items() if get_origin(field.type) is Literal}
+_SETTINGS = {one.name: one for one in fields(Config)}
+_NAMED_CHOICES = {name for name, one in _SETTINGS.items() if get_origin(one.type) is Literal}
 # What the `config.toml` of every run spells out, though nobody chose it.
 _RESOLVED_RULES = Rules.preset().to_dict().keys()
 _RESOLVED_SETTINGS = {"format", "algorithm", "seed", "opponents", "inputs", "hidden", "critic"} | {
@@ -112,8 +128,15 @@ _RESOLVED_SETTINGS = {"format", "algorithm", "seed", "opponents", "inputs", "hid
 
 def make_config(**settings: Any) -> Config:
     """A checked `Config`."""
+    for name in ("algorithm", "network"):
+        if isinstance(code := settings.get(name), str):
+            settings[name], typed = split_options(fold(code) if fold(code) in ALGORITHMS else code)
+            if typed:
+                options = {key: text.read() for key, text in typed.items()}
+                settings[f"{name}_options"] = {**settings.get(f"{name}_options", {}), **options}
+    settings["history"] = read_history(settings.get("history"))
     for name, value in settings.items():
-        if isinstance(value, bool) and name in _SETTINGS:
+        if isinstance(value, bool) and name in _SETTINGS and name != "history":
             raise DominoesError(f"{name} is not true or false, so it cannot be {value}")
         settings[name] = fold(value) if name in _NAMED_CHOICES else value
     try:
@@ -122,6 +145,16 @@ def make_config(**settings: Any) -> Config:
         raise DominoesError(explain(error)) from None
     if config.minutes is not None and config.steps is not None:
         raise DominoesError("give minutes or steps, not both")
+    if config.network is None and (config.history or config.network_options):
+        raise DominoesError("history and network_options are for a network of your own: name one")
+    try:
+        for options in (config.network_options, config.algorithm_options):
+            json.dumps(options, allow_nan=False)
+            tomli_w.dumps(options)
+    except (TypeError, ValueError) as error:
+        raise DominoesError(
+            f"options must be numbers, text, truth values or lists: {error}"
+        ) from None
     batch = config.num_envs * config.rollout_steps
     if batch > _LARGEST_BATCH:
         raise DominoesError(f"num_envs times rollout_steps may be {_LARGEST_BATCH:,} at most")
@@ -170,6 +203,25 @@ def read_config(path: Path) -> tuple[Config, dict[str, Any]]:
         raise DominoesError(f"{path}: {error}") from None
 
 
+def stored_settings(config: Config) -> dict[str, Any]:
+    """As a file holds them: with code by its name, and lists for tuples."""
+    named = {
+        "algorithm": name_of(config.algorithm),
+        "network": config.network and name_of(config.network),
+    }
+    return dict(json.loads(json.dumps(vars(config) | named)))
+
+
 def format_config(config: Config, rules: Rules) -> str:
-    settings = {name: value for name, value in asdict(config).items() if value is not None}
-    return tomli_w.dumps({"format": rules.file_format, **settings, "rules": rules.to_dict()})
+    """Settings that the first release lacked are left out where they are off."""
+    settings = {
+        name: value
+        for name, value in stored_settings(config).items()
+        if value or name in _RESOLVED_SETTINGS
+    }
+    is_own = (
+        config.network is not None or config.algorithm not in ALGORITHMS or config.algorithm_options
+    )
+    return tomli_w.dumps(
+        {"format": 2 if is_own else rules.file_format, **settings, "rules": rules.to_dict()}
+    )

@@ -5,6 +5,7 @@ import numpy as np
 from dominoes_agents.chances import match_chance, strengths_for
 from dominoes_agents.learning.config import CriticSight
 from dominoes_agents.learning.encoder import put, sort_suits
+from dominoes_agents.odds import likely_points, scoring_tiles
 from dominoes_env import Array, Rules
 from dominoes_env.engine.api import (
     DOUBLES,
@@ -23,7 +24,7 @@ from dominoes_env.engine.api import (
 
 
 def critic_width(rules: Rules, sight: CriticSight) -> int:
-    hand = 4 + 2 * rules.num_suits
+    hand = 4 + 2 * rules.num_suits + 2 * rules.count_ends
     seat = (
         2 + 2 * rules.num_sides + 2 * rules.players + (3 + rules.players) * rules.num_suits + hand
     )
@@ -60,6 +61,9 @@ def _write_hand(game: GameState, hand: int, order: Array, row: Array, column: in
     column = put(row, column, count_pips(hand) / 12 - 1)
     column = put(row, column, fitting / 2)
     column = put(row, column, count_bits(hand & DOUBLES))
+    if game.table.rules.count_ends:
+        column = put(row, column, likely_points(game.table, hand, count_bits(hand)) / 5)
+        column = put(row, column, count_bits(scoring_tiles(game.table, hand, 5)))
     suits_held = 0
     for suit in order[: game.table.rules.suits]:
         suits_held += hand & SUIT_TILES[suit] != 0

@@ -6,34 +6,28 @@ their order stands, but most of the luck of the deal goes with it.
 
 from collections.abc import Iterator
 
-import numpy as np
 import torch
+from torch import Tensor
 
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout import Collector
-from dominoes_env import Array
 
 
-def iterations(learner: Learner, collector: Collector) -> Iterator[tuple[int, dict[str, float]]]:
-    """Play and learn without end, yielding each rollout's size and last metrics."""
-    config, policy = learner.config, learner.policy
-    action_ids = np.arange(learner.rules.num_actions)
+def iterations(learner: Learner, collector: Collector) -> Iterator[dict[str, float]]:
+    """Play and learn without end, yielding each rollout's last metrics."""
+    config = learner.config
 
-    def behaviour(observations: Array, masks: Array) -> Array:
+    def mostly_best(scores: Tensor, masks: Tensor) -> Tensor:
         epsilon = learner.anneal(config.epsilon, config.final_epsilon)
-        best = policy.scores(observations, masks).argmax(axis=1, keepdims=True) == action_ids
-        return np.array((1 - epsilon) * best + epsilon * masks / masks.sum(axis=1, keepdims=True))
+        best = torch.nn.functional.one_hot(scores.argmax(dim=1), masks.shape[1])
+        return (1 - epsilon) * best + epsilon * masks / masks.sum(dim=1, keepdim=True)
 
     while True:
-        experience = collector.collect(behaviour, learner.critic, decay=1.0)
-        for batch in experience.minibatches(config, collector.random):
-            # Masking all but the move that was made spares scoring the others.
-            made = batch.actions[:, None] == action_ids
-            values = learner.scores(batch.observations, made)[learner.tensor(made)]
-            outcomes = learner.tensor(batch.returns - batch.values)
-            value_loss = torch.nn.functional.mse_loss(values, outcomes)
+        for batch in collector.collect(mostly_best).minibatches():
+            value_loss = torch.nn.functional.mse_loss(learner.taken_scores(batch), batch.advantages)
             critic_loss = learner.critic_loss(batch)
-
             learner.descend(value_loss + 0.5 * critic_loss)
-        metrics = {"value_loss": value_loss.item(), "critic_loss": critic_loss.item()}
-        yield len(experience.actions), metrics
+        yield {"value_loss": value_loss.item(), "critic_loss": critic_loss.item()}
+
+
+iterations.scores = "values"  # type: ignore[attr-defined]

@@ -1,23 +1,30 @@
-"""The encoder, version 1: one row for each legal move, made from the observation and mask alone.
+"""The built-in encoder: one row for each legal move, made from the observation and mask alone.
 
 A row describes the position after its move. Suits appear in order of the part they play there (the
 one left open, other open ends, then by how many we hold), so what is learnt for one suit holds for
 all. Only their pips tell them apart. Each choice of `inputs` is a prefix of the next.
 
 Stored networks depend on every column, and tests/stored pins them. A change is a new version.
+Version 2, for `count_ends`, puts columns about the count before those of version 1.
 """
 
-from typing import Any, TypeAlias
+import functools
+import itertools
+from collections.abc import Iterable
+from typing import Any, TypeAlias, get_args
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from dominoes_agents.learning.config import Inputs
-from dominoes_agents.odds import stuck_chance
+from dominoes_agents.odds import likely_points, scoring_tiles, stuck_chance
 from dominoes_env import Array, Rules
 from dominoes_env.engine.api import (
     DOUBLES,
     EITHER_HALF_IN,
     MOST_SUITS,
+    ON_DOUBLE,
     SUIT_TILES,
     Table,
     count_bits,
@@ -27,13 +34,17 @@ from dominoes_env.engine.api import (
     helper,
     inline,
     kernel,
+    lay,
+    local_copy,
     move_of,
     new_games,
     open_suits_after,
+    points_for,
     read_layout,
     tile_set_of,
 )
-from dominoes_env.observation import layout_of
+from dominoes_env.errors import one_of
+from dominoes_env.observation import History, layout_of
 from dominoes_env.rules import MOST_PLAYERS
 
 _POSITION = np.dtype(
@@ -52,12 +63,38 @@ _POSITION = np.dtype(
 _Position: TypeAlias = Any
 
 
-def feature_count(rules: Rules, inputs: Inputs) -> int:
-    pairs = rules.num_tiles - rules.num_suits
-    summary = 19 + 4 * (rules.players - 1) + 2 * rules.num_sides
-    suits = summary + rules.num_suits * (5 + 4 * rules.players) + 2 * pairs
-    whole = suits + rules.num_suits * (2 + rules.players) + rules.players * pairs
-    return {"summary": summary, "suits": suits, "whole": whole}[inputs]
+@functools.cache
+def _columns(players: int, sides: int, suits: int, inputs: Inputs, version: int) -> tuple[str, ...]:
+    """Names in the order in which the kernels write them. docs/networks.md explains each."""
+
+    def each(names: str, *counts: Iterable[Any]) -> list[str]:
+        places = itertools.product(*counts)
+        return [f"{name}{list(place) or ''}" for place in places for name in names.split()]
+
+    ranks, seats, others = range(suits), range(players), range(1, players)
+    pairs = [f"[{first}, {second}]" for first, second in itertools.combinations(ranks, 2)]
+    names = []
+    if version == 2:
+        names += each("points wins_match count on_double own_scorers own_points")
+        names += each("can_score likely_points can_win_match", others)
+        names += each("count_remainder", range(5)) + each("double_ends", ranks)
+    names += each("pips_shed is_double followers no_follower own_of_touching own_of_left_open")
+    names += each("unseen_of_touching unseen_of_left_open unseen_followers tiles_kept doubles_kept")
+    names += each("pips_kept suits_kept ends_owned open_suits boneyard we_lead")
+    names += each("stuck hand_size last_tile leads", others) + each("pip_lead block_gain")
+    names += each("score near_target", range(sides))
+    for rank in ranks if inputs != "summary" else ():
+        names += each("suit_pips ends kept unseen double_kept double_unseen", [rank])
+        for seat in seats:
+            names += each("void laid left_open" + " cap" * (seat > 0), [rank], [seat])
+    names += [
+        f"tile_{who}{pair}" for who in ("kept", "unseen") for pair in pairs if inputs != "summary"
+    ]
+    if inputs == "whole":
+        for rank in ranks:
+            names += each("spinner double_absent", [rank]) + each("double_laid", [rank], seats)
+        names += [f"tile_laid[{seat}]{pair}" for seat in seats for pair in pairs]
+    return tuple(names)
 
 
 @inline
@@ -115,8 +152,41 @@ def _make_move(table: Table, position: _Position, move: int) -> None:
 
 
 @helper
+def _write_count(
+    observation: Array, at: Any, table: Table, position: _Position, move: int, row: Array
+) -> int:
+    rules, after = table.rules, local_copy(table)
+    lay(after, move)
+    points, kept = points_for(after.count), position.kept
+    column = put(row, 0, points / 5)
+    column = put(row, column, points >= observation[at.points_to_win])
+    column = put(row, column, after.count / 8 - 1)
+    column = put(row, column, move >= ON_DOUBLE)
+    column = put(row, column, count_bits(scoring_tiles(after, kept, 5)))
+    column = put(row, column, likely_points(after, kept, count_bits(kept)) / 5)
+    for seat in range(1, rules.players):
+        candidates, held = position.candidates[seat], observation[at.hand_sizes + seat]
+        scorers = scoring_tiles(after, candidates, 5)
+        winners = scoring_tiles(after, scorers, observation[at.points_to_win + seat % rules.sides])
+        column = put(row, column, 2 - 2 * stuck_chance(candidates, scorers, held))
+        column = put(row, column, likely_points(after, candidates, held) / 3)
+        column = put(row, column, 3 - 3 * stuck_chance(candidates, winners, held))
+    for remainder in range(5):
+        column = put(row, column, after.count % 5 == remainder)
+    for suit in position.order[: rules.suits]:
+        column = put(row, column, after.double_ends[suit] / 2)
+    return column
+
+
+@helper
 def _write_summary(
-    observation: Array, at: Any, rules: Any, position: _Position, touching: int, row: Array
+    observation: Array,
+    at: Any,
+    rules: Any,
+    position: _Position,
+    touching: int,
+    row: Array,
+    column: int,
 ) -> int:
     kept, unseen, left_open = position.kept, position.unseen, position.order[0]
     fitting = EITHER_HALF_IN[position.open_suits]
@@ -125,7 +195,7 @@ def _write_summary(
         holds = kept & SUIT_TILES[suit] != 0
         suits_held += holds
         ends_owned += holds & (position.ends[suit] > 0) & (unseen & SUIT_TILES[suit] == 0)
-    column = put(row, 0, (touching + left_open - rules.suits) / 3)
+    column = put(row, column, (touching + left_open - rules.suits) / 3)
     column = put(row, column, touching == left_open)
     column = put(row, column, count_bits(kept & fitting) / 2)
     column = put(row, column, kept & fitting == 0)
@@ -216,41 +286,56 @@ def _write_rest(
 
 @kernel
 def _write_rows(
-    observations: Array, slots: Array, offsets: Array, games: Array, positions: Array, rows: Array
+    observations: Array, masks: Array, offsets: Array, games: Array, positions: Array, rows: Array
 ) -> None:
-    at, table, position = offsets[0], games[0].table, positions[0]
+    at, table, position, written = offsets[0], games[0].table, positions[0], 0
     rules = table.rules
-    last_read = -1
-    for index in range(len(slots)):
-        decision, action = divmod(slots[index], rules.suits * rules.suits)
-        move = move_of(table, action)
-        observation, row = observations[decision], rows[index]
-        if decision != last_read:
-            _read_position(observation, at, rules, position)
-            read_layout(observation, at, table)
-            last_read = decision
-        _make_move(table, position, move)
-        column = _write_summary(observation, at, rules, position, halves(move)[0], row)
-        if column < len(row):
-            column = _write_suits(observation, at, rules, position, row, column)
-        if column < len(row):
-            _write_rest(observation, at, rules, position, row, column)
+    for decision in range(len(masks)):
+        observation, mask = observations[decision], masks[decision]
+        _read_position(observation, at, rules, position)
+        read_layout(observation, at, table)
+        for action in range(len(mask)):
+            if not mask[action]:
+                continue
+            move, row, written = move_of(table, action), rows[written], written + 1
+            touching, _ = halves(move)
+            _make_move(table, position, move)
+            column = (
+                _write_count(observation, at, table, position, move, row) if rules.count_ends else 0
+            )
+            column = _write_summary(observation, at, rules, position, touching, row, column)
+            if column < len(row):
+                column = _write_suits(observation, at, rules, position, row, column)
+            if column < len(row):
+                _write_rest(observation, at, rules, position, row, column)
 
 
 class MoveEncoder:
-    version = 1
+    """Describes each legal move in `width` columns, which `columns` names. See docs/networks.md."""
 
-    def __init__(self, rules: Rules, inputs: Inputs) -> None:
-        self.rules, self.inputs = rules, inputs
-        self.width = feature_count(rules, inputs)
+    history: History = False
 
-    def __call__(self, observations: Array, masks: Array) -> Array:
-        """float32 (legal moves, width), in the masks' order. Both must be an environment's own."""
-        slots = np.flatnonzero(masks != 0)
-        rows = np.empty((len(slots), self.width), np.float32)
-        scratch = new_games(self.rules, 1), np.zeros(1, _POSITION)
-        _write_rows(observations, slots, layout_of(self.rules).offsets, *scratch, rows)
+    def __init__(self, rules: Rules, inputs: Inputs = "suits") -> None:
+        self._layout, self.inputs = layout_of(rules), one_of("inputs", inputs, get_args(Inputs))
+        self.version = 2 if rules.count_ends else 1
+        self.columns = _columns(
+            rules.players, rules.num_sides, rules.num_suits, self.inputs, self.version
+        )
+        self.width = len(self.columns)
+
+    def __call__(self, observations: Tensor | Array, masks: Tensor | Array) -> Tensor:
+        """float32 (legal moves, width), in the order of `masks.nonzero()`, on the masks' device."""
+        seen, legal = (torch.as_tensor(one).detach() for one in (observations, masks))
+        rows = self._encode(*self._layout.check(seen.cpu().numpy(), legal.cpu().numpy()))
+        return torch.from_numpy(rows).to(legal.device)
+
+    def _encode(self, observations: Array, masks: Array) -> Array:
+        rows = np.empty((np.count_nonzero(masks), len(self.columns)), np.float32)
+        scratch = new_games(self._layout.rules, 1), np.zeros(1, _POSITION)
+        _write_rows(observations, masks.view(np.int8), self._layout.offsets, *scratch, rows)
         return rows
 
 
-ENCODERS = {MoveEncoder.version: MoveEncoder}
+def move_rows(encoder: MoveEncoder, observations: Array, masks: Array) -> Array:
+    """With no check, for arrays that come straight from the engine."""
+    return encoder._encode(observations, masks)

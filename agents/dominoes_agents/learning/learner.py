@@ -12,40 +12,45 @@ from torch import Tensor
 from dominoes_agents.learning import cluster
 from dominoes_agents.learning.checkpoints import (
     Header,
+    Scores,
     prefixed,
     read_checkpoint,
     section,
     write_checkpoint,
 )
-from dominoes_agents.learning.config import Config
+from dominoes_agents.learning.config import ALGORITHMS, Config, stored_settings
 from dominoes_agents.learning.critic import critic_width
-from dominoes_agents.learning.encoder import MoveEncoder
+from dominoes_agents.learning.experience import Experience
 from dominoes_agents.learning.muon import Muon
-from dominoes_agents.learning.networks import MoveNetwork, Policy, Scorer
+from dominoes_agents.learning.networks import DivergedError, OwnPolicy, Policy, Scorer
 from dominoes_agents.learning.policy import PolicyAgent
-from dominoes_agents.learning.rollout import Experience
 from dominoes_agents.stopping import uninterrupted
+from dominoes_agents.user_code import name_of
 from dominoes_env import Array, DominoesError, Rules
 
 _SNAPSHOTS_KEPT = 4
-
-
-class DivergedError(DominoesError):
-    """The loss or the network is no longer finite, so nothing more may be saved."""
+_VALUES_A_CALL = 4096  # so that the layers stay in the cache
 
 
 class Learner:
-    def __init__(self, rules: Rules, config: Config) -> None:
-        self.rules, self.config = rules, config
+    """What an algorithm trains. docs/networks.md lists the members that are public."""
+
+    def __init__(self, rules: Rules, config: Config, scores: Scores = "logits") -> None:
+        self.rules, self.config, self._scores = rules, config, scores
         self.device = cluster.resolve_device(config.device)
-        encoder = MoveEncoder(rules, config.inputs)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(config.seed)
-            self.network = MoveNetwork(encoder.width, config.hidden).to(self.device)
+            if config.network is None:
+                self.policy = Policy(rules, config.inputs, config.hidden)
+            else:
+                self.policy = OwnPolicy(
+                    rules, config.network, config.network_options, config.history
+                )
             self.critic = Scorer(critic_width(rules, config.critic), config.critic_hidden)
+        self.network = self.policy.network.to(self.device)
         self._parameters = [*self.network.parameters(), *self.critic.to(self.device).parameters()]
-        self.policy = Policy(encoder, self.network)
-        self._shared_network, self._shared_critic = map(cluster.shared, (self.network, self.critic))
+        self._shared_network = cluster.shared(self.network, may_idle=config.network is not None)
+        self._shared_critic = cluster.shared(self.critic)
         matrices = {one: None for one in self._parameters if one.ndim == 2 and len(one) > 1}
         vectors = [one for one in self._parameters if one not in matrices]
         self.optimisers = {
@@ -53,6 +58,8 @@ class Learner:
             "adam": torch.optim.Adam(vectors, config.learning_rate, fused=True),
         }
         self.snapshots: deque[dict[str, Tensor]] = deque(maxlen=_SNAPSHOTS_KEPT)
+        self.state: dict[str, Tensor] = {}
+        """An algorithm's own tensors, which checkpoints keep."""
         self.steps, self.seconds = 0, 0.0
         self.curve: list[dict[str, Any]] = []
 
@@ -65,26 +72,41 @@ class Learner:
 
     def agent(self, name: str = "trained") -> PolicyAgent:
         """The network as it stands, and as it goes on learning."""
-        return PolicyAgent(name, self.policy, self.config.algorithm)
+        return PolicyAgent(name, self.policy, self._header())
 
     def anneal(self, first: float, last: float) -> float:
         return first + (last - first) * self.progress
 
-    def tensor(self, array: Array) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
+    def scores(self, batch: Experience) -> Tensor:
+        """float32 (n, actions), with a gradient. Illegal moves have a very low, finite score."""
+        self.network.train()
+        return self.policy.forward(self._shared_network, batch.network_rows(), batch.masks)
 
-    def scores(self, observations: Array, masks: Array) -> Tensor:
-        """The network's scores, for a loss."""
-        scores: Tensor = self._shared_network(*self.policy.encode(observations, masks))
-        return scores
+    def taken_scores(self, batch: Experience) -> Tensor:
+        """`batch.taken(scores(batch))`. The built-in network need not score the other moves."""
+        if isinstance(self.policy, OwnPolicy):
+            return batch.taken(self.scores(batch))
+        rows = batch.network_rows(only_taken=True)
+        return self.policy.forward(self._shared_network, rows, rows.new_ones(len(rows), 1).bool())[
+            :, 0
+        ]
+
+    def expect(self, critic_inputs: Array) -> Array:
+        with torch.no_grad():
+            pieces = torch.from_numpy(critic_inputs).split(_VALUES_A_CALL)
+            return torch.cat([self.critic(piece.to(self.device)) for piece in pieces]).cpu().numpy()
 
     def critic_loss(self, batch: Experience) -> Tensor:
-        values = self._shared_critic(self.tensor(batch.critic_inputs))
-        return torch.nn.functional.mse_loss(values, self.tensor(batch.returns))
+        return torch.nn.functional.mse_loss(self._shared_critic(batch.critic_inputs), batch.returns)
 
     @uninterrupted()
     def descend(self, loss: Tensor) -> None:
         """Take one gradient step, the same in every process, unless the loss is not finite."""
+        if not (isinstance(loss, Tensor) and loss.numel() == 1 and loss.requires_grad):
+            raise DominoesError(
+                f"{name_of(self.config.algorithm)} must descend on one number with a gradient, "
+                f"not on {loss!r:.80}"
+            )
         # On the CPU this fails at once if another process has stopped; a GPU would wait for it.
         self._require_finite(*cluster.total(loss.item()))
         for optimiser in self.optimisers.values():
@@ -104,20 +126,23 @@ class Learner:
     def _require_finite(self, value: float) -> None:
         if not math.isfinite(value):
             raise DivergedError(
-                f"the loss or the network is not finite after {self.steps:,} steps, and a lower "
-                "learning_rate may help"
+                f"{name_of(self.config.algorithm)}'s loss or the network is not finite after "
+                f"{self.steps:,} steps, and a lower learning_rate may help"
             )
 
     def keep_snapshot(self) -> None:
         self.snapshots.append(copy.deepcopy(self.network.state_dict()))
 
     def _header(self) -> Header:
+        settings = stored_settings(self.config)
         return Header(
+            **{
+                name: settings[name]
+                for name in settings.keys() & Header.model_fields.keys() - {"steps"}
+            },
             rules=self.rules.to_dict(),
-            algorithm=self.config.algorithm,
-            encoder=self.policy.encoder.version,
-            inputs=self.config.inputs,
-            hidden=self.config.hidden,
+            encoder=1 if isinstance(self.policy, OwnPolicy) else self.policy.encoder.version,
+            own_scores=None if self.config.algorithm in ALGORITHMS else self._scores,
             steps=self.steps,
             seconds=self.seconds,
         )
@@ -127,7 +152,7 @@ class Learner:
 
     def save(self, path: Path) -> None:
         tensors = prefixed("policy", self.network.state_dict())
-        tensors |= prefixed("critic", self.critic.state_dict())
+        tensors |= prefixed("critic", self.critic.state_dict()) | prefixed("state", self.state)
         for name, optimiser in self.optimisers.items():
             for index, state in optimiser.state_dict()["state"].items():
                 tensors |= prefixed(f"{name}.{index}", state)
@@ -138,7 +163,7 @@ class Learner:
     def restore(self, path: Path) -> None:
         header, tensors = read_checkpoint(path)
         try:
-            if header.rules != self.rules.to_dict() or header.algorithm != self.config.algorithm:
+            if header.rules != self.rules.to_dict() or header.scores != self._header().scores:
                 raise RuntimeError
             self.network.load_state_dict(section("policy", tensors))
             self.critic.load_state_dict(section("critic", tensors))
@@ -149,5 +174,6 @@ class Learner:
             saved = {"state": {index: state for index, state in enumerate(states) if state}}
             optimiser.load_state_dict(optimiser.state_dict() | saved)
         snapshots = (section(f"snapshot.{index}", tensors) for index in range(_SNAPSHOTS_KEPT))
+        self.state = {name: one.to(self.device) for name, one in section("state", tensors).items()}
         self.snapshots.extend(filter(None, snapshots))
         self.steps, self.seconds, self.curve = header.steps, header.seconds, header.curve

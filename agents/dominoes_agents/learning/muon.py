@@ -22,7 +22,8 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
     matrix = matrix / (matrix.norm() + 1e-12)
     for _ in range(5):
         gram = matrix @ matrix.T
-        matrix = _LINEAR * matrix + (_CUBIC * gram + _QUINTIC * gram @ gram) @ matrix
+        odd_terms = gram.addmm(gram, gram, beta=_CUBIC, alpha=_QUINTIC)
+        matrix = matrix.addmm(odd_terms, matrix, beta=_LINEAR)
     return matrix
 
 
@@ -35,7 +36,8 @@ class Muon(torch.optim.Optimizer):
     def step(self, closure: Any = None) -> Any:
         group = self.param_groups[0]
         for matrix in (one for one in group["params"] if one.grad is not None):
-            momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
-            momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
+            if not self.state[matrix]:
+                self.state[matrix]["momentum"] = torch.zeros_like(matrix)
+            momentum = self.state[matrix]["momentum"].lerp_(matrix.grad, 1 - _MOMENTUM)
             direction = _orthogonalise(matrix.grad.lerp(momentum, _MOMENTUM))
             matrix.detach().sub_(direction, alpha=0.2 * group["lr"] * max(matrix.shape) ** 0.5)

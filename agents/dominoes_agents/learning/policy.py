@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from dominoes_agents.agent import Agent, same_game
-from dominoes_agents.learning.checkpoints import read_policy
+from dominoes_agents.agent import Agent, sample_actions
+from dominoes_agents.learning.checkpoints import Header, mismatch, read_policy
+from dominoes_agents.learning.config import ALGORITHMS, Code
 from dominoes_agents.learning.credit import REWARD_SCALE
 from dominoes_agents.learning.networks import Policy
 from dominoes_agents.run_files import POLICY_FILE
@@ -16,14 +17,6 @@ from dominoes_env.errors import flag, fold
 from dominoes_env.observation import layout_of
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
-
-
-def sample_actions(probabilities: Array, random: np.random.Generator) -> Array:
-    """One action from each row."""
-    cumulative = probabilities.cumsum(axis=1)
-    thresholds = random.random((len(cumulative), 1)) * cumulative[:, -1:]
-    actions: Array = (cumulative > thresholds).argmax(axis=1)
-    return actions
 
 
 class PolicyAgent(Agent):
@@ -35,48 +28,64 @@ class PolicyAgent(Agent):
         self,
         name: str,
         policy: Policy,
-        algorithm: str,
+        header: Header,
         seed: int | None = None,
         greedy: bool = True,
     ) -> None:
         super().__init__(name, policy.rules, seed)
-        greedy = flag("greedy", greedy)
-        if algorithm == "dmc" and not greedy:
+        self.policy, self.network, self.header = policy, policy.network, header
+        self.algorithm, self.greedy = header.algorithm, flag("greedy", greedy)
+        self.has_logits = header.scores == "logits"
+        if not (self.has_logits or self.greedy):
             raise DominoesError(f"{name} values moves, and has no probabilities to sample from")
-        self.policy, self.network = policy, policy.network
-        self.algorithm, self.greedy = algorithm, greedy
-        self.value_name = "probability" if algorithm == "ppo" else "gain in the chance to win"
+        self.value_name = "probability" if self.has_logits else "gain in the chance to win"
+        self.trained_for = Rules.preset(**header.rules)
 
     def __call__(self, observation: Any, action_mask: Any) -> Any:
-        observations, masks = layout_of(self.rules).check(*np.atleast_2d(observation, action_mask))
+        layout = layout_of(self.rules, self.policy.history)
+        observations, masks = layout.check(*np.atleast_2d(observation, action_mask))
         if not masks.any(axis=1).all():
             raise DominoesError("a mask has no legal move: that seat is not on turn")
-        actions = self._pick(observations, masks)
+        actions = self._pick(self.policy.scores(observations, masks))
         return actions if np.ndim(action_mask) == 2 else int(actions[0])
 
-    def act(self, views: Views) -> Array:
+    def network_scores(self, views: Views) -> Array:
+        """float32 (views, actions): the network's own numbers, very low for an illegal move."""
         self._check(views)
-        return self._pick(*views.observe())
+        return self.policy.scores(*views.observe(self.policy.history))
 
-    def _pick(self, observations: Array, masks: Array) -> Array:
-        scores = self.policy.scores(observations, masks)
+    def act(self, views: Views) -> Array:
+        return self._pick(self.network_scores(views))
+
+    def _pick(self, scores: Array) -> Array:
         if self.greedy:
             return np.asarray(scores.argmax(axis=1))
         return sample_actions(special.softmax(scores, axis=1), self._random)
 
+    def probabilities(self, views: Views) -> Array:
+        if self.greedy:
+            return super().probabilities(views)
+        return np.asarray(special.softmax(self.network_scores(views).astype(float), axis=1))
+
     def score(self, views: Views) -> Array:
-        self._check(views)
-        observations, masks = views.observe()
-        scores = self.policy.scores(observations, masks)
-        values = (
-            special.softmax(scores, axis=1) if self.algorithm == "ppo" else scores / REWARD_SCALE
-        )
-        return np.where(masks, values, -np.inf)
+        scores = self.network_scores(views)
+        values = special.softmax(scores, axis=1) if self.has_logits else scores / REWARD_SCALE
+        return np.where(views.observe()[1], values, -np.inf)
 
 
 def shipped_weights(algorithm: str, rules: Rules) -> Path | None:
-    path = WEIGHTS / f"{algorithm}-{rules.table_name}.safetensors"
-    return path if path.is_file() and rules.house_rules.keys() <= {"max_rounds"} else None
+    """Those of the rules' own table, or else of the likest that draws or passes as they do."""
+
+    def distance(table: Rules) -> tuple[bool, int]:
+        differences = vars(table).items() - vars(rules).items()
+        return table.table_name != rules.table_name, len(differences)
+
+    for table in sorted(ALL_TABLES.values(), key=distance):
+        path = WEIGHTS / f"{algorithm}-{table.table_name}.safetensors"
+        alike = table.table_name == rules.table_name or table.drawing == rules.drawing
+        if alike and path.is_file() and not mismatch(table, rules):
+            return path
+    return None
 
 
 def _train_command(algorithm: str, rules: Rules) -> str:
@@ -90,20 +99,24 @@ def _train_command(algorithm: str, rules: Rules) -> str:
 
 
 def load_policy(
-    name: str, rules: Rules, seed: int | None = None, greedy: bool = True
+    name: str,
+    rules: Rules,
+    seed: int | None = None,
+    greedy: bool = True,
+    network: Code | None = None,
 ) -> PolicyAgent:
     """`ppo`, `dmc`, a run folder or a checkpoint."""
-    name = name if Path(name).exists() or fold(name) not in ("ppo", "dmc") else fold(name)
-    path = shipped_weights(name, rules) if name in ("ppo", "dmc") else Path(name)
+    name = name if Path(name).exists() or fold(name) not in ALGORITHMS else fold(name)
+    path = shipped_weights(name, rules) if name in ALGORITHMS else Path(name)
     if path is None:
+        reason = mismatch(Rules.preset(rules.variant, rules.players, rules.teams), rules)
+        where = f", where {reason}" if reason else ""
         raise DominoesError(
-            f"no {name} weights are shipped for {rules}. Train some with "
+            f"no {name} weights are shipped for {rules}{where}. Train some with "
             f"`{_train_command(name, rules)} --out DIR`, and give DIR as the agent, or champion=DIR"
         )
     path = path / POLICY_FILE if path.is_dir() else path
-    header, policy = read_policy(path)
-    if not same_game(policy.rules, rules):
-        raise DominoesError(f"{name} was trained for {policy.rules}, not for {rules}")
-    agent = PolicyAgent(name, policy, header.algorithm, seed, greedy)
+    header, policy = read_policy(path, rules, network)
+    agent = PolicyAgent(name, policy, header, seed, greedy)
     agent.files = (path,)
     return agent

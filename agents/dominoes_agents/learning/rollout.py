@@ -1,49 +1,27 @@
-"""Collects experience on the compiled batch, for both algorithms."""
+"""Collects experience on the compiled batch, for every algorithm."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from dominoes_agents.agent import Agent
+from dominoes_agents.agent import Agent, sample_actions
 from dominoes_agents.chances import seat_chances
 from dominoes_agents.driver import CALLER, GAME_DICE_FOR_BOTS, NO_MOVE, Driver
-from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.credit import REWARD_SCALE, lambda_returns
 from dominoes_agents.learning.critic import critic_features
-from dominoes_agents.learning.networks import Scorer
-from dominoes_agents.learning.policy import sample_actions
-from dominoes_env import Array, DominoesError, Rules, VectorEnv
+from dominoes_agents.learning.experience import Experience
+from dominoes_agents.learning.learner import Learner
+from dominoes_env import Array, DominoesError, VectorEnv
 
-Behaviour = Callable[[Array, Array], Array]
-"""From observations and masks to each action's probability."""
+Behaviour = Callable[[Tensor, Tensor], Tensor]
+"""From the network's scores and the masks, on the CPU, to each action's probability."""
 
 
-class Experience(NamedTuple):
-    """The learner's decisions, one a row."""
-
-    observations: Array
-    masks: Array
-    actions: Array
-    probabilities: Array
-    critic_inputs: Array
-    values: Array
-    returns: Array
-
-    def take(self, rows: Array) -> "Experience":
-        return Experience(*(column[rows] for column in self))
-
-    def minibatches(self, config: Config, random: np.random.Generator) -> Iterator["Experience"]:
-        """A fixed number of them, so that parallel processes take their steps together."""
-        if len(self.actions) < config.minibatches:
-            raise DominoesError(
-                f"a rollout gave {len(self.actions)} decisions for {config.minibatches} "
-                "minibatches; raise num_envs or rollout_steps"
-            )
-        for _ in range(config.epochs):
-            for rows in np.array_split(random.permutation(len(self.actions)), config.minibatches):
-                yield self.take(rows)
+def by_softmax(scores: Tensor, masks: Tensor) -> Tensor:
+    return scores.softmax(dim=1)
 
 
 class Collector:
@@ -53,12 +31,12 @@ class Collector:
     chance is 1 or 0, so a match's rewards add up to its result less the fair share.
     """
 
-    def __init__(
-        self, rules: Rules, config: Config, opponents: Sequence[Agent | None], seed: int
-    ) -> None:
-        self.rules, self.config = rules, config
-        self.random = np.random.default_rng(seed)
-        self.envs = VectorEnv(rules, config.num_envs, seed, skip_forced=True, threads=1)
+    def __init__(self, learner: Learner, opponents: Sequence[Agent | None], seed: int) -> None:
+        rules, config = self.rules, self.config = learner.rules, learner.config
+        self.learner, self.random, self.decisions = learner, np.random.default_rng(seed), 0
+        self.envs = VectorEnv(
+            rules, config.num_envs, seed, history=config.history, skip_forced=True, threads=1
+        )
         self.batch = self.envs.reset()
         games = np.arange(config.num_envs)
         indices = np.cumsum([opponent is not None for opponent in opponents]) - 1
@@ -90,26 +68,44 @@ class Collector:
         rewards, self._chances = REWARD_SCALE * (outcome - self._chances), chances
         return rewards, round_ended if self.config.credit == "round" else match_ended
 
-    def collect(self, behaviour: Behaviour, critic: Scorer, decay: float) -> Experience:
-        games = np.arange(self.envs.num_envs)
-        decisions, steps = [], []
+    def collect(self, behaviour: Behaviour = by_softmax, decay: float = 1.0) -> Experience:
+        """Play `rollout_steps` moves in each game. `decay` is the λ of the returns."""
+        policy, columns, steps = self.learner.policy, defaultdict(list), []
         for _ in range(self.config.rollout_steps):
             seats = self.batch.player.copy()
             actions = self._driver.next_actions(self.envs.games)
-            learners_turn = actions == NO_MOVE
-            rows = np.flatnonzero(learners_turn)
-            observations, masks = self.batch.observation[rows], self.batch.action_mask[rows]
-            probabilities = behaviour(observations, masks)
-            chosen = actions[rows] = sample_actions(probabilities, self.random)
-            inputs = critic_features(self.rules, self.config.critic, self.envs.games, rows)
-            values = np.zeros(len(games), np.float32)
-            with torch.inference_mode():
-                device = next(critic.parameters()).device
-                values[rows] = critic(torch.from_numpy(inputs).to(device)).cpu().numpy()
-            taken = probabilities[np.arange(len(rows)), chosen]
-            decisions.append((observations, masks, chosen, taken, inputs))
-            steps.append((learners_turn, seats, values, *self.step(actions)))
-        learned, seats, values, rewards, ends = map(np.stack, zip(*steps, strict=True))
-        returns = lambda_returns(seats, values, rewards, ends, decay)[learned]
-        columns = (*map(np.concatenate, zip(*decisions, strict=True)), values[learned], returns)
-        return Experience(*columns).take(~np.isnan(returns))
+            games = np.flatnonzero(learners_turn := actions == NO_MOVE)
+            observations = self.batch.observation.take(games, axis=0)
+            masks = self.batch.action_mask.take(games, axis=0).view(bool)
+            rows, row_count = policy.encode(observations, masks)
+            scores = policy.scores_of_rows(rows, masks)
+            chances = _checked(behaviour(scores, torch.from_numpy(masks)), masks)
+            actions[games] = sample_actions(chances, self.random)
+            for name, column in (
+                *(("observations", observations), ("masks", masks), ("behaviour", chances)),
+                *(("actions", actions[games]), ("rows", rows), ("row_count", row_count)),
+                (
+                    "critic_inputs",
+                    critic_features(self.rules, self.config.critic, self.envs.games, games),
+                ),
+            ):
+                columns[name].append(column)
+            steps.append((learners_turn, seats, *self.step(actions)))
+        rollout = {name: np.concatenate(parts) for name, parts in columns.items()}
+        learned, seats, rewards, ends = map(np.stack, zip(*steps, strict=True))
+        values = np.zeros(learned.shape, np.float32)
+        values[learned] = rollout["values"] = self.learner.expect(rollout["critic_inputs"])
+        rollout["returns"] = lambda_returns(seats, values, rewards, ends, decay)[learned]
+        rollout["first_row"] = rollout["row_count"].cumsum() - rollout["row_count"]
+        known = np.flatnonzero(~np.isnan(rollout["returns"]))
+        self.decisions += len(known)
+        return Experience(rollout, known, self.config, self.learner.device, self.random)
+
+
+def _checked(chances: Tensor, masks: Array) -> Array:
+    array = np.asarray(chances, np.float32)
+    if array.shape != masks.shape or (array * ~masks > 0).any():
+        raise DominoesError(
+            f"a behaviour must give probabilities of shape {masks.shape}, with 0 for illegal moves"
+        )
+    return array

@@ -3,7 +3,9 @@
 import numpy as np
 from scipy import special
 
-from dominoes_agents.learning.networks import ILLEGAL_SCORE, Policy
+from dominoes_agents.agent import Agent
+from dominoes_agents.learning.networks import ILLEGAL_SCORE
+from dominoes_agents.search.guide import logits_of
 from dominoes_env import Array, Views
 from dominoes_env.engine.api import (
     action_of,
@@ -47,12 +49,12 @@ def _replay(games: Array, targets: Array, rows: Array, resume: bool, actions: Ar
     return waiting
 
 
-def _log_likelihoods(policy: Policy, targets: Array) -> Array:
+def _log_likelihoods(guide: Agent, targets: Array) -> Array:
     games = take_records(targets, slice(None))
     totals = np.zeros(len(games))
     rows, actions, resume = np.arange(len(games)), np.empty(len(games), np.int64), False
     while len(rows := rows[: _replay(games, targets, rows, resume, actions)]):
-        logits = policy.scores(*views_of(policy.rules, games, rows).observe())
+        logits = logits_of(guide, views_of(guide.rules, games, rows))
         chances = special.softmax(logits / _TEMPERATURE, axis=1)
         chosen = chances[np.arange(len(rows)), actions[: len(rows)]]
         at_random = 1 / (logits > ILLEGAL_SCORE).sum(axis=1)
@@ -62,15 +64,15 @@ def _log_likelihoods(policy: Policy, targets: Array) -> Array:
 
 
 def likely_deals(
-    views: Views, policy: Policy | None, samples: int, random: np.random.Generator
+    views: Views, guide: Agent | None, samples: int, random: np.random.Generator
 ) -> tuple[Array, Array]:
     """`GAME` records, (views, samples), and weights of that shape with rows that sum to 1.
 
-    With no network, all deals that fit count the same.
+    With no guide, all deals that fit count the same.
     """
-    weighed = samples * (1 if policy is None else _DEALS_WEIGHED_FOR_ONE_KEPT)
+    weighed = samples * (1 if guide is None else _DEALS_WEIGHED_FOR_ONE_KEPT)
     deals = sample_records(views, weighed, int(random.integers(2**63)), sweeps=2).ravel()
-    logs = np.zeros(len(deals)) if policy is None else _log_likelihoods(policy, deals)
+    logs = np.zeros(len(deals)) if guide is None else _log_likelihoods(guide, deals)
     weights = special.softmax(logs.reshape(len(views), weighed), axis=1)
     # Priority sampling (Duffield, Lund and Thorup) keeps no deal twice, and is unbiased.
     priorities = weights / (1 - random.random(weights.shape))

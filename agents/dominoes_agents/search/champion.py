@@ -1,16 +1,16 @@
-"""The `champion` agent: search with a trained network in every part of it.
+"""The `champion` agent: search with a guide, usually a trained network, in every part of it.
 
-The network picks the moves worth a look, weighs each sampled deal by how well it explains the other
+The guide picks the moves worth a look, weighs each sampled deal by how well it explains the other
 seats' moves, plays the rounds out, and has the last word where the playouts are close.
 """
 
 import numpy as np
 
 from dominoes_agents.agent import Agent
-from dominoes_agents.learning.policy import load_policy
 from dominoes_agents.search.beliefs import likely_deals
+from dominoes_agents.search.guide import logits_of
 from dominoes_agents.search.lockstep import play_out_with
-from dominoes_env import Array, DominoesError, Rules, Views
+from dominoes_env import Array, Views
 from dominoes_env.errors import flag, whole_number
 
 _MOST_SAMPLES = 100_000
@@ -28,24 +28,21 @@ class Champion(Agent):
     batch_size = 32
 
     def __init__(
-        self,
-        rules: Rules,
-        seed: int | None = None,
-        samples: int = 96,
-        policy: str = "ppo",
-        weigh_deals: bool = True,
+        self, guide: Agent, seed: int | None = None, samples: int = 96, weigh_deals: bool = True
     ) -> None:
-        super().__init__("champion", rules, seed)
+        self.guide, self.files, self.trained_for = guide, guide.files, guide.trained_for
+        self.network = getattr(guide, "network", None)
+        super().__init__("champion", guide.rules, seed)
         self.samples = whole_number("samples", samples, 2, _MOST_SAMPLES)
         self.weigh_deals = flag("weigh_deals", weigh_deals)
-        guide = load_policy(policy, rules)
-        if guide.algorithm != "ppo":
-            raise DominoesError(f"champion needs a ppo policy, and {policy} is {guide.algorithm}")
-        self.policy, self.network, self.files = guide.policy, guide.network, guide.files
+
+    def reseed(self, seed: int | None) -> None:
+        super().reseed(seed)
+        self.guide.reseed(None if seed is None else int(seed) ^ 1)
 
     def act(self, views: Views) -> Array:
         self._check(views)
-        logits = self.policy.scores(*views.observe())
+        logits = logits_of(self.guide, views)
         actions: Array = logits.argmax(axis=1)
         candidates = logits > logits.max(axis=1, keepdims=True) - _WIDEST_GAP
         rows = np.flatnonzero(candidates.sum(axis=1) > 1)
@@ -55,18 +52,17 @@ class Champion(Agent):
 
     def score(self, views: Views) -> Array:
         self._check(views)
-        observations, masks = views.observe()
-        return self._search(views, self.policy.scores(observations, masks), masks > 0)
+        return self._search(views, logits_of(self.guide, views), views.observe()[1] > 0)
 
     def _search(self, views: Views, logits: Array, candidates: Array) -> Array:
         values = np.full(logits.shape, -np.inf)
         step = max(_GAMES_AT_ONCE // self.samples, 1)
         for first in range(0, len(views), step):
             some = views[first : first + step]
-            guide = self.policy if self.weigh_deals else None
+            guide = self.guide if self.weigh_deals else None
             deals, weights = likely_deals(some, guide, self.samples, self._random)
             rows, actions = candidates[first : first + step].nonzero()
-            chances = play_out_with(self.policy, deals, rows, actions)
+            chances = play_out_with(self.guide, deals, rows, actions)
             for row in range(len(some)):
                 tried = actions[rows == row]
                 prior = logits[first + row, tried]

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from dominoes_agents.agent import Agent
 from dominoes_agents.chances import seat_chances
-from dominoes_agents.learning.networks import Policy
+from dominoes_agents.search.guide import moves_of
 from dominoes_env import Array
 from dominoes_env.engine.api import RUNNING, kernel, move_of, play, play_forced_moves, take_records
 from dominoes_env.view import views_of
@@ -22,7 +23,7 @@ def _step(games: Array, rows: Array, actions: Array) -> int:
     return running
 
 
-def play_out_with(policy: Policy, deals: Array, positions: Array, actions: Array) -> Array:
+def play_out_with(guide: Agent, deals: Array, positions: Array, actions: Array) -> Array:
     """float (actions, samples): the mover's chance to win the match once the round is played out.
 
     Each action is tried on every deal of its position. `deals` is shaped (positions, samples).
@@ -33,6 +34,6 @@ def play_out_with(policy: Policy, deals: Array, positions: Array, actions: Array
     rows = np.arange(len(games))
     choices = np.repeat(actions, samples)
     while len(rows := rows[: _step(games, rows, choices)]):
-        choices = policy.scores(*views_of(policy.rules, games, rows).observe()).argmax(axis=1)
-    chances: Array = seat_chances(policy.rules, games)[np.arange(len(games)), seats]
+        choices = moves_of(guide, views_of(guide.rules, games, rows))
+    chances: Array = seat_chances(guide.rules, games)[np.arange(len(games)), seats]
     return chances.reshape(-1, samples)

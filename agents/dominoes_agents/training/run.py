@@ -13,10 +13,12 @@ import torch
 
 from dominoes_agents.agent import Agent
 from dominoes_agents.arena import run_arena
-from dominoes_agents.learning import cluster, dmc, ppo
-from dominoes_agents.learning.config import PAST, SELF, Config, make_config
-from dominoes_agents.learning.learner import DivergedError, Learner
-from dominoes_agents.learning.policy import PolicyAgent, load_policy
+from dominoes_agents.learning import cluster
+from dominoes_agents.learning.algorithms import Algorithm
+from dominoes_agents.learning.config import PAST, SELF, Config, make_config, stored_settings
+from dominoes_agents.learning.learner import Learner
+from dominoes_agents.learning.networks import DivergedError
+from dominoes_agents.learning.policy import load_policy
 from dominoes_agents.learning.rollout import Collector
 from dominoes_agents.loading import load_agent
 from dominoes_agents.run_files import CHECKPOINT_FILE
@@ -27,12 +29,13 @@ from dominoes_agents.training.run_folder import (
     open_run_folder,
     read_run_config,
 )
+from dominoes_agents.user_code import split_options
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import fold
 
-_ALGORITHMS = {"ppo": ppo.iterations, "dmc": dmc.iterations}
 _EVALUATION_BOTS = ("heavy", "counter")
 _FREE_ON_RESUME = {"minutes", "steps", "device", "threads", "checkpoint_seconds"}
+_SHAPE = "inputs", "hidden", "network_options", "history"
 _ROLLOUT, _EVALUATION, _FINAL_TEST = range(3)
 
 
@@ -45,30 +48,34 @@ def held_out_seed(config: Config) -> int:
     return _derive_seed(config.seed, _FINAL_TEST) % 2**53  # exact in any JSON reader
 
 
-def _resume(rules: Rules, config: Config, out: Path) -> Learner:
+def _resume(rules: Rules, config: Config, algorithm: Algorithm, out: Path) -> Learner:
     stored, stored_rules = read_run_config(out)
     if config.start_from is not None:
-        config = dataclasses.replace(config, inputs=stored.inputs, hidden=stored.hidden)
-    before = dataclasses.asdict(stored) | Rules.preset(**stored_rules).to_dict()
-    after = dataclasses.asdict(config) | rules.to_dict()
+        config = dataclasses.replace(config, **{name: getattr(stored, name) for name in _SHAPE})
+    before = stored_settings(stored) | dataclasses.asdict(Rules.preset(**stored_rules))
+    after = stored_settings(config) | dataclasses.asdict(rules)
     if changed := [name for name in before.keys() - _FREE_ON_RESUME if before[name] != after[name]]:
         raise DominoesError(f"{', '.join(sorted(changed))} cannot change when a run is resumed")
     if holds_no_work(out):
-        return _begin(rules, config)
-    learner = Learner(rules, config)
+        return _begin(rules, config, algorithm)
+    learner = Learner(rules, config, algorithm.scores)
     learner.restore(out / CHECKPOINT_FILE)
     return learner
 
 
-def _begin(rules: Rules, config: Config) -> Learner:
+def _begin(rules: Rules, config: Config, algorithm: Algorithm) -> Learner:
     if config.start_from is None:
-        learner = Learner(rules, config)
+        learner = Learner(rules, config, algorithm.scores)
     else:
-        start = load_policy(config.start_from, rules)
-        if start.algorithm != config.algorithm:
-            raise DominoesError(f"{config.algorithm} cannot start from {start.algorithm} weights")
-        inputs, hidden = start.policy.encoder.inputs, start.network.hidden
-        learner = Learner(rules, dataclasses.replace(config, inputs=inputs, hidden=hidden))
+        name, options = split_options(config.start_from)
+        network = config.network or (str(options["network"]) if "network" in options else None)
+        start = load_policy(name, rules, network=network)
+        if start.header.scores != algorithm.scores:
+            raise DominoesError(f"{algorithm.name} cannot start from {start.algorithm} weights")
+        shape = {name: getattr(start.header, name) for name in _SHAPE}
+        learner = Learner(
+            rules, dataclasses.replace(config, network=network, **shape), algorithm.scores
+        )
         learner.network.load_state_dict(start.network.state_dict())
     learner.keep_snapshot()
     return learner
@@ -92,16 +99,23 @@ def _saved_if_stopped(folder: RunFolder, collector: Collector) -> Iterator[None]
     except DivergedError:
         raise
     except BaseException:
-        with uninterrupted(), contextlib.suppress(DivergedError):
+        with uninterrupted(), contextlib.suppress(DominoesError):
             folder.learner.check_health(collector.batch.observation, collector.batch.action_mask)
             folder.checkpoint()
         raise
 
 
-def _run(learner: Learner, path: Path, resume: bool, report: Callable[[Learner], None]) -> None:
+def _run(
+    learner: Learner,
+    algorithm: Algorithm,
+    path: Path,
+    resume: bool,
+    report: Callable[[Learner], None],
+) -> None:
     config, rules = learner.config, learner.rules
     seed = _derive_seed(config.seed, _ROLLOUT, cluster.rank(), learner.steps)
-    past = PolicyAgent(PAST, copy.deepcopy(learner.policy), config.algorithm)
+    torch.manual_seed(seed)  # for a network's or an algorithm's own random numbers
+    past = copy.deepcopy(learner.agent(PAST))
     special: dict[str, Agent | None] = {SELF: None, PAST: past}
     opponents = [
         special[fold(name)]
@@ -109,8 +123,8 @@ def _run(learner: Learner, path: Path, resume: bool, report: Callable[[Learner],
         else load_agent(name, rules, _derive_seed(seed, index))
         for index, name in enumerate(config.opponents)
     ]
-    collector = Collector(rules, config, opponents, seed)
-    iterations = _ALGORITHMS[config.algorithm](learner, collector)
+    collector = Collector(learner, opponents, seed)
+    iterations = algorithm.run(learner, collector)
     with contextlib.ExitStack() as stack:
         folder = None
         if cluster.rank() == 0:
@@ -161,10 +175,16 @@ def train(
 
     Of the learner, `agent()`, `steps`, `seconds`, `progress` and `curve` are public.
     """
-    config = make_config(**dataclasses.asdict(config))
+    config = make_config(**vars(config))
+    algorithm = Algorithm(config)
     if config.threads is not None:
         torch.set_num_threads(config.threads)
     with stoppable(), cluster.joined(cluster.resolve_device(config.device)):
-        learner = _resume(rules, config, Path(out)) if resume else _begin(rules, config)
-        _run(learner, Path(out), resume, report)
+        learner = (
+            _resume(rules, config, algorithm, Path(out))
+            if resume
+            else _begin(rules, config, algorithm)
+        )
+        with torch.random.fork_rng(devices=[]):
+            _run(learner, algorithm, Path(out), resume, report)
     return learner

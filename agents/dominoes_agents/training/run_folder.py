@@ -12,12 +12,14 @@ import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
 from dominoes_agents.learning.config import Config, format_config, read_config
-from dominoes_agents.learning.learner import DivergedError, Learner
-from dominoes_agents.plots import COLOURS, new_plot
+from dominoes_agents.learning.learner import Learner
+from dominoes_agents.learning.networks import DivergedError
+from dominoes_agents.plots import COLOURS, as_label, new_plot
 from dominoes_agents.run_files import (
     CHECKPOINT_FILE,
     CONFIG_FILE,
     CURVE_FILE,
+    CURVE_TABLE,
     LOCK_FILE,
     POLICY_FILE,
     RUN_FILES,
@@ -25,6 +27,7 @@ from dominoes_agents.run_files import (
     TENSORBOARD,
 )
 from dominoes_agents.stopping import uninterrupted
+from dominoes_agents.user_code import name_of
 from dominoes_env import DominoesError
 from dominoes_env.files import PARTIAL_FILES, write_file
 
@@ -55,6 +58,14 @@ class RunFolder:
         learner.save_policy(self.path / SNAPSHOTS / f"step-{learner.steps:012}.safetensors")
         self.log("win_rate", {bot: rate for bot, (rate, _, _) in learner.curve[-1]["wins"].items()})
         write_file(self.path / CURVE_FILE, self._draw_curve())
+        write_file(self.path / CURVE_TABLE, self._tabulate_curve())
+
+    def _tabulate_curve(self) -> str:
+        lines = ["steps,seconds,opponent,win_rate,win_rate_low,win_rate_high"]
+        for point in self.learner.curve:
+            for bot, rates in point["wins"].items():
+                lines.append(",".join(map(str, (point["steps"], point["seconds"], bot, *rates))))
+        return "\n".join(lines) + "\n"
 
     def _draw_curve(self) -> bytes:
         curve, rules = self.learner.curve, self.learner.rules
@@ -66,7 +77,7 @@ class RunFolder:
             axes.fill_between(millions, lows, highs, color=colour, alpha=0.15, linewidth=0)
         axes.axhline(100 / rules.num_sides, color="grey", linestyle="--", label="fair share")
         axes.set(
-            title=f"{self.learner.config.algorithm} on {rules.table_name}",
+            title=f"{as_label(name_of(self.learner.config.algorithm))} on {rules.table_name}",
             xlabel="decisions trained on (millions)",
             ylabel="matches won (%), with 95% intervals",
             ylim=(0, 102),
