@@ -14,6 +14,7 @@ from dominoes_env.engine.threads import resolve_threads
 SECTIONS: dict[str, Callable[[Effort], Table]] = {
     "open-spiel": batch.against_open_spiel,
     "pgx": batch.against_pgx,
+    "games": batch.against_draw,
     "pettingzoo": single.against_tic_tac_toe,
     "make-vec": one_seat.against_sync_vector_env,
     "playouts": single.playouts_against_dominoes,
@@ -23,6 +24,7 @@ SECTIONS: dict[str, Callable[[Effort], Table]] = {
     "start-up": startup.warm_start,
     "compile": startup.first_compilation,
     "search": search.against_alphabeta,
+    "own-search": search.own_against_built_in,
     "arena": arena.against_bare_playouts,
     "coverage": arena.coverage,
     "duplicates": arena.duplicate_gain,

@@ -7,13 +7,13 @@ from typing import Any
 
 from benchmarks.table import Table
 from benchmarks.timing import Effort, Work, measure
-from dominoes_env import TABLES, VectorEnv
+from dominoes_env import ALL_TABLES, TABLES, VectorEnv
 
 GAMES = 4096
 
 
 def random_play(table: str = "express-2", games: int = GAMES, threads: int | None = None) -> Work:
-    envs = VectorEnv(TABLES[table], games, seed=0, threads=threads)
+    envs = VectorEnv(ALL_TABLES[table], games, seed=0, threads=threads)
     envs.reset()
 
     def step() -> int:
@@ -84,4 +84,12 @@ def against_pgx(effort: Effort) -> Table:
     for name in TABLES:
         ours, theirs = measure(effort, random_play(name), peer, trials=15)
         table.add(f"`{name}`", ours.median, theirs.median, ours.times(theirs))
+    return table
+
+
+def against_draw(effort: Effort) -> Table:
+    table = Table(["table", "decisions/s", "`draw-2`", "ratio"])
+    for name in (name for name in ALL_TABLES if name not in TABLES):
+        ours, draw = measure(effort, random_play(name), random_play("draw-2"), trials=15)
+        table.add(f"`{name}`", ours.median, draw.median, ours.times(draw))
     return table

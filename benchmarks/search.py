@@ -11,9 +11,9 @@ import numpy as np
 from scipy import stats
 
 from benchmarks.table import Table, figure
-from benchmarks.timing import Effort
+from benchmarks.timing import Effort, measure
 from dominoes_agents import load_agent
-from dominoes_env import Game, Move, Rules
+from dominoes_env import ALL_TABLES, Game, Move, Rules, VectorEnv, View
 from dominoes_env.engine.threads import resolve_threads
 
 # Within a round these are the peer's rules too.
@@ -108,4 +108,27 @@ def against_alphabeta(effort: Effort) -> Table:
     table.add("ms a move, `search`", 1000 * own)
     table.add("ms a move, `probabilistic_alphabeta`", 1000 * peer)
     table.add("ratio", f"{figure(peer / own)}×")
+    return table
+
+
+def own_against_built_in(effort: Effort) -> Table:
+    """Playouts a second: examples/own/playout_search.py and `search`, on the same views."""
+    from examples.own.playout_search import PlayoutSearch
+
+    table = Table(["table", "playouts/s in NumPy", "`search`", "ratio"])
+    for name in ("draw-2", "express-2", "express-pairs", "fives-2"):
+        envs = VectorEnv(ALL_TABLES[name], 16, seed=0, skip_forced=True)
+        envs.reset()
+        for _ in range(20):
+            envs.step(envs.sample_actions())
+        views = list(envs.views())
+
+        def playouts(agent: Any, views: list[View] = views) -> int:
+            return 300 * sum(len(agent.move_values(view)) for view in views)
+
+        agents = PlayoutSearch(envs.rules, 0), load_agent("search", envs.rules, 0, threads=1)
+        own, built_in = measure(
+            effort, *(functools.partial(playouts, one) for one in agents), trials=9
+        )
+        table.add(f"`{name}`", own.median, built_in.median, own.times(built_in))
     return table

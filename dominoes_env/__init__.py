@@ -5,11 +5,13 @@ from typing import get_args
 import pettingzoo
 
 from dominoes_env.aec import DominoesEnv, env, raw_env
+from dominoes_env.datasets import Decisions, decisions
 from dominoes_env.engine.batch import Batch
 from dominoes_env.engine.state import Array
 from dominoes_env.errors import DominoesError, IllegalMoveError
 from dominoes_env.game import Game
 from dominoes_env.observation import ENV_VERSION, Layout
+from dominoes_env.parallel import DominoesParallelEnv, parallel_env
 from dominoes_env.positions import build_view
 from dominoes_env.records import read_records, write_records
 from dominoes_env.rounds import Award, Round
@@ -26,8 +28,10 @@ __all__ = [
     "Array",
     "Award",
     "Batch",
+    "Decisions",
     "DominoesEnv",
     "DominoesError",
+    "DominoesParallelEnv",
     "Event",
     "Game",
     "IllegalMoveError",
@@ -41,8 +45,10 @@ __all__ = [
     "View",
     "Views",
     "build_view",
+    "decisions",
     "env",
     "holder_chances",
+    "parallel_env",
     "raw_env",
     "read_records",
     "sample_games",
@@ -50,9 +56,6 @@ __all__ = [
 ]
 
 for _variant in get_args(Variant):
-    pettingzoo.register(
-        "aec",
-        f"dominoes/{_variant}-v{ENV_VERSION}",
-        entry_point="dominoes_env:env",
-        kwargs={"variant": _variant},
-    )
+    _id, _keywords = f"dominoes/{_variant}-v{ENV_VERSION}", {"variant": _variant}
+    pettingzoo.register("aec", _id, entry_point="dominoes_env:env", kwargs=_keywords)
+    pettingzoo.register("parallel", _id, entry_point="dominoes_env:parallel_env", kwargs=_keywords)

@@ -1,5 +1,6 @@
 """One match, for people and agents."""
 
+import copy
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
@@ -49,6 +50,9 @@ class Game(Guarded, fixed="rules records"):
         records["match"] = whole_number("match", match, 0, 2**62)
         self.start: dict[str, Any] = {}
         """The keywords by which this match began otherwise than the rules have it."""
+        self.extras: dict[str, Any] = {}
+        """Further keys of the match's record, such as `agents`. `to_record` writes them again."""
+        self._round_extras: list[dict[str, Any]] = []
         table = records["table"]
         if leader is not None:
             self.start["leader"] = whole_number("leader", leader, 0, rules.players - 1)
@@ -99,7 +103,7 @@ class Game(Guarded, fixed="rules records"):
     @property
     def rounds(self) -> list[Round]:
         """Every round so far, with all hands open. The last is `round`."""
-        return [Round.of_game(self.rules, past) for past in (*self._finished, self.records)]
+        return [Round.of_game(self.rules, past) for past in self.round_records]
 
     @property
     def round(self) -> Round:
@@ -137,6 +141,17 @@ class Game(Guarded, fixed="rules records"):
             self._turn = single.deal_round(self.records, self._leader)
         return True
 
+    def _play_as_written(self, move: Move) -> bool:
+        """As `play(str(move))`, which takes far longer than the usual case needs."""
+        action = self.rules.action_of(move)
+        is_exact = max(move) <= self.rules.max_pip and single.allows(self.records, action)
+        return self.play(action if is_exact else str(move))
+
+    @property
+    def round_records(self) -> list[Array]:
+        """The `GAME` record of each round so far, for kernels."""
+        return [*map(sealed, self._finished), self.records]
+
     @property
     def last_finished(self) -> Array:
         """The `GAME` record of the round that ended last, for kernels."""
@@ -145,7 +160,11 @@ class Game(Guarded, fixed="rules records"):
     def copy(self) -> Self:
         """An independent game that goes on as this one would."""
         twin = object.__new__(type(self))
-        own = {"records": sealed(copy_records(self.records)), "_finished": self._finished.copy()}
+        own: dict[str, Any] = {
+            "records": sealed(copy_records(self.records)),
+            "_finished": self._finished.copy(),
+        }
+        own["extras"] = copy.deepcopy(self.extras) if self.extras else {}
         twin.__dict__.update(self.__dict__ | own)
         return twin
 
@@ -156,7 +175,12 @@ class Game(Guarded, fixed="rules records"):
 
     def to_record(self) -> dict[str, Any]:
         """The match so far in the format of docs/formats.md."""
-        return make_record(self.rules, self.start, self.rounds)
+        record = make_record(self.rules, self.start, self.rounds)
+        for written, extras in zip(
+            [record, *record["rounds"]], [self.extras, *self._round_extras], strict=False
+        ):
+            written |= {key: value for key, value in extras.items() if key not in written}
+        return record
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any], seed: int | None = 0) -> "Game":
@@ -172,6 +196,10 @@ class Game(Guarded, fixed="rules records"):
         if rules.first_leader == "random" and match.start.round_number == 0:
             start["leader"] = rounds[0].leader
         game = Game(rules, seed, **start)
+        game.extras = {
+            key: value for key, value in (match.model_extra or {}).items() if key != "format"
+        }
+        game._round_extras = [dict(written.model_extra or {}) for written in rounds]
         if match.start.leader is None:
             game.start.pop("leader", None)
         for index, written in enumerate(rounds):
@@ -185,7 +213,7 @@ class Game(Guarded, fixed="rules records"):
             try:
                 for move in written_moves(written):
                     yield game
-                    if ended := game.play(str(move)):
+                    if ended := game._play_as_written(move):
                         break
             except IllegalMoveError as error:
                 refusal = error

@@ -17,6 +17,7 @@ EXPECTED_FILE = "expected JSON Lines: one whole match a line, with no array arou
 
 
 class WrittenRound(BaseModel):
+    model_config = ConfigDict(extra="allow")
     hands: list[list[Any]]
     boneyard: list[Any]
     leader: int
@@ -35,6 +36,7 @@ class _Start(BaseModel):
 
 
 class WrittenMatch(BaseModel):
+    model_config = ConfigDict(extra="allow")
     rules: dict[str, Any]
     start: _Start = _Start()
     rounds: list[Any] = Field(min_length=1)

@@ -6,6 +6,7 @@ from dominoes_env.engine import hidden
 from dominoes_env.engine.state import GAME, Array
 from dominoes_env.errors import DominoesError, resolve_seed, whole_number
 from dominoes_env.game import Game
+from dominoes_env.guarded import Guarded
 from dominoes_env.rounds import Round
 from dominoes_env.view import View, Views
 
@@ -15,22 +16,38 @@ _SWEEPS_FOR_INDEPENDENCE = 32
 _SWEEPS_A_CALL = 2**16  # a kernel is deaf to Ctrl-C
 
 
+class Dealer(Guarded):
+    """Deals that fit one of some views, without end. Fewer `sweeps` are quicker but more alike."""
+
+    def __init__(self, views: Views, row: int, seed: int, sweeps: int) -> None:
+        if views.records["table"]["end"][row]:
+            raise DominoesError("the match is over, so there is no position to sample")
+        self._views, self._job, self._state = views, (row, seed, sweeps), np.zeros(1, hidden.DEALER)
+
+    def deal(self, count: int) -> Array:
+        """`GAME` records."""
+        games, step = np.zeros(count, GAME), _SWEEPS_A_CALL // self._job[-1]
+        for first in range(0, count, step):
+            some = games[first : first + step]
+            if not hidden.sample_games(self._views.records, *self._job, self._state, some):
+                raise DominoesError(NO_DEAL_FITS)
+        return games
+
+
 def sample_records(
     views: Views, count: int, seed: int | None = None, sweeps: int = _SWEEPS_FOR_INDEPENDENCE
 ) -> Array:
-    """`GAME` records, shaped (views, count). Fewer `sweeps` are quicker but more alike."""
-    count = whole_number("the number of samples", count, 1, MOST_SAMPLES)
-    if views.records["table"]["end"].any():
-        raise DominoesError("the match is over, so there is no position to sample")
-    games = np.zeros((len(views), count), GAME)
-    seed, step = resolve_seed(seed), _SWEEPS_A_CALL // sweeps
-    for row in range(len(views)):
-        dealers = np.zeros(1, hidden.DEALER)
-        for first in range(0, count, step):
-            some = games[row, first : first + step]
-            if not hidden.sample_games(views.records, row, seed, sweeps, dealers, some):
-                raise DominoesError(NO_DEAL_FITS)
-    return games
+    """`GAME` records, shaped (views, count)."""
+    count, seed = whole_number("the number of samples", count, 1, MOST_SAMPLES), resolve_seed(seed)
+    raw = [Dealer(views, row, seed, sweeps).deal(count).view(np.uint8) for row in range(len(views))]
+    return np.array(raw, np.uint8).view(GAME).reshape(len(views), count)
+
+
+def require_a_move(view: View) -> None:
+    if not isinstance(view, View):
+        raise DominoesError(f"deals are sampled from one seat's View, not from {view!r:.60}")
+    if view.seat == view.current_player and not view.is_over and not view.legal_moves():
+        raise DominoesError("the seat has no move, and a game draws and passes by itself")
 
 
 def sample_games(view: View, count: int = 1, seed: int | None = None) -> list[Game]:
@@ -38,9 +55,8 @@ def sample_games(view: View, count: int = 1, seed: int | None = None) -> list[Ga
 
     Each starts at the current round, with the scores so far, and can be played on.
     """
+    require_a_move(view)
     records = sample_records(view.as_batch(), count, seed)[0]
-    if view.seat == view.current_player and not view.legal_moves():
-        raise DominoesError("the seat has no move, and a game draws and passes by itself")
     moves = [view.rules.action_of(event.move) for event in view.events if event.move]
     games = []
     for match in range(len(records)):

@@ -8,17 +8,26 @@ from numpy.typing import ArrayLike
 from dominoes_env.engine import batch as kernels
 from dominoes_env.engine.batch import Batch
 from dominoes_env.engine.observation import write_states
-from dominoes_env.engine.state import Array, new_games
+from dominoes_env.engine.state import GAME, Array, new_games, take_records
 from dominoes_env.engine.threads import resolve_threads
-from dominoes_env.errors import DominoesError, IllegalMoveError, flag, resolve_seed, whole_number
+from dominoes_env.errors import (
+    DominoesError,
+    IllegalMoveError,
+    flag,
+    one_of,
+    resolve_seed,
+    whole_number,
+)
 from dominoes_env.guarded import Guarded, unsealed
 from dominoes_env.observation import History, layout_of
 from dominoes_env.rules import Rules
+from dominoes_env.sampler import Dealer, require_a_move
 from dominoes_env.task import Episode, Reward, Task
-from dominoes_env.view import Views, views_of
+from dominoes_env.view import View, Views, views_of
 
 MOST_ENVS = 4_000_000
 _SAMPLES_A_THREAD = 8192
+_SWEEPS_BETWEEN_DEALS = 4
 
 
 def read_actions(actions: ArrayLike, count: int) -> Array:
@@ -60,7 +69,7 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
         """The `GAME` records, hidden tiles and all, for kernels."""
         self._kernel_task = self.task.to_kernel()
         self._choices = np.zeros(num_envs, kernels.CHOICE)
-        self._started = False
+        self._started, self._starts = False, np.zeros(0, GAME)
         self._batch = Batch(
             observation=np.zeros((num_envs, self.layout.size), np.int8),
             action_mask=np.zeros((num_envs, rules.num_actions), np.int8),
@@ -69,6 +78,17 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
             terminated=np.zeros(num_envs, np.bool_),
             truncated=np.zeros(num_envs, np.bool_),
         )
+
+    @staticmethod
+    def from_view(
+        view: View, num_envs: int, seed: int | None = None, *, copies: int = 1, **options: Any
+    ) -> "VectorEnv":
+        """Games that each start at the view's position, on a fresh deal that fits it.
+
+        An episode ends with the round. After `reset`, each run of `copies` games shares its deal,
+        so that different moves can be tried on it. Further keywords are those of `VectorEnv`.
+        """
+        return _Playouts(view, num_envs, seed, copies, options)
 
     def reset(self, seed: int | None = None) -> Batch:
         """Start every game anew: from the seed's first matches, or from ones not yet played."""
@@ -94,7 +114,9 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
 
     def _step(self, actions: Array) -> Batch:
         task = self._kernel_task, self.skip_forced, self.layout.offsets, self._batch
-        kernels.step(self.num_envs, self.threads, self.games, self._choices, actions, *task)
+        kernels.step(
+            self.num_envs, self.threads, self.games, self._choices, actions, self._starts, *task
+        )
         return self._batch
 
     def sample_actions(self) -> Array:
@@ -120,3 +142,38 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
     def _require_reset(self) -> None:
         if not self._started:
             raise DominoesError("call reset() first")
+
+
+class _Playouts(VectorEnv):
+    def __init__(
+        self, view: View, num_envs: int, seed: int | None, copies: int, options: dict[str, Any]
+    ) -> None:
+        require_a_move(view)
+        one_of("episode", options.pop("episode", "round"), ["round"])
+        super().__init__(view.rules, num_envs, seed, episode="round", **options)
+        self._view, self._copies = view, whole_number("copies", copies, 1, self.num_envs)
+        self._dealer = Dealer(view.as_batch(), 0, resolve_seed(seed), _SWEEPS_BETWEEN_DEALS)
+
+    def reset(self, seed: int | None = None) -> Batch:
+        if seed is not None:
+            self._dealer = Dealer(
+                self._view.as_batch(), 0, resolve_seed(seed), _SWEEPS_BETWEEN_DEALS
+            )
+        games = np.arange(self.num_envs)
+        self._starts = take_records(
+            self._deal(games[-1] // self._copies + 1), games // self._copies
+        )
+        super().reset(seed)
+        self._starts = self._deal(self.num_envs)
+        return self._batch
+
+    def step(self, actions: ArrayLike) -> Batch:
+        used = np.flatnonzero(super().step(actions).terminated)
+        raw = self._starts.view((np.void, GAME.itemsize))
+        raw[used] = self._deal(len(used)).view(raw.dtype)
+        return self._batch
+
+    def _deal(self, count: int) -> Array:
+        games = self._dealer.deal(count)
+        games["table"]["rules"]["max_rounds"] = self._view.round_number + 1
+        return games

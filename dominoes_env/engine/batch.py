@@ -54,6 +54,15 @@ def _start_episode(game: GameState, skip_forced: bool) -> None:
             start_match(game, game.match)
 
 
+@helper
+def _take_position(game: GameState, start: GameState) -> None:
+    game.table = start.table
+    for seat in range(len(game.hands)):
+        game.hands[seat] = start.hands[seat]
+    for place in range(len(game.deck)):
+        game.deck[place] = start.deck[place]
+
+
 @inline
 def _play_on(
     game: GameState, move: int, task: TaskState, skip_forced: bool, rewards: Array
@@ -82,12 +91,16 @@ def step(
     games: Array,
     choices: Array,
     actions: Array,
+    starts: Array,
     tasks: Array,
     skip_forced: bool,
     offsets: Array,
     out: Batch,
 ) -> None:
-    """Take a legal action; or with no actions at all, start the match that the game names."""
+    """Take a legal action; or with no actions at all, start the match that the game names.
+
+    If there are `starts`, an episode begins at the position that they hold for its row.
+    """
     game, choice, task = games[row], choices[row], tasks[0]
     table = game.table
     out.terminated[row] = out.truncated[row] = False
@@ -103,7 +116,10 @@ def step(
         out.truncated[row] = not out.terminated[row]
         game.match += len(games)
     if table.match_over or not len(actions):
-        _start_episode(game, skip_forced)
+        if len(starts):
+            _take_position(game, starts[row])
+        else:
+            _start_episode(game, skip_forced)
     out.player[row] = table.turn
     choice.moves[0], choice.moves[1], choice.moves[2], choice.moves[3] = moves_on_turn(game)
     observe(game, widen(table.turn), offsets[0], out.observation[row], out.action_mask[row])

@@ -5,7 +5,13 @@ from dominoes_env.engine.compiler import helper, inline
 from dominoes_env.engine.sets import DOUBLES, MOST_TILES
 from dominoes_env.engine.state import HIGHEST_DOUBLE, NOBODY, RANDOM_SEAT, WINNER, GameState, Table
 from dominoes_env.engine.streams import random_below, seed_stream
-from dominoes_env.engine.table import clear_table, note_opening_draw, opening_tile, seat_after
+from dominoes_env.engine.table import (
+    clear_table,
+    note_opening_draw,
+    opening_tile,
+    seat_after,
+    side_of,
+)
 from dominoes_env.rules import MOST_PLAYERS
 
 
@@ -82,9 +88,11 @@ def next_leader(table: Table) -> int:
 
 @inline
 def rewind(game: GameState) -> None:
-    """Take a running round back to its deal."""
-    for side in range(MOST_PLAYERS):
-        game.table.scores[side] -= game.table.earned[side]
+    """Take a round back to its deal."""
+    table = game.table
+    for side in range(table.rules.sides):
+        won = side == side_of(table, table.winning_seat)
+        table.scores[side] -= table.earned[side] + table.points * won
     deal(game, HIGHEST_DOUBLE if game.table.forced_opening else game.table.leader)
 
 

@@ -1,16 +1,23 @@
 """The entry points behind `Game` and the PettingZoo environment. `games` holds one record."""
 
-from dominoes_env.engine.bits import widen
+from typing import Any
+
+from dominoes_env.engine.bits import local_copy, widen
 from dominoes_env.engine.compiler import kernel
-from dominoes_env.engine.deal import deal, first_leader, next_leader, shuffle
+from dominoes_env.engine.deal import deal, first_leader, next_leader, rewind, shuffle
 from dominoes_env.engine.episodes import is_terminated, pay_move, pay_side
 from dominoes_env.engine.observation import observe
 from dominoes_env.engine.state import RUNNING, Array
-from dominoes_env.engine.table import move_of
+from dominoes_env.engine.table import action_of, logged_move, move_of
 from dominoes_env.engine.turns import is_legal, play
 
 # What `take_action` returns in place of the seat on turn.
 ILLEGAL, ROUND_OVER, MATCH_OVER = -1, -2, -3
+
+
+@kernel
+def allows(games: Array, action: int) -> bool:
+    return is_legal(games[0], action)
 
 
 @kernel
@@ -58,3 +65,20 @@ def settle_move(games: Array, tasks: Array, rewards: Array) -> bool:
 @kernel
 def settle_forfeit(games: Array, side: int, cost: float, rewards: Array) -> None:
     pay_side(games[0].table, side, -cost, rewards)
+
+
+@kernel
+def list_decisions(
+    games: Array, tasks: Array, offsets: Array, out: Any, first: int, payoffs: Array
+) -> int:
+    """Play a round again, filling a row of `out` for each move from `first` on. Return the next."""
+    source, game = games[0].table, local_copy(games[0])
+    rewind(game)
+    while game.table.log_size < source.log_size:
+        move = logged_move(source, game.table.log_size)
+        observe(game, game.table.turn, offsets[0], out.observation[first], out.action_mask[first])
+        out.seat[first], out.action[first] = game.table.turn, action_of(source, move)
+        play(game, move)
+        pay_move(game.table, tasks[0], payoffs)
+        first += 1
+    return first

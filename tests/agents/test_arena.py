@@ -13,7 +13,7 @@ from dominoes_agents import Agent, load_agent
 from dominoes_agents.agent import act_checked
 from dominoes_agents.arena import Arena, MatchError, run_arena
 from dominoes_agents.cli import main
-from dominoes_env import TABLES, DominoesError, Game, read_records
+from dominoes_env import ALL_TABLES, TABLES, DominoesError, Game, read_records
 from helpers import house_rules, on_every_table
 
 EXPRESS, PAIRS = TABLES["express-2"], TABLES["express-pairs"]
@@ -32,7 +32,7 @@ def first(observations, masks):
     return torch.from_numpy(masks).argmax(dim=1)
 
 
-@pytest.mark.parametrize("rules", [*TABLES.values(), *map(house_rules, range(8))], ids=str)
+@pytest.mark.parametrize("rules", [*ALL_TABLES.values(), *map(house_rules, range(8))], ids=str)
 def test_results_are_those_of_the_records(rules):
     arena = Arena(["counter", "random"], rules, 12, seed=4)
     records = records_of(arena)
@@ -211,7 +211,13 @@ def test_ctrl_c_or_a_failure_keeps_what_was_played(folder, error, code):
         ("heavy tips --seed -1", "seed must be"),
         ("heavy tips --report no/r.html", "there is no folder no"),
         ("heavy tips --json kept", "a file of its own"),
-        ("heavy ppo --rule target=50", "train --algorithm ppo .* --rule target=50"),
+        ("heavy ppo --rule max_pip=7", "max_pip changes .*--table draw-2 --rule max_pip=7"),
+        ("heavy greedy", "draw-2 has no count_ends"),
+        ("heavy tips --table fives-5", "--table must be one of"),
+        ("heavy tips --table fives-2 --teams", "give --table, or --variant"),
+        ("heavy tips --table draw-2 --rule capicua=25", "cannot go with a spinner"),
+        ("heavy ppo,greedy", "written once each as ,name=value, not 'greedy'"),
+        ("heavy ppo,gredy=false", "ppo has no option 'gredy'"),
     ],
 )
 def test_bad_input_is_named_and_touches_no_file(folder, arguments, message):

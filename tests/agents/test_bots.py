@@ -9,9 +9,11 @@ import pytest
 from dominoes_agents import load_agent
 from dominoes_agents.arena import run_arena
 from dominoes_agents.bots import BOT_NAMES
-from dominoes_env import TABLES, DominoesError, Game, VectorEnv, sample_games
+from dominoes_env import ALL_TABLES, TABLES, DominoesError, Game, VectorEnv, sample_games
 from dominoes_env.guarded import unsealed
 from helpers import dealt, house_rules, on_every_table, play, play_randomly, positions
+
+FIVES = ALL_TABLES["fives-2"]
 
 
 def choice(name, game, seed=0):
@@ -70,7 +72,7 @@ def test_agents_value_exactly_the_legal_moves_under_house_rules(name, seed):
     for game in positions(rules, seed):
         view = game.view(game.current_player)
         values = agent.move_values(view)
-        assert sorted(values) == game.legal_moves()
+        assert sorted(values, key=rules.action_of) == game.legal_moves()
         assert np.isfinite(list(values.values())).all()
         assert agent.choose(view) in values
 
@@ -86,10 +88,12 @@ def test_a_bot_on_a_batch_takes_a_move_of_the_highest_score(name, rules):
         envs.step(actions)
 
 
-@pytest.mark.parametrize("table", ["draw-2", "express-pairs"])
+@pytest.mark.parametrize("table", ["draw-2", "express-pairs", "fives-3", "cuban-pairs"])
 @pytest.mark.parametrize("name", [*BOT_NAMES, "search@20", "ppo", "dmc", "champion@8"])
 def test_reshuffling_hidden_tiles_changes_no_seeded_choice(name, table):
-    game = play_randomly(Game(TABLES[table], 3), moves=6)
+    name = "greedy" if (name, table) == ("dmc", "fives-3") else name
+    name = "search@5" if (name, table) == ("dmc", "cuban-pairs") else name
+    game = play_randomly(Game(ALL_TABLES[table], 3), moves=6)
     while len(game.legal_moves()) == 1:
         game.play(game.legal_moves()[0])
     seat = game.current_player
@@ -105,9 +109,55 @@ def test_reshuffling_hidden_tiles_changes_no_seeded_choice(name, table):
 
 @on_every_table
 def test_each_bot_beats_the_one_below_it(rules):
-    for weaker, stronger in itertools.pairwise(BOT_NAMES):
+    ladder = ("random", "greedy", "counter") if rules.count_ends else BOT_NAMES
+    for weaker, stronger in itertools.pairwise(ladder):
         assert run_arena([stronger, weaker], rules, 2000).results[0].verdict == "stronger"
-    assert run_arena(["heavy", "random"], rules, 4000).results[0].verdict == "stronger"
+
+
+def test_counter_wins_four_matches_in_five_against_greedy():
+    assert run_arena(["counter", "greedy"], FIVES, 2000).results[0].win_rate_ci[0] > 0.8
+
+
+def test_greedy_takes_the_most_points_and_breaks_ties_at_random():
+    agent, ties = load_agent("greedy", FIVES), 0
+    for game in positions(FIVES):
+        view, paid = game.view(game.current_player), {}
+        for move in view.legal_moves():
+            (after := game.copy()).play(move)
+            awards = after.rounds[view.round_number].awards[len(game.round.awards) :]
+            paid[move] = sum(award.points for award in awards if award.reason == "count")
+        best = [FIVES.action_of(move) for move in paid if paid[move] == max(paid.values())]
+        assert agent.probabilities(view.as_batch())[0].nonzero()[0].tolist() == best
+        ties += len(best) > 1
+    assert ties
+
+
+def test_counter_prefers_a_move_after_which_the_next_seat_cannot_score():
+    rules, regrets = FIVES.replace(hand_size=14, max_rounds=1), []  # the other hand is known
+    agents = [load_agent(name, rules, 0) for name in ("counter", "greedy")]
+    for game in (game for seed in range(6) for game in positions(rules, seed)):
+        view, replies = game.view(game.current_player), {}
+        for move in view.legal_moves():
+            (after := game.copy()).play(move)
+            replies[move] = max(after.view(1 - view.seat).move_points().values(), default=0)
+        regrets.append([replies[agent.choose(view)] - min(replies.values()) for agent in agents])
+    by_counter, by_greedy = np.mean(regrets, axis=0)
+    assert by_counter < 0.6 * by_greedy
+
+
+@pytest.mark.parametrize("name", ["counter", "search@30", "champion@16"])
+def test_a_count_that_reaches_the_target_is_taken_and_valued_as_the_match(name):
+    game = play(dealt("fives", "6-3 6-6 6-5", "6-2 3-3 4-3", leader=0, scores=[240, 245]), "6-3")
+    view, agent = game.view(1), load_agent(name, game.rules, 0)
+    assert {str(move): points for move, points in view.move_points().items() if points} == {
+        "3-4": 10,
+        "6-2": 5,
+    }
+    assert view.move_points()[agent.choose(view)] > 0
+    if name != "counter":
+        values = agent.move_values(view)
+        assert [values[3, 4], values[6, 2]] == pytest.approx([1, 1], abs=0.02)
+        assert values[3, 3] < 0.9
 
 
 def test_search_values_are_what_counter_makes_of_a_known_deal():

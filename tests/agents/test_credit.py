@@ -2,14 +2,14 @@
 
 import numpy as np
 import pytest
+import torch
 
 from dominoes_agents import load_agent
 from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.credit import REWARD_SCALE, lambda_returns
-from dominoes_agents.learning.critic import critic_width
-from dominoes_agents.learning.networks import Scorer
+from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout import Collector
-from dominoes_env import TABLES
+from dominoes_env import ALL_TABLES, TABLES
 from helpers import on_every_table
 
 NAN = float("nan")
@@ -59,9 +59,9 @@ def test_a_seats_last_decision_in_a_rollout_only_lends_its_value():
 
 @on_every_table
 def test_a_matchs_rewards_add_up_to_its_result(rules):
-    collector = Collector(rules, Config(num_envs=32, credit="match"), [None], seed=0)
+    collector = Collector(Learner(rules, Config(num_envs=32, credit="match")), [None], seed=0)
     totals, finished = collector._chances - 1 / rules.num_sides, 0
-    for _ in range(500):
+    for _ in range(700):
         rewards, ends = collector.step(collector.envs.sample_actions())
         totals += rewards / REWARD_SCALE
         won = collector.batch.rewards[ends] > 0
@@ -72,8 +72,23 @@ def test_a_matchs_rewards_add_up_to_its_result(rules):
 
 def test_only_the_learners_decisions_are_collected_and_they_carry_its_losses():
     rules, config = TABLES["express-pairs"], Config(num_envs=128)
-    collector = Collector(rules, config, [load_agent("counter", rules, 0)], seed=0)
-    critic = Scorer(critic_width(rules, "hands"), [2])
-    experience = collector.collect(lambda _, masks: masks / masks.sum(1, keepdims=True), critic, 1)
+    collector = Collector(Learner(rules, config), [load_agent("counter", rules, 0)], seed=0)
+    experience = collector.collect(lambda _, masks: masks / masks.sum(1, keepdim=True))
     assert 0.4 < len(experience.actions) / (128 * config.rollout_steps) < 0.55
     assert experience.returns.mean() < -0.15  # random play loses to counter
+
+
+@pytest.mark.parametrize("table", ["draw-3", "fives-2"])
+def test_a_minibatch_is_scored_from_the_rows_of_its_own_decisions(table):
+    learner = Learner(ALL_TABLES[table], Config(num_envs=16, minibatches=3, epochs=2))
+    experience = Collector(learner, [None], seed=0).collect()
+    batches = list(experience.minibatches())
+    assert (len(batches), sum(map(len, batches))) == (6, 2 * len(experience))
+    for batch in batches:
+        afresh = learner.network(
+            learner.policy.encoder(batch.observations, batch.masks), batch.masks
+        )
+        torch.testing.assert_close(learner.scores(batch), afresh)
+        torch.testing.assert_close(learner.taken_scores(batch), batch.taken(afresh))
+        torch.testing.assert_close(batch.behaviour, afresh.softmax(dim=1))
+        torch.testing.assert_close(batch.values, learner.critic(batch.critic_inputs))

@@ -1,6 +1,8 @@
 """The networks' inputs, and the shipped agents."""
 
+import re
 import typing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,7 +16,16 @@ from dominoes_agents.learning.config import Inputs, find_config, read_config
 from dominoes_agents.learning.encoder import MoveEncoder
 from dominoes_agents.learning.policy import WEIGHTS
 from dominoes_agents.search.beliefs import likely_deals
-from dominoes_env import TABLES, DominoesError, Game, Rules, VectorEnv, Views, sample_games
+from dominoes_env import (
+    ALL_TABLES,
+    TABLES,
+    DominoesError,
+    Game,
+    Rules,
+    VectorEnv,
+    Views,
+    sample_games,
+)
 from helpers import dealt, house_rules, on_every_table, play, play_randomly
 
 MAIN_TABLES = ["draw-2", "express-2", "express-pairs"]
@@ -28,7 +39,7 @@ def mid_game(rules, steps=5):
     return envs, batch
 
 
-@pytest.mark.parametrize("rules", [*TABLES.values(), *map(house_rules, range(9))], ids=str)
+@pytest.mark.parametrize("rules", [*ALL_TABLES.values(), *map(house_rules, range(9))], ids=str)
 def test_every_feature_is_written_and_none_past_its_row(rules, monkeypatch):
     envs, batch = mid_game(rules)
     buffers = []
@@ -61,6 +72,46 @@ def test_swapping_two_suits_changes_only_the_features_about_pips():
     assert (before != after).sum() == 6
 
 
+def test_columns_hold_what_their_names_say():
+    game = play(dealt("fives", "5-5 4-1 4-4 3-0", "5-4 5-0 6-6 6-1", leader=0), "5-5 5-4")
+    view, encoder = game.view(0), MoveEncoder(game.rules, "whole")
+    [plain_four, double_four] = encoder(*view.as_batch().observe()).tolist()
+    assert list(map(str, view.legal_moves())) == ["4-1", "4-4"]
+    expected = {
+        "points": 0,
+        "count": 18 / 8 - 1,
+        "count_remainder[3]": 1,
+        "double_ends[0]": 0.5,
+        "is_double": 1,
+        "tiles_kept": 2 / 3 - 1,
+        "we_lead": 1,
+        "hand_size[1]": 0,
+        "leads[1]": 0,
+        "score[0]": 4 / 50 - 1,
+        "suit_pips[0]": 4 / 3 - 1,
+        "suit_pips[1]": 5 / 3 - 1,
+        "ends[1]": 1.5,
+        "laid[0, 1]": 0.5,
+        "left_open[1, 0]": 1,
+        "spinner[1]": 1,
+        "double_laid[1, 0]": 1,
+        "tile_laid[1][0, 1]": 1,
+        "tile_laid[0][0, 1]": 0,
+    }
+    named = dict(zip(encoder.columns, double_four, strict=True))
+    assert {name: named[name] for name in expected} == pytest.approx(expected)
+    assert dict(zip(encoder.columns, plain_four, strict=True))["count"] == 11 / 8 - 1
+
+
+def test_the_docs_explain_every_column():
+    page = (Path(__file__).parents[2] / "docs" / "networks.md").read_text(encoding="utf-8")
+    table = page.split("## The built-in encoder")[1].split("\n## ")[0]
+    documented = re.findall(r"`(\w+)(?:\[[^`]*)?`", "".join(re.findall(r"^\|[^|]*", table, re.M)))
+    columns = MoveEncoder(ALL_TABLES["fives-pairs"], "whole").columns
+    assert len(set(columns)) == len(columns)
+    assert documented == list(dict.fromkeys(name.split("[")[0] for name in columns))
+
+
 def test_the_seat_critic_sees_no_hidden_tile_and_the_other_does():
     game = play_randomly(Game(TABLES["draw-3"], 0), moves=4)
     [twin] = sample_games(game.view(game.current_player), seed=0)
@@ -84,7 +135,7 @@ def test_shipped_dmc_beats_counter(table):
 
 def test_shipped_weights_are_small_and_come_with_their_configs():
     paths = list(WEIGHTS.glob("*.safetensors"))
-    assert len(paths) == len(TABLES) + len(MAIN_TABLES)
+    assert len(paths) == len(ALL_TABLES) + len(MAIN_TABLES)
     assert sum(path.stat().st_size for path in paths) < 10_000_000
     for path in paths:
         header, (config, rules) = read_checkpoint(path)[0], read_config(find_config(path.stem))
@@ -128,7 +179,7 @@ def test_weighted_deals_lie_nearer_the_truth():
         right = np.bitwise_count(deals["hands"] & envs.games["hands"][:, None]).sum(axis=2)
         return (right * weights).sum(axis=1).mean()
 
-    assert tiles_placed_rightly(policy.policy) > tiles_placed_rightly(None) + 0.3
+    assert tiles_placed_rightly(policy) > tiles_placed_rightly(None) + 0.3
 
 
 @pytest.mark.parametrize("table", ["draw-pairs", "express-3"])

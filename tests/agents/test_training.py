@@ -1,6 +1,8 @@
 """Training runs: their settings, folders, checkpoints and ways of stopping."""
 
+import csv
 import dataclasses
+import json
 import os
 import pickle
 import subprocess
@@ -22,7 +24,7 @@ from dominoes_agents.learning import checkpoints, cluster, train
 from dominoes_agents.learning.checkpoints import read_checkpoint
 from dominoes_agents.learning.config import Config, format_config, read_config
 from dominoes_agents.learning.learner import Learner
-from dominoes_env import TABLES, DominoesError, Rules
+from dominoes_env import ALL_TABLES, TABLES, DominoesError, Rules
 from helpers import contents, house_rules
 from training_helpers import SMALL_OPTIONS, TRAIN_PY, small, steps_of, torchrun, weights
 
@@ -78,6 +80,13 @@ def test_the_command_overrides_a_config_and_fills_a_run_folder(capsys):
     assert Rules.preset(**rules) == TABLES["express-3"]
     assert (run / "curve.png").read_bytes().startswith(b"\x89PNG")
     assert len(list(run.glob("snapshots/*.safetensors"))) == 2
+    with (run / "curve.csv").open() as file:
+        *_, last = csv.DictReader(file)
+    [point] = read_checkpoint(run / "checkpoint.safetensors")[0].curve[-1:]
+    assert (int(last["steps"]), last["opponent"]) == (point["steps"], "counter")
+    assert [float(last[f"win_rate{end}"]) for end in ("", "_low", "_high")] == point["wins"][
+        "counter"
+    ]
     board = EventAccumulator(str(run / "tensorboard")).Reload()
     assert board.Scalars("win_rate/counter")[-1].step == steps_of(run) >= 5000
     assert "trained  counter" in capsys.readouterr().out
@@ -88,7 +97,8 @@ def test_help_explains_every_field(capsys, monkeypatch):
     with pytest.raises(SystemExit):
         main(["train", "--help"])
     text = capsys.readouterr().out
-    assert all(f"--{field.name.replace('_', '-')} " in text for field in dataclasses.fields(Config))
+    names = [field.name for field in dataclasses.fields(Config) if "_options" not in field.name]
+    assert all(f"--{name.replace('_', '-')} " in text for name in names)
     assert "Gradients are clipped" in text
 
 
@@ -102,7 +112,7 @@ def test_help_explains_every_field(capsys, monkeypatch):
         ("num_envs = 0", "num_envs"),
         ("num_envs = 4000000", "at most"),
         ("minutes = 1\nsteps = 1", "not both"),
-        ("format = 2", "format 2 is unknown"),
+        ("format = 3", "format 3 is unknown"),
         ("steps = ", "not UTF-8 TOML"),
         pytest.param("steps = " + "[" * 5000, "nested far deeper", id="deep"),
         pytest.param("steps = " + "9" * 5000, "bad.toml: .*digits", id="long"),
@@ -245,6 +255,22 @@ def test_the_process_group_has_a_backend_for_cpu_tensors(monkeypatch, device, nc
         library.init_process_group.assert_called_once_with(backend)
 
 
+def test_a_released_table_is_stored_as_the_release_stored_it_and_a_new_one_in_format_2():
+    stored = Path(__file__).parents[1] / "stored" / "run-1"
+    config, rules = read_config(stored / "config.toml")
+    assert format_config(config, Rules.preset(**rules)) == (stored / "config.toml").read_text()
+
+    def metadata(path):
+        with safetensors.safe_open(path, "pt") as file:
+            return file.metadata()["format"], list(json.loads(file.metadata()["header"]))
+
+    Learner(TABLES["draw-pairs"], config).save_policy(Path("old"))
+    assert metadata("old") == metadata(stored / "policy.safetensors")
+    train(ALL_TABLES["fives-2"], small(steps=1), "run")
+    assert Path("run/config.toml").read_text().startswith("format = 2\n")
+    assert metadata("run/policy.safetensors") == ("2", [*metadata("old")[1], "encoder"])
+
+
 def test_a_run_can_guide_champion_and_a_path_is_never_a_built_in_name():
     train(EXPRESS, small(steps=1), "ppo")
     for agent in (load_agent(Path("ppo"), EXPRESS), load_agent("champion@4=./ppo", EXPRESS)):
@@ -290,7 +316,7 @@ def flip_last_byte(content):
         (lambda content: pickle.dumps({"weight": [1.0]}), "not a safetensors file"),
         (lambda content: safetensors.torch.save({"a": torch.ones(1)}), "not a dominoes-rl"),
         (lambda content: content.replace(b'"format":"1"', b'"format":"7"'), "format 7"),
-        (lambda content: content, "trained for express-2, not for draw-2"),
+        (lambda content: content, "trained for express-2, not for draw-3: players changes"),
     ],
 )
 def test_a_damaged_or_foreign_checkpoint_is_named(damage, message):
@@ -298,7 +324,7 @@ def test_a_damaged_or_foreign_checkpoint_is_named(damage, message):
     Learner(EXPRESS, Config()).save_policy(path)
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(DominoesError, match=message):
-        load_agent(path, TABLES["draw-2"])
+        load_agent(path, TABLES["draw-3"])
 
 
 def test_a_torch_save_file_is_refused_with_what_is_expected():

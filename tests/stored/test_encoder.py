@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from dominoes_agents.learning.critic import critic_features
-from dominoes_agents.learning.encoder import ENCODERS
-from dominoes_env import TABLES, VectorEnv
+from dominoes_agents.learning.encoder import MoveEncoder
+from dominoes_env import ALL_TABLES, TABLES, VectorEnv
 
-RULES = {**TABLES, "double-nine": TABLES["draw-3"].replace(max_pip=9, hand_size=10)}
+RULES = {**ALL_TABLES, "double-nine": TABLES["draw-3"].replace(max_pip=9, hand_size=10)}
 PINNED = [
     (int(path.stem.split("-")[1]), name, expected)
     for path in sorted(Path(__file__).parent.glob("encoder-*.json"))
@@ -22,9 +22,10 @@ PINNED = [
 def digests(version, rules):
     """Of the policy's inputs and of the critic's, over some random play."""
     envs, policy, critic = VectorEnv(rules, 32, seed=7), hashlib.sha256(), hashlib.sha256()
-    batch, encode = envs.reset(), ENCODERS[version](rules, "whole")
+    batch, encode = envs.reset(), MoveEncoder(rules, "whole")
+    assert encode.version == version
     for _ in range(40):
-        policy.update(encode(batch.observation, batch.action_mask).round(4).tobytes())
+        policy.update(encode(batch.observation, batch.action_mask).numpy().round(4).tobytes())
         critic.update(critic_features(rules, "hands", envs.games, np.arange(32)).round(4).tobytes())
         envs.step(envs.sample_actions())
     return [policy.hexdigest()[:12], critic.hexdigest()[:12]]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dominoes_agents.driver import NO_MOVE, can_go_on, next_move
-from dominoes_agents.one_seat.pools import IDLE_ACTION, draw_seats
+from dominoes_agents.one_seat.pools import draw_seats
 from dominoes_env import Array
 from dominoes_env.engine.api import (
     GameState,
@@ -20,6 +20,7 @@ from dominoes_env.engine.api import (
     play,
     start_match,
 )
+from dominoes_env.parallel import IDLE_ACTION
 from dominoes_env.rules import MOST_PLAYERS
 
 EPISODE = np.dtype(

@@ -26,8 +26,6 @@ from dominoes_env.engine.api import (
 from dominoes_env.errors import flag, whole_number
 from dominoes_env.guarded import Guarded, sealed
 
-IDLE_ACTION = 0
-"""The one action that the mask shows once the episode is over, since trainers need one."""
 _ANY_SEAT = -1
 # The learner's seat, if it is fixed, and the pools' sizes. Partners are numbered after opponents.
 _CHOICES = np.dtype([("seat", np.int64), ("opponents", np.int64), ("partners", np.int64)])

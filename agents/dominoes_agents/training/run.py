@@ -91,6 +91,14 @@ def _evaluate(learner: Learner) -> None:
     learner.curve.append({"steps": learner.steps, "seconds": learner.seconds, "wins": wins})
 
 
+def _has_not_diverged(learner: Learner, collector: Collector) -> bool:
+    try:
+        learner.check_health(collector.batch.observation, collector.batch.action_mask)
+    except DominoesError as error:  # a user's network that raises still has good weights
+        return not isinstance(error, DivergedError)
+    return True
+
+
 @contextlib.contextmanager
 def _saved_if_stopped(folder: RunFolder, collector: Collector) -> Iterator[None]:
     """Whatever ends a run early, what it has learnt is kept, unless it has diverged."""
@@ -99,9 +107,9 @@ def _saved_if_stopped(folder: RunFolder, collector: Collector) -> Iterator[None]
     except DivergedError:
         raise
     except BaseException:
-        with uninterrupted(), contextlib.suppress(DominoesError):
-            folder.learner.check_health(collector.batch.observation, collector.batch.action_mask)
-            folder.checkpoint()
+        with uninterrupted():
+            if _has_not_diverged(folder.learner, collector):
+                folder.checkpoint()
         raise
 
 
