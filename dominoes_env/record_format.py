@@ -146,6 +146,8 @@ def check_round(
         )
     for number, (entry, award) in enumerate(_awards_beside(written, played), start=1):
         with at(f"{place}, award {number}"):
+            if isinstance(entry, dict) and "reason" in entry:
+                entry = entry | {"reason": fold(entry["reason"])}
             require("it", entry, award and award._asdict())
     with at(place):
         for name in ("end", "winner", "points"):
