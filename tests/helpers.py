@@ -14,9 +14,10 @@ import numpy as np
 import pytest
 from gymnasium import Space
 
-from dominoes_env import TABLES, Game, Rules
+from dominoes_env import ALL_TABLES, TABLES, Game, Rules
 
-on_every_table = pytest.mark.parametrize("rules", TABLES.values(), ids=TABLES)
+on_every_table = pytest.mark.parametrize("rules", ALL_TABLES.values(), ids=ALL_TABLES)
+on_the_first_tables = pytest.mark.parametrize("rules", TABLES.values(), ids=TABLES)
 on_unix = pytest.mark.skipif(os.name != "posix", reason="needs Unix")
 
 
@@ -87,7 +88,31 @@ def house_rules(seed: int, **fixed) -> Rules:
         "next_leader": rng.choice(["next_seat", "winner", "highest_double"]),
         "max_rounds": rng.randint(1, 4),
     }
+    # A stream of their own, so that the draws above stay as they are.
+    rng = random.Random(f"later rules {seed}")
+    fields |= {
+        "blocked": rng.choice([fields["blocked"]] * 2 + ["lightest_seat", "blocker"]),
+        "count_ends": rng.random() < 0.5,
+        "round_to": rng.choice([1, 1, 5, rng.randint(2, 10)]),
+        "capicua": rng.choice([0, 1, 25, 25, 1000]),
+        "all_pass": rng.choice([0, 0, 0, 2, 25, 1000]),
+    }
+    if fixed.get("capicua"):
+        fields["spinner"] = False
+    if (fields | fixed)["spinner"]:
+        fields["capicua"] = 0
     return Rules.preset(**(fields | fixed))
+
+
+MIXES = {
+    "muggins": Rules.preset("fives", 3, spinner=False, capicua=20, all_pass=10, target=100),
+    "bonuses": Rules.preset("latin", blocked="blocker", capicua=25, all_pass=25, round_to=10),
+    "counted-cuban": Rules.preset("cuban", count_ends=True, spinner=True, all_pass=30),
+}
+"""Whole matches under the rules that no standard table has, or has together."""
+on_every_table_and_mix = pytest.mark.parametrize(
+    "rules", (ALL_TABLES | MIXES).values(), ids=ALL_TABLES | MIXES
+)
 
 
 def positions(rules: Rules, seed: int = 0) -> Iterator[Game]:

@@ -1,10 +1,13 @@
 """The rules once more, plainly and slowly, sharing no code with the engine.
 
 Tiles are `(high, low)` and moves are `(touching, left_open)`. The layout has real arms.
+Under `count_ends`, a move on a double is `(touching, left_open, ON_DOUBLE)`.
 """
 
 import random
 from typing import NamedTuple
+
+ON_DOUBLE = "@"
 
 
 class Happening(NamedTuple):
@@ -16,57 +19,82 @@ class Happening(NamedTuple):
 
 
 def tile_of(move):
-    return max(move), min(move)
+    return max(move[:2]), min(move[:2])
 
 
 def pips(tiles):
     return sum(high + low for high, low in tiles)
 
 
-class Layout:
-    """The tiles on the table, of which only the pip at the end of each arm matters."""
+def plain(move):
+    """An engine's move or tile as it is written here."""
+    return (*move, ON_DOUBLE) if getattr(move, "on_double", False) else move and tuple(move)
 
-    def __init__(self, has_spinner):
-        self.has_spinner = has_spinner
+
+def text_of(move):
+    return f"{move[0]}-{move[1]}" + f"@{move[0]}-{move[0]}" * (ON_DOUBLE in move)
+
+
+class End(NamedTuple):
+    pip: int
+    kind: str
+    """Either "plain", or a side of a double: a "long" or a "cross" one."""
+
+
+class Layout:
+    """The tiles on the table, of which only the end of each arm matters."""
+
+    def __init__(self, rules):
+        self.rules = rules
         self.arms = {}
         self.spinner = None
-        self.bare_long_sides = set()
-        # Where several arms fit, any will do: the engine claims that the choice cannot matter.
         self.rng = random.Random(0)
 
     def open_pips(self):
-        return frozenset(self.arms.values())
+        return frozenset(end.pip for end in self.arms.values())
+
+    def pips_at(self, kind):
+        return [end.pip for end in self.arms.values() if end.kind == kind]
 
     def all_ends(self):
         """The arms, and the spinner's cross arms even while they are still shut."""
-        return sorted([*self.arms.values(), *[self.spinner] * (2 if self.bare_long_sides else 0)])
+        shut = self.spinner is not None and "up" not in self.arms
+        return [*self.arms.values(), *[End(self.spinner, "cross")] * (2 if shut else 0)]
 
-    def lay(self, touching, left_open):
+    def count(self):
+        return sum(self.pips_at("plain")) + sum(2 * pip for pip in set(self.pips_at("long")))
+
+    def move_on(self, end, left_open):
+        named = self.rules.count_ends and end.kind != "plain"
+        return (end.pip, left_open, ON_DOUBLE) if named else (end.pip, left_open)
+
+    def lay(self, move):
+        touching, left_open = move[:2]
+        kind = "long" if touching == left_open else "plain"
         if self.arms:
-            arm = self.rng.choice([arm for arm, pip in self.arms.items() if pip == touching])
-            self.arms[arm] = left_open
-            free_sides = {arm}
-            if self.bare_long_sides == {arm}:
-                self.arms["up"] = self.arms["down"] = self.spinner
-            self.bare_long_sides.discard(arm)
+            fits = [arm for arm, end in self.arms.items() if self.move_on(end, left_open) == move]
+            # Where several arms fit, any will do: the engine claims that the choice cannot matter.
+            self.arms[self.rng.choice(fits)] = End(left_open, kind)
         else:
-            self.arms = {"left": touching, "right": left_open}
-            free_sides = {"left", "right"}
-        if self.has_spinner and self.spinner is None and touching == left_open:
-            self.spinner, self.bare_long_sides = touching, free_sides
+            self.arms = {"left": End(touching, kind), "right": End(left_open, kind)}
+        if self.rules.spinner and self.spinner is None and touching == left_open:
+            self.spinner = touching
+        if self.spinner not in (None, *self.pips_at("long")) and "up" not in self.arms:
+            self.arms["up"] = self.arms["down"] = End(self.spinner, "cross")
 
 
 class ReferenceRound:
     """One round from a given deal. With no `leader`, the highest double leads."""
 
-    def __init__(self, rules, hands, boneyard, leader=None):
+    def __init__(self, rules, hands, boneyard, leader=None, scores=None):
         self.rules = rules
+        self.scores = list(scores or [0] * (2 if rules.teams else rules.players))
         self.hands = [[tuple(tile) for tile in hand] for hand in hands]
         self.boneyard = [tuple(tile) for tile in boneyard]
-        self.layout = Layout(rules.spinner)
+        self.layout = Layout(rules)
         self.events, self.awards = [], []
         self.end = self.winning_seat = self.forced_tile = None
-        self.points = 0
+        self.points, self.tied = 0, False
         self.leader = self.turn = self._find_leader() if leader is None else leader
 
     def side_of(self, seat):
@@ -75,6 +103,11 @@ class ReferenceRound:
     @property
     def winner(self):
         return None if self.winning_seat is None else self.side_of(self.winning_seat)
+
+    def earned(self):
+        """By side, in this round."""
+        sides = range(len(self.scores))
+        return [sum(award[1] for award in self.awards if award[0] == side) for side in sides]
 
     def _held(self):
         return [tile for hand in self.hands for tile in hand]
@@ -106,44 +139,92 @@ class ReferenceRound:
         if not self.layout.arms:
             return [self.forced_tile] if self.forced_tile else sorted(hand)
         both_ways = {move for tile in hand for move in (tile, tile[::-1])}
-        return sorted(move for move in both_ways if move[0] in self.layout.open_pips())
+        moves = {
+            self.layout.move_on(end, left_open)
+            for end in self.layout.arms.values()
+            for touching, left_open in both_ways
+            if touching == end.pip
+        }
+        return sorted(moves, key=lambda move: (ON_DOUBLE in move, move))
+
+    def count_points(self, move):
+        """What the count would pay for a move."""
+        after = Layout(self.rules)
+        after.arms, after.spinner = dict(self.layout.arms), self.layout.spinner
+        after.lay(move)
+        return after.count() if self.rules.count_ends and after.count() % 5 == 0 else 0
+
+    def _pay(self, seat, points, reason):
+        self.scores[self.side_of(seat)] += points
+        self.awards.append((self.side_of(seat), points, reason, len(self.events) - 1))
+
+    def _wins_at_once(self, seat):
+        if self.scores[self.side_of(seat)] >= self.rules.target:
+            self.end, self.winning_seat = "target", seat
+        return self.end == "target"
 
     def play(self, move):
         assert move in self.legal_moves()
-        self._note(self.turn, "play", move)
-        self.hands[self.turn].remove(tile_of(move))
-        self.layout.lay(*move)
-        if not self.hands[self.turn]:
-            self._finish("out", self.turn)
-            return
+        mover, tile, counted = self.turn, tile_of(move), self.count_points(move)
+        fits_both_ends = tile[0] != tile[1] and self.layout.open_pips() == set(tile)
+        self._note(mover, "play", move)
+        self.hands[mover].remove(tile)
+        self.layout.lay(move)
+        if counted:
+            self._pay(mover, counted, "count")
+        if not self.hands[mover]:
+            self._finish("out", mover)
+            if self.rules.capicua and fits_both_ends:
+                self.points += self.rules.capicua
+                self._pay(mover, self.rules.capicua, "capicua")
+        elif not self._wins_at_once(mover):
+            self._pass_the_turn(mover)
+
+    def _pass_the_turn(self, mover):
         for _ in range(self.rules.players):
             self.turn = (self.turn + 1) % self.rules.players
             while self.rules.drawing and self.boneyard and not self.legal_moves():
                 self._draw(self.turn)
             if self.legal_moves():
+                if self.turn == mover and self.rules.all_pass:
+                    self._pay(mover, self.rules.all_pass, "all_pass")
+                    self._wins_at_once(mover)
                 return
             self._note(self.turn, "pass")
-        self._finish("blocked", self._block_winner())
+        self._finish("blocked", self._block_winner(mover))
 
     def _side_pips(self, side):
         return sum(pips(hand) for seat, hand in enumerate(self.hands) if self.side_of(seat) == side)
 
-    def _block_winner(self):
+    def _block_winner(self, blocker):
         if self.rules.blocked == "nobody":
             return None
+        if self.rules.blocked == "blocker":
+            following = (blocker + 1) % self.rules.players
+            return following if pips(self.hands[following]) < pips(self.hands[blocker]) else blocker
         seats = [(self.leader + step) % self.rules.players for step in range(self.rules.players)]
-        fewest = min(self._side_pips(self.side_of(seat)) for seat in seats)
-        lightest = [seat for seat in seats if self._side_pips(self.side_of(seat)) == fewest]
-        tied = len({self.side_of(seat) for seat in lightest}) > 1
-        return None if tied and self.rules.tie == "nobody" else lightest[0]
+        if self.rules.blocked == "lightest_seat":
+            weights = {seat: pips(self.hands[seat]) for seat in seats}
+        else:
+            weights = {seat: self._side_pips(self.side_of(seat)) for seat in seats}
+        lightest = [seat for seat in seats if weights[seat] == min(weights.values())]
+        self.tied = len({self.side_of(seat) for seat in lightest}) > 1
+        if self.tied and self.rules.tie == "nobody":
+            return None
+        with_leader = [seat for seat in lightest if self.side_of(seat) == self.side_of(self.leader)]
+        return (with_leader or lightest)[0]
 
     def _finish(self, end, winning_seat):
         self.end, self.winning_seat = end, winning_seat
         if winning_seat is not None:
-            self.points = pips(self._held())
+            won = pips(self._held())
             if not (self.rules.teams and self.rules.partner_pips):
-                self.points -= self._side_pips(self.winner)
-            self.awards.append((self.winner, self.points, end, len(self.events) - 1))
+                won -= self._side_pips(self.winner)
+            over = won % self.rules.round_to
+            self.points = (
+                won - over + (self.rules.round_to if 2 * over >= self.rules.round_to else 0)
+            )
+            self._pay(winning_seat, self.points, end)
 
 
 class ReferenceMatch:
@@ -178,9 +259,9 @@ class ReferenceMatch:
         return (self.round.leader + 1) % self.rules.players
 
     def deal(self, hands, boneyard, lot):
-        self.rounds.append(ReferenceRound(self.rules, hands, boneyard, self._leader(lot)))
+        leader = self._leader(lot)
+        self.rounds.append(ReferenceRound(self.rules, hands, boneyard, leader, self.scores))
 
     def play(self, move):
         self.round.play(move)
-        if self.round.winner is not None:
-            self.scores[self.round.winner] += self.round.points
+        self.scores = list(self.round.scores)

@@ -1,6 +1,6 @@
 """Each part of the observation, worked out afresh from a reference match's events."""
 
-from reference import tile_of
+from reference import ON_DOUBLE, tile_of
 
 
 def _most_tiles_held(events, seat, suit):
@@ -23,7 +23,10 @@ def _history(events, seat, players):
     rows = []
     for event in events:
         kind = {"play": 1, "draw": 2, "pass": 3}[event.kind]
-        rows.append([kind, (event.seat - seat) % players, *(event.piece if kind == 1 else (0, 0))])
+        halves = event.piece[:2] if kind == 1 else (0, 0)
+        if kind == 1 and ON_DOUBLE in event.piece:
+            kind = 4
+        rows.append([kind, (event.seat - seat) % players, *halves])
     return rows
 
 
@@ -40,10 +43,18 @@ def expected_parts(match, seat):
     opened += [(play.seat, play.piece[0]) for play in plays[:1]]
     bounds = [[_most_tiles_held(played.events, other, suit) for suit in suits] for other in seats]
     forced = played.forced_tile if plays else None
-    return {
+    ends = played.layout.all_ends()
+    counting = {
+        "double_ends": [
+            sum(end.pip == suit and end.kind != "plain" for end in ends) for suit in suits
+        ],
+        "counting_doubles": [suit in played.layout.pips_at("long") for suit in suits],
+        "count": [played.layout.count()],
+    }
+    return (counting if rules.count_ends else {}) | {
         "hand": [tile in played.hands[seat] for tile in tiles],
         "laid": [[tile in own for tile in tiles] for own in laid],
-        "ends": [played.layout.all_ends().count(suit) for suit in suits],
+        "ends": [sum(end.pip == suit for end in ends) for suit in suits],
         "spinner": [suit == played.layout.spinner for suit in suits],
         "absent_doubles": [
             forced is not None and (forced[0] != forced[1] or suit > forced[0]) for suit in suits

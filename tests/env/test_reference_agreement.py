@@ -1,26 +1,37 @@
 """The engine against the plain reference, move by move."""
 
 import random
-from collections import Counter
+from dataclasses import asdict
 
 import numpy as np
 import pytest
 
-from dominoes_env import Game, Layout, Rules
-from helpers import house_rules, on_every_table
-from reference import ReferenceMatch
+from dominoes_env import ALL_TABLES, Game, Layout, Rules, raw_env
+from helpers import MIXES, house_rules, on_every_table_and_mix
+from reference import ON_DOUBLE, ReferenceMatch, plain, text_of
 from reference_observation import expected_parts
 
-HOUSE_RULES_A_SET = 40
+HOUSE_RULES = 360
 
 
 def assert_same_round(actual, expected):
-    events = [(event.seat, event.kind, event.move or event.tile) for event in actual.events]
+    events = [(event.seat, event.kind, plain(event.move or event.tile)) for event in actual.events]
     assert events == [event[:3] for event in expected.events]
     assert [list(hand) for hand in actual.hands_left] == list(map(sorted, expected.hands))
-    for name in ("leader", "end", "winner", "points"):
+    for name in ("leader", "end", "winner", "points", "tied"):
         assert getattr(actual, name) == getattr(expected, name), name
     assert list(actual.awards) == expected.awards
+    assert list(actual.scores) == expected.scores
+
+
+def assert_same_counts(view, played):
+    assert list(view.earned) == played.earned()
+    assert view.move_points() == {
+        move: played.count_points(plain(move)) for move in view.legal_moves()
+    }
+    if view.rules.count_ends:
+        on_doubles = [end.pip for end in played.layout.all_ends() if end.kind != "plain"]
+        assert (view.count, list(view.double_ends)) == (played.layout.count(), sorted(on_doubles))
 
 
 def assert_same_observation(game, match, seat, layout):
@@ -31,8 +42,9 @@ def assert_same_observation(game, match, seat, layout):
     assert parts == expected
     moves = match.round.legal_moves() if seat == match.round.turn else []
     suits = game.rules.max_pip + 1
-    actions = {touching * suits + left_open for touching, left_open in moves}
-    assert seen["action_mask"].tolist() == [action in actions for action in range(suits**2)]
+    actions = {move[0] * suits + move[1] + suits**2 * (ON_DOUBLE in move) for move in moves}
+    size = suits**2 * (2 if game.rules.count_ends else 1)
+    assert seen["action_mask"].tolist() == [action in actions for action in range(size)]
     return seen
 
 
@@ -57,13 +69,14 @@ def compare_match(rules, seed):
         while not match.round.end:
             assert_same_round(game.round, match.round)
             assert (game.current_player, game.is_over) == (match.round.turn, False)
-            assert game.legal_moves() == match.round.legal_moves()
+            assert list(map(plain, game.legal_moves())) == match.round.legal_moves()
+            assert_same_counts(game.view(match.round.turn), match.round)
             seat = rng.randrange(rules.players)
             assert space.contains(assert_same_observation(game, match, seat, layout))
             assert_inferences_are_true(game.view(seat), match.round)
             move = rng.choice(match.round.legal_moves())
             match.play(move)
-            assert game.play(f"{move[0]}-{move[1]}") == bool(match.round.end)
+            assert game.play(text_of(move)) == bool(match.round.end)
         assert_same_round(game.rounds[len(match.rounds) - 1], match.round)
         ended = game.rounds[len(match.rounds) - 1]
         assert (ended.ends_match, ended.match_winner) == (match.is_over, match.winner)
@@ -74,22 +87,98 @@ def compare_match(rules, seed):
     return match
 
 
-@on_every_table
+@on_every_table_and_mix
 def test_engine_agrees_with_the_reference_on_the_tables(rules):
     for seed in range(2):
         assert compare_match(rules, seed).winner is not None
 
 
-@pytest.mark.parametrize("max_pip", range(1, 10))
-def test_engine_agrees_with_the_reference_under_house_rules(max_pip):
-    ends = Counter()
-    for seed in range(max_pip * HOUSE_RULES_A_SET, (max_pip + 1) * HOUSE_RULES_A_SET):
-        match = compare_match(house_rules(seed, max_pip=max_pip), seed)
-        ends.update(played.end for played in match.rounds)
-    assert ends.keys() == {"out", "blocked"} or max_pip <= 2  # these sets seldom block
+def things_met(match):
+    """The ends, the reasons for awards, the rules that settled a block, and moves on doubles."""
+    met = set()
+    for played in match.rounds:
+        met |= {f"end {played.end}", *(f"award {award[2]}" for award in played.awards)}
+        met |= {"on a double" for event in played.events if ON_DOUBLE in (event.piece or ())}
+        if played.end == "blocked":
+            met.add(f"block {match.rules.blocked}" + f" tie {match.rules.tie}" * played.tied)
+        if played.end == "target":
+            met.add(f"target by {played.awards[-1][2]}")
+    return met
+
+
+def test_engine_agrees_with_the_reference_under_house_rules():
+    met = set()
+    for seed in range(HOUSE_RULES):
+        met |= things_met(compare_match(house_rules(seed), seed))
+    assert met >= {
+        *(f"end {end}" for end in ("out", "blocked", "target")),
+        *(f"award {reason}" for reason in ("count", "all_pass", "out", "blocked", "capicua")),
+        *(f"block {rule}" for rule in ("nobody", "lightest", "lightest_seat", "blocker")),
+        *("target by count", "target by all_pass", "on a double"),
+    }
+
+
+@pytest.mark.parametrize("blocked", ["lightest", "lightest_seat", "blocker"])
+@pytest.mark.parametrize("tie", ["leader", "nobody"])
+def test_engine_agrees_with_the_reference_on_close_blocks_between_pairs(blocked, tie):
+    rules = Rules.preset("cuban", blocked=blocked, tie=tie, max_pip=7, hand_size=2, max_rounds=4)
+    met = set().union(*(things_met(compare_match(rules, seed)) for seed in range(40)))
+    assert f"block {blocked}" + f" tie {tie}" * (blocked != "blocker") in met
+
+
+def margins(rules, gains):
+    """By seat, when the other sides share each gain as a loss."""
+    net = [gain - (sum(gains) - gain) / (len(gains) - 1) for gain in gains]
+    return [net[seat % len(gains)] for seat in range(rules.players)]
+
+
+def winner_of_round(played):
+    if not (played.rules.count_ends or played.rules.all_pass):
+        return played.winner
+    earned = played.earned()
+    return earned.index(max(earned)) if earned.count(max(earned)) == 1 else None
+
+
+def compare_rewards(rules, seed, episode, reward):
+    """Play one episode in both, checking what each step pays and whether it is the last."""
+    env = raw_env(rules, episode=episode, reward=reward)
+    env.reset(seed=seed)
+    match, rng, over = ReferenceMatch(rules), random.Random(seed), False
+    while not over:
+        if not match.rounds or match.round.end:
+            deal = env.game.round
+            match.deal(deal.hands, deal.boneyard, lot=deal.leader)
+        before, move = match.scores, rng.choice(match.round.legal_moves())
+        match.play(move)
+        env.step(text_of(move))
+        over = match.is_over if episode == "match" else bool(match.round.end)
+        winner = match.winner if episode == "match" else winner_of_round(match.round)
+        gains = [
+            score - before[side] if reward == "points" else over and side == winner
+            for side, score in enumerate(match.scores)
+        ]
+        assert list(env.rewards.values()) == pytest.approx(margins(rules, gains), abs=1e-3)
+        cut_short = over and episode == "match" and match.winner is None
+        assert env.last(observe=False)[2:4] == (over and not cut_short, cut_short)
+
+
+@pytest.mark.parametrize("episode", ["match", "round"])
+@pytest.mark.parametrize("reward", ["win", "points"])
+def test_every_step_pays_what_the_reference_earned(episode, reward):
+    tables = [*ALL_TABLES.values(), *MIXES.values()]
+    for seed, rules in enumerate([*tables, *map(house_rules, range(150))]):
+        compare_rewards(rules, seed, episode, reward)
 
 
 def test_generated_house_rules_vary_every_field():
-    generated = [house_rules(seed).to_dict() for seed in range(50)]
-    for field in Rules.preset().to_dict():
+    generated = [asdict(house_rules(seed)) for seed in range(200)]
+    for field in asdict(Rules.preset()):
         assert len({rules[field] for rules in generated}) > 1, field
+    for field, off in {"count_ends": False, "round_to": 1, "capicua": 0, "all_pass": 0}.items():
+        assert 70 < sum(rules[field] == off for rules in generated) < 130, field
+
+
+@pytest.mark.parametrize("fixed", [{"capicua": 5}, {"spinner": True}, {"blocked": "nobody"}])
+def test_generated_house_rules_keep_what_is_fixed(fixed):
+    for seed in range(20):
+        assert asdict(house_rules(seed, **fixed)).items() >= fixed.items()
