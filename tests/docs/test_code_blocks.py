@@ -17,7 +17,7 @@ from dominoes_agents import cli
 from helpers import on_unix
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 OPTIONAL = {"ray", "sb3_contrib", "stable_baselines3", "tensordict", "tianshou", "torchrl"}
 OUTPUTS = {"--out", "--json", "--records", "--record", "--report", "--gif"}
 COMMAND = re.compile(
