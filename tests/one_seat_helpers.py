@@ -48,6 +48,10 @@ def payoffs(game, episode, reward):
     rules = game.rules
     if reward == "points":
         gains = np.array(game.scores, float)
+    elif episode == "round" and (rules.count_ends or rules.all_pass):
+        earned = np.subtract(game.round.scores, game.round.scores_after(0))
+        most = earned == earned.max()
+        gains = most * float(most.sum() == 1)
     else:
         winner = game.winner if episode == "match" else game.round.winner
         gains = np.array([side == winner for side in range(rules.num_sides)], float)

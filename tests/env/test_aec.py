@@ -9,8 +9,8 @@ from pettingzoo.utils.conversions import turn_based_aec_to_parallel
 from scipy import stats
 
 import dominoes_env
-from dominoes_env import TABLES, Game, IllegalMoveError, Rules
-from helpers import on_every_table
+from dominoes_env import ALL_TABLES, TABLES, Game, IllegalMoveError, Rules
+from helpers import house_rules, on_every_table_and_mix
 
 # PettingZoo exempts only its own classic games from its advice against dict observations.
 pytestmark = pytest.mark.filterwarnings("ignore:Observation (is not a NumPy|space for each)")
@@ -28,27 +28,33 @@ def play_out(env):
     return list(returns.values()), set(endings.values())
 
 
-@on_every_table
+@on_every_table_and_mix
 def test_pettingzoo_api_test(rules, capsys):
     api_test(dominoes_env.env(rules), num_cycles=300)
     assert "Passed API test" in capsys.readouterr().out
 
 
-@on_every_table
+@on_every_table_and_mix
 def test_pettingzoo_seed_test(rules):
     seed_test(lambda: dominoes_env.env(rules), num_cycles=100)
 
 
-@on_every_table
+@on_every_table_and_mix
 @pytest.mark.filterwarnings("ignore:.* forfeits")
 def test_pettingzoo_state_test(rules):
     state_test(dominoes_env.env(rules), turn_based_aec_to_parallel(dominoes_env.env(rules)))
 
 
-@pytest.mark.parametrize("variant", ["draw", "express"])
-def test_both_games_are_registered(variant):
+@pytest.mark.parametrize("variant", ["draw", "express", "fives", "latin", "cuban"])
+def test_every_game_is_registered(variant):
     env = pettingzoo.make("aec", f"dominoes/{variant}-v0", players=4, teams=True, target=30)
     assert env.unwrapped.rules == Rules.preset(variant, 4, True, target=30)
+
+
+@pytest.mark.parametrize("table", ["fives-2", "latin-pairs", "cuban-pairs"])
+def test_an_id_alone_gives_the_games_usual_table(table):
+    rules = ALL_TABLES[table]
+    assert pettingzoo.make("aec", f"dominoes/{rules.variant}-v0").unwrapped.rules == rules
 
 
 def test_reset_takes_a_deal_and_ignores_unknown_options():
@@ -121,12 +127,59 @@ def test_a_forfeit_is_zero_sum_and_takes_the_partner_along(teams, shares, episod
     assert play_out(env) == (pytest.approx(cost * np.array(shares)), {(True, False)})
 
 
-@on_every_table
+@on_every_table_and_mix
 def test_no_legal_loss_costs_more_than_a_forfeit(rules):
     env = dominoes_env.env(rules, reward="points")
     for seed in range(3):
         env.reset(seed=seed)
         assert 0 < -min(play_out(env)[0]) <= env.task.forfeit_cost
+
+
+@pytest.mark.parametrize("episode", ["match", "round"])
+def test_no_legal_loss_costs_more_than_a_forfeit_under_house_rules(episode):
+    closest = 0
+    for seed in range(150):
+        envs = dominoes_env.VectorEnv(house_rules(seed), 64, seed, episode=episode, reward="points")
+        envs.reset()
+        returns = np.zeros((64, envs.rules.players))
+        for _ in range(60):
+            batch = envs.step(envs.sample_actions())
+            assert abs(batch.rewards.sum(axis=1)).max() < 1e-3
+            returns += batch.rewards
+            closest = max(closest, -returns.min() / envs.task.forfeit_cost)
+            returns[batch.terminated | batch.truncated] = 0
+    assert 0.9 < closest <= 1
+
+
+def test_points_are_paid_at_the_step_that_earns_them():
+    env = dominoes_env.raw_env("fives", hand_size=3, reward="points")
+    env.reset(
+        seed=0, options={"hands": [["4-1", "4-4", "6-6"], ["1-1", "4-3", "6-5"]], "leader": 0}
+    )
+    paid = []
+    for move in ("4-1", "1-1", "4-4", "4-3@4-4"):
+        env.step(move)
+        paid.append(list(env.rewards.values()))
+    assert paid == [[5, -5], [0, 0], [10, -10], [-5, 5]]
+
+
+@pytest.mark.parametrize(
+    ("house", "last", "returns"),
+    [
+        ({}, "1-0", [-1, 1]),  # seat 0 goes out for nothing, after a count of 10 for seat 1
+        ({}, "6-3", [0, 0]),
+        ({}, "6-6", [0, 0]),
+        ({"round_to": 1}, "6-6", [1, -1]),
+        ({"count_ends": False}, "1-0", [1, -1]),
+    ],
+)
+def test_a_round_with_points_in_play_goes_to_the_side_that_earned_most(house, last, returns):
+    env = dominoes_env.raw_env("fives", hand_size=2, episode="round", **house)
+    env.reset(options={"hands": [["4-2", "4-6"], ["4-4", last]], "leader": 0})
+    for move in ("4-2", "4-4", "4-6"):
+        env.step(move)
+    assert (env.game.round.winner, list(env.rewards.values())) == (0, returns)
+    assert all(env.terminations.values())
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,18 @@ HANDS = [["0-0", "1-0"], ["1-1", "2-0"]]
         ({"players": 3, "teams": True}, "pairs need 4 players, not 3"),
         ({"hand_size": 15}, "2 hands of 15 need 30 tiles, but a double-6 set has 28"),
         ({"max_pip": 3}, "a double-3 set has 10"),
-        ({"variant": "fives"}, "variant must be one of 'draw', 'express'"),
+        ({"variant": "mexican"}, "variant must be one of 'draw', 'express', 'fives'"),
+        ({"capicua": 25}, "capicua needs a line with two ends, so it cannot go with a spinner"),
+        ({"variant": "fives", "capicua": 1}, "cannot go with a spinner"),
+        ({"variant": "latin", "capicua": 1001}, "capicua: .* 1000"),
+        ({"variant": "latin", "capicua": True}, "capicua: .*not true or false"),
+        ({"variant": "latin", "players": 3, "teams": True}, "pairs need 4 players, not 3"),
+        ({"variant": "cuban", "max_pip": 6}, "4 hands of 10 need 40 tiles"),
+        ({"all_pass": -1}, "all_pass: .* 0"),
+        ({"all_pass": 1001}, "all_pass: .* 1000"),
+        ({"round_to": 0}, "round_to: .* 1"),
+        ({"round_to": 11}, "round_to: .* 10"),
+        ({"count_ends": 5}, "count_ends"),
         ({"players": 5}, "players must be a whole number from 2 to 4"),
         ({"max_pip": 12}, "max_pip: .* 9"),
         ({"hand_size": 0}, "hand_size"),
@@ -37,7 +48,7 @@ HANDS = [["0-0", "1-0"], ["1-1", "2-0"]]
         ({"target": 40_000}, "target"),
         ({"target": 99.5}, "target"),
         ({"max_rounds": 0}, "max_rounds"),
-        ({"blocked": "heaviest"}, "blocked: .*'nobody' or 'lightest'"),
+        ({"blocked": "heaviest"}, "blocked: .*'lightest_seat' or 'blocker'"),
         ({"taget": 100}, "unknown key 'taget'"),
     ],
 )
@@ -126,6 +137,30 @@ def test_an_illegal_move_is_refused_and_changes_nothing(move, cause):
     with pytest.raises(IllegalMoveError, match=cause):
         game.play(move)
     assert (game.records.tobytes(), game.current_player) == (before, 1)
+
+
+@pytest.mark.parametrize(
+    ("house", "move", "cause"),
+    [
+        ({"count_ends": False}, "4-3@4-4", "names a double only under count_ends"),
+        ({"count_ends": False}, 49 + 31, "from 0 to 48"),
+        ({}, "4-3@4-1", "must name a double that the tile fits"),
+        ({}, "4-3@6-6", "must name a double that the tile fits"),
+        ({}, "1-1@1-1", "must name a double that the tile fits"),
+        ({}, "4-3@", "is not a tile"),
+        ({}, "4-3@4-4@4-4", "is not a tile"),
+        ({}, "4-3@3-3", "the open ends are 1 and 4"),
+        ({}, "1-2@1-1", "1 is open but not on its double; legal moves: 1-2, 4-3@4-4"),
+        ({}, 31, r"4-3 \(action 31\): 4 is open only on its double"),
+        ({}, 98, "from 0 to 97"),
+    ],
+)
+def test_a_move_that_misnames_a_double_is_refused_and_changes_nothing(house, move, cause):
+    game = play(dealt("fives", "4-1 4-3 2-1", "4-4 6-5 6-6", leader=0, **house), "4-1 4-4")
+    before = game.records.tobytes()
+    with pytest.raises(IllegalMoveError, match=cause):
+        game.play(move)
+    assert game.records.tobytes() == before
 
 
 def test_no_move_follows_the_end_of_the_match():

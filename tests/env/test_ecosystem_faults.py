@@ -5,7 +5,7 @@ import pytest
 
 from dominoes_agents import load_agent
 from dominoes_env import TABLES, Game, Rules, VectorEnv, raw_env, sample_games
-from helpers import each_way_to_copy, on_every_table, play_randomly, positions
+from helpers import each_way_to_copy, on_every_table_and_mix, play_randomly, positions
 
 
 def started(rules, seed=0, **options):
@@ -28,18 +28,20 @@ def transcript(env):
     return [advance(env) for _ in env.agent_iter()]
 
 
+@on_every_table_and_mix
 @each_way_to_copy
-def test_copying_does_not_reset_a_game(duplicate):
-    game = play_randomly(Game(TABLES["draw-3"]), 40)
+def test_copying_does_not_reset_a_game(rules, duplicate):
+    game = play_randomly(Game(rules), 15)
     before, twin = game.to_record(), duplicate(game)
     finished = play_randomly(twin).to_record()
     assert game.to_record() == before
     assert play_randomly(game).to_record() == finished
 
 
+@on_every_table_and_mix
 @each_way_to_copy
-def test_copying_does_not_reset_the_aec_environment(duplicate):
-    env = started(TABLES["express-pairs"], seed=None, reward="points", target=200)
+def test_copying_does_not_reset_the_aec_environment(rules, duplicate):
+    env = started(rules, seed=None, reward="points", target=10_000, max_rounds=4)
     for _ in range(30):
         advance(env)
     twin = duplicate(env)
@@ -48,19 +50,20 @@ def test_copying_does_not_reset_the_aec_environment(duplicate):
         twin.reset(), env.reset()
 
 
+@on_every_table_and_mix
 @each_way_to_copy
-def test_copying_does_not_reset_a_batch(duplicate):
+def test_copying_does_not_reset_a_batch(rules, duplicate):
     def run(envs):
         steps = (envs.step(envs.sample_actions()) for _ in range(40))
         return [array.tobytes() for batch in steps for array in batch]
 
-    envs = VectorEnv(TABLES["draw-2"], 8, episode="round")
+    envs = VectorEnv(rules, 8, episode="round")
     envs.reset()
     run(envs)
     assert run(duplicate(envs)) == run(envs)
 
 
-@on_every_table
+@on_every_table_and_mix
 def test_hidden_tiles_leak_into_no_observation_mask_info_view_or_choice(rules):
     rules, reshuffled = rules.replace(max_rounds=1), 0
     for number, game in enumerate(positions(rules, seed=1)):
@@ -70,7 +73,10 @@ def test_hidden_tiles_leak_into_no_observation_mask_info_view_or_choice(rules):
         shown = []
         for played in (each.round for each in games):
             env = raw_env(rules, history="full")
-            env.reset(options={"hands": played.hands, "boneyard": played.boneyard})
+            leader = None if played.forced_opening else played.leader
+            env.reset(
+                options={"hands": played.hands, "boneyard": played.boneyard, "leader": leader}
+            )
             for event in played.events:
                 if event.move:
                     env.step(rules.action_of(event.move))
@@ -86,7 +92,7 @@ def test_hidden_tiles_leak_into_no_observation_mask_info_view_or_choice(rules):
     assert reshuffled >= 3
 
 
-@on_every_table
+@on_every_table_and_mix
 def test_observing_off_turn_is_pure_and_valid_and_never_gives_the_movers_mask(rules):
     watched, unwatched = (started(rules, target=30) for _ in range(2))
     while watched.agents:
@@ -107,7 +113,7 @@ def test_a_loss_on_another_seats_turn_reaches_a_seat_that_never_moved():
     assert sorted(steps[1:]) == [("player_0", -1, True), ("player_1", 1, True)]
 
 
-@on_every_table
+@on_every_table_and_mix
 @pytest.mark.parametrize("reward", ["win", "points"])
 def test_rewards_and_last_both_sum_to_each_seats_own_payoff(rules, reward):
     env, movers = started(rules, reward=reward), []

@@ -94,8 +94,9 @@ def test_a_view_can_be_built_from_a_hand_and_public_events(seed):
     rules = house_rules(seed)
     for number, game in enumerate(positions(rules, seed)):
         view = game.view(number % rules.players)
-        names = "leader", "forced_opening", "scores", "round_number"
+        names = "leader", "forced_opening", "round_number"
         start = {name: getattr(view, name) for name in names}
+        start["scores"] = game.round.scores_after(0)
         built = build_view(rules, view.seat, game.round.hands[view.seat], view.events, **start)
         assert built == view
         assert np.array_equal(

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dominoes_env import TABLES, Layout, Rules, VectorEnv
+from dominoes_env import ALL_TABLES, TABLES, Layout, Rules, VectorEnv
 from dominoes_env.engine import single
 from dominoes_env.engine.state import TABLE
 from dominoes_env.observation import PARTS
@@ -31,7 +31,7 @@ def test_documented_parts_are_those_of_the_code():
 
 
 def test_documented_shapes_are_those_of_the_code():
-    layouts = {name: (Layout(rules), Layout(rules, True)) for name, rules in TABLES.items()}
+    layouts = {name: (Layout(rules), Layout(rules, True)) for name, rules in ALL_TABLES.items()}
     assert table_after("### Sizes") == [
         [name, str(plain.size), str(long.size), str(plain.state_size)]
         for name, (plain, long) in layouts.items()

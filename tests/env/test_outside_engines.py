@@ -21,8 +21,13 @@ def move_in_dominoes(board, domino, left):
     return Move(touching, sum(halves) - touching)
 
 
-def test_express_pairs_agrees_with_the_dominoes_package():
-    rules, rng, ends = Rules.preset("express", 4, True, **SHARED), random.Random(0), set()
+@pytest.mark.parametrize(
+    "rules",
+    [Rules.preset("express", 4, True, **SHARED), Rules.preset("latin", max_rounds=1)],
+    ids=["express", "latin"],
+)
+def test_pairs_agree_with_the_dominoes_package(rules):
+    rng, ends = random.Random(0), set()
     for seed in range(2 * ROUNDS):
         ours = Game(rules, seed, leader=seed % 4)
         theirs = dominoes.Game.new(starting_player=seed % 4)
@@ -37,9 +42,14 @@ def test_express_pairs_agrees_with_the_dominoes_package():
             ours.play(move)
             theirs.make_move(*moves[move])
         assert ours.round.end == ("out" if theirs.result.won else "blocked")
-        assert ours.scores[0] - ours.scores[1] == theirs.result.points
+        # The package pays all four hands, as a positive number for seats 0 and 2.
+        pips = [sum(tile.first + tile.second for tile in hand) for hand in theirs.hands]
+        winner = None if theirs.result.points == 0 else int(theirs.result.points < 0)
+        own = 0 if rules.partner_pips or winner is None else sum(pips[winner::2])
+        assert (ours.round.winner, sum(ours.scores)) == (winner, abs(theirs.result.points) - own)
+        assert winner is None or ours.scores[1 - winner] == 0
         ends.add((ours.round.end, ours.round.winner))
-    assert {("out", 0), ("out", 1), ("blocked", 0), ("blocked", 1)} <= ends
+    assert {("out", 0), ("out", 1), ("blocked", 0), ("blocked", 1), ("blocked", None)} == ends
 
 
 def move_in_open_spiel(action):

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from benchmarks.playouts import bare_playouts
-from dominoes_env import TABLES, Rules, VectorEnv
+from dominoes_env import ALL_TABLES, TABLES, Rules, VectorEnv
 
 # Percent blocked, tiles laid and points scored, over 40,000 rounds a table with a free lead.
 FIGURES = {
@@ -18,31 +18,67 @@ FIGURES = {
     "express-4": (26.8, 22.4, 31.8),
     "express-pairs": (27.4, 22.4, 33.6),
 }
+# The same, with the points from counts before those at the end. No target is in reach.
+LATER_FIGURES = {
+    "fives-2": (11.0, 20.0, 37.9, 13.1),
+    "fives-3": (7.1, 20.6, 40.0, 23.0),
+    "fives-4": (3.0, 18.4, 34.5, 32.9),
+    "fives-pairs": (2.9, 18.4, 34.6, 22.2),
+    "latin-pairs": (26.9, 22.4, 0, 21.0),
+    "cuban-pairs": (60.0, 31.8, 0, 43.2),
+}
 ROUNDS = 10_000
 
 
 def first_rounds(rules):
-    """For each game's first round: whether it was blocked, the tiles laid and the points."""
+    """For each game's first round: whether it was blocked, the tiles laid, and the points.
+
+    Those come in two rows: from counts, and at the end.
+    """
     envs = VectorEnv(rules, ROUNDS, seed=0, episode="round", reward="points", threads=1)
-    envs.reset()
-    running, results = np.ones(ROUNDS, bool), np.zeros((3, ROUNDS))
+    batch = envs.reset()
+    running, results = np.ones(ROUNDS, bool), np.zeros((4, ROUNDS))
     while running.any():
-        last_tile = envs.layout.split(envs.views().observe()[0])["hand_sizes"][:, 0] == 1
-        batch = envs.step(envs.sample_actions())
+        parts = envs.layout.split(batch.observation.copy())
+        actions, movers = envs.sample_actions(), batch.player.copy()
+        counted = counts_after(rules, parts, actions) if rules.count_ends else np.zeros(ROUNDS)
+        counted *= counted % 5 == 0
+        envs.step(actions)
+        on_movers_side = (
+            np.arange(rules.players) % rules.num_sides == (movers % rules.num_sides)[:, None]
+        )
+        at_end = batch.rewards - counted[:, None] * np.where(
+            on_movers_side, 1, -1 / (rules.num_sides - 1)
+        )
         ended = running & batch.terminated
-        results[0, ended] = 100 * ~last_tile[ended]
+        assert abs(at_end[~batch.terminated]).max(initial=0) < 1e-3
+        results[0, ended] = 100 * (parts["hand_sizes"][ended, 0] > 1)
         results[1, running] += 1
-        results[2, ended] = batch.rewards[ended].max(axis=1)
+        results[2, running] += counted[running]
+        results[3, ended] = at_end[ended].max(axis=1)
         running &= ~ended
     return results
 
 
-@pytest.mark.parametrize("table", FIGURES)
+def counts_after(rules, parts, actions):
+    """The count that each action makes, from the observation alone."""
+    on_double, touching, left_open = np.unravel_index(
+        actions, (2, rules.num_suits, rules.num_suits)
+    )
+    sides = parts["double_ends"] - 2 * parts["spinner"]
+    last_long_side = sides[np.arange(ROUNDS), touching] == 1
+    covered = np.where(on_double, 2 * touching * last_long_side, touching)
+    after = parts["count"][:, 0] - covered + left_open * (1 + (touching == left_open))
+    return np.where(parts["ends"].any(axis=1), after, touching + left_open)
+
+
+@pytest.mark.parametrize("table", FIGURES | LATER_FIGURES)
 def test_random_play_reproduces_the_known_figures(table):
-    results = first_rounds(TABLES[table].replace(first_leader="seat_zero"))
+    results = first_rounds(ALL_TABLES[table].replace(first_leader="seat_zero", target=10_000))
+    figures = LATER_FIGURES.get(table) or np.insert(FIGURES[table], 2, 0)
     noise = results.std(axis=1) * np.sqrt(1 / ROUNDS + 1 / 40_000)
     rounding = 0.05
-    assert (abs(results.mean(axis=1) - FIGURES[table]) < 3.5 * noise + rounding).all()
+    assert (abs(results.mean(axis=1) - figures) < 3.5 * noise + rounding).all()
 
 
 def test_bare_playouts_lay_as_many_tiles_as_the_environments():

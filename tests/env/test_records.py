@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from dominoes_env import TABLES, DominoesError, Game, read_records, write_records
-from helpers import house_rules, on_every_table, play_randomly
+from dominoes_env import TABLES, DominoesError, Game, Rules, read_records, write_records
+from helpers import house_rules, on_every_table_and_mix, on_the_first_tables, play_randomly
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "formats.md").read_text(encoding="utf-8")
-EXAMPLE = json.loads(re.search(r"```json\n(.*?)```", MANUAL, re.DOTALL)[1])
+EXAMPLE, COUNTED = map(json.loads, re.findall(r"```json\n(.*?)```", MANUAL, re.DOTALL)[:2])
 LINE = json.dumps(EXAMPLE)
 
 
@@ -26,7 +26,7 @@ def test_the_documented_example_replays_and_is_written_back_in_full():
     assert game.to_record() == EXAMPLE | {"rules": rules.to_dict()}
 
 
-@on_every_table
+@on_every_table_and_mix
 def test_matches_survive_a_file(rules, tmp_path):
     games = [play_randomly(Game(rules, 3), moves) for moves in (0, 25, None)]
     write_records(tmp_path / "matches.jsonl", games)
@@ -58,10 +58,10 @@ def test_a_running_match_plays_on_from_its_record():
     assert play_randomly(resumed).to_record() == play_randomly(game).to_record()
 
 
-def changed(*path_and_value):
+def changed(*path_and_value, example=EXAMPLE):
     """The example with one value replaced, or removed where the value is `...`."""
     *path, last, value = path_and_value
-    record = holder = copy.deepcopy(EXAMPLE)
+    record = holder = copy.deepcopy(example)
     for key in path:
         holder = holder[key]
     if value is ...:
@@ -76,7 +76,33 @@ def with_event(index, event):
 
 
 ROUND = EXAMPLE["rounds"][0]
+AWARDS = COUNTED["rounds"][0]["awards"]
+
+
+def counted(*path_and_value):
+    return changed("rounds", 0, *path_and_value, example=COUNTED)
+
+
 DAMAGED = [
+    (counted("awards", 1, "points", 15), 'round 1, award 2: .*"points": 15.* give .*"points": 10'),
+    (counted("awards", 0, "side", 1), 'round 1, award 1: it is {"side": 1'),
+    (counted("awards", 2, "reason", "all_pass"), 'round 1, award 3: .*"all_pass".* give .*"count"'),
+    (counted("awards", 2, "event", 2), 'round 1, award 3: .*"event": 2.* give .*"event": 3'),
+    (counted("awards", 0, "points", ...), "round 1, award 1: "),
+    (counted("awards", 1, ...), "round 1, award 2: "),
+    (counted("awards", AWARDS[:-1]), f"round 1, award {len(AWARDS)}: it is null, but"),
+    (counted("awards", []), "round 1, award 1: it is null, but"),
+    (counted("awards", AWARDS + AWARDS[:1]), f"round 1, award {len(AWARDS) + 1}: .* give null"),
+    (counted("awards", "none"), 'round 1, award 1: it is "none"'),
+    (counted("end", "out"), 'round 1: end is "out", but the rules give "target"'),
+    (counted("events", 3, 2, "4-3@4-1"), "round 1, event 4: .*must name a double"),
+    (counted("events", 1, 2, "1-3@1-1"), "round 1, event 2: .*but not on its double"),
+    (
+        counted("events", [*COUNTED["rounds"][0]["events"], [1, "pass"]]),
+        "round 1, event 6: .*ended",
+    ),
+    (changed("rules", "capicua", 25, example=COUNTED), "impossible rules: .*with a spinner"),
+    (with_event(1, [0, "play", "6-3@6-6"]), "round 1, event 2: .*only under count_ends"),
     (with_event(1, [0, "play", "6-5"]), "round 1, event 2: .*does not hold that tile"),
     (with_event(1, [0, "play", "5-2"]), "round 1, event 2: .*the open ends are 6"),
     (with_event(1, [1, "play", "6-3"]), "round 1, event 2: .*seat 0 must play"),
@@ -96,13 +122,13 @@ DAMAGED = [
     (changed("rounds", 0, "winner", 0), "round 1: winner is 0"),
     (changed("rounds", 0, "leader", 0), "round 1: the leader is 0"),
     (changed("rounds", 0, "leader", ...), "round 1: 'leader' is missing"),
-    (changed("rounds", 0, "end", "won"), "round 1: end: .*'out' or 'blocked'"),
+    (changed("rounds", 0, "end", "won"), "round 1: end: .*'blocked' or 'target'"),
     (changed("rounds", 0, "hands", 0, 0, "6-6"), "round 1: .*6-6 dealt twice; 5-2 missing"),
     (changed("rounds", [ROUND, ROUND]), "round 2: the match is over"),
     (changed("rounds", []), "not a match record: rounds"),
     (changed("scores", [0, 20]), r"scores is \[0, 20\]"),
     (changed("winner", None), "the match's winner is null"),
-    (changed("format", 2), "record format 2 is unknown"),
+    (changed("format", 3), "record format 3 is unknown"),
     (changed("format", ...), "not a match record"),
     (changed("rules", "taget", 15), "impossible rules: unknown key 'taget'"),
     (changed("rules", "cls", 15), "impossible rules: unknown key 'cls'"),
@@ -154,6 +180,67 @@ def test_harmless_differences_read_the_same(text, tmp_path):
     (tmp_path / "matches.jsonl").write_bytes(text.encode())
     records = [game.to_record() for game in read_records(tmp_path / "matches.jsonl")]
     assert records == [Game.from_record(EXAMPLE).to_record()] * 2
+
+
+def test_the_documented_example_of_format_2_replays_and_is_written_back_in_full():
+    game = Game.from_record(COUNTED)
+    assert (game.round.end, game.scores, game.winner) == ("target", [20, 5], 0)
+    assert game.to_record() == COUNTED | {"rules": game.rules.to_dict()}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        counted("awards", ...),
+        json.dumps(COUNTED).replace("@4-4", ""),
+        re.sub(r'"(count|target)"(?!:)', lambda name: name[0].upper(), json.dumps(COUNTED)),
+    ],
+    ids=["no awards", "no double named", "capitals"],
+)
+def test_harmless_differences_in_format_2_read_the_same(text):
+    assert json.loads(text) != COUNTED
+    assert Game.from_record(json.loads(text)).to_record() == Game.from_record(COUNTED).to_record()
+
+
+FIRST_RULES = [
+    *("variant", "players", "teams", "target", "hand_size", "max_pip", "drawing", "spinner"),
+    *("blocked", "tie", "partner_pips", "first_leader", "next_leader", "max_rounds"),
+]
+
+
+@on_the_first_tables
+def test_the_first_two_games_are_written_in_format_1_with_fourteen_rules(rules):
+    for written in (rules, rules.replace(blocked="lightest", tie="nobody", round_to=1, capicua=0)):
+        record = play_randomly(Game(written, 0)).to_record()
+        assert (record["format"], list(record["rules"])) == (1, FIRST_RULES)
+        assert not any("awards" in played for played in record["rounds"])
+
+
+@pytest.mark.parametrize(
+    ("variant", "house", "later_rules"),
+    [
+        ("express", {"count_ends": True}, {"count_ends": True}),
+        ("express", {"round_to": 2}, {"round_to": 2}),
+        ("express", {"capicua": 1}, {"capicua": 1}),
+        ("draw", {"all_pass": 1}, {"all_pass": 1}),
+        ("draw", {"blocked": "lightest_seat"}, {}),
+        ("draw", {"blocked": "blocker"}, {}),
+        ("latin", {}, {}),
+        ("cuban", {}, {}),
+        ("fives", {}, {"count_ends": True, "round_to": 5}),
+        ("fives", {"count_ends": False}, {"count_ends": False, "round_to": 5}),
+        ("fives", {"round_to": 1}, {"count_ends": True, "round_to": 1}),
+        ("fives", {"count_ends": False, "round_to": 1}, {"count_ends": False, "round_to": 1}),
+    ],
+)
+def test_any_other_rules_are_written_in_format_2_and_read_back(variant, house, later_rules):
+    rules = Rules.preset(variant, max_rounds=2, **house)
+    game = play_randomly(Game(rules, 0))
+    record = game.to_record()
+    assert record["format"] == 2
+    assert record["rules"] == {name: getattr(rules, name) for name in FIRST_RULES} | later_rules
+    assert all("awards" in played for played in record["rounds"])
+    assert (through_json(game).rules, through_json(game).rounds) == (rules, game.rounds)
 
 
 def test_another_encoding_is_refused_by_name(tmp_path):

@@ -9,8 +9,8 @@ from scipy import stats
 
 from dominoes_env import TABLES, DominoesError, Game, Rules, Tile, holder_chances, sample_games
 from dominoes_env.sampler import sample_records
-from helpers import dealt, house_rules, on_every_table, play, play_randomly, positions
-from reference import ReferenceRound
+from helpers import dealt, house_rules, on_every_table_and_mix, play, play_randomly, positions
+from reference import ReferenceRound, plain
 
 SAMPLES_A_DEAL = 30
 
@@ -29,7 +29,7 @@ def shows(view, hands, boneyard):
     """Whether the reference, given this deal and the view's moves, shows the seat its view."""
     leader = None if view.forced_opening else view.leader
     played = ReferenceRound(view.rules, hands, boneyard, leader)
-    for move in (event.move for event in view.events if event.move):
+    for move in (plain(event.move) for event in view.events if event.move):
         if move not in played.legal_moves():
             return False
         played.play(move)
@@ -37,7 +37,7 @@ def shows(view, hands, boneyard):
         (seat, kind, None if kind == "draw" and seat != view.seat else piece)
         for seat, kind, piece, _ in played.events
     ]
-    seen = [(event.seat, event.kind, event.move or event.tile) for event in view.events]
+    seen = [(event.seat, event.kind, plain(event.move or event.tile)) for event in view.events]
     return visible == seen and (played.leader, played.turn) == (view.leader, view.current_player)
 
 
@@ -70,7 +70,14 @@ def assert_sampler_matches_enumeration(game, seat):
 
 @pytest.mark.parametrize(
     ("variant", "players", "hand_size"),
-    [("express", 2, 4), ("express", 3, 3), ("express", 4, 2), ("draw", 2, 4), ("draw", 3, 3)],
+    [
+        ("express", 2, 4),
+        ("express", 3, 3),
+        ("express", 4, 2),
+        ("draw", 2, 4),
+        ("draw", 3, 3),
+        ("fives", 2, 4),
+    ],
 )
 @pytest.mark.parametrize("first_leader", ["highest_double", "seat_zero"])
 def test_just_the_possible_deals_come_up_and_equally_often(
@@ -126,9 +133,10 @@ def assert_samples_show_the_view(rules, seed):
         (sample,) = sample_games(view, seed=number)
         assert sample.view(view.seat) == view
         assert sample.current_player == game.current_player
+        assert (sample.scores, sample.round.awards) == (game.scores, game.round.awards)
 
 
-@on_every_table
+@on_every_table_and_mix
 def test_sampling_never_fails_on_the_tables(rules):
     assert_samples_show_the_view(rules.replace(max_rounds=3), seed=0)
 
@@ -147,6 +155,14 @@ def test_samples_repeat_with_a_seed_and_can_be_played_on():
     )
     assert first == again != other
     assert first[0] != first[1]
+
+
+def test_a_sample_pays_no_count_twice():
+    game = play(dealt("fives", "4-1 4-4 6-6", "1-1 4-3 6-5", leader=0, scores=[235, 7]), "4-1 1-1")
+    for sample in sample_games(game.view(0), 5, seed=0):
+        assert (sample.scores, sample.is_over) == ([240, 7], False)
+        assert Game.from_record(sample.to_record()).scores == [240, 7]
+        assert (play(sample, "4-4").scores, sample.winner) == ([250, 7], 0)
 
 
 def test_holder_chances_follow_a_pass():

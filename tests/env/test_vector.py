@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from dominoes_env import TABLES, Game, Rules, VectorEnv, raw_env
-from helpers import house_rules, on_every_table
+from dominoes_env import TABLES, Game, Move, Rules, VectorEnv, raw_env
+from helpers import house_rules, on_every_table_and_mix, on_the_first_tables
 
 
 def assert_batch_follows_aec(rules, steps, skip_forced=False, **options):
@@ -27,7 +27,7 @@ def assert_batch_follows_aec(rules, steps, skip_forced=False, **options):
     def skip_opening():
         probe = env.game.copy()
         while skip_forced and len(probe.legal_moves()) == 1:
-            if probe.play(probe.legal_moves()[0]):
+            if probe.play(probe.legal_moves()[0]) or any(probe.scores):
                 return
         if probe.round != env.game.round:
             make_moves(env.game.legal_moves()[0])
@@ -52,10 +52,15 @@ def assert_batch_follows_aec(rules, steps, skip_forced=False, **options):
     return episodes
 
 
-@on_every_table
+@on_every_table_and_mix
 @pytest.mark.parametrize("skip_forced", [False, True])
 def test_the_batch_plays_as_the_aec_environment_does(rules, skip_forced):
-    assert assert_batch_follows_aec(rules.replace(target=40), 200, skip_forced)
+    assert assert_batch_follows_aec(
+        rules.replace(target=40),
+        200,
+        skip_forced,
+        reward="points" if rules.scores_in_play else "win",
+    )
 
 
 def test_the_batch_plays_as_the_aec_environment_does_under_house_rules():
@@ -107,6 +112,18 @@ def test_skipping_forced_moves_copes_with_episodes_that_offer_no_choice():
     assert (batch.rewards.max(axis=1) == 1).all()
 
 
+def test_skipping_forced_moves_shows_an_opening_move_that_earns_points():
+    rules = Rules.preset("fives", first_leader="highest_double")
+    envs = VectorEnv(rules, 200, seed=0, reward="points", skip_forced=True)
+    batch = envs.reset()
+    assert not envs.layout.split(batch.observation)["scores"].any()
+    rows = np.flatnonzero(batch.action_mask.sum(axis=1) == 1)
+    assert rules.action_of(Move(5, 5)) in batch.action_mask[rows].argmax(axis=1)
+    batch = envs.step(envs.sample_actions())
+    margins = [view.scores[0] - view.scores[1] for view in envs.views()]
+    assert batch.rewards[:, 0].tolist() == margins
+
+
 @pytest.mark.parametrize("convert", [list, np.uint8, np.int32, lambda a: np.repeat(a, 2)[::2]])
 def test_actions_may_be_any_sequence_of_whole_numbers(convert):
     plain, other = (VectorEnv(TABLES["draw-2"], 4, seed=0) for _ in range(2))
@@ -124,7 +141,9 @@ def outputs(rules, threads, num_envs=1001):
     return [array.tobytes() for batch in steps for array in batch]
 
 
-@pytest.mark.parametrize("rules", [TABLES["draw-3"], TABLES["express-2"], house_rules(9)])
+@pytest.mark.parametrize(
+    "rules", [TABLES["draw-3"], TABLES["express-2"], Rules.preset("fives"), house_rules(9)]
+)
 def test_results_do_not_depend_on_the_number_of_threads(rules):
     expected = outputs(rules, threads=1)
     for threads in (2, 3, 7):
@@ -138,7 +157,7 @@ def test_batches_may_be_stepped_from_several_python_threads():
     assert results == [outputs(rules, threads=1)] * 3
 
 
-@on_every_table
+@on_the_first_tables
 def test_a_game_and_its_outputs_take_at_most_a_kilobyte(rules):
     def start_and_step(num_envs):
         envs = VectorEnv(rules, num_envs, seed=0, threads=1)

@@ -9,7 +9,7 @@ from gymnasium.utils.env_checker import check_env
 
 from dominoes_agents import AgentError, load_agent
 from dominoes_env import TABLES, DominoesError, IllegalMoveError
-from helpers import each_way_to_copy, on_every_table
+from helpers import each_way_to_copy, on_every_table_and_mix
 from one_seat_helpers import ENV_ID, finish, illegal_action, make, note, payoffs, play_episode
 
 
@@ -20,14 +20,19 @@ def test_the_id_resolves_in_a_new_process_without_torch():
 
 @pytest.mark.filterwarnings("error", "ignore:.*forfeits")
 @pytest.mark.parametrize(
-    "options", [{}, {"variant": "express", "players": 4, "teams": True, "history": True}]
+    "options",
+    [
+        {},
+        {"variant": "express", "players": 4, "teams": True, "history": True},
+        *({"variant": variant} for variant in ("fives", "latin", "cuban")),
+    ],
 )
 def test_gymnasium_accepts_it(options, monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     check_env(make(**options), skip_render_check=bool(options))
 
 
-@on_every_table
+@on_every_table_and_mix
 @pytest.mark.parametrize("episode", ["match", "round"])
 @pytest.mark.parametrize("reward", ["win", "points"])
 def test_the_return_is_the_payoff_in_every_seat(rules, episode, reward):
@@ -86,6 +91,14 @@ def test_points_lost_before_the_first_turn_come_with_the_first_step():
     assert total == payoffs(env.game, "match", "points")[1]
 
 
+def test_a_count_before_the_first_turn_comes_with_the_first_step():
+    env = make(variant="fives", hand_size=2, seat=1, reward="points", first_leader="highest_double")
+    env.reset(seed=0, options={"hands": [["5-5", "5-2"], ["5-1", "6-3"]]})
+    # 5-5 counts 10. Then 5-1 counts 11, and 5-2 counts 3 and goes out against 9 pips.
+    assert env.game.scores == [10, 0]
+    assert env.step(env.action_masks().argmax())[1] == -env.game.scores[0] <= -20
+
+
 def test_no_deal_is_skipped_to_give_the_learner_a_move():
     env = make(variant="express", hand_size=1, episode="round")
     idle = 0
@@ -116,10 +129,12 @@ def test_a_seed_fixes_deals_seats_and_the_choices_of_agents_even_if_shared():
     assert episodes(None) != episodes(None)
 
 
-@pytest.mark.parametrize("opponent", ["random", "search@2"])
+@pytest.mark.parametrize(
+    ("variant", "opponent"), [("draw", "random"), ("draw", "search@2"), ("fives", "random")]
+)
 @each_way_to_copy
-def test_a_copy_made_mid_match_goes_on_identically(opponent, duplicate):
-    env = make(opponent=opponent, reward="points", target=60)
+def test_a_copy_made_mid_match_goes_on_identically(variant, opponent, duplicate):
+    env = make(variant=variant, opponent=opponent, reward="points", target=60)
     env.reset()
     env.step(env.action_masks().argmax())
     twin = duplicate(env)

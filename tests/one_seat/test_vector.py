@@ -10,7 +10,7 @@ from gymnasium.vector import AutoresetMode
 
 from dominoes_agents import AgentError, OneSeatVectorEnv
 from dominoes_env import DominoesError, IllegalMoveError
-from helpers import each_way_to_copy, house_rules, on_every_table
+from helpers import each_way_to_copy, house_rules, on_every_table_and_mix
 from one_seat_helpers import (
     ENV_ID,
     highest_action,
@@ -52,7 +52,7 @@ def assert_plays_as_the_single_environment(games, episodes, **options):
         assert [step[row] for step in steps[: len(notes)]] == notes
 
 
-@on_every_table
+@on_every_table_and_mix
 def test_each_game_plays_the_episodes_of_the_single_environment(rules):
     pool = ["random", "counter", highest_action]
     partner = ["tips", lowest_action] if rules.teams else None
