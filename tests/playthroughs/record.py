@@ -14,7 +14,7 @@ import numpy as np
 
 import dominoes_env
 from dominoes_agents import OneSeatEnv
-from dominoes_env import ENV_VERSION, TABLES, Rules, VectorEnv
+from dominoes_env import ALL_TABLES, ENV_VERSION, Rules, VectorEnv
 
 FOLDER = Path(__file__).parent / f"v{ENV_VERSION}"
 SEED = 1
@@ -126,7 +126,7 @@ def playthrough(rules: Rules) -> str:
 
 
 def record(folder: Path) -> None:
-    texts = {folder / f"{name}.txt": playthrough(rules) for name, rules in TABLES.items()}
+    texts = {folder / f"{name}.txt": playthrough(rules) for name, rules in ALL_TABLES.items()}
     for path, text in texts.items():
         if path.exists() and path.read_text() != text:
             sys.exit(f"{path} no longer holds: raise ENV_VERSION, then run this again")

@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from dominoes_agents.arena import run_arena
 from dominoes_env import Rules, read_records
 
@@ -24,6 +26,23 @@ def test_a_record_of_format_1_is_still_written_the_same():
     assert game.to_record() == json.loads(written)
 
 
+def test_records_of_format_2_still_open():
+    games = list(read_records(HERE / "records-2.jsonl"))
+    assert [(str(game.rules), game.scores, game.winner, game.round.end) for game in games] == [
+        ("fives-2 (target=60)", [15, 65], 1, "target"),
+        ("latin-pairs (target=60, blocked=blocker, capicua=25, all_pass=25)", [8, 76], 1, "out"),
+        ("cuban-pairs", [40, 0], None, None),
+        ("fives-3 (max_rounds=1, count_ends=False, round_to=1)", [0, 18, 0], None, "out"),
+    ]
+    reasons = {award.reason for game in games for played in game.rounds for award in played.awards}
+    assert reasons == {"count", "all_pass", "out", "blocked", "capicua"}
+
+
+def test_records_of_format_2_are_still_written_the_same():
+    written = list(map(json.loads, (HERE / "records-2.jsonl").read_text().splitlines()))
+    assert [game.to_record() for game in read_records(HERE / "records-2.jsonl")] == written
+
+
 def fields(value, path=""):
     """Every path into some JSON, with the type found there."""
     if isinstance(value, dict):
@@ -33,11 +52,16 @@ def fields(value, path=""):
     return {(path, type(value).__name__)}
 
 
-def test_results_of_format_1_can_be_rerun_and_keep_every_field(tmp_path):
-    stored = json.loads((HERE / "results-1.json").read_text())
+@pytest.mark.parametrize("number", [1, 2])
+def test_results_can_be_rerun_and_keep_every_field(number, tmp_path):
+    stored = json.loads((HERE / f"results-{number}.json").read_text())
     rules = Rules.preset(**stored["rules"])
     standings = run_arena(stored["agents"], rules, stored["matches"], stored["seed"], threads=1)
     standings.write_json(tmp_path / "again.json")
     again = json.loads((tmp_path / "again.json").read_text())
-    assert again["format"] == stored["format"]
+    assert again["format"] == stored["format"] == number
+    assert again["rules"] == stored["rules"]
+    assert [row["win_rate"] for row in again["results"]] == [
+        row["win_rate"] for row in stored["results"]
+    ]
     assert fields(stored) <= fields(again)
