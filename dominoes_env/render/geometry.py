@@ -78,6 +78,9 @@ class _Arm:
     row: complex
     """The way that this row runs, or while the arm steps across, the next one."""
     on_double: bool = False
+    """Whether the tip is a double's long side."""
+    on_cross: bool = False
+    """Whether this is one of the spinner's cross arms, still empty."""
     length: int = 0
 
     @classmethod
@@ -97,7 +100,7 @@ class LineOfPlay:
     def __init__(self, rules: Rules, moves: Iterable[Move] = ()) -> None:
         self.tiles: list[Placed] = []
         self._arms: list[_Arm] = []
-        self._awaits_spinner = rules.spinner
+        self._awaits_spinner, self._counts_ends = rules.spinner, rules.count_ends
         self._spinner: complex | None = None
         for move in moves:
             self.lay(move)
@@ -135,6 +138,8 @@ class LineOfPlay:
     def _arm_for(self, move: Move) -> _Arm:
         """The shortest arm that fits. A tie goes to the older, so cross arms open last."""
         fitting = [arm for arm in self._arms if arm.pips == move.touching]
+        if self._counts_ends:
+            fitting = [arm for arm in fitting if (arm.on_double or arm.on_cross) == move.on_double]
         if not fitting:
             raise DominoesError(f"{move} fits no open end")
         return min(fitting, key=lambda arm: arm.length)
@@ -146,18 +151,25 @@ class LineOfPlay:
         onward = _Arm.start(arm.pips, arm.tip, arm.heading, spin)
         self._arms[self._arms.index(arm)] = replace(onward, on_double=True)
         for way in (arm.heading * spin, -arm.heading * spin):
-            self._arms.append(_Arm.start(arm.pips, arm.tip + way / 2, way, spin))
+            cross = _Arm.start(arm.pips, arm.tip + way / 2, way, spin)
+            self._arms.append(replace(cross, on_cross=True))
 
     def _extend(self, arm: _Arm, move: Move) -> tuple[Placed, _Arm]:
         ahead = arm.tip + arm.heading
         longer = replace(
-            arm, pips=move.left_open, on_double=move.tile.is_double, length=arm.length + 1
+            arm,
+            pips=move.left_open,
+            on_double=move.tile.is_double,
+            on_cross=False,
+            length=arm.length + 1,
         )
         if move.tile.is_double:
             across = arm.heading * 0.5j
             return _placed(move, ahead - across, ahead + across), replace(longer, tip=ahead)
         near, heading, row = ahead, arm.heading, arm.row
-        if self._awaits_spinner and arm.tip.imag:
+        if self._keeps_straight(arm):
+            pass
+        elif self._awaits_spinner and arm.tip.imag:
             # Doubling back now could leave the spinner no room for its cross arms, so a line with
             # no double yet follows the table's side and leaves by the corner.
             if arm.heading == arm.drift and self._meets_edge(arm):
@@ -172,6 +184,14 @@ class LineOfPlay:
         far = near + heading
         return _placed(move, near, far), replace(longer, tip=far, heading=heading, row=row)
 
+    def _keeps_straight(self, arm: _Arm) -> bool:
+        """Where ends count, no line turns at a double, whose bare long side would seem to count.
+
+        A row then has no sure end, so none may run back towards the spinner.
+        """
+        has_turned = self._spinner is not None and arm.heading == arm.drift
+        return self._counts_ends and (arm.on_double or has_turned)
+
     def _meets_edge(self, arm: _Arm) -> bool:
         """Whether one more tile straight on would leave the arm's ground."""
         reach = ((arm.tip - (self._spinner or 0)) / arm.heading).real + 2.5
@@ -184,7 +204,7 @@ Train = LineOfPlay  # its name in the first release
 
 
 def seat_places(rules: Rules, south: int = 0) -> tuple[Place, ...]:
-    """Each seat's place: turns go clockwise in `draw` and counter-clockwise in `express`."""
-    way = 1 if rules.variant == "draw" else -1
+    """Each seat's place, with turns going round the way that the game is played."""
+    way = 1 if rules.clockwise else -1
     places = _CLOCKWISE[rules.players]
     return tuple(places[way * (seat - south) % rules.players] for seat in range(rules.players))

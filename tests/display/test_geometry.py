@@ -1,10 +1,13 @@
 """The layout's promises, on played rounds and on lines longer and odder than play gives."""
 
+import contextlib
 import random
 
 import pytest
 
-from dominoes_env import TABLES, DominoesError, Game, Move, Rules
+from display.mixes import SHORT_MATCHES
+from dominoes_env import ALL_TABLES, TABLES, DominoesError, Game, Move, Rules
+from dominoes_env.positions import tables_after
 from dominoes_env.render.geometry import HALF_WIDTH, Box, LineOfPlay, Placed, seat_places
 from helpers import house_rules, on_every_table, play_randomly, positions
 
@@ -26,7 +29,7 @@ def check_layout(rules: Rules, moves: list[Move]) -> LineOfPlay:
         train.lay(move)
         near, far = tile = train.tiles[-1]
         assert train.tiles == [*before, promised]
-        assert (near.pips, far.pips) == move
+        assert (near.pips, far.pips) == tuple(move)
         assert sorted([abs(near.x - far.x), abs(near.y - far.y)]) == [0, 1]
         own = squares(tile)
         assert own.isdisjoint(covered)
@@ -103,6 +106,61 @@ def test_the_picture_has_the_engines_open_ends(seed):
         )
 
 
+def count_as_drawn(tiles: list[Placed]) -> int:
+    """The sum of the ends, from nothing but which tiles touch in the picture."""
+    taken = {square for tile in tiles for square in squares(tile)}
+    count = 0
+    for tile in tiles:
+        near, far = tile
+        others = taken - squares(tile)
+        if near.pips == far.pips:
+            x, y = (near.x + far.x) / 2 + 0.25, (near.y + far.y) / 2 + 0.25
+            right, down = abs(near.y - far.y), abs(near.x - far.x)
+            long_sides = {(x + right / 2, y + down / 2), (x - right, y - down)}
+            count += 2 * near.pips * (not long_sides <= others)
+            continue
+        for half in tile:
+            steps = ((0.5, 0), (-0.5, 0), (0, 0.5), (0, -0.5))
+            around = {(x + dx, y + dy) for x, y in squares([half]) for dx, dy in steps}
+            count += half.pips * around.isdisjoint(others)
+    return count
+
+
+@pytest.mark.parametrize("rules", [one for one in SHORT_MATCHES if one.count_ends], ids=str)
+def test_the_drawn_arms_add_up_to_the_engines_count(rules):
+    for game in positions(rules.replace(target=10_000, max_rounds=10)):
+        view = game.view(0)
+        if moves := [event.move for event in view.events if event.move]:
+            assert count_as_drawn(LineOfPlay(rules, moves).tiles) == view.count
+    for played in game.rounds:
+        check_layout(rules, [event.move for event in played.events if event.move])
+
+
+@pytest.mark.parametrize("spinner", [True, False])
+@pytest.mark.parametrize(("max_pip", "lines"), [(6, 400), (9, 100)])
+def test_the_longest_lines_show_their_count(spinner, max_pip, lines):
+    rules, rng = Rules.preset("fives", spinner=spinner, max_pip=max_pip), random.Random(0)
+    for _ in range(lines):
+        line, moves = LineOfPlay(rules), []
+        for move in long_line(rules, rng):
+            for reading in rng.sample(move.readings()[:2], 2) if moves else [move]:
+                with contextlib.suppress(DominoesError):
+                    line.lay(reading)
+                    moves.append(reading)
+                    break
+        tiles = check_layout(rules, moves).tiles
+        assert count_as_drawn(tiles) == tables_after(rules, moves)["count"][-1]
+
+
+def test_a_move_goes_on_the_arm_that_it_names():
+    line = LineOfPlay(ALL_TABLES["fives-2"], moves_of("6-6 6-1@6-6 1-2 2-6"))
+    assert [line.preview(move).near[:2] for move in moves_of("6-3 6-3@6-6")] == [(7, 0), (-1, 0)]
+    line.lay(Move.parse("6-4@6-6"))
+    assert [line.preview(move).near[:2] for move in moves_of("6-3 6-3@6-6")] == [(7, 0), (0, -1.5)]
+    with pytest.raises(DominoesError, match="4-3@4-4 fits no open end"):
+        line.lay(Move.parse("4-3@4-4"))
+
+
 def test_a_line_without_a_spinner_stays_between_the_tables_sides():
     rules, rng = Rules.preset("express", max_pip=9), random.Random(1)
     for _ in range(50):
@@ -131,7 +189,10 @@ def test_the_spinner_takes_its_long_sides_first_and_then_its_cross_arms():
         ("draw-3", 1, "east south west"),
         ("express-3", 1, "west south east"),
         ("express-2", 1, "north south"),
+        ("fives-pairs", 0, "south west north east"),
+        ("latin-pairs", 0, "south east north west"),
+        ("cuban-pairs", 0, "south east north west"),
     ],
 )
-def test_seats_go_clockwise_in_draw_and_the_other_way_in_express(table, south, places):
-    assert seat_places(TABLES[table], south) == tuple(places.split())
+def test_seats_go_round_the_way_that_the_game_is_played(table, south, places):
+    assert seat_places(ALL_TABLES[table], south) == tuple(places.split())
