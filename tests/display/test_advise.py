@@ -7,10 +7,11 @@ import shlex
 import numpy as np
 import pytest
 
+from display.mixes import SHORT_MATCHES
 from dominoes_agents.cli import main
 from dominoes_agents.interactive.notation import write_event
 from dominoes_agents.interactive.position import read_position
-from dominoes_env import TABLES, DominoesError, Game, Rules, View, sample_games
+from dominoes_env import ALL_TABLES, TABLES, DominoesError, Game, Rules, View, sample_games
 from helpers import dealt, house_rules, play, play_randomly, positions
 
 HAND = "6-3 5-5 4-1 2-0 3-3 6-1 1-0"
@@ -31,7 +32,7 @@ def retype(game: Game, hand, **options) -> View:
 
 @pytest.mark.parametrize(
     "rules",
-    [*(rules.replace(max_rounds=2) for rules in TABLES.values()), *map(house_rules, range(20))],
+    [*SHORT_MATCHES, *map(house_rules, range(20))],
     ids=str,
 )
 def test_a_real_position_typed_in_gives_the_engines_view(rules):
@@ -52,9 +53,9 @@ def test_draws_for_the_opening_double_can_be_typed():
     assert retype(game, view.hand) == view
 
 
-@pytest.mark.parametrize("table", ["draw-2", "draw-4", "express-3"])
+@pytest.mark.parametrize("table", ["draw-2", "draw-4", "express-3", "fives-2"])
 def test_a_mistyped_round_is_refused_or_could_really_have_happened(table):
-    rules, rng, outcomes = TABLES[table], random.Random(0), set()
+    rules, rng, outcomes = ALL_TABLES[table], random.Random(0), set()
     for seed in range(120):
         game = play_randomly(Game(rules, seed), 7, seed)
         view = game.view(game.current_player)
@@ -116,13 +117,19 @@ def test_tiles_may_be_written_in_any_usual_way():
         ("draw-2", "6-3 draw:6-5 6-5", {}, "cannot have seen another seat's tile"),
         ("draw-2", "5-5 5-5", {}, "on the table already: you played it"),
         ("draw-2", "6-3" + " draw" * 15, {"leader": 0}, "event 16 .*the boneyard is empty"),
+        ("draw-2", "6-6 6-3@6-6 3-2", {}, "names a double only under count_ends"),
+        ("fives-3", "6-5 6-2@6-6", {}, r"event 2 \(6-2@6-6 by .*no end is open on 6-6"),
+        ("fives-3", "6-5@6-6", {}, "no end is open on 6-6"),
+        ("fives-3", "6-6 6-5@5-4", {}, "event 2: '6-5@5-4' must name a double that the tile fits"),
+        ("fives-3", "6-4", {"scores": [0, 0, 5]}, "seat 2's side has earned 10 .* cannot be 5"),
+        ("fives-3", "6-4", {"scores": [0, 0, 200]}, "the match is over at 200"),
         ("draw-3", "", {}, "you were dealt 7 tiles, but draw-3 deals 5"),
     ],
     ids=lambda value: str(value)[:24],
 )
 def test_an_impossible_position_is_named(table, events, options, words):
     with pytest.raises(DominoesError, match=words):
-        read_position(TABLES[table], HAND, events, **options)
+        read_position(ALL_TABLES[table], HAND, events, **options)
 
 
 @pytest.mark.parametrize(
@@ -140,6 +147,37 @@ def test_an_impossible_position_is_named(table, events, options, words):
 def test_mistakes_about_ones_own_tiles_are_named(hand, events, words):
     with pytest.raises(DominoesError, match=words):
         read_position(Rules.preset(hand_size=2), hand, events, first_round=True)
+
+
+def test_a_double_need_be_named_only_where_a_plain_end_fits_too():
+    def last_move(events: str) -> str:
+        return str(read_position(ALL_TABLES["fives-3"], HAND, events).events[-1].move)
+
+    assert last_move("6-6 6-5") == last_move("6-6 5-6") == "6-5@6-6"
+    both_fit = "6-6 6-3 3-4 4-2 2-0"
+    assert last_move(f"{both_fit} 0-6 6-5") == "6-5"
+    for written in ("6-5@6-6", "5-6@6-6", "[6|5] @ [6|6]"):
+        assert last_move(f"{both_fit} 0-6 {written}") == "6-5@6-6"
+
+
+def test_scores_are_those_of_now_and_default_to_this_rounds_earnings():
+    rules = ALL_TABLES["fives-3"]
+    assert read_position(rules, HAND, "6-4").scores == (0, 0, 10)
+    view = read_position(rules, HAND, "6-4", scores=[5, 0, 195])
+    assert (view.scores, view.earned, view.is_over) == ((5, 0, 195), (0, 0, 10), False)
+
+
+@pytest.mark.parametrize("events", ["6-4", "6-4 4-2"])
+def test_a_position_past_the_target_is_refused(events):
+    with pytest.raises(DominoesError, match=r"the match is over: .* the target of 10"):
+        read_position(Rules.preset("fives", 3, target=10), HAND, events)
+
+
+def test_passes_all_round_pay_a_bonus_only_if_a_move_follows():
+    rules = Rules.preset("latin", 2, hand_size=2, all_pass=25)
+    assert read_position(rules, "6-6 6-1", "6-6 pass").scores == (25, 0)
+    with pytest.raises(DominoesError, match="no seat can play, so it is blocked"):
+        read_position(rules, "6-6 2-1", "6-6 pass")
 
 
 def advise(capsys, arguments: str) -> str:
@@ -166,6 +204,17 @@ def test_with_no_fitting_tile_the_holders_are_still_given(capsys, variant, duty)
     )
     assert f"No tile fits, so you must {duty}." in printed
     assert re.search(r"^6-5 +[3-5]% +9[5-7]%", printed, re.MULTILINE)
+
+
+def test_the_count_and_each_moves_points_are_shown(capsys):
+    printed = advise(
+        capsys, f"--table fives-3 --hand {HAND} --events 4-4 4-2@4-4 --scores 20 0 30 --agent heavy"
+    )
+    assert "Count: 10\nScores: 20 : 0 : 30, with 0 : 0 : 10 from this round" in printed
+    points = re.findall(r"^(\d-\d\S*) +(\d+) ", printed.split("Who is likely")[0], re.MULTILINE)
+    assert dict(points) == {"4-1@4-4": "0", "2-0": "0"}
+    printed = advise(capsys, f"--table fives-3 --hand {HAND} --agent heavy")
+    assert re.search(r"^5-5 +10 ", printed, re.MULTILINE)
 
 
 def test_the_command_fails_with_the_contradiction():

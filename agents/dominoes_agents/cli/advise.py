@@ -23,16 +23,17 @@ class AdviseOptions(TableOptions):
     hand: list[str]
     """Your tiles, as they are now or as they were dealt: 6-3 5-5 ..."""
     events: list[str] = field(default_factory=list)
-    """The round so far, in order: moves with the touching half first, pass, draw for another
-    seat's draw, and draw:6-3 for your own."""
+    """The round so far, in order: moves with the touching half first, 6-3@6-6 for one on a
+    double where ends are counted, pass, draw for another seat's draw, and draw:6-3 for your own."""
     seat: int = 0
     """Your seat. Seats are numbered from 0 in turn order."""
     leader: int | None = None
     """The seat that opened; if not given, the one that makes it your turn now."""
     scores: list[int] = field(default_factory=list)
-    """One for each side, seat 0's first; all 0 if not given."""
+    """One for each side, seat 0's first, as they are now, with what this round has earned; if not
+    given, just that."""
     first_round: bool = False
-    """This is the match's first round, which the highest double had to open."""
+    """This is the match's first round, which in some games the highest double had to open."""
     agent: str = "search"
     """Who ranks the moves: a name, a run folder, a checkpoint or module:attribute."""
     seed: int = 0
@@ -45,10 +46,24 @@ def _table(first: str, *others: str) -> Table:
 
 
 def _moves_table(opinion: Opinion) -> Table:
-    table = _table("move", opinion.value_name)
+    counts = any(ranked.points is not None for ranked in opinion.moves)
+    table = _table("move", *["points"] * counts, opinion.value_name)
     for ranked in opinion.moves:
-        table.add_row(ranked.move, ranked.text)
+        table.add_row(ranked.move, *[str(ranked.points)] * counts, ranked.text)
     return table
+
+
+def _describe_position(view: View) -> list[str]:
+    lines = [
+        f"{view.rules}, seat {view.seat}: {' '.join(map(str, view.hand))}",
+        f"Open ends: {' '.join(map(str, view.ends)) or 'none, you lead'}",
+    ]
+    if view.ends and view.count is not None:
+        lines.append(f"Count: {view.count}")
+    if view.rules.scores_in_play:
+        scores, earned = (" : ".join(map(str, sides)) for sides in (view.scores, view.earned))
+        lines.append(f"Scores: {scores}, with {earned} from this round")
+    return lines
 
 
 def _percent(share: float) -> str:
@@ -88,8 +103,7 @@ def run(arguments: Sequence[str]) -> None:
     opinion = ask_opinion(agent, view) if view.legal_moves() else None
     holders = _holders_table(view, options.seed)
     console = Console(markup=False, emoji=False, highlight=False)
-    console.print(f"{view.rules}, seat {view.seat}: {' '.join(map(str, view.hand))}")
-    console.print(f"Open ends: {' '.join(map(str, view.ends)) or 'none, you lead'}\n")
+    console.print(*_describe_position(view), "", sep="\n")
     if opinion:
         console.print(f"Moves, as {opinion.agent} ranks them", _moves_table(opinion))
     else:

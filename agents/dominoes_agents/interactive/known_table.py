@@ -1,9 +1,10 @@
 """One seat's view, built event by event with no knowledge of the other hands."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from dominoes_env import DominoesError, Event, Move, Rules, Tile, build_view
+from dominoes_env import DominoesError, Event, Move, Rules, Tile, View, build_view
 
 
 def _listed(pips: Sequence[int]) -> str:
@@ -28,6 +29,31 @@ class KnownTable:
             "pass"
         ) == self.rules.players:
             raise DominoesError("the round is over: every seat has passed, so it is blocked")
+        if self.view.is_over:
+            raise DominoesError(
+                f"the match is over: this round's points reached the target of {self.rules.target}"
+            )
+
+    def check_unblocked(self) -> None:
+        """A block pays no `all_pass`, but `build_view` pays it until the last pass is made."""
+        view, others = self.view, self.rules.players - 1
+        all_passed = [event.kind for event in view.events[-others:]].count("pass") == others
+        is_stuck = view.current_player == self.seat and not self._fitting_tiles()
+        if self.rules.all_pass and all_passed and is_stuck:
+            raise DominoesError("the round is over: no seat can play, so it is blocked")
+
+    def view_at(self, scores: Sequence[int]) -> View:
+        """The view in which the sides have `scores` now, with what the events earned."""
+        at_deal = []
+        for side, (score, earned) in enumerate(zip(scores, self.view.earned, strict=True)):
+            if score < earned:
+                raise DominoesError(
+                    f"seat {side}'s side has earned {earned} in this round, so its score "
+                    f"cannot be {score}; give the scores as they are now"
+                )
+            at_deal.append(score - earned)
+        events = self.view.events
+        return build_view(self.rules, self.seat, self._dealt, events, scores=at_deal, **self._start)
 
     def check_whole_laps(self) -> None:
         view = self.view
@@ -51,23 +77,36 @@ class KnownTable:
                 raise DominoesError(f"{tile} is on the table already: {self._who(seat)} played it")
 
     def _check_play(self, seat: int, move: Move) -> Move:
-        """The move with the half first that fits."""
+        """The move as the engine names it: with the half first that fits, and any double."""
         view, tile = self.view, move.tile
         self._check_not_laid(tile)
         if seat == self.seat and tile not in view.hand:
             raise DominoesError(f"you do not hold {tile}")
         if seat != self.seat and tile in view.hand:
             raise DominoesError(f"{tile} is in your hand")
-        if not view.ends:
+        if move.on_double:
+            self._check_double(move.touching)
+        elif not view.ends:
             self._check_opening(tile)
             move = Move(*tile)
         elif not set(tile) & set(view.ends):
             raise DominoesError(f"{tile} fits none of the open ends, {_listed(view.ends)}")
-        elif move.touching not in view.ends:
-            move = Move(move.left_open, move.touching)
+        else:
+            plain_ends = Counter(view.ends) - Counter(view.double_ends)
+            move = next(
+                reading
+                for reading in move.readings()
+                if reading.touching in (view.double_ends if reading.on_double else plain_ends)
+            )
         if lacking := sorted(view.voids[seat] & set(tile)):
             raise DominoesError(f"its earlier pass or draw showed that it holds no {lacking[0]}")
         return move
+
+    def _check_double(self, suit: int) -> None:
+        if not self.rules.count_ends:
+            raise DominoesError("a move names a double only under count_ends")
+        if suit not in self.view.double_ends:
+            raise DominoesError(f"no end is open on {Tile(suit, suit)}")
 
     def _check_opening(self, tile: Tile) -> None:
         view = self.view
@@ -79,11 +118,14 @@ class KnownTable:
         if higher := [held for held in view.hand if held.opening_rank > tile.opening_rank]:
             raise DominoesError(f"you hold {higher[-1]}, which would have opened before {tile}")
 
+    def _fitting_tiles(self) -> list[Tile]:
+        return [tile for tile in self.view.hand if set(tile) & set(self.view.ends)]
+
     def _check_stuck(self, seat: int) -> None:
         view = self.view
         if not view.ends:
             raise DominoesError("the leader can always open")
-        fitting = [tile for tile in view.hand if set(tile) & set(view.ends)]
+        fitting = self._fitting_tiles()
         if seat == self.seat and fitting:
             raise DominoesError(
                 f"you hold {fitting[0]}, which fits the open {_listed(view.ends)}, so you must play"

@@ -8,8 +8,9 @@ from dominoes_env.tiles import TILE_TEXT
 LONGEST_TEXT = 10_000
 _PUNCTUATION = r"\s,;()[\]{}'\""
 # A tile may have a space or a comma inside it, so it is looked for before any other word.
+_MOVE = rf"{TILE_TEXT}(?:[{_PUNCTUATION}]*@[{_PUNCTUATION}]*{TILE_TEXT})?"
 _WORDS = re.compile(
-    rf"((?:draw\s*[:=][{_PUNCTUATION}]*)?{TILE_TEXT}(?![^{_PUNCTUATION}])|[^{_PUNCTUATION}]+)"
+    rf"((?:draw\s*[:=][{_PUNCTUATION}]*)?{_MOVE}(?![^{_PUNCTUATION}])|[^{_PUNCTUATION}]+)"
 )
 _NAMED_DRAW = re.compile(rf"draw\s*[:=][{_PUNCTUATION}]*(.+)", re.DOTALL)
 SEAT_NOT_YET_KNOWN = -1
@@ -45,7 +46,9 @@ def read_events(text: str) -> list[Event]:
     for number, word in enumerate(_split(text), 1):
         try:
             events.append(_read_event(word))
-        except DominoesError:
+        except DominoesError as error:
+            if "@" in word:
+                raise DominoesError(f"event {number}: {error}") from None
             raise DominoesError(
                 f"event {number}: {word!r:.40} is none of a move such as 6-3, pass, draw, "
                 "or your own draw such as draw:6-3"

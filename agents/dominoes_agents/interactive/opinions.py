@@ -13,6 +13,8 @@ class RankedMove:
     value: float
     text: str
     """The value as people read it."""
+    points: int | None
+    """What the move's count scores; None without `count_ends`."""
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,9 @@ def ask_opinion(agent: Agent, view: View) -> Opinion:
     except FAILURES as error:
         failure = error if isinstance(error, DominoesError) else blame(error, None)
         raise AgentError(f"{agent.name} {failure}") from error
+    points = view.move_points() if view.rules.count_ends else {}
     moves = [
-        RankedMove(str(move), value, format(value, agent.value_format))
+        RankedMove(str(move), value, format(value, agent.value_format), points.get(move))
         for move, value in values.items()
     ]
     return Opinion(agent.name, agent.value_name, moves)

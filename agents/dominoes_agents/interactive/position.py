@@ -67,6 +67,7 @@ def _follow(table: KnownTable, events: list[Event]) -> View:
         except DominoesError as error:
             raise DominoesError(f"{_name_event(index, event, table.seat)}: {error}") from None
         views.append(table.view)
+    table.check_unblocked()
     table.check_running()
     table.check_whole_laps()
     view = table.view
@@ -91,6 +92,15 @@ def _follow(table: KnownTable, events: list[Event]) -> View:
     raise DominoesError(f"{_name_event(index, event, view.seat)}: {problem}")
 
 
+def _read_scores_now(rules: Rules, scores: Sequence[int]) -> list[int]:
+    if any(isinstance(score, int) and score >= rules.target for score in scores):
+        raise DominoesError(
+            f"the match is over at {rules.target}, "
+            f"so a score must be a whole number from 0 to {rules.target - 1}"
+        )
+    return read_scores(rules, scores)
+
+
 def read_position(
     rules: Rules,
     hand: str,
@@ -101,9 +111,12 @@ def read_position(
     scores: Sequence[int] = (),
     first_round: bool = False,
 ) -> View:
-    """The view of `seat`, on turn after `events`. See "Advice" in docs/play.md for the notation."""
+    """The view of `seat`, on turn after `events`. See "Advice" in docs/play.md for the notation.
+
+    `scores` are those now, with what the events earned; if not given, they are just that.
+    """
     seat = whole_number("seat", seat, 0, rules.players - 1)
-    scores = read_scores(rules, scores if len(scores) else [0] * rules.num_sides)
+    scores = _read_scores_now(rules, scores) if len(scores) else []
     tiles, typed = read_hand(hand), read_events(events)
     _check_tiles(rules, tiles, typed)
     assumption = ""
@@ -121,9 +134,9 @@ def read_position(
             _dealt_hand(rules, tiles, [event for event in seated if event.seat == seat]),
             leader=leader,
             forced_opening=forced,
-            scores=scores,
             round_number=0 if first_round else min(1, rules.max_rounds - 1),
         )
-        return _follow(table, seated)
+        view = _follow(table, seated)
+        return table.view_at(scores) if scores else view
     except DominoesError as error:
         raise DominoesError(f"impossible position: {error}{assumption}") from None
