@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from dominoes_env.render.scene import Scene
-from dominoes_env.rounds import Round
+from dominoes_env.render.scene import Scene, last_play
+from dominoes_env.rounds import Award, Round
 from dominoes_env.rules import Rules
 from dominoes_env.tiles import Event
 
@@ -26,8 +26,8 @@ def side_name(rules: Rules, side: int, names: Names) -> str:
 
 def describe_table(scene: Scene) -> str:
     rules = scene.rules
-    game = rules.variant.capitalize() + " in pairs" * rules.teams
-    return f"{game} to {rules.target}, round {scene.round_number + 1}"
+    game = "All Fives" if rules.variant == "fives" else rules.variant.capitalize()
+    return f"{game}{' in pairs' * rules.teams} to {rules.target}, round {scene.round_number + 1}"
 
 
 def describe_boneyard(scene: Scene) -> str:
@@ -37,38 +37,89 @@ def describe_boneyard(scene: Scene) -> str:
     return f"Undealt: {tiles}" if scene.boneyard_size else ""
 
 
-def describe_turns(events: Sequence[Event], names: Names) -> list[str]:
-    """One sentence a turn, in which its draws are told together."""
-    sentences = []
-    for seat, run in groupby(events, key=lambda event: event.seat):
-        turn = list(run)
-        drawn = [event.tile for event in turn if event.kind == "draw"]
+def _describe_play(event: Event, awards: Sequence[Award]) -> str:
+    counts = [counted(award.points, "point") for award in awards if award.reason == "count"]
+    return " for ".join([f"played {event.move}", *counts])
+
+
+def _describe_all_pass(rules: Rules, awards: Sequence[Award], names: Names) -> list[str]:
+    return [
+        f"All-pass bonus: {side_name(rules, side, names)} scored {counted(points, 'point')}."
+        for side, points, reason, _ in awards
+        if reason == "all_pass"
+    ]
+
+
+def describe_turns(scene: Scene, names: Names, start: int = 0) -> list[str]:
+    """Each turn from the event `start` on, with what it earned. Its draws are told together."""
+    told = []
+    for seat, run in groupby(range(start, len(scene.events)), lambda at: scene.events[at].seat):
+        turn = {index: scene.events[index] for index in run}
+        awards = [award for award in scene.awards if award.event in turn]
+        drawn = [event.tile for event in turn.values() if event.kind == "draw"]
         deeds = [
-            f"played {event.move}" if event.move else "passed"
-            for event in turn
+            _describe_play(event, awards) if event.move else "passed"
+            for event in turn.values()
             if event.kind != "draw"
         ]
         if drawn:
             shown = all(drawn) and len(drawn) <= 3
             tiles = ", ".join(map(str, drawn)) if shown else counted(len(drawn), "tile")
             deeds.insert(0, f"drew {tiles}")
-        sentences.append(f"{names[seat]} {' and '.join(deeds)}.")
-    return sentences
+        sentence = f"{names[seat]} {' and '.join(deeds)}."
+        told.append(" ".join([sentence, *_describe_all_pass(scene.rules, awards, names)]))
+    return told
 
 
-def describe_result(rules: Rules, result: Round, names: Names) -> str:
-    """How a round ended and was scored."""
+def _describe_points(result: Round) -> str:
+    """How the pips left became the winner's points."""
+    paid = {award.reason: award.points for award in result.awards}
+    bonus = paid.get("capicua", 0)
+    parts = [result.pips_left[seat] for seat in result.counted_seats]
+    addition = f"{' + '.join(map(str, parts))} = " * (len(parts) > 1)
+    rounding = f"{counted(sum(parts), 'pip')}, rounded to " * (sum(parts) != result.points - bonus)
+    capicua = f", plus {bonus} for capicua" * (bonus > 0)
+    return f"{addition}{rounding}{counted(result.points - bonus, 'point')}{capicua}"
+
+
+def _describe_blocker(rules: Rules, result: Round, names: Names) -> str:
+    blocker = result.events[last_play(result.events)].seat
+    rival = (blocker + 1) % rules.players
+    own, other = result.pips_left[blocker], result.pips_left[rival]
+    tie = ", and the blocker wins a tie" * (own == other)
+    return (
+        f"Blocked by {names[blocker]}, with {counted(own, 'pip')} "
+        f"against {other} for {names[rival]}{tie}"
+    )
+
+
+def _describe_end(rules: Rules, result: Round, names: Names) -> str:
+    if result.end == "target":
+        return f"That reached the target of {rules.target} in mid-round, so no pips were paid."
+    by_seat = rules.blocked == "lightest_seat"
     if result.winner is None:
-        return f"Blocked{', with a tie for fewest pips' * result.tied}: nobody scored."
-    winner = side_name(rules, result.winner, names)
-    parts = [str(result.pips_left[seat]) for seat in result.counted_seats]
-    points = f"{' + '.join(parts)} = " * (len(parts) > 1) + counted(result.points, "point")
+        tie = f", with a tie for {'the lightest single hand' if by_seat else 'fewest pips'}"
+        return f"Blocked{tie * result.tied}: nobody scored."
+    winner, points = side_name(rules, result.winner, names), _describe_points(result)
     if result.end == "out":
         scorer = f"; {winner}" if rules.teams else " and"
         return f"{names[result.events[-1].seat]} went out{scorer} scored {points}."
+    if rules.blocked == "blocker":
+        return f"{_describe_blocker(rules, result, names)}: {winner} scored {points}."
     if result.tied:
         return f"Blocked and tied: {winner} came first from the leader and scored {points}."
-    return f"Blocked: {winner} held the fewest pips and scored {points}."
+    lightest = "lightest single hand" if by_seat else "fewest pips"
+    return f"Blocked: {winner} held the {lightest} and scored {points}."
+
+
+def describe_result(rules: Rules, result: Round, names: Names) -> str:
+    """How a round ended and was scored, after whatever its last tile earned in play."""
+    index = last_play(result.events)
+    play, awards = result.events[index], [one for one in result.awards if one.event >= index]
+    counts = any(award.reason == "count" for award in awards)
+    told = [f"{names[play.seat]} {_describe_play(play, awards)}."] * counts
+    told += _describe_all_pass(rules, awards, names)
+    return " ".join([*told, _describe_end(rules, result, names)])
 
 
 def describe_match_end(rules: Rules, result: Round, names: Names) -> str:
@@ -83,8 +134,7 @@ def caption(scene: Scene, names: Names) -> str:
     if scene.result:
         ending = scene.rules, scene.result, names
         return f"{describe_result(*ending)} {describe_match_end(*ending)}".strip()
-    plays = [index for index, event in enumerate(scene.events) if event.move]
-    start = plays[-1] if plays else 0
+    start = last_play(scene.events)
     while start and scene.events[start - 1].kind == "draw":
         start -= 1
-    return " ".join(describe_turns(scene.events[start:], names)) or "The tiles are dealt."
+    return " ".join(describe_turns(scene, names, start)) or "The tiles are dealt."

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 
 from PIL import Image, ImageDraw, ImageFont
 
@@ -15,6 +16,7 @@ _ROOM, _FELT, _PLATE, _INK, _FAINT_INK = "#13201b", "#1d6a4b", "#124532", "#f4f1
 _BAR_HEIGHT = 40
 _PLATE_WIDTH, _PLATE_HEIGHT = 112, 52
 _LARGEST_CELL, _LARGEST_HAND_CELL, _HAND_GAP = 40, 32, 3
+_LONGEST_CAPTION_LINE = 150
 # The camera stays on this much of the table until a tile falls outside it.
 _FIRST_VIEW = Box(-HALF_WIDTH - 1, -4.5, HALF_WIDTH + 1, 4.5)
 _HAND_BOXES: dict[Place, Box] = {
@@ -97,13 +99,29 @@ def _draw_seat(image: Image.Image, scene: Scene, seat: int, name: str) -> None:
     side = scene.rules.side_of(seat)
     has_won = scene.result is not None and scene.result.winner == side
     score = str(scene.scores[side])
-    if scene.result and has_won:
-        score += f" (+{scene.result.points})"
+    if has_won or scene.just_earned(side):
+        score += f" (+{scene.just_earned(side)})"
     lit = has_won or seat == scene.turn
     _stamp(image, panel_sprite(_PLATE_WIDTH, _PLATE_HEIGHT, 10, GOLD if lit else _PLATE), left, top)
     middle, room = left + _PLATE_WIDTH / 2, _PLATE_WIDTH - 12
     _write(image, name, (middle, top + 15), 15, _ROOM if lit else _FAINT_INK, room=room)
     _write(image, score, (middle, top + 36), 20, _ROOM if lit else _INK, room=room)
+
+
+def _draw_count(image: Image.Image, count: int) -> None:
+    _stamp(image, panel_sprite(_PLATE_WIDTH, 36, 18, _ROOM), 18, 50)
+    _write(image, f"Count {count}", (18 + _PLATE_WIDTH / 2, 68), 20, _INK)
+
+
+def _draw_caption(image: Image.Image, caption: str, ink: str) -> None:
+    lines, size = [caption], 19
+    if len(caption) > _LONGEST_CAPTION_LINE:
+        pauses = (pause.end() for pause in re.finditer("[.,:;] ", caption))
+        cut = min(pauses, key=lambda at: abs(2 * at - len(caption)), default=0)
+        lines, size = [caption[:cut], caption[cut:]], 15
+    for index, line in enumerate(lines):
+        below_middle = (index - (len(lines) - 1) / 2) * (size + 2)
+        _write(image, line, (WIDTH / 2, HEIGHT - _BAR_HEIGHT / 2 + below_middle), size, ink)
 
 
 def draw_picture(scene: Scene, names: Names, caption: str, view: Box | None = None) -> Image.Image:
@@ -118,6 +136,7 @@ def draw_picture(scene: Scene, names: Names, caption: str, view: Box | None = No
     _draw_train(image, scene, view)
     for seat, name in enumerate(names):
         _draw_seat(image, scene, seat, name)
-    ink = GOLD if scene.result else _INK
-    _write(image, caption, (WIDTH / 2, HEIGHT - _BAR_HEIGHT / 2), 19, ink)
+    if scene.tiles and scene.count is not None:
+        _draw_count(image, scene.count)
+    _draw_caption(image, caption, GOLD if scene.result else _INK)
     return image

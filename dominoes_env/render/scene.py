@@ -1,15 +1,20 @@
 """One moment of a round, holding just what a picture of it may show."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from dominoes_env.game import Game
 from dominoes_env.positions import tables_after
 from dominoes_env.render.geometry import LineOfPlay, Place, Placed, seat_places
-from dominoes_env.rounds import Round
+from dominoes_env.rounds import Award, Round
 from dominoes_env.rules import Rules
 from dominoes_env.tiles import Event, Tile
 from dominoes_env.view import read_ends
+
+
+def last_play(events: Sequence[Event]) -> int:
+    """The index of the event that laid the last tile; 0 if none has."""
+    return max((index for index, event in enumerate(events) if event.move), default=0)
 
 
 @dataclass(frozen=True)
@@ -23,11 +28,20 @@ class Scene:
     boneyard_size: int
     tiles: tuple[Placed, ...]
     ends: tuple[int, ...]
+    count: int | None
+    """The sum of the layout's ends; None without `count_ends`."""
+    awards: tuple[Award, ...]
+    """So far in this round."""
     events: tuple[Event, ...]
     """So far. A draw into a hidden hand has no tile."""
     turn: int | None
     result: Round | None
     """The round, once it has ended and all hands are open."""
+
+    def just_earned(self, side: int) -> int:
+        """What a side has been paid for the last tile and all that followed it."""
+        since = last_play(self.events)
+        return sum(one.points for one in self.awards if one.side == side and one.event >= since)
 
 
 def round_scenes(rules: Rules, played: Round, seat: int | None = None) -> Iterator[Scene]:
@@ -40,18 +54,18 @@ def round_scenes(rules: Rules, played: Round, seat: int | None = None) -> Iterat
     tables = tables_after(rules, (event.move for event in played.events if event.move))
     events = played.events_seen(seat)
     turns = [event.seat for event in events] + [played.turn]
-    for count, event in enumerate((None, *played.events)):
+    for step, event in enumerate((None, *played.events)):
         if event and event.move:
             hands[event.seat].remove(event.move.tile)
             line.lay(event.move)
         elif event and event.tile:
             hands[event.seat].add(event.tile)
             boneyard_size -= 1
-        result = played if played.end and count == len(events) else None
+        result = played if played.end and step == len(events) else None
         yield Scene(
             rules=rules,
             round_number=played.number,
-            scores=played.scores_after(count),
+            scores=played.scores_after(step),
             places=seat_places(rules, seat or 0),
             hands=tuple(
                 tuple(sorted(hand)) if result or seat in (None, holder) else (None,) * len(hand)
@@ -60,8 +74,10 @@ def round_scenes(rules: Rules, played: Round, seat: int | None = None) -> Iterat
             boneyard_size=boneyard_size,
             tiles=tuple(line.tiles),
             ends=read_ends(tables[len(line.tiles)]),
-            events=events[:count],
-            turn=None if result else turns[count],
+            count=int(tables["count"][len(line.tiles)]) if rules.count_ends else None,
+            awards=tuple(award for award in played.awards if award.event < step),
+            events=events[:step],
+            turn=None if result else turns[step],
             result=result,
         )
 

@@ -58,10 +58,11 @@ def _seat_line(scene: Scene, seat: int, names: Names) -> str:
 
 def draw_text(scene: Scene, names: Names, caption: str = "") -> str:
     ends = f"Open ends: {' '.join(map(str, scene.ends))}" if scene.ends else ""
+    count = f"Count: {scene.count}" if scene.tiles and scene.count is not None else ""
     lines = [
         describe_table(scene),
         draw_tiles(scene.tiles) if scene.tiles else "",
-        f"{ends}   {describe_boneyard(scene)}".strip(),
+        "   ".join(filter(None, (ends, count, describe_boneyard(scene)))),
         *(_seat_line(scene, seat, names) for seat in range(scene.rules.players)),
         caption,
     ]

@@ -147,6 +147,74 @@ def test_choosing_an_end_on_a_phone(page, address):
     assert sent.value.post_data_json["move"] == tile
 
 
+@pytest.fixture
+def fresh_address():
+    """A server's deals depend on how many matches it has started."""
+    with serving("play", "--seed", "5", "--opponents", "heavy") as address:
+        yield address
+
+
+def sheet_sums(page: Page) -> list[int]:
+    cells = [int(cell or 0) for cell in page.locator("#scoresheet tbody td").all_inner_texts()]
+    return [sum(cells[0::2]), sum(cells[1::2])]
+
+
+def test_all_fives_shows_the_count_the_placements_points_and_the_awards(page, fresh_address):
+    page.set_viewport_size({"width": 360, "height": 700})
+    deal(page, fresh_address, "fives", "2", target=150)
+    shown = []
+    while (choice := wait_for_choice(page)) != "Play again":
+        totals = list(map(int, page.locator("#scoresheet tfoot td").all_inner_texts()))
+        assert sheet_sums(page) == totals
+        if choice[0].isdigit():
+            parts = ("#count b", "#own-hand :focus .gain", ".north .gain")
+            shown.append([choice, totals, *(page.locator(p).all_inner_texts() for p in parts)])
+        elif choice != "Next round":
+            parts = ("#ends button", "#targets text")
+            shown[-1] += [page.locator(part).all_text_contents() for part in parts]
+            assert page.evaluate("document.documentElement.scrollWidth") == 360
+        page.keyboard.press("Enter")
+    with page.expect_download() as download:
+        page.click("#download")
+    (game,) = read_records(download.value.path())
+    views = (each.view(0) for each in Game.replay(game.to_record()))
+    expected = []
+    for view in (view for view in views if view.legal_moves()):
+        tile, plays = shown[len(expected)][0], [event for event in view.events if event.move]
+        moves = {move: gain for move, gain in view.move_points().items() if str(move.tile) == tile}
+        most = max(moves.values())
+        north_scored = bool(view.count and view.count % 5 == 0 and plays[-1].seat == 1)
+        gains = [f"+{most}"] * (most > 0), [f"+{view.count}"] * north_scored
+        expected.append([tile, list(view.scores), [str(view.count)], *gains])
+        if len(moves) > 1:
+            buttons = [
+                f"On the {str(move)[4:] or move.touching} (+{moves[move]})" for move in moves
+            ]
+            expected[-1] += [buttons, [f"+{gain}" for gain in moves.values()]]
+    assert shown == expected
+    assert any(turn[3] and turn[5:] for turn in shown)
+    assert any(turn[4] for turn in shown)
+    assert sheet_sums(page) == game.scores
+
+
+def test_the_dialog_offers_each_games_own_seatings_targets_and_agents(page):
+    with serving("play", "--variant", "latin", "--players", "2", "--opponents", "tips") as address:
+        page.goto(address)
+        seatings, greedy = page.locator("[name=seating] :enabled"), "#opponents [value=greedy]"
+        expect(seatings).to_have_text(["two players", "two pairs"])
+        page.check("[value=fives]")
+        expect(page.locator("[name=target]")).to_have_value("250")
+        expect(page.locator(greedy)).to_have_count(1)
+        page.select_option("[name=seating]", "3")
+        expect(page.locator("[name=target]")).to_have_value("200")
+        page.check("[value=cuban]")
+        expect(seatings).to_have_text(["two pairs"])
+        expect(page.locator(greedy)).to_have_count(0)
+        page.click("#deal")
+        expect(page.locator("#title")).to_have_text("Cuban in pairs to 100, round 1")
+        expect(page.locator("#count")).to_be_hidden()
+
+
 def test_a_reload_keeps_the_match_even_between_rounds(page, address):
     deal(page, address, "express", "2", target=1000)
     for stop in ("", "Next round"):

@@ -10,7 +10,7 @@ from starlette.testclient import TestClient
 from dominoes_agents.web import playing
 from dominoes_agents.web.playing import Lobby
 from dominoes_agents.web.server import make_app
-from dominoes_env import TABLES, Game
+from dominoes_env import ALL_TABLES, Game
 
 HERE = "http://127.0.0.1:8066"
 
@@ -47,7 +47,7 @@ def tiles_named(data) -> set[tuple[int, ...]]:
     return {tuple(sorted((int(half) for half in pair if half), reverse=True)) for pair in pairs}
 
 
-@pytest.mark.parametrize("table", TABLES)
+@pytest.mark.parametrize("table", ALL_TABLES)
 def test_a_whole_match_shows_every_step_and_no_hidden_tile(client, table):
     rng, states = random.Random(0), [start(client, table=table, seat=1, target=60)]
     while states[-1]["moves"]:
@@ -66,7 +66,56 @@ def test_a_whole_match_shows_every_step_and_no_hidden_tile(client, table):
             assert tiles_named(frame | {"ends": None}) == seen | set(played.hands[1])
     for state in states:
         rest = {name: part for name, part in state.items() if name != "frames"}
-        assert tiles_named(rest) <= tiles_named(state["frames"][-1]["seats"][1])
+        last = state["frames"][-1]
+        doubles = {(near[2], far[2]) for near, far in last["tiles"] if near[2] == far[2]}
+        assert tiles_named(rest) <= tiles_named(last["seats"][1]) | doubles
+
+
+def test_a_move_scores_what_the_page_was_told(client):
+    state, promised = start(client, table="fives-2"), []
+    while state["moves"]:
+        move, before = state["moves"][-1], state["frames"][-1]["seats"][0]["score"]
+        state = send_move(client, state, move["move"]).json()
+        frame = state["frames"][0]
+        assert frame["tiles"][-1] == move["place"]
+        if not frame["result"]:
+            own = frame["seats"][0]
+            assert own["score"] - before == own["just_earned"] == move["points"]
+            assert move["points"] in (0, frame["count"])
+            promised.append(move["points"])
+    assert any(promised)
+
+
+def test_a_record_taken_in_mid_round_has_the_scores_of_the_last_finished_round(client):
+    state = start(client, table="fives-2")
+    while (frame := state["frames"][-1])["round"] == 1 or not frame["earnings"]:
+        state = send_move(client, state).json()
+    game = Game.from_record(client.get(f"/api/matches/{state['id']}/record").json())
+    earned = sum(award["points"] for award in frame["earnings"])
+    assert sum(game.scores) == sum(seat["score"] for seat in frame["seats"]) - earned
+
+
+@pytest.mark.parametrize(
+    ("settings", "games"),
+    [
+        ({}, {"fives"}),
+        ({"count_ends": "true"}, {"draw", "express", "fives", "latin", "cuban"}),
+        ({"variant": "fives", "count_ends": "false"}, set()),
+    ],
+)
+def test_greedy_is_offered_only_where_ends_count(settings, games):
+    tables = connect(settings).get("/api/setup").json()["tables"]
+    assert list(tables) == list(ALL_TABLES)
+    assert {name.split("-")[0] for name in tables if "greedy" in tables[name]["agents"]} == games
+
+
+def test_an_odd_seating_is_offered_and_rules_that_a_table_cannot_take_are_refused():
+    with connect({"variant": "latin", "players": 2, "capicua": "25"}) as client:
+        setup = client.get("/api/setup").json()
+        assert (setup["table"], len(setup["tables"])) == ("latin-2", 15)
+        assert len(start(client, table="latin-2")["frames"][0]["seats"]) == 2
+        answer = client.post("/api/matches", json={"table": "fives-2", "opponents": ["heavy"]})
+    assert (answer.status_code, "capicua" in answer.json()["error"]) == (400, True)
 
 
 def test_the_record_leaves_out_the_running_round(client):
@@ -111,6 +160,7 @@ def test_a_hint_values_each_move_and_changes_nothing(client):
     ("choices", "words"),
     [
         ({"opponents": ["json:dumps"]}, "an opponent must be one of"),
+        ({"opponents": ["greedy"]}, "an opponent must be one of"),
         ({"opponents": ["."]}, "an opponent must be one of"),
         ({"opponents": ["search@1000000"]}, "an opponent must be one of"),
         ({"opponents": ["heavy", "tips"]}, "2 opponents for 1 other seat"),

@@ -4,6 +4,7 @@ import copy
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pygame
@@ -11,10 +12,12 @@ import pytest
 from pettingzoo.test import render_test
 
 import dominoes_env
+from display.mixes import SHORT_MATCHES
 from dominoes_env import TABLES, Game, sample_games
 from dominoes_env.render import Renderer, window
 from dominoes_env.render.faces import PIP_SPOTS
 from dominoes_env.render.narration import caption
+from dominoes_env.render.picture import draw_picture
 from dominoes_env.render.scene import current_scene
 from helpers import dealt, house_rules, on_every_table, play, play_randomly, positions
 
@@ -34,21 +37,25 @@ def test_pettingzoos_render_test():
     render_test(dominoes_env.env)
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_a_scene_agrees_with_the_seats_view(seed):
-    rules = house_rules(seed)
+@pytest.mark.parametrize(
+    ("seed", "rules"), list(enumerate([*map(house_rules, range(12)), *SHORT_MATCHES])), ids=str
+)
+def test_a_scene_agrees_with_the_seats_view(seed, rules):
     seat = seed % rules.players
     for game in positions(rules, seed):
         scene, view = current_scene(game, seat), game.view(seat)
         assert scene.hands[seat] == view.hand
         assert tuple(map(len, scene.hands)) == view.hand_sizes
         assert (scene.events, scene.scores) == (view.events, view.scores)
-        assert scene.ends == view.ends
+        assert (scene.ends, scene.count) == (view.ends, view.count)
+        assert sum(award.points for award in scene.awards) == sum(view.earned)
         assert (scene.turn, scene.boneyard_size) == (view.current_player, view.boneyard_size)
     ending = current_scene(game, seat)
     assert ending.result.ends_match
     pips = [ending.result.pips_left[scorer] for scorer in ending.result.counted_seats]
-    assert sum(pips) == game.round.points
+    bonus = sum(award.points for award in ending.awards if award.reason == "capicua")
+    assert abs(game.round.points - bonus - sum(pips)) <= rules.round_to / 2
+    assert ending.scores == tuple(game.scores)
 
 
 @on_every_table
@@ -95,6 +102,80 @@ def test_a_new_deal_tells_how_the_last_round_ended():
 def test_a_rounds_end_is_explained(hands, house, words):
     game = play(dealt("express", *hands, max_rounds=1, **house), "6-6")
     assert words in caption(current_scene(game), "ABCD"[: len(hands)])
+
+
+@pytest.mark.parametrize(
+    ("game", "moves", "words"),
+    [
+        (("fives", "5-5 1-0", "5-0 2-1", {}), "5-5 5-0", "B played 5-0@5-5 for 10 points."),
+        (
+            ("fives", "6-4", "6-6", {}),
+            "6-4",
+            "A played 6-4 for 10 points. A went out and scored 12 pips, rounded to 10 points.",
+        ),
+        (("fives", "6-6", "1-1", {}), "6-6", "A went out and scored 2 pips, rounded to 0 points."),
+        (
+            ("fives", "5-5 1-0", "5-0 2-1", {"target": 10}),
+            "5-5",
+            "A played 5-5 for 10 points. That reached the target of 10 in mid-round, "
+            "so no pips were paid. A won the match.",
+        ),
+        (
+            ("latin", "6-5 6-4", "5-4 3-3", {"capicua": 25, "round_to": 5}),
+            "6-5 5-4 6-4",
+            "A went out and scored 6 pips, rounded to 5 points, plus 25 for capicua.",
+        ),
+        (
+            ("latin", "6-6 6-1", "3-2 2-1", {"all_pass": 25}),
+            "6-6",
+            "A played 6-6. B passed. All-pass bonus: A scored 25 points.",
+        ),
+        (
+            ("latin", "6-6 6-1", "3-2 2-1", {"all_pass": 100}),
+            "6-6",
+            "All-pass bonus: A scored 100 points. That reached the target of 100 in mid-round",
+        ),
+        (
+            ("cuban", "6-6 1-0", "2-0 2-1", "9-9 9-8", "3-0 3-1", {}),
+            "6-6",
+            "Blocked: A and C held the lightest single hand and scored 5 + 7 = 12 points.",
+        ),
+        (
+            ("cuban", "6-6 3-0", "2-0 1-0", {}),
+            "6-6",
+            "Blocked, with a tie for the lightest single hand: nobody scored.",
+        ),
+        (
+            ("latin", "6-6 5-4", "2-0 1-0", {"blocked": "blocker"}),
+            "6-6",
+            "Blocked by A, with 9 pips against 3 for B: B scored 9 points.",
+        ),
+        (
+            ("latin", "6-6 3-0", "2-0 1-0", {"blocked": "blocker"}),
+            "6-6",
+            "Blocked by A, with 3 pips against 3 for B, and the blocker wins a tie: A scored 3",
+        ),
+    ],
+)
+def test_each_award_is_explained(game, moves, words):
+    variant, *hands, house = game
+    game = play(dealt(variant, *hands, leader=0, max_rounds=1, **house), moves)
+    assert caption(current_scene(game), "ABCD"[: len(hands)]).startswith(words)
+
+
+def test_the_text_has_the_count_and_the_scores_of_mid_round():
+    game = play(dealt("fives", "5-5 1-0", "5-0 2-1", leader=0, scores=[20, 5]), "5-5 5-0")
+    assert render(game, "ansi").splitlines()[-4:-1] == [
+        "Open ends: 0 5 5 5   Count: 10   Boneyard: 24 tiles",
+        "> player_0   30  [1-0]",
+        "  player_1   15  [2-1]",
+    ]
+
+
+@pytest.mark.parametrize("change", [{"count": 15}, {"awards": ()}], ids=str)
+def test_the_picture_shows_the_count_and_the_last_award(change):
+    scene = current_scene(play(dealt("fives", "5-5 1-0", "5-0 2-1", leader=0), "5-5"))
+    assert draw_picture(scene, "AB", "") != draw_picture(replace(scene, **change), "AB", "")
 
 
 def test_every_face_has_its_number_of_pips():

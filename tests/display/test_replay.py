@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 from starlette.testclient import TestClient
 
+from display.mixes import MIXES
 from dominoes_agents.cli import main
 from dominoes_agents.web import reviewing
 from dominoes_agents.web.reviewing import Review, played_rounds
@@ -91,9 +92,30 @@ def test_a_record_that_stops_between_rounds_gains_no_round():
     assert list(played_rounds(game)) == [1]
 
 
-@pytest.mark.parametrize("seed", range(16))
-def test_an_opinion_is_asked_on_the_view_that_the_mover_had(seed, monkeypatch):
-    rules = house_rules(seed, max_pip=4, target=40, max_rounds=3)
+def test_a_gif_shows_a_match_that_ends_in_mid_round(tmp_path):
+    game = play(dealt("fives", "5-5 1-0", "5-0 2-1", leader=1, target=10), "5-0 5-5")
+    assert [played.end for played in game.rounds] == ["target"]
+    write_records(tmp_path / "match.jsonl", [game])
+    run(tmp_path / "match.jsonl", "--table", "fives-2", "--gif", tmp_path / "match.gif")
+    with Image.open(tmp_path / "match.gif") as gif:
+        assert gif.n_frames == len(game.round.events) + 1
+
+
+def test_greedy_advises_only_where_ends_count(game):
+    games = {1: game, 2: Game(Rules.preset("fives"), 0)}
+    client = TestClient(make_app(Review(games).routes()), base_url="http://localhost")
+    matches = client.get("/api/setup").json()["matches"]
+    assert ["greedy" in match["advisers"] for match in matches] == [False, True]
+
+
+SMALL_GAMES = [
+    *(house_rules(seed, max_pip=4, target=40, max_rounds=3) for seed in range(16)),
+    *(rules.replace(max_rounds=2) for rules in MIXES),
+]
+
+
+@pytest.mark.parametrize(("seed", "rules"), list(enumerate(SMALL_GAMES)), ids=str)
+def test_an_opinion_is_asked_on_the_view_that_the_mover_had(seed, rules, monkeypatch):
     start = [{}, {"leader": 1}, {"round_number": 1}, {}][seed % 4]
     game = Game.from_record(play_randomly(Game(rules, seed, **start)).to_record())
     asked, ask = [], reviewing.ask_opinion

@@ -34,6 +34,22 @@ def test_a_whole_match_tells_every_play_and_is_recorded(play, tmp_path):
     assert "won the match." in printed
 
 
+def test_the_menu_shows_what_a_move_scores_and_every_count_is_told(play, tmp_path):
+    printed = play("1\n" * 500, "--table", "fives-2", "--record", tmp_path / "match.jsonl")
+    (game,) = read_records(tmp_path / "match.jsonl")
+    counts = [
+        (played.events[award.event], str(award.points))
+        for played in game.rounds
+        for award in played.awards
+        if award.reason == "count"
+    ]
+    promised = re.findall(r"Your moves: 1\) (\S+) \(\+(\d+)\)", printed)
+    assert promised == [(str(event.move), points) for event, points in counts if event.seat == 0]
+    told = re.findall(r"played (\S+) for (\d+) points\.$", printed, re.MULTILINE)
+    assert told == [(str(event.move), points) for event, points in counts]
+    assert promised
+
+
 def test_mistakes_are_explained_and_asked_again(play):
     printed = play("9-9\nsix\n99\n\nhint\nquit\n")
     assert "cannot play 9-9: it does not hold that tile" in printed

@@ -10,6 +10,7 @@ from dominoes_agents.interactive.opinions import Opinion, ask_opinion
 from dominoes_agents.loading import load_agent
 from dominoes_env import DominoesError, Game, Move, Rules
 from dominoes_env.errors import resolve_seed, whole_number
+from dominoes_env.record_format import make_record
 from dominoes_env.render.geometry import seat_places
 from dominoes_env.render.scene import Scene, round_scenes
 
@@ -61,8 +62,9 @@ class LiveMatch:
         game.play(game.view(self.seat).find_move(move))
         self.game = self._let_agents_move(game)
 
-    def legal_moves(self) -> list[Move]:
-        return self.game.view(self.seat).legal_moves()
+    def move_points(self) -> dict[Move, int]:
+        """The person's legal moves, with what each would score."""
+        return self.game.view(self.seat).move_points()
 
     def hint(self, agent: str) -> Opinion:
         """Asking twice gives the same answer, and changes nothing that the opponents do."""
@@ -86,6 +88,5 @@ class LiveMatch:
 
     def record(self) -> dict[str, Any] | None:
         """The record of the finished rounds, if any. A running one would show every hand."""
-        record = self.game.to_record()
-        record["rounds"] = [played for played in record["rounds"] if played["end"]]
-        return record if record["rounds"] else None
+        finished = [played for played in self.game.rounds if played.end]
+        return make_record(self.rules, self.game.start, finished) if finished else None

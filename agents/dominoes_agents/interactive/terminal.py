@@ -5,19 +5,28 @@ import string
 import sys
 
 from dominoes_agents.interactive.live_match import LiveMatch
-from dominoes_env import DominoesError, IllegalMoveError
+from dominoes_env import DominoesError, IllegalMoveError, Move
 from dominoes_env.render.narration import caption, describe_turns
 from dominoes_env.render.scene import Scene
 from dominoes_env.render.text import draw_text
 
 _HELP = "Type a move such as 6-3 (touching half first) or its number in the list, hint, or quit."
+_COUNT_HELP = "6-3@6-6 goes on the double, and 6-3 on a plain 6. (+10) is what a move scores."
+
+
+def _show_help(live: LiveMatch) -> None:
+    print(_HELP, *[_COUNT_HELP] * live.rules.count_ends, sep="\n")
+
+
+def _with_points(move: Move | str, points: int | None) -> str:
+    return f"{move} (+{points})" if points else str(move)
 
 
 def _show(live: LiveMatch, scenes: list[Scene], told: int) -> None:
     """Tell each round's events after the first `told`, and draw the table where they lead."""
     for scene in scenes:
         if scene.result or scene is scenes[-1]:
-            if turns := describe_turns(scene.events[told:], live.names):
+            if turns := describe_turns(scene, live.names, told):
                 print("", *turns, sep="\n")
             ending = caption(scene, live.names) if scene.result else ""
             print(f"\n{draw_text(scene, live.names, ending)}")
@@ -27,14 +36,18 @@ def _show(live: LiveMatch, scenes: list[Scene], told: int) -> None:
 def _show_hint(live: LiveMatch, agent: str) -> None:
     opinion = live.hint(agent)
     print(f"{opinion.agent}: {opinion.value_name}")
-    for ranked in opinion.moves:
-        print(f"  {ranked.move} {ranked.text:>8}")
+    moves = [_with_points(ranked.move, ranked.points) for ranked in opinion.moves]
+    for move, ranked in zip(moves, opinion.moves, strict=True):
+        print(f"  {move:{max(map(len, moves))}} {ranked.text:>8}")
 
 
 def _take_turn(live: LiveMatch, hints: str) -> bool:
     """Ask until a move is made, and say whether one was."""
-    numbered = {str(number): move for number, move in enumerate(live.legal_moves(), 1)}
-    menu = "   ".join(f"{number}) {move}" for number, move in numbered.items())
+    points = live.move_points()
+    numbered = {str(number): move for number, move in enumerate(points, 1)}
+    menu = "   ".join(
+        f"{number}) {_with_points(move, points[move])}" for number, move in numbered.items()
+    )
     while True:
         try:
             answer = input(f"Your moves: {menu}\n> ").strip().lower()
@@ -46,7 +59,7 @@ def _take_turn(live: LiveMatch, hints: str) -> bool:
             if answer in ("hint", "h"):
                 _show_hint(live, hints)
             elif answer in ("", "help", "?") or (answer in set(string.digits) - numbered.keys()):
-                print(_HELP)
+                _show_help(live)
             else:
                 live.play(numbered.get(answer, answer))
                 return True
@@ -65,7 +78,7 @@ def play_in_terminal(live: LiveMatch, hints: str) -> None:
     for seat, agent in live.agents.items():
         is_partner = live.rules.side_of(seat) == live.rules.side_of(live.seat)
         print(f"{live.names[seat]} is {agent.name}{', your partner' * is_partner}.")
-    print(_HELP)
+    _show_help(live)
     step = told = 0
     while True:
         scenes = [scene for _, scene in live.scenes(step)]

@@ -30,9 +30,10 @@ class Fields(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-def offered_agents(given: Iterable[str]) -> list[str]:
+def offered_agents(given: Iterable[str], count_ends: bool) -> list[str]:
     """All that a page may name. Any other name could be a path to read or a module to run."""
-    return list(dict.fromkeys((*AGENT_NAMES, *given)))
+    names = dict.fromkeys((*AGENT_NAMES, "greedy", *given))
+    return [name for name in names if count_ends or name != "greedy"]
 
 
 def route(

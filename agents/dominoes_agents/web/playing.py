@@ -14,7 +14,7 @@ from starlette.routing import Route
 from dominoes_agents.interactive.live_match import LiveMatch
 from dominoes_agents.web.api import FACES, Fields, Json, offered_agents, route
 from dominoes_agents.web.frames import write_frame, write_moves, write_scoresheet
-from dominoes_env import TABLES, Rules
+from dominoes_env import ALL_TABLES, Rules
 from dominoes_env.errors import one_of
 from dominoes_env.render.geometry import seat_places
 
@@ -60,7 +60,10 @@ class Lobby:
             if name not in ("variant", "players", "teams")
         }
         self._defaults = {"seat": seat, "opponents": list(opponents), "agent": hints}
-        self._agents = offered_agents((*opponents, hints))
+        self._given_agents = (*opponents, hints)
+        # The command line may seat a game in a way that no standard table does.
+        own = Rules.preset(self._rules.variant, self._rules.players, self._rules.teams)
+        self._tables = ALL_TABLES | {own.table_name: own}
         self._seed, self._started = seed, 0
         self._matches: OrderedDict[str, LiveMatch] = OrderedDict()
 
@@ -74,28 +77,33 @@ class Lobby:
             route("GET", "matches/{key}/record", self._record),
         ]
 
-    def _setup(self) -> Json:
-        tables = {
-            name: {
-                "places": seat_places(rules),
-                "target": self._rules.target if "target" in self._house_rules else rules.target,
-            }
-            for name, rules in TABLES.items()
+    def _agents(self, rules: Rules) -> list[str]:
+        return offered_agents(self._given_agents, rules.count_ends)
+
+    def _describe(self, table: Rules) -> Json:
+        """House rules that a table cannot take are refused only when someone chooses it."""
+        settings = asdict(table) | {name: getattr(self._rules, name) for name in self._house_rules}
+        return {
+            "places": seat_places(table),
+            "target": settings["target"],
+            "agents": offered_agents(self._given_agents, settings["count_ends"]),
         }
+
+    def _setup(self) -> Json:
         return {
             "mode": "play",
             "faces": FACES,
-            "agents": self._agents,
-            "tables": tables,
+            "agents": self._agents(self._rules),
+            "tables": {name: self._describe(table) for name, table in self._tables.items()},
             "table": self._rules.table_name,
             **self._defaults,
         }
 
     def _start(self, fields: _NewMatch) -> Json:
-        table = one_of("table", fields.table, tuple(TABLES))
-        opponents = [one_of("an opponent", name, self._agents) for name in fields.opponents]
+        table = one_of("table", fields.table, tuple(self._tables))
         target = {} if fields.target is None else {"target": fields.target}
-        rules = TABLES[table].replace(**self._house_rules | target)
+        rules = self._tables[table].replace(**self._house_rules | target)
+        opponents = [one_of("an opponent", name, self._agents(rules)) for name in fields.opponents]
         live = LiveMatch(rules, fields.seat, opponents, self._seed, self._started)
         key = secrets.token_hex(12)
         self._matches[key] = live
@@ -117,8 +125,9 @@ class Lobby:
             "id": key,
             "seat": live.seat,
             "agents": {seat: agent.name for seat, agent in live.agents.items()},
+            "advisers": self._agents(live.rules),
             "frames": [write_frame(step, scene, live.names) for step, scene in scenes],
-            "moves": write_moves(scenes[-1][1], live.legal_moves()),
+            "moves": write_moves(scenes[-1][1], live.move_points()),
             "scoresheet": write_scoresheet(live.game, live.names),
         }
 
@@ -133,7 +142,8 @@ class Lobby:
         return self._state(key, since=fields.step + 1)
 
     def _hint(self, key: str, fields: _Hint) -> Json:
-        return asdict(self._find(key).hint(one_of("agent", fields.agent, self._agents)))
+        live = self._find(key)
+        return asdict(live.hint(one_of("agent", fields.agent, self._agents(live.rules))))
 
     def _record(self, key: str) -> Response:
         record = self._find(key).record()

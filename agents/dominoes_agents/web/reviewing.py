@@ -48,7 +48,9 @@ class Review:
         seed: int = 0,
     ) -> None:
         self._games, self._seat, self._agent, self._seed = games, seat, agent, seed
-        self._agents = offered_agents([agent])
+
+    def _agents(self, game: Game) -> list[str]:
+        return offered_agents([self._agent], game.rules.count_ends)
 
     def routes(self) -> list[Route]:
         a_round = "records/{match:int}/rounds/{number:int}"
@@ -64,13 +66,14 @@ class Review:
                 "match": match,
                 "title": f"{game.rules.table_name}, {' : '.join(map(str, game.scores))}",
                 "rounds": list(played_rounds(game)),
+                "advisers": self._agents(game),
             }
             for match, game in self._games.items()
         ]
         return {
             "mode": "replay",
             "faces": FACES,
-            "agents": self._agents,
+            "agents": matches[0]["advisers"],
             "agent": self._agent,
             "seat": self._seat,
             "matches": matches,
@@ -92,8 +95,8 @@ class Review:
         }
 
     def _opinion(self, match: int, number: int, fields: _Opinion) -> Json:
-        agent = one_of("agent", fields.agent, self._agents)
         game, played = self._find(match, number)
+        agent = one_of("agent", fields.agent, self._agents(game))
         if not 1 <= fields.step <= len(played.events) or not played.events[fields.step - 1].move:
             raise HTTPException(404, f"step {fields.step} of this round is not a play")
         if self._seat not in (None, played.events[fields.step - 1].seat):

@@ -1,9 +1,10 @@
 // The tiles on the table, and a camera that keeps them all in sight.
 
 import { byId } from "./dom.js";
-import { placedTile } from "./tiles.js";
+import { placedTile, pointsTag } from "./tiles.js";
 
 const LARGEST_CELL = 44;
+const SMALLEST_TAG_CELL = 28;
 const MARGIN = 0.9;
 let inSight = [];
 
@@ -18,6 +19,7 @@ function aim() {
   const x = (width - (left + right) * cell) / 2;
   const y = (height - (top + bottom) * cell) / 2;
   byId("camera").style.transform = `translate(${x}px, ${y}px) scale(${cell})`;
+  byId("targets").style.setProperty("--tag-scale", Math.max(SMALLEST_TAG_CELL / cell, 1));
 }
 
 new ResizeObserver(aim).observe(byId("felt"));
@@ -37,12 +39,14 @@ export function drawBoard({ tiles, ends }, alsoInSight = []) {
   aim();
 }
 
-/** Show where moves would lie. Clicking one calls `choose` with it. */
+/** Show where moves would lie, and what they would score. Clicking one calls `choose` with it. */
 export function drawTargets(moves, choose) {
   const targets = moves.map((move) => {
     const target = placedTile(move.place, "target");
     target.addEventListener("click", () => choose(move));
     return target;
   });
-  byId("targets").replaceChildren(...targets);
+  const counted = moves.filter(({ points }) => points !== null);
+  const tags = counted.map(({ place, points }) => pointsTag(place, points));
+  byId("targets").replaceChildren(...targets, ...tags);
 }

@@ -1,4 +1,4 @@
-// Lets the person pick a playable tile and, where it fits two ends, one of them.
+// Lets the person pick a playable tile and, where it fits several ends, one of them.
 
 import { drawTargets } from "./board.js";
 import { byId, html, onKeys } from "./dom.js";
@@ -33,13 +33,27 @@ export function withdrawMoves() {
   for (const button of document.querySelectorAll("#own-hand button")) button.disabled = true;
 }
 
+function nameEnd({ move, points }) {
+  const double = move.split("@")[1];
+  return `On the ${double ?? move[0]}${points === null ? "" : ` (+${points})`}`;
+}
+
+/** Mark a tile in the hand with the most that it can score. */
+function markPoints(button, moves) {
+  const most = Math.max(0, ...moves.map(({ points }) => points));
+  if (!most) return;
+  button.append(html("span", { class: "bubble gain" }, `+${most}`));
+  button.ariaLabel = `${button.value}, scores ${moves.length > 1 ? "up to " : ""}${most}`;
+}
+
 function offerEnds(button, moves, prompt, play) {
   clearEnds();
   button.ariaPressed = true;
   const ends = moves.map((move) =>
-    html("button", { class: "primary", onclick: () => play(move) }, `On the ${move.move[0]}`),
+    html("button", { class: "primary", onclick: () => play(move) }, nameEnd(move)),
   );
-  byId("status").textContent = `${button.value} fits two ends.`;
+  const number = { 2: "two", 3: "three", 4: "four" }[moves.length];
+  byId("status").textContent = `${button.value} fits ${number} ends.`;
   byId("ends").replaceChildren(...ends);
   drawTargets(moves, play);
   ends[0].focus();
@@ -61,6 +75,7 @@ export function offerMoves(moves, prompt, play) {
   for (const button of byId("own-hand").children) {
     const fitting = moves.filter(({ tile }) => tile.join("-") === button.value);
     button.disabled = fitting.length === 0;
+    markPoints(button, fitting);
     button.onclick = () => {
       if (fitting.length === 1) choose(fitting[0]);
       else if (button.ariaPressed) cancelEnd();

@@ -2,6 +2,7 @@
 
 import { get } from "./api.js";
 import { byId, showError } from "./dom.js";
+import { offerAdvisers } from "./opinion.js";
 import { startPlaying } from "./play.js";
 import { startReplaying } from "./replay.js";
 import { useFaces } from "./tiles.js";
@@ -18,8 +19,7 @@ try {
   for (const part of document.querySelectorAll("[data-mode]")) {
     part.hidden = part.dataset.mode !== setup.mode;
   }
-  byId("agent").append(...setup.agents.map((name) => new Option(name, name)));
-  byId("agent").value = setup.agent;
+  offerAdvisers(setup.agents, setup.agent);
   rememberPace();
   await (setup.mode === "play" ? startPlaying : startReplaying)(setup);
 } catch (error) {

@@ -3,7 +3,7 @@
 import { get, post } from "./api.js";
 import { chooseByKeys, offerMoves, withdrawMoves } from "./chooser.js";
 import { byId, onKeys, showError } from "./dom.js";
-import { drawOpinion } from "./opinion.js";
+import { drawOpinion, offerAdvisers } from "./opinion.js";
 import { prepareSetup } from "./setup.js";
 import { drawFrame, linger } from "./table.js";
 
@@ -34,6 +34,7 @@ function draw(state, frame, moves = []) {
 /** Play the server's new frames one by one, stopping at each round's end, up to our turn. */
 async function follow(state) {
   current = state;
+  offerAdvisers(state.advisers);
   const last = state.frames.at(-1);
   for (const frame of state.frames.slice(0, -1)) {
     draw(state, frame);

@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { byId, onKeys, showError } from "./dom.js";
-import { drawOpinion } from "./opinion.js";
+import { drawOpinion, offerAdvisers } from "./opinion.js";
 import { drawFrame, linger } from "./table.js";
 
 const FASTEST_AUTOPLAY = 150;
@@ -14,7 +14,8 @@ let latestTrip = 0;
 let autoplay = null;
 
 const roundPath = ({ match, round }) => `records/${match}/rounds/${round}`;
-const roundsOf = (match) => matches.find((entry) => entry.match === match).rounds;
+const entryOf = (match) => matches.find((entry) => entry.match === match);
+const roundsOf = (match) => entryOf(match).rounds;
 
 async function askOpinion() {
   const asked = shown;
@@ -38,6 +39,7 @@ async function goTo(match, round, wantedStep) {
   const step = Math.max(0, Math.min(wantedStep, frames.length - 1));
   shown = { match, round, step, frames, scoresheet };
   if (!isLoaded) byId("round").replaceChildren(...roundsOf(match).map((each) => new Option(each)));
+  offerAdvisers(entryOf(match).advisers);
   byId("match").value = match;
   byId("round").value = round;
   Object.assign(byId("position"), { max: frames.length - 1, value: step });
@@ -77,7 +79,7 @@ async function toggleAutoplay() {
 
 function followAddress() {
   const [wantedMatch, wantedRound, step] = location.hash.slice(1).split("/").map(Number);
-  const { match, rounds } = matches.find((entry) => entry.match === wantedMatch) ?? matches[0];
+  const { match, rounds } = entryOf(wantedMatch) ?? matches[0];
   return goTo(match, rounds.includes(wantedRound) ? wantedRound : rounds[0], Math.trunc(step) || 0);
 }
 

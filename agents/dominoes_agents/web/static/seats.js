@@ -5,14 +5,16 @@ import { heldTile } from "./tiles.js";
 
 const CROWDED = 10;
 
-function bubble({ result, event }, seat) {
+function bubble({ result, event, seats }, seat) {
   if (result) {
     const pips = result.pips[seat];
     const kind = classes("bubble", !result.scoring_seats.includes(seat) && "uncounted");
     return pips > 0 && html("span", { class: kind }, pips === 1 ? "1 pip" : `${pips} pips`);
   }
   const word = event?.seat === seat && { draw: "draws", pass: "passes" }[event.kind];
-  return word && html("span", { class: "bubble" }, word);
+  if (word) return html("span", { class: "bubble" }, word);
+  const earned = seats[seat].just_earned;
+  return earned > 0 && html("span", { class: "bubble gain" }, `+${earned}`);
 }
 
 function drawHand({ name, hand }, isOwn) {

@@ -1,6 +1,7 @@
 // The dialog that starts a match.
 
 import { byId, html, showError } from "./dom.js";
+import { agentOptions } from "./opinion.js";
 
 /** Returns a function that opens the dialog. `start` gets the choices, and may throw a refusal. */
 export function prepareSetup(setup, start) {
@@ -11,22 +12,34 @@ export function prepareSetup(setup, start) {
   const opponents = () => [...byId("opponents").querySelectorAll("select")].map((s) => s.value);
 
   function listOpponents(chosen) {
-    const fields = setup.tables[tableName()].places.slice(1).map((place, index) => {
-      const agent = chosen[index] ?? chosen[0];
-      const options = setup.agents.map((name) => new Option(name, name, false, name === agent));
+    const { places, agents } = setup.tables[tableName()];
+    const fields = places.slice(1).map((place, index) => {
+      const options = agentOptions(agents, chosen[index] ?? chosen[0]);
       const role = seating.value === "pairs" && place === "north" ? "Partner" : "Opponent";
       return html("label", {}, `${role}, ${place}`, html("select", { name: place }, options));
     });
     byId("opponents").replaceChildren(...fields);
   }
 
+  function listSeatings() {
+    const options = [...seating.options];
+    for (const option of options) option.disabled = !setup.tables[`${variant.value}-${option.value}`];
+    if (!setup.tables[tableName()]) seating.value = options.findLast((one) => !one.disabled).value;
+  }
+
   [variant.value, seating.value] = setup.table.split("-");
-  target.value = setup.tables[setup.table].target;
+  let usualTarget = setup.tables[setup.table].target;
+  target.value = usualTarget;
+  listSeatings();
   listOpponents(setup.opponents);
 
   form.addEventListener("change", ({ target: { name } }) => {
-    if (name === "variant") target.value = setup.tables[tableName()].target;
-    if (name === "variant" || name === "seating") listOpponents(opponents());
+    if (name !== "variant" && name !== "seating") return;
+    listSeatings();
+    const keepsTarget = name === "seating" && target.valueAsNumber !== usualTarget;
+    usualTarget = setup.tables[tableName()].target;
+    if (!keepsTarget) target.value = usualTarget;
+    listOpponents(opponents());
   });
   form.addEventListener("submit", async (event) => {
     event.preventDefault();

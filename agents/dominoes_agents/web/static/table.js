@@ -7,12 +7,14 @@ import { drawSeats } from "./seats.js";
 
 // Browsers would break a line inside "6-3".
 const unbroken = (text) =>
-  text.split(/(\d-\d)/).map((part, index) => (index % 2 ? html("span", {}, part) : part));
+  text.split(/(\d-\d(?:@\d-\d)?)/).map((part, index) => (index % 2 ? html("span", {}, part) : part));
 
 export function drawFrame(frame, { scoresheet, ownSeat, agents, alsoInSight }) {
   const { result, log } = frame;
   byId("title").textContent = frame.title;
   byId("boneyard").textContent = frame.boneyard;
+  byId("count").hidden = frame.count === null;
+  byId("count").lastChild.textContent = frame.count;
   byId("status").textContent = result
     ? `${result.text} ${result.match_end}`.trim()
     : (log.at(-1) ?? "The tiles are dealt.");

@@ -33,6 +33,15 @@ export function placedTile([[nearX, nearY, near], [farX, farY, far]], kind) {
   return uprightTile(near, far, { class: classes("tile", kind), transform });
 }
 
+/** What a tile would score, written across the middle of its place. */
+export function pointsTag([[nearX, nearY], [farX, farY]], points) {
+  const transform = `translate(${(nearX + farX) / 2} ${(nearY + farY) / 2})`;
+  const tag = svg("rect", { x: -0.65, y: -0.3, width: 1.3, height: 0.6, rx: 0.3 });
+  // Browsers lay out text of less than a pixel badly, so it is set large and scaled down.
+  const text = svg("text", { transform: "scale(0.03)" }, `+${points}`);
+  return svg("g", { class: classes("points", points > 0 && "scores"), transform }, tag, text);
+}
+
 /** A tile standing in a hand, or its back for null. */
 export function heldTile(tile) {
   const face = tile
@@ -41,8 +50,8 @@ export function heldTile(tile) {
   return svg("svg", { viewBox: "-0.5 -1 1 2", "aria-hidden": true }, face);
 }
 
-/** A move such as "6-3", lying with its touching half on the left. */
+/** A move such as "6-3" or "6-3@6-6", lying with its touching half on the left. */
 export function moveTile(move) {
-  const halves = move.split("-").map((number, x) => [x, 0, Number(number)]);
+  const halves = move.split("@")[0].split("-").map((number, x) => [x, 0, Number(number)]);
   return svg("svg", { viewBox: "-0.5 -0.5 2 1", "aria-hidden": true }, placedTile(halves));
 }
