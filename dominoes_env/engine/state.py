@@ -30,8 +30,8 @@ NO_WINNER, LIGHTEST_SIDE, LIGHTEST_SEAT, BLOCKER = range(4)
 HIGHEST_DOUBLE, RANDOM_SEAT, SEAT_ZERO, NEXT_SEAT, WINNER = -1, 0, 1, 2, 3
 # Log entries other than moves.
 DRAW, PASS = 254, 255
-# Every tile is drawn and laid, with a pass by all other seats after each.
-_LONGEST_LOG = MOST_TILES * (MOST_PLAYERS + 1)
+# Every tile is laid, with a pass by all other seats after each; all but the dealt ones are drawn.
+_LONGEST_LOG = MOST_TILES * MOST_PLAYERS + 1 + MOST_TILES - MOST_PLAYERS
 
 RULES = np.dtype(
     [
