@@ -16,7 +16,7 @@ train: .venv/.installed
 	$(BIN)/python train.py $(ARGS)
 
 test: lint
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto $(ARGS)
 
 test-integrations: .venv/.installed-test,integrations
 	$(BIN)/pytest tests/integrations $(ARGS)

@@ -53,7 +53,7 @@ def _of_match(game: Game, layout: Layout, task: Task) -> Decisions:
 
 
 def decisions(
-    games: Iterable[Game],
+    games: Iterable[Game] | Game,
     *,
     history: History = False,
     episode: Episode = "match",
@@ -66,6 +66,7 @@ def decisions(
     It holds one game at a time, so for a large file give it a few at once with `itertools.islice`.
     """
     parts: list[Decisions] = []
+    games = [games] if isinstance(games, Game) else games
     for number, game in enumerate(games, whole_number("first_match", first_match, 0, 2**62)):
         if not isinstance(game, Game):
             raise DominoesError(

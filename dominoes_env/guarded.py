@@ -6,6 +6,9 @@ import numpy as np
 
 from dominoes_env.errors import DominoesError
 
+# Raised whenever a record's layout changes: a kernel must never meet an older one.
+_PICKLE_VERSION = 1
+
 
 class FixedAttributeError(DominoesError, AttributeError):
     """An assignment to an attribute that the kernels rely on."""
@@ -54,7 +57,12 @@ class Guarded:
         for name in fixed.split():
             setattr(cls, name, _Fixed(name))
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_pickle_version": _PICKLE_VERSION}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
+        if state.pop("_pickle_version", None) != _PICKLE_VERSION:
+            raise DominoesError("this was pickled by another release; keep matches as records")
         # Pickle's out-of-band buffers may be read-only, and shared with other copies.
         for name, value in state.items():
             setattr(self, name, _owned(value))

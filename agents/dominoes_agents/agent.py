@@ -10,7 +10,7 @@ import numpy as np
 from dominoes_agents.user_code import FAILURES
 from dominoes_env import Array, DominoesError, Move, Rules, View, Views
 from dominoes_env.engine.api import kernel
-from dominoes_env.errors import resolve_seed
+from dominoes_env.errors import fold, resolve_seed
 from dominoes_env.observation import History, read_history
 from dominoes_env.vector import read_actions
 
@@ -90,12 +90,15 @@ class Agent:
         return np.asarray(np.arange(self.rules.num_actions) == self.act(views)[:, None], float)
 
     def act(self, views: Views) -> Array:
-        """int64 (views,): an action for each view."""
-        if self._implements("probabilities"):
+        """int64 (views,): an action for each view. It is the best by `score`, if there is one."""
+        if self._implements("probabilities") and not self._implements("score"):
             return sample_actions(
                 read_probabilities(self.probabilities(views), views), self._random
             )
-        return np.asarray(self.score(views).argmax(axis=1))
+        scores, shape = np.asarray(self.score(views)), (len(views), self.rules.num_actions)
+        if scores.shape != shape or np.isnan(scores).any():
+            raise AgentError(f"answered wrongly: scores must have shape {shape} and no NaN")
+        return np.asarray(scores.argmax(axis=1))
 
     def choose(self, view: View) -> Move:
         self._check(view.as_batch())
@@ -152,6 +155,12 @@ class ChoosingAgent(Agent):
         super().__init__(name, rules)
         self.chooser = chooser
 
+    def probabilities(self, views: Views) -> Array:
+        own = getattr(type(self.chooser), "probabilities", Agent.probabilities)
+        return (
+            super().probabilities(views) if own is Agent.probabilities else own(self.chooser, views)
+        )
+
     def act(self, views: Views) -> Array:
         self._check(views)
         actions = np.empty(len(views), np.int64)
@@ -164,11 +173,14 @@ class ChoosingAgent(Agent):
         return actions
 
 
+_HISTORY_WORDS = ("true", "false", "full", "1", "0")
+
+
 def _wanted_history(function: Any) -> History:
     for owner in (function, getattr(function, "__self__", None)):
         wanted = getattr(owner, "history", None)
         # Any other kind of value, such as a model's log of its training, is not meant for us.
-        if isinstance(wanted, int | str | np.bool_):
+        if isinstance(wanted, int | str | np.bool_) and fold(str(wanted)) in _HISTORY_WORDS:
             return read_history(wanted)
     return isinstance(function, functools.partial) and _wanted_history(function.func)
 

@@ -48,10 +48,9 @@ def load_agent(
     elif isinstance(agent, str):
         name, (found, typed) = agent, split_options(agent)
         options = typed | options
-        seed, threads = (
-            _read(options.pop(key, given)) for key, given in (("seed", seed), ("threads", threads))
-        )
-    label = options.pop("label", None)
+        seed = _read(options.pop("seed", seed))
+    labels = [options.pop(key) for key in list(options) if fold(key) == "label"]
+    label = labels[-1] if labels else None
     if isinstance(agent, str | PathLike):
         loaded = _load_named(found, rules, seed, threads, options, isinstance(agent, PathLike))
         if name != found:
@@ -86,6 +85,9 @@ def _load_named(
     is_path: bool,
 ) -> Agent:
     is_path = is_path or bool(name and Path(name).exists() and not _is_built_in(name))
+    if not is_path and IMPORT_PATH.fullmatch(name):
+        return _adopt(import_code(name), name, rules, seed, options)
+    threads = _read(options.pop("threads", threads))
     if not is_path and fold(name) in CODES:
         return Bot(name, rules, seed, **_known(name, options))
     if not is_path and (found := _SEARCHER.fullmatch(name)):
@@ -98,8 +100,6 @@ def _load_named(
         from dominoes_agents.learning.policy import load_policy
 
         return load_policy(name, rules, seed, **_known(name, options, "greedy", "network"))
-    if IMPORT_PATH.fullmatch(name):
-        return _adopt(import_code(name), name, rules, seed, options)
     raise DominoesError(
         f"no agent {name!r}: it is not one of {', '.join(_ALL_NAMES)}, "
         "nor an existing run folder or checkpoint, nor of the form module:attribute"
@@ -140,6 +140,8 @@ def _adopt(thing: Any, name: str, rules: Rules, seed: int | None, options: dict[
     else:
         _known(name, options)
     if isinstance(thing, Agent):
+        if not hasattr(thing, "rules"):
+            raise DominoesError(f"{name} must call super().__init__(name, rules, seed)")
         if not same_game(thing.rules, rules):
             raise DominoesError(f"{thing.name} was loaded for {thing.rules}, not for {rules}")
         # One that overrides `choose` must play by it in batches too.

@@ -15,7 +15,7 @@ from typing import Any
 
 import dominoes_env
 from dominoes_env import DominoesError
-from dominoes_env.errors import fold
+from dominoes_env.errors import flag, fold
 
 FAILURES = (Exception, SystemExit)
 """What a user's code can end with. `sys.exit()` there must not pass for our own success."""
@@ -27,22 +27,34 @@ _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib"))
 class Text(str):
     """An option's value as it was typed, which may stand for a number or a truth value."""
 
-    def read(self) -> Any:
-        with contextlib.suppress(ValueError, RecursionError):
-            return json.loads(fold(self))
-        with contextlib.suppress(ValueError):
-            return float(self) if re.search(r"\d", self) else str(self)
+    def read(self, like: Any = None) -> Any:
+        """Its value, of the kind that the type or default of the parameter `like` asks for."""
+        kinds = (getattr(like, "annotation", None), type(getattr(like, "default", None)))
+        if str in kinds or "str" in kinds:
+            return str(self)
+        if bool in kinds or "bool" in kinds:
+            return flag(like.name, str(self))
+        if fold(self) in ("none", "null"):
+            return None
+        for reader in (int, json.loads, float):
+            with contextlib.suppress(ValueError, RecursionError):
+                return reader(fold(self))
         return str(self)
 
 
 def split_options(name: str) -> tuple[str, dict[str, Text]]:
     """`name,key=value,...` in its parts. A comma in the name of an existing path stays there."""
     parts = name.split(",")
-    kept = next((n for n in range(len(parts), 1, -1) if os.path.exists(",".join(parts[:n]))), 1)  # noqa: PTH110
+    heads = {count: ",".join(parts[:count]) for count in range(len(parts), 1, -1)}
+    # A path may also stand after the = of champion=. Unlike Path.exists, this takes any text.
+    exists = os.path.exists
+    kept = next(
+        (n for n, head in heads.items() if exists(head) or exists(head.partition("=")[2])), 1
+    )
     options: dict[str, Text] = {}
     for part in parts[kept:]:
-        key, equals, value = (word.strip() for word in part.partition("="))
-        if not (key and equals) or key in options:
+        key, _, value = (word.strip() for word in part.partition("="))
+        if not (key and value) or key in options:
             raise DominoesError(
                 f"{name}: options are written once each as ,name=value, not {part!r}"
             )
@@ -62,10 +74,11 @@ def blamed(doing: str) -> Iterator[None]:
     """Turn a failure of a user's code into our error, which keeps it as its cause."""
     try:
         yield
-    except DominoesError:
-        raise
     except FAILURES as error:
-        raise DominoesError(f"{doing}: {type(error).__name__}: {error}") from error
+        if isinstance(error, DominoesError) and (error.__cause__ or not _users_frames(error)):
+            raise
+        kind = type(error) if isinstance(error, DominoesError) else DominoesError
+        raise kind(f"{doing}: {type(error).__name__}: {error}") from error
 
 
 def import_code(code: Any, expected: str = "an agent") -> Any:
@@ -95,26 +108,21 @@ def keywords_for(
     for key, value in options.items():
         if key not in accepted and not takes_any:
             raise DominoesError(f"{name} has no option {key!r}")
-        wants_text = key in accepted and (
-            accepted[key].annotation in (str, "str") or isinstance(accepted[key].default, str)
-        )
-        keywords[key] = (
-            (str(value) if wants_text else value.read()) if isinstance(value, Text) else value
-        )
+        keywords[key] = value.read(accepted.get(key)) if isinstance(value, Text) else value
     return keywords
+
+
+def _users_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    frames = traceback.extract_tb(error.__traceback__)
+    return [frame for frame in frames if not frame.filename.startswith(_OURS + _LIBRARIES)]
 
 
 def own_frames(error: BaseException) -> str:
     """Where a user's code failed, to follow our message; empty if none did."""
+    frames: list[traceback.FrameSummary] = []
     while error.__cause__:
-        error = error.__cause__
-    frames = [
-        one
-        for one in traceback.extract_tb(error.__traceback__)
-        if not one.filename.startswith(_OURS)
-    ]
-    frames = [one for one in frames if not one.filename.startswith(_LIBRARIES)] or frames[-1:]
-    if isinstance(error, DominoesError) or not frames:
+        frames = _users_frames(error := error.__cause__) or frames
+    if not frames:
         return ""
     lines = "".join(
         f"\n  {one.filename}, line {one.lineno}, in {one.name}\n    {one.line}" for one in frames

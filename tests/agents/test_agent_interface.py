@@ -15,8 +15,8 @@ from dominoes_env import ALL_TABLES, DominoesError, VectorEnv
 EXPRESS = ALL_TABLES["express-2"]
 BOTS = """
 class Deep:
-    def __init__(self, rules, depth=1, rate=0.5, fast=True, mode="1"):
-        Deep.made = depth, rate, fast, mode
+    def __init__(self, rules, depth=1, rate=0.5, fast=True, mode="1", threads=1, limit=5):
+        Deep.made = depth, rate, fast, mode, threads, limit
 
     def choose(self, view):
         return view.legal_moves()[0]
@@ -36,8 +36,9 @@ def some_views(rules=EXPRESS, count=8):
 
 def test_options_follow_the_name_as_the_keywords_that_they_stand_for(folder):
     Path("bots.py").write_text(BOTS)
-    deep = load_agent("bots:Deep,depth=3, rate=1e-2,fast=False,mode=07", EXPRESS)
-    assert deep.chooser.made == (3, 0.01, False, "07")
+    deep = load_agent("bots:Deep,depth=03, rate=1e-2,fast=no,mode=07,threads=4,limit=None", EXPRESS)
+    assert deep.chooser.made == (3, 0.01, False, "07", 4, None)
+    assert type(deep.chooser.made[0]) is int
     assert load_agent("bots:Deep,depth=3", EXPRESS, depth=4).chooser.made[0] == 4
     views = some_views()
     assert (
@@ -56,6 +57,46 @@ def test_an_existing_path_wins_over_options(folder):
     agent = load_agent("ppo,greedy=false", rules)
     assert (agent.greedy, agent.header.hidden) == (True, (4,))
     assert load_agent("ppo,greedy=false,label=mine", rules).header.hidden == (4,)
+    assert load_agent("champion=ppo,greedy=false,samples=5", rules).guide.header.hidden == (4,)
+
+
+def test_a_seed_in_a_name_outlasts_the_arenas():
+    one, two = (
+        run_arena([f"ppo,greedy=false,seed={seed}", "heavy"], EXPRESS, 40) for seed in (1, 2)
+    )
+    assert one.results[0].points_per_round != two.results[0].points_per_round
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("Rules.preset('drow')", r"(?s)cannot load own:Own: .*'drow'.*own.py, line 4, in <module>"),
+        (
+            "class Own:\n def choose(self, view): view.find_move('9-9')",
+            r"(?s)own:Own raised.*in choose",
+        ),
+        ("class Own(Agent):\n def score(self, views): return views.observe()[1] * nan", "no NaN"),
+        ("class Own(Agent):\n def __init__(self): pass", r"own:Own must call super"),
+    ],
+)
+def test_a_fault_in_ones_own_agent_is_named_with_its_place(folder, code, message):
+    imports = (
+        "from math import nan\nfrom dominoes_agents import Agent\nfrom dominoes_env import Rules\n"
+    )
+    Path("own.py").write_text(imports + code)
+    with pytest.raises(SystemExit, match=message):
+        main(["arena", "own:Own", "heavy"])
+
+
+def test_an_agent_that_chooses_keeps_its_own_probabilities():
+    class Both(ByAction):
+        def choose(self, view):
+            return view.legal_moves()[0]
+
+    views = some_views()
+    assert load_agent(Both, EXPRESS).probabilities(views) == pytest.approx(
+        by_action(*views.observe())
+    )
 
 
 def test_a_label_names_the_agent_in_every_output(folder, capsys):

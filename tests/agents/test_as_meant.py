@@ -64,7 +64,15 @@ class Model:
 @pytest.mark.parametrize("wrap", [lambda method: method, lambda m: functools.partial(m, unused=1)])
 @pytest.mark.parametrize(
     ("given", "meant"),
-    [(True, True), (1, True), ("full", "full"), ("false", False), ([0.9, 0.5], False)],
+    [
+        (True, True),
+        (1, True),
+        ("full", "full"),
+        ("false", False),
+        ([0.9, 0.5], False),
+        (4, False),
+        ("log.txt", False),
+    ],
 )
 def test_history_is_read_from_a_methods_object(envs, wrap, given, meant):
     model = Model(given)

@@ -79,7 +79,7 @@ def test_only_the_learners_decisions_are_collected_and_they_carry_its_losses():
 
 
 @pytest.mark.parametrize("table", ["draw-3", "fives-2"])
-def test_a_minibatch_is_scored_from_the_rows_of_its_own_decisions(table):
+def test_a_minibatchs_columns_belong_to_the_same_decisions(table):
     learner = Learner(ALL_TABLES[table], Config(num_envs=16, minibatches=3, epochs=2))
     experience = Collector(learner, [None], seed=0).collect()
     batches = list(experience.minibatches())
@@ -92,3 +92,14 @@ def test_a_minibatch_is_scored_from_the_rows_of_its_own_decisions(table):
         torch.testing.assert_close(learner.taken_scores(batch), batch.taken(afresh))
         torch.testing.assert_close(batch.behaviour, afresh.softmax(dim=1))
         torch.testing.assert_close(batch.values, learner.critic(batch.critic_inputs))
+
+
+def test_a_weighted_sample_stands_for_the_whole_rollout():
+    experience = Collector(Learner(TABLES["draw-2"], Config()), [None], seed=0).collect()
+    importance = experience.advantages.abs() + 0.05
+    sample = experience.sample(0.3, importance)
+    assert len(sample) / len(experience) == pytest.approx(0.3, abs=0.03)
+    whole = experience.advantages.square().mean().item()
+    assert sample.advantages.square().mean() > 1.5 * whole
+    assert (sample.weights * sample.advantages.square()).mean() == pytest.approx(whole, rel=0.05)
+    assert experience.sample(1, importance) is experience

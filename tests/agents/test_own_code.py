@@ -71,6 +71,19 @@ class NoArguments(nn.Linear):
     def __init__(self):
         super().__init__(1, 1)
 
+class Normed(nn.Module):
+    def __init__(self, rules, num_actions, observation_size, bias=True, tag: str = "a"):
+        super().__init__()
+        self.tag = tag
+        self.layer = nn.utils.weight_norm(nn.Linear(observation_size, num_actions, bias))
+
+    def forward(self, observations, masks):
+        return self.layer(observations)
+
+class InPlace(Tiny):
+    def forward(self, observations, masks):
+        return super().forward(observations, masks).exp().neg_()
+
 class Late(Tiny):
     calls = 0
     def forward(self, observations, masks):
@@ -109,6 +122,15 @@ def many_losses(learner, collector):
 
 def not_a_number(learner, collector):
     yield learner.descend(learner.scores(collector.collect()).sum() * torch.nan)
+
+def counts(learner, collector):
+    while True:
+        collector.collect()
+        learner.state["rollouts"] = collector.learner.steps or torch.zeros(1)
+        yield {}
+
+def unnormalised(learner, collector):
+    yield collector.collect(lambda scores, masks: masks.float())
 
 def illegal(learner, collector):
     yield collector.collect(lambda scores, masks: torch.ones_like(scores))
@@ -188,6 +210,15 @@ def test_options_come_from_a_config_or_follow_the_name_and_an_algorithms_state_r
     assert load_agent("next,network=nets:Tiny", EXPRESS).network.layers[0].out_features == 5
 
 
+@pytest.mark.filterwarnings("ignore:.*weight_norm")
+def test_options_are_read_as_their_parameters_take_them_whatever_the_order():
+    command("--network=nets:Normed,bias=no,tag=1", "--opponents=past", "--steps=1", "--out=run")
+    network = load_agent("run,network=nets:Normed", EXPRESS).network
+    assert (network.layer.bias, network.tag) == (None, "1")
+    with pytest.raises(SystemExit, match=r"run has network_options = .* which cannot change"):
+        command("--network=nets:Normed,tag=2", "--start-from=run", "--steps=1")
+
+
 def test_from_python_the_class_and_the_function_themselves_will_do_and_a_seed_repeats():
     code = {"__name__": "__main__"}
     exec(NETS + ALGOS, code)
@@ -240,6 +271,9 @@ def test_a_checkpoint_imports_nothing_and_says_what_to_type():
         ),
         ("--algorithm=algos:many_losses", "algos:many_losses must descend on one number"),
         ("--algorithm=algos:not_a_number", "algos:not_a_number's loss .* not finite"),
+        ("--network=nets:InPlace", "the backward pass of nets:InPlace failed"),
+        ("--algorithm=algos:unnormalised", "algos:unnormalised.* add up to 1"),
+        ("--start-from=ppo,width=9", "start_from has no option 'width'"),
         ("--algorithm=algos:illegal", "a behaviour must give .* 0 for illegal moves"),
     ],
 )
@@ -251,7 +285,11 @@ def test_code_that_fails_is_named_with_what_was_expected(options, message):
 
 @pytest.mark.parametrize(
     ("option", "message"),
-    [("--network=nets:Late", "too late"), ("--algorithm=algos:ends", "ended")],
+    [
+        ("--network=nets:Late", "too late"),
+        ("--algorithm=algos:ends", "ended"),
+        ("--algorithm=algos:counts", "must be a tensor, not int"),
+    ],
 )
 def test_a_late_failure_loses_nothing(option, message):
     with pytest.raises(SystemExit, match=message):

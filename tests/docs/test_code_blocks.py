@@ -55,11 +55,9 @@ def commands(page):
 
 
 @pytest.fixture(autouse=True)
-def elsewhere(tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "configs", tmp_path / "configs")
-    monkeypatch.chdir(tmp_path)
+def elsewhere(folder, monkeypatch):
+    shutil.copytree(ROOT / "configs", folder / "configs")
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    monkeypatch.setattr(sys, "path", sys.path.copy())
 
 
 @pytest.mark.parametrize(
@@ -111,7 +109,8 @@ def needs_the_reader(words):
     if words[0] == "play" or (words[0] == "replay" and "--gif" not in words) or "--device" in words:
         return True
     names = re.compile(r"[\w.~-]*/.*|[A-Za-z][\w-]*\.[a-z]+|[A-Za-z][\w.]*:[A-Za-z]\w*")
-    inputs = [word for word in without(words, *OUTPUTS) if names.fullmatch(word)]
+    given = [word.split(",")[0] for word in without(words, *OUTPUTS)]
+    inputs = [re.sub(r":.*", ".py", word) for word in given if names.fullmatch(word)]
     return not all(Path(name).exists() or name.startswith("configs/") for name in inputs)
 
 
@@ -127,6 +126,9 @@ def scaled_down(words):
     "page", [page for page in PAGES if any(commands(page))], ids=lambda page: page.name
 )
 def test_the_pages_commands_parse_as_written_and_run_briefly_in_order(page, monkeypatch, capsys):
+    for _, code in blocks(page, ("python",)):
+        if named := re.match(r"# (\w+\.py)\n", code):  # a file that the reader is told to save
+            Path(named[1]).write_text(code, encoding="utf-8")
     for line, words, in_a_cluster in commands(page):
         if not words or {"-h", "--help"} & set(words):
             continue

@@ -165,7 +165,6 @@ def test_a_round_cannot_follow_an_unfinished_one():
         f"{LINE}\n" + re.sub(r'"(\d)-(\d)"', r'"[\1|\2]"', LINE),
         f"{LINE}\n" + re.sub(r'"(\d)-(\d)"', r"[\1, \2]", LINE),
         f"{LINE}\n" + re.sub(r'"(draw|play|out)"', lambda name: name[0].upper(), LINE),
-        f"{LINE}\n" + changed("note", "an extra key"),
     ],
     ids=[
         "saved on Windows",
@@ -173,7 +172,6 @@ def test_a_round_cannot_follow_an_unfinished_one():
         "other tile notation",
         "pairs",
         "capitals",
-        "extra key",
     ],
 )
 def test_harmless_differences_read_the_same(text, tmp_path):

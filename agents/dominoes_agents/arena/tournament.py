@@ -16,6 +16,7 @@ from dominoes_agents.arena.matches import DuplicateMatches
 from dominoes_agents.arena.results import Rating, Result, Standings
 from dominoes_agents.loading import load_agent
 from dominoes_agents.stopping import uninterrupted
+from dominoes_agents.user_code import split_options
 from dominoes_env import Array, DominoesError, Rules
 from dominoes_env.engine.api import NOBODY, resolve_threads
 from dominoes_env.errors import fold, resolve_seed, whole_number
@@ -110,7 +111,8 @@ class Arena:
         for index, partner in zip(indices, partners, strict=True):
             seed = int(np.random.SeedSequence([self.seed, index]).generate_state(1)[0])
             self._agents.append(load_agent(partner, self.rules, seed, threads=self.threads))
-            self._agents[-1].reseed(seed)
+            if not (isinstance(partner, str) and "seed" in split_options(partner)[1]):
+                self._agents[-1].reseed(seed)
             self._agent_names.append(self._agents[-1].name if label is None else str(label))
         name = "+".join(self._agent_names[indices[0] :]) if label is None else str(label)
         self._entries.append(name)

@@ -4,22 +4,19 @@ import inspect
 from collections.abc import Iterator, Mapping
 from typing import get_args
 
-from dominoes_agents.learning import dmc, ppo
 from dominoes_agents.learning.checkpoints import Scores
-from dominoes_agents.learning.config import Config
+from dominoes_agents.learning.config import ALGORITHMS, Config
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout import Collector
 from dominoes_agents.user_code import blamed, import_code, keywords_for, name_of
 from dominoes_env import DominoesError
 from dominoes_env.errors import one_of
 
-_BUILT_IN = {"ppo": ppo.iterations, "dmc": dmc.iterations}
-
 
 class Algorithm:
     def __init__(self, config: Config) -> None:
         self.name = name_of(config.algorithm)
-        self._function = _BUILT_IN.get(self.name) or import_code(config.algorithm, "ppo or dmc")
+        self._function = import_code(ALGORITHMS.get(self.name, config.algorithm), "ppo or dmc")
         self._options = keywords_for(self._function, self.name, config.algorithm_options)
         scores = getattr(self._function, "scores", "logits")
         self.scores: Scores = one_of(f"{self.name}.scores", scores, get_args(Scores))
@@ -37,6 +34,7 @@ class Algorithm:
                     raise DominoesError(f"{expected}, but it yielded {metrics!r:.60}")
                 if not collector.decisions:
                     raise DominoesError(f"{expected}, but it yielded without collecting")
+                learner.check_state()
                 decisions, collector.decisions = collector.decisions, 0
                 yield decisions, {str(name): float(value) for name, value in metrics.items()}
         raise DominoesError(f"{expected}, but it ended")

@@ -11,7 +11,7 @@ import tomli_w
 import tyro
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 
-from dominoes_agents.user_code import name_of, split_options
+from dominoes_agents.user_code import import_code, keywords_for, name_of, split_options
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import explain, fold, fold_keys
 from dominoes_env.observation import History, read_history
@@ -26,7 +26,7 @@ _SHIPPED = (
     _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parents[1] / "configs"
 )
 
-ALGORITHMS = ("ppo", "dmc")
+ALGORITHMS = {name: f"dominoes_agents.learning.{name}:iterations" for name in ("ppo", "dmc")}
 Code = str | Callable[..., Any]
 """`module:attribute`, or from Python the class or function itself."""
 Inputs = Literal["summary", "suits", "whole"]
@@ -130,9 +130,15 @@ def make_config(**settings: Any) -> Config:
     """A checked `Config`."""
     for name in ("algorithm", "network"):
         if isinstance(code := settings.get(name), str):
-            settings[name], typed = split_options(fold(code) if fold(code) in ALGORITHMS else code)
+            settings[name], typed = split_options(code)
+            settings[name] = (
+                fold(settings[name]) if fold(settings[name]) in ALGORITHMS else settings[name]
+            )
             if typed:
-                options = {key: text.read() for key, text in typed.items()}
+                taker = import_code(
+                    ALGORITHMS.get(settings[name], settings[name]), f"a built-in {name}"
+                )
+                options = keywords_for(taker, settings[name], typed)
                 settings[f"{name}_options"] = {**settings.get(f"{name}_options", {}), **options}
     settings["history"] = read_history(settings.get("history"))
     for name, value in settings.items():
@@ -220,7 +226,9 @@ def format_config(config: Config, rules: Rules) -> str:
         if value or name in _RESOLVED_SETTINGS
     }
     is_own = (
-        config.network is not None or config.algorithm not in ALGORITHMS or config.algorithm_options
+        config.network is not None
+        or name_of(config.algorithm) not in ALGORITHMS
+        or config.algorithm_options
     )
     return tomli_w.dumps(
         {"format": 2 if is_own else rules.file_format, **settings, "rules": rules.to_dict()}

@@ -47,12 +47,14 @@ from dominoes_env.errors import one_of
 from dominoes_env.observation import History, layout_of
 from dominoes_env.rules import MOST_PLAYERS
 
+_SUIT_COLUMNS = 5 + 4 * MOST_PLAYERS
 _POSITION = np.dtype(
     [
         ("hand", np.int64),
         ("unseen", np.int64),
         ("laid", np.int64, MOST_PLAYERS),
         ("candidates", np.int64, MOST_PLAYERS),  # the unseen tiles that each seat could hold
+        ("by_suit", np.float32, (MOST_SUITS, _SUIT_COLUMNS)),  # what no move changes of them
         ("kept", np.int64),  # this and the rest are after the move
         ("ends", np.int64, MOST_SUITS),
         ("open_suits", np.int64),
@@ -106,13 +108,15 @@ def put(row: Array, column: int, value: float) -> int:
 
 @inline
 def sort_suits(keys: Array, suits: int) -> None:
-    """Turn keys whose last four bits are their suit into the suits, highest key first."""
-    for end in range(1, suits):
-        for place in range(end, 0, -1):
-            first, second = keys[place - 1], keys[place]
-            keys[place - 1], keys[place] = max(first, second), min(first, second)
-    for place in range(suits):
-        keys[place] &= 15
+    """Turn the suits' keys, which all differ, into the suits, highest key first."""
+    ranked = 0  # four bits a suit
+    for suit in range(suits):
+        higher = 0
+        for other in range(MOST_SUITS):  # a constant length, with 0 past the last suit
+            higher += keys[other] > keys[suit]
+        ranked |= suit << 4 * higher
+    for rank in range(suits):
+        keys[rank] = ranked >> 4 * rank & 15
 
 
 @inline
@@ -247,17 +251,12 @@ def _put_pairs(row: Array, column: int, tiles: int, order: Array, suits: int) ->
 
 
 @helper
-def _write_suits(
-    observation: Array, at: Any, rules: Any, position: _Position, row: Array, column: int
-) -> int:
-    for suit in position.order[: rules.suits]:
-        tiles = SUIT_TILES[suit]
-        column = put(row, column, suit / 3 - 1)
-        column = put(row, column, position.ends[suit] / 2)
-        column = put(row, column, count_bits(position.kept & tiles) / 2)
-        column = put(row, column, count_bits(position.unseen & tiles) / 3 - 1)
-        column = put(row, column, position.kept & tiles & DOUBLES != 0)
-        column = put(row, column, position.unseen & tiles & DOUBLES != 0)
+def _describe_suits(observation: Array, at: Any, rules: Any, position: _Position) -> None:
+    """Once for a position, since most of a suit's columns are the same after every move."""
+    for suit in range(rules.suits):
+        tiles, row = SUIT_TILES[suit], position.by_suit[suit]
+        row[0], row[3] = suit / 3 - 1, count_bits(position.unseen & tiles) / 3 - 1
+        column = put(row, 5, position.unseen & tiles & DOUBLES != 0)
         for seat in range(rules.players):
             entry = seat * rules.suits + suit
             column = put(row, column, observation[at.voids + entry])
@@ -266,8 +265,21 @@ def _write_suits(
             if seat:
                 cap = observation[at.suit_caps + entry]
                 column = put(row, column, 1 / cap if cap else 0)
-    column = _put_pairs(row, column, position.kept, position.order, rules.suits)
-    return _put_pairs(row, column, position.unseen, position.order, rules.suits)
+
+
+@inline
+def _write_suits(position: _Position, suits: int, players: int, row: Array, column: int) -> int:
+    kept, width = position.kept, 5 + 4 * players
+    for rank in range(suits):
+        suit = position.order[rank]
+        tiles, unchanged = kept & SUIT_TILES[suit], position.by_suit[suit]
+        for place in range(width):
+            row[column + place] = unchanged[place]
+        row[column + 1], row[column + 2] = position.ends[suit] / 2, count_bits(tiles) / 2
+        row[column + 4] = tiles & DOUBLES != 0
+        column += width
+    column = _put_pairs(row, column, kept, position.order, suits)
+    return _put_pairs(row, column, position.unseen, position.order, suits)
 
 
 @helper
@@ -294,6 +306,7 @@ def _write_rows(
         observation, mask = observations[decision], masks[decision]
         _read_position(observation, at, rules, position)
         read_layout(observation, at, table)
+        _describe_suits(observation, at, rules, position)
         for action in range(len(mask)):
             if not mask[action]:
                 continue
@@ -304,8 +317,10 @@ def _write_rows(
                 _write_count(observation, at, table, position, move, row) if rules.count_ends else 0
             )
             column = _write_summary(observation, at, rules, position, touching, row, column)
-            if column < len(row):
-                column = _write_suits(observation, at, rules, position, row, column)
+            if column < len(row) and rules.suits == 7 and rules.players == 2:
+                column = _write_suits(position, 7, 2, row, column)  # constants unroll its loops
+            elif column < len(row):
+                column = _write_suits(position, rules.suits, rules.players, row, column)
             if column < len(row):
                 _write_rest(observation, at, rules, position, row, column)
 

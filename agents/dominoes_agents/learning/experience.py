@@ -10,6 +10,9 @@ from torch import Tensor
 from dominoes_agents.learning.config import Config
 from dominoes_env import Array, DominoesError
 
+_LEAST_CHANCE = 0.05
+_FEWEST_A_MINIBATCH = 16
+
 
 class Experience:
     """Some decisions, as tensors on the learner's device. Each is gathered on first use."""
@@ -26,6 +29,8 @@ class Experience:
     """float32 (n,): what the critic expected at the time."""
     returns: Tensor
     """float32 (n,): what followed, for the seat that decided."""
+    weights: Tensor
+    """float32 (n,): 1, unless these decisions are a `sample`."""
     critic_inputs: Tensor
 
     def __init__(
@@ -47,13 +52,9 @@ class Experience:
             raise AttributeError(
                 f"a batch has {', '.join(Experience.__annotations__)}, but no {name!r}"
             )
-        tensor = self._gather(name, self._chosen)
+        tensor = torch.from_numpy(self._rollout[name].take(self._chosen, 0)).to(self._device)
         vars(self)[name] = tensor.float() if name == "observations" else tensor
         return vars(self)[name]
-
-    def _gather(self, name: str, rows: Array) -> Tensor:
-        column = torch.from_numpy(self._rollout[name])
-        return column.index_select(0, torch.from_numpy(rows)).to(self._device)
 
     @property
     def advantages(self) -> Tensor:
@@ -63,17 +64,29 @@ class Experience:
         """From (n, actions) to (n,): each row's entry for the action that was taken."""
         return by_action.gather(1, self.actions[:, None])[:, 0]
 
-    def network_rows(self, only_taken: bool = False) -> Tensor:
-        """The network's input as the rollout encoded it, which spares doing so again."""
-        first, counts = (self._rollout[name][self._chosen] for name in ("first_row", "row_count"))
-        if only_taken:
-            masks, actions = (self._rollout[name][self._chosen] for name in ("masks", "actions"))
-            before = (masks & (np.arange(masks.shape[1]) < actions[:, None])).sum(axis=1)
-            return self._gather("rows", first + before)
-        ends = counts.cumsum()
-        return self._gather(
-            "rows", np.repeat(first - (ends - counts), counts) + np.arange(ends[-1])
+    def arrays(self) -> tuple[Array, Array]:
+        """The observations and masks as the engine gave them."""
+        return self._rollout["observations"].take(self._chosen, 0), self._rollout["masks"].take(
+            self._chosen, 0
         )
+
+    def sample(self, share: float, importance: Tensor) -> "Experience":
+        """About that share of the decisions, each with a chance that grows with its importance.
+
+        Their `weights` make up for the chances, so a weighted mean is that of the whole.
+        """
+        if not 0 < share <= 1:
+            raise DominoesError(f"the share to sample must be above 0 and at most 1, not {share}")
+        if share == 1 or share * len(self) < _FEWEST_A_MINIBATCH * self._config.minibatches:
+            return self
+        chances = (share * importance / importance.mean()).clamp(_LEAST_CHANCE, 1).cpu().numpy()
+        kept = self._random.random(len(self)) < chances
+        weights = self._rollout["weights"].copy()
+        weights[self._chosen] *= kept.mean() / chances
+        return self._of(self._chosen[kept], weights=weights)
+
+    def _of(self, chosen: Array, **columns: Array) -> "Experience":
+        return Experience(self._rollout | columns, chosen, self._config, self._device, self._random)
 
     def minibatches(self) -> Iterator["Experience"]:
         """`minibatches` of them for each of `epochs`, so that parallel processes keep in step."""
@@ -86,4 +99,4 @@ class Experience:
         for _ in range(config.epochs):
             shuffled = self._chosen[self._random.permutation(len(self))]
             for rows in np.array_split(shuffled, config.minibatches):
-                yield Experience(self._rollout, rows, config, self._device, self._random)
+                yield self._of(rows)

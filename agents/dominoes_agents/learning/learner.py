@@ -1,11 +1,11 @@
 """The networks, the optimiser and the schedule: all that a checkpoint must bring back."""
 
-import copy
 import math
 from collections import deque
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -22,10 +22,10 @@ from dominoes_agents.learning.config import ALGORITHMS, Config, stored_settings
 from dominoes_agents.learning.critic import critic_width
 from dominoes_agents.learning.experience import Experience
 from dominoes_agents.learning.muon import Muon
-from dominoes_agents.learning.networks import DivergedError, OwnPolicy, Policy, Scorer
+from dominoes_agents.learning.networks import DivergedError, OwnPolicy, Scorer, make_policy
 from dominoes_agents.learning.policy import PolicyAgent
 from dominoes_agents.stopping import uninterrupted
-from dominoes_agents.user_code import name_of
+from dominoes_agents.user_code import blamed, name_of
 from dominoes_env import Array, DominoesError, Rules
 
 _SNAPSHOTS_KEPT = 4
@@ -40,12 +40,7 @@ class Learner:
         self.device = cluster.resolve_device(config.device)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(config.seed)
-            if config.network is None:
-                self.policy = Policy(rules, config.inputs, config.hidden)
-            else:
-                self.policy = OwnPolicy(
-                    rules, config.network, config.network_options, config.history
-                )
+            self.policy = make_policy(rules, config)
             self.critic = Scorer(critic_width(rules, config.critic), config.critic_hidden)
         self.network = self.policy.network.to(self.device)
         self._parameters = [*self.network.parameters(), *self.critic.to(self.device).parameters()]
@@ -80,16 +75,15 @@ class Learner:
     def scores(self, batch: Experience) -> Tensor:
         """float32 (n, actions), with a gradient. Illegal moves have a very low, finite score."""
         self.network.train()
-        return self.policy.forward(self._shared_network, batch.network_rows(), batch.masks)
+        return self.policy.forward(self._shared_network, *batch.arrays())
 
     def taken_scores(self, batch: Experience) -> Tensor:
         """`batch.taken(scores(batch))`. The built-in network need not score the other moves."""
         if isinstance(self.policy, OwnPolicy):
             return batch.taken(self.scores(batch))
-        rows = batch.network_rows(only_taken=True)
-        return self.policy.forward(self._shared_network, rows, rows.new_ones(len(rows), 1).bool())[
-            :, 0
-        ]
+        observations, masks = batch.arrays()
+        made = batch.actions.cpu().numpy()[:, None] == np.arange(masks.shape[1])
+        return batch.taken(self.policy.forward(self._shared_network, observations, made))
 
     def expect(self, critic_inputs: Array) -> Array:
         with torch.no_grad():
@@ -97,7 +91,8 @@ class Learner:
             return torch.cat([self.critic(piece.to(self.device)) for piece in pieces]).cpu().numpy()
 
     def critic_loss(self, batch: Experience) -> Tensor:
-        return torch.nn.functional.mse_loss(self._shared_critic(batch.critic_inputs), batch.returns)
+        errors: Tensor = self._shared_critic(batch.critic_inputs) - batch.returns
+        return (batch.weights * errors.square()).mean()
 
     @uninterrupted()
     def descend(self, loss: Tensor) -> None:
@@ -111,7 +106,10 @@ class Learner:
         self._require_finite(*cluster.total(loss.item()))
         for optimiser in self.optimisers.values():
             optimiser.zero_grad()
-        loss.backward()
+        with blamed(
+            f"the backward pass of {name_of(self.config.network or self.config.algorithm)} failed"
+        ):
+            loss.backward()
         length = torch.nn.utils.clip_grad_norm_(self._parameters, self.config.max_grad_norm)
         self._require_finite(length.item())
         for optimiser in self.optimisers.values():
@@ -131,7 +129,17 @@ class Learner:
             )
 
     def keep_snapshot(self) -> None:
-        self.snapshots.append(copy.deepcopy(self.network.state_dict()))
+        self.snapshots.append(
+            {name: one.clone() for name, one in self.network.state_dict().items()}
+        )
+
+    def _tensor_state(self) -> dict[str, Tensor]:
+        return {name: one for name, one in self.state.items() if isinstance(one, Tensor)}
+
+    def check_state(self) -> None:
+        for name in self.state.keys() - self._tensor_state().keys():
+            kind = type(self.state[name]).__name__
+            raise DominoesError(f"learner.state[{name!r}] must be a tensor, not {kind}")
 
     def _header(self) -> Header:
         settings = stored_settings(self.config)
@@ -142,7 +150,7 @@ class Learner:
             },
             rules=self.rules.to_dict(),
             encoder=1 if isinstance(self.policy, OwnPolicy) else self.policy.encoder.version,
-            own_scores=None if self.config.algorithm in ALGORITHMS else self._scores,
+            own_scores=None if name_of(self.config.algorithm) in ALGORITHMS else self._scores,
             steps=self.steps,
             seconds=self.seconds,
         )
@@ -152,7 +160,9 @@ class Learner:
 
     def save(self, path: Path) -> None:
         tensors = prefixed("policy", self.network.state_dict())
-        tensors |= prefixed("critic", self.critic.state_dict()) | prefixed("state", self.state)
+        tensors |= prefixed("critic", self.critic.state_dict()) | prefixed(
+            "state", self._tensor_state()
+        )
         for name, optimiser in self.optimisers.items():
             for index, state in optimiser.state_dict()["state"].items():
                 tensors |= prefixed(f"{name}.{index}", state)

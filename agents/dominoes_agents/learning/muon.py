@@ -4,6 +4,7 @@
 the cost. This one takes the same steps in float32.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,16 +16,25 @@ _MOMENTUM = 0.95
 _LINEAR, _CUBIC, _QUINTIC = 3.4445, -4.775, 2.0315
 
 
-def _orthogonalise(matrix: Tensor) -> Tensor:
-    """The matrix with all its singular values brought near 1."""
-    if len(matrix) > matrix.shape[1]:
-        return _orthogonalise(matrix.T).T
-    matrix = matrix / (matrix.norm() + 1e-12)
+def _orthogonalise(matrices: list[Tensor]) -> list[Tensor]:
+    """The matrices with all their singular values brought near 1.
+
+    They go in one batch, since small ones take less time than a call does. Zeros pad them exactly.
+    """
+    wide = [one if len(one) <= one.shape[1] else one.T for one in matrices]
+    batch = wide[0].new_zeros(len(wide), *(max(one.shape[axis] for one in wide) for axis in (0, 1)))
+    for place, one in zip(batch, wide, strict=True):
+        place[: len(one), : one.shape[1]] = one
+    batch /= torch.linalg.matrix_norm(batch, keepdim=True) + 1e-12
     for _ in range(5):
-        gram = matrix @ matrix.T
-        odd_terms = gram.addmm(gram, gram, beta=_CUBIC, alpha=_QUINTIC)
-        matrix = matrix.addmm(odd_terms, matrix, beta=_LINEAR)
-    return matrix
+        gram = batch @ batch.mT
+        batch = batch.baddbmm(
+            gram.baddbmm(gram, gram, beta=_CUBIC, alpha=_QUINTIC), batch, beta=_LINEAR
+        )
+    cut = (place[: len(one), : one.shape[1]] for place, one in zip(batch, wide, strict=True))
+    return [
+        new if new.shape == one.shape else new.T for new, one in zip(cut, matrices, strict=True)
+    ]
 
 
 class Muon(torch.optim.Optimizer):
@@ -35,9 +45,13 @@ class Muon(torch.optim.Optimizer):
 
     def step(self, closure: Any = None) -> Any:
         group = self.param_groups[0]
+        batches: dict[tuple[int, int], dict[Tensor, Tensor]] = defaultdict(dict)
         for matrix in (one for one in group["params"] if one.grad is not None):
             if not self.state[matrix]:
                 self.state[matrix]["momentum"] = torch.zeros_like(matrix)
             momentum = self.state[matrix]["momentum"].lerp_(matrix.grad, 1 - _MOMENTUM)
-            direction = _orthogonalise(matrix.grad.lerp(momentum, _MOMENTUM))
-            matrix.detach().sub_(direction, alpha=0.2 * group["lr"] * max(matrix.shape) ** 0.5)
+            size = max(min(matrix.shape), 64), max(*matrix.shape, 256)
+            batches[size][matrix] = matrix.grad.lerp(momentum, _MOMENTUM)
+        for batch in batches.values():
+            for matrix, direction in zip(batch, _orthogonalise(list(batch.values())), strict=True):
+                matrix.detach().sub_(direction, alpha=0.2 * group["lr"] * max(matrix.shape) ** 0.5)

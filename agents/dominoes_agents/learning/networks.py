@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dominoes_agents.learning.config import Code, Inputs
+from dominoes_agents.learning.config import Code, Config, Inputs
 from dominoes_agents.learning.encoder import MoveEncoder, move_rows
 from dominoes_agents.user_code import blamed, import_code, keywords_for, name_of
 from dominoes_env import Array, DominoesError, Rules, VectorEnv
@@ -58,30 +58,25 @@ class Policy:
         self.rules, self.encoder = rules, MoveEncoder(rules, inputs)
         self.network: nn.Module = MoveNetwork(self.encoder.width, hidden)
 
-    def encode(self, observations: Array, masks: Array) -> tuple[Array, Array]:
-        """The rows of the network's input, and how many of them each decision has."""
-        return move_rows(self.encoder, observations, masks), masks.sum(axis=1, dtype=np.int64)
+    @property
+    def device(self) -> torch.device:
+        return next(self.network.parameters()).device
 
-    def forward(self, network: nn.Module, rows: Tensor, masks: Tensor) -> Tensor:
+    def forward(self, network: nn.Module, observations: Array, masks: Array) -> Tensor:
         """Call `network`, which is ours or a wrapper of it. Illegal moves get ILLEGAL_SCORE."""
-        scores: Tensor = network(rows, masks)
+        inputs, device = (move_rows(self.encoder, observations, masks), masks != 0), self.device
+        scores: Tensor = network(*(torch.from_numpy(array).to(device) for array in inputs))
         return scores
-
-    def scores_of_rows(self, rows: Array, masks: Array) -> Tensor:
-        """For play and not for a loss, on the CPU."""
-        device = next(self.network.parameters()).device
-        if self.network.training:
-            self.network.eval()
-        with torch.no_grad():
-            inputs = (torch.from_numpy(array).to(device) for array in (rows, masks != 0))
-            return self.forward(self.network, *inputs).cpu()
 
     def scores(self, observations: Array, masks: Array) -> Array:
         """float32 (decisions, actions), with no gradient."""
         if len(masks) > _DECISIONS_A_CALL:
             halves = (slice(len(masks) // 2), slice(len(masks) // 2, None))
             return np.concatenate([self.scores(observations[one], masks[one]) for one in halves])
-        return self.scores_of_rows(self.encode(observations, masks)[0], masks).numpy()
+        if self.network.training:
+            self.network.eval()
+        with torch.no_grad():
+            return self.forward(self.network, observations, masks).cpu().numpy()
 
 
 class OwnPolicy(Policy):
@@ -90,22 +85,27 @@ class OwnPolicy(Policy):
     def __init__(self, rules: Rules, code: Code, options: dict[str, Any], history: History) -> None:
         self.rules, self.name, self.history = rules, name_of(code), history
         layout, kind = layout_of(rules, history), import_code(code, "a network")
-        keywords = keywords_for(kind, self.name, options, rules=rules)
+        sizes = {"observation_size": layout.size, "num_actions": rules.num_actions}
+        keywords = keywords_for(kind, self.name, options, rules=rules, **sizes)
+        unnamed = [] if sizes.keys() <= keywords.keys() else list(sizes.values())
+        keywords = {name: one for name, one in keywords.items() if not (unnamed and name in sizes)}
         with blamed(f"cannot make {self.name}(observation_size, num_actions)"):
-            self.network = kind(layout.size, rules.num_actions, **keywords)
+            self.network = kind(*unnamed, **keywords)
         if not isinstance(self.network, nn.Module) or not list(self.network.parameters()):
             raise DominoesError(f"{self.name} must be a torch.nn.Module with parameters")
+        for name, value in self.network.state_dict().items():
+            if not isinstance(value, Tensor):
+                raise DominoesError(f"{self.name} may keep only tensors, and its {name} is none")
         # A first call finds most faults before any work, and gives lazy modules their shapes.
         self.scores(*VectorEnv(rules, 3, seed=0, history=history).reset()[:2])
 
-    def encode(self, observations: Array, masks: Array) -> tuple[Array, Array]:
-        return observations.copy(), np.ones(len(masks), np.int64)
-
-    def forward(self, network: nn.Module, rows: Tensor, masks: Tensor) -> Tensor:
+    def forward(self, network: nn.Module, observations: Array, masks: Array) -> Tensor:
+        # Copies, which the network may change.
+        seen, legal = torch.tensor(observations, dtype=torch.float32), torch.tensor(masks != 0)
         if not len(masks):
-            return torch.zeros(masks.shape, device=masks.device)
+            return torch.zeros(masks.shape)
         with blamed(f"{self.name} failed in forward(observations, masks)"):
-            scores = network(rows.float(), masks.clone())
+            scores = network(seen.to(self.device), legal.to(self.device, copy=True))
         if (
             not (isinstance(scores, Tensor) and scores.is_floating_point())
             or scores.shape != masks.shape
@@ -119,8 +119,15 @@ class OwnPolicy(Policy):
                 f"{self.name} must return a float tensor of shape (decisions, actions) = "
                 f"{tuple(masks.shape)}, but returned {got}"
             )
-        if not scores[masks].isfinite().all():
+        legal = legal.to(scores.device)
+        if not scores[legal].isfinite().all():
             raise DivergedError(
                 f"{self.name} must give legal moves finite scores, not NaN or infinity"
             )
-        return scores.float().clamp(min=ILLEGAL_SCORE / 2).masked_fill(~masks, ILLEGAL_SCORE)
+        return scores.float().clamp(min=ILLEGAL_SCORE / 2).masked_fill(~legal, ILLEGAL_SCORE)
+
+
+def make_policy(rules: Rules, config: Config) -> Policy:
+    if config.network is None:
+        return Policy(rules, config.inputs, config.hidden)
+    return OwnPolicy(rules, config.network, config.network_options, config.history)

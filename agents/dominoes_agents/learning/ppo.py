@@ -8,22 +8,32 @@ from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout import Collector
 
 
-def iterations(learner: Learner, collector: Collector) -> Iterator[dict[str, float]]:
-    """Play and learn without end, yielding each rollout's last metrics."""
+def iterations(
+    learner: Learner, collector: Collector, share: float = 0.3
+) -> Iterator[dict[str, float]]:
+    """Play and learn without end, yielding each rollout's last metrics.
+
+    A move that was all but certain, or went as expected, teaches little. So only a `share` of the
+    decisions is learnt from, picked by what they can teach and weighted to stand for all.
+    """
     config = learner.config
     while True:
         experience = collector.collect(decay=config.gae_lambda)
+        centre, spread = (
+            experience.advantages.mean(),
+            experience.advantages.std(correction=0) + 1e-8,
+        )
+        surprise = (experience.advantages - centre).abs() / spread + 0.2
+        doubt = 1.15 - experience.taken(experience.behaviour)
         entropy_bonus = learner.anneal(config.entropy, config.final_entropy)
-        for batch in experience.minibatches():
-            advantages = batch.advantages
-            advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
-
+        for batch in experience.sample(share, surprise * doubt).minibatches():
+            advantages = batch.weights * (batch.advantages - centre) / spread
             scores = learner.scores(batch)
             probabilities, logs = scores.softmax(dim=1), scores.log_softmax(dim=1)
             ratios = batch.taken(probabilities) / batch.taken(batch.behaviour)
             clipped = ratios.clamp(1 - config.clip, 1 + config.clip)
             policy_loss = -torch.min(ratios * advantages, clipped * advantages).mean()
-            entropy = -(probabilities * logs).sum(dim=1).mean()
+            entropy = -(batch.weights * (probabilities * logs).sum(dim=1)).mean()
             critic_loss = learner.critic_loss(batch)
 
             learner.descend(policy_loss - entropy_bonus * entropy + 0.5 * critic_loss)

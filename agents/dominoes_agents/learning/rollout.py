@@ -77,13 +77,13 @@ class Collector:
             games = np.flatnonzero(learners_turn := actions == NO_MOVE)
             observations = self.batch.observation.take(games, axis=0)
             masks = self.batch.action_mask.take(games, axis=0).view(bool)
-            rows, row_count = policy.encode(observations, masks)
-            scores = policy.scores_of_rows(rows, masks)
-            chances = _checked(behaviour(scores, torch.from_numpy(masks)), masks)
+            scores = torch.from_numpy(policy.scores(observations, masks))
+            chances = behaviour(scores, torch.from_numpy(masks)).numpy(force=True)
+            chances = chances if behaviour is by_softmax else _checked(chances, masks)
             actions[games] = sample_actions(chances, self.random)
             for name, column in (
                 *(("observations", observations), ("masks", masks), ("behaviour", chances)),
-                *(("actions", actions[games]), ("rows", rows), ("row_count", row_count)),
+                ("actions", actions[games]),
                 (
                     "critic_inputs",
                     critic_features(self.rules, self.config.critic, self.envs.games, games),
@@ -96,16 +96,19 @@ class Collector:
         values = np.zeros(learned.shape, np.float32)
         values[learned] = rollout["values"] = self.learner.expect(rollout["critic_inputs"])
         rollout["returns"] = lambda_returns(seats, values, rewards, ends, decay)[learned]
-        rollout["first_row"] = rollout["row_count"].cumsum() - rollout["row_count"]
+        rollout["weights"] = np.ones_like(rollout["values"])
         known = np.flatnonzero(~np.isnan(rollout["returns"]))
         self.decisions += len(known)
         return Experience(rollout, known, self.config, self.learner.device, self.random)
 
 
-def _checked(chances: Tensor, masks: Array) -> Array:
+def _checked(chances: Array, masks: Array) -> Array:
     array = np.asarray(chances, np.float32)
-    if array.shape != masks.shape or (array * ~masks > 0).any():
+    if array.shape != masks.shape or not (
+        (array >= 0).all() and (abs(np.einsum("ij,ij->i", array, masks) - 1) < 0.01).all()
+    ):
         raise DominoesError(
-            f"a behaviour must give probabilities of shape {masks.shape}, with 0 for illegal moves"
+            f"a behaviour must give probabilities of shape {masks.shape} that add up to 1, with 0 "
+            "for illegal moves and no NaN"
         )
-    return array
+    return np.asarray(array * masks)

@@ -1,7 +1,6 @@
 """A whole run: an algorithm's iterations, with evaluation, logs and checkpoints around them."""
 
 import contextlib
-import copy
 import dataclasses
 import time
 from collections.abc import Callable, Iterator
@@ -17,8 +16,8 @@ from dominoes_agents.learning import cluster
 from dominoes_agents.learning.algorithms import Algorithm
 from dominoes_agents.learning.config import PAST, SELF, Config, make_config, stored_settings
 from dominoes_agents.learning.learner import Learner
-from dominoes_agents.learning.networks import DivergedError
-from dominoes_agents.learning.policy import load_policy
+from dominoes_agents.learning.networks import DivergedError, make_policy
+from dominoes_agents.learning.policy import PolicyAgent, load_policy
 from dominoes_agents.learning.rollout import Collector
 from dominoes_agents.loading import load_agent
 from dominoes_agents.run_files import CHECKPOINT_FILE
@@ -51,7 +50,8 @@ def held_out_seed(config: Config) -> int:
 def _resume(rules: Rules, config: Config, algorithm: Algorithm, out: Path) -> Learner:
     stored, stored_rules = read_run_config(out)
     if config.start_from is not None:
-        config = dataclasses.replace(config, **{name: getattr(stored, name) for name in _SHAPE})
+        shape = {name: getattr(stored, name) for name in _SHAPE}
+        config = dataclasses.replace(config, network=config.network or stored.network, **shape)
     before = stored_settings(stored) | dataclasses.asdict(Rules.preset(**stored_rules))
     after = stored_settings(config) | dataclasses.asdict(rules)
     if changed := [name for name in before.keys() - _FREE_ON_RESUME if before[name] != after[name]]:
@@ -68,11 +68,16 @@ def _begin(rules: Rules, config: Config, algorithm: Algorithm) -> Learner:
         learner = Learner(rules, config, algorithm.scores)
     else:
         name, options = split_options(config.start_from)
+        for option in options.keys() - {"network"}:
+            raise DominoesError(f"start_from has no option {option!r}")
         network = config.network or (str(options["network"]) if "network" in options else None)
         start = load_policy(name, rules, network=network)
         if start.header.scores != algorithm.scores:
             raise DominoesError(f"{algorithm.name} cannot start from {start.algorithm} weights")
         shape = {name: getattr(start.header, name) for name in _SHAPE}
+        for setting in ("network_options", "history"):
+            if getattr(config, setting) and getattr(config, setting) != shape[setting]:
+                raise DominoesError(f"{name} has {setting} = {shape[setting]}, which cannot change")
         learner = Learner(
             rules, dataclasses.replace(config, network=network, **shape), algorithm.scores
         )
@@ -123,7 +128,8 @@ def _run(
     config, rules = learner.config, learner.rules
     seed = _derive_seed(config.seed, _ROLLOUT, cluster.rank(), learner.steps)
     torch.manual_seed(seed)  # for a network's or an algorithm's own random numbers
-    past = copy.deepcopy(learner.agent(PAST))
+    past = PolicyAgent(PAST, make_policy(rules, config), learner.agent().header)
+    past.network.to(learner.device)
     special: dict[str, Agent | None] = {SELF: None, PAST: past}
     opponents = [
         special[fold(name)]
