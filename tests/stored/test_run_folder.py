@@ -1,4 +1,4 @@
-"""A run folder in format 1 still opens: its config, its policy and its checkpoint."""
+"""A run folder of each format still opens: its config, its policy and its checkpoint."""
 
 import shutil
 from pathlib import Path
@@ -9,30 +9,44 @@ from dominoes_agents import load_agent
 from dominoes_agents.learning import train
 from dominoes_agents.learning.checkpoints import read_checkpoint
 from dominoes_agents.learning.config import make_config, read_config
-from dominoes_env import TABLES, Game, Rules
+from dominoes_env import ALL_TABLES, Game, Rules
 
-RUN = Path(__file__).parent / "run-1"
-RULES = TABLES["draw-pairs"]
+RUNS = [
+    ("run-1", "draw-pairs", {"6-3": 0.33804, "1-0": 0.33162, "3-6": 0.33034}),
+    (
+        "run-2",
+        "fives-2",
+        {"1-3": 0.60384, "1-5@1-1": 0.13623, "1-5": 0.13475}
+        | {"1-2@1-1": 0.06442, "1-3@1-1": 0.03078, "1-2": 0.02998},
+    ),
+]
+HERE = Path(__file__).parent
 
 
-def test_the_policy_still_thinks_the_same():
-    """It takes every input, so this fails if the meaning of any has changed."""
-    game = Game(RULES, seed=2)
+@pytest.mark.parametrize(("name", "table", "expected"), RUNS)
+def test_the_policy_still_thinks_the_same(name, table, expected):
+    """This fails if the meaning of any input has changed."""
+    rules = ALL_TABLES[table]
+    game = Game(rules, seed=2)
     for _ in range(9):
         game.play(game.legal_moves()[0])
     while len(game.legal_moves()) < 3:
         game.play(game.legal_moves()[0])
-    values = load_agent(RUN, RULES).move_values(game.view(game.current_player))
-    expected = {"6-3": 0.33804, "1-0": 0.33162, "3-6": 0.33034}
+    values = load_agent(HERE / name, rules).move_values(game.view(game.current_player))
     assert {str(move): value for move, value in values.items()} == pytest.approx(expected, abs=2e-5)
 
 
-def test_the_run_still_resumes(tmp_path):
-    run = shutil.copytree(RUN, tmp_path / "run")
+@pytest.mark.parametrize(
+    ("name", "table", "inputs", "options"),
+    [("run-1", "draw-pairs", "whole", {}), ("run-2", "fives-2", "suits", {"share": 0.5})],
+)
+def test_the_run_still_resumes(name, table, inputs, options, tmp_path):
+    run = shutil.copytree(HERE / name, tmp_path / "run")
     config, rules = read_config(run / "config.toml")
-    assert (config.inputs, config.hidden, Rules.preset(**rules)) == ("whole", (4,), RULES)
+    assert (config.inputs, config.hidden, config.algorithm_options) == (inputs, (4,), options)
+    assert Rules.preset(**rules) == ALL_TABLES[table]
     steps = read_checkpoint(run / "checkpoint.safetensors")[0].steps
     longer = make_config(**vars(config) | {"steps": steps + 1, "threads": None})
-    learner = train(RULES, longer, run, resume=True)
+    learner = train(ALL_TABLES[table], longer, run, resume=True)
     assert learner.steps > steps
     assert [point["steps"] for point in learner.curve] == [0, steps, learner.steps]
