@@ -204,7 +204,7 @@ def test_a_run_that_is_still_training_cannot_be_resumed():
 def test_a_runs_config_on_another_table_takes_that_tables_preset():
     train(TABLES["draw-2"].replace(max_rounds=9), small(steps=1), "run")
     main(["train", "--config=run/config.toml", "--variant=express", "--out=next", "--matches=0"])
-    assert load_agent("next", EXPRESS).rules == EXPRESS.replace(max_rounds=9)
+    assert load_agent("next", EXPRESS).trained_for == EXPRESS.replace(max_rounds=9)
 
 
 @pytest.mark.parametrize(

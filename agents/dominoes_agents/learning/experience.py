@@ -66,9 +66,8 @@ class Experience:
 
     def arrays(self) -> tuple[Array, Array]:
         """The observations and masks as the engine gave them."""
-        return self._rollout["observations"].take(self._chosen, 0), self._rollout["masks"].take(
-            self._chosen, 0
-        )
+        observations, masks = self._rollout["observations"], self._rollout["masks"]
+        return observations.take(self._chosen, 0), masks.take(self._chosen, 0)
 
     def sample(self, share: float, importance: Tensor) -> "Experience":
         """About that share of the decisions, each with a chance that grows with its importance.

@@ -88,7 +88,9 @@ class Learner:
     def expect(self, critic_inputs: Array) -> Array:
         with torch.no_grad():
             pieces = torch.from_numpy(critic_inputs).split(_VALUES_A_CALL)
-            return torch.cat([self.critic(piece.to(self.device)) for piece in pieces]).cpu().numpy()
+            values = torch.cat([self.critic(piece.to(self.device)) for piece in pieces])
+        self._require_finite(values.sum().item())  # NaN would pass for a return not yet known
+        return values.cpu().numpy()
 
     def critic_loss(self, batch: Experience) -> Tensor:
         errors: Tensor = self._shared_critic(batch.critic_inputs) - batch.returns

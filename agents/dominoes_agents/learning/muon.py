@@ -19,22 +19,33 @@ _LINEAR, _CUBIC, _QUINTIC = 3.4445, -4.775, 2.0315
 def _orthogonalise(matrices: list[Tensor]) -> list[Tensor]:
     """The matrices with all their singular values brought near 1.
 
-    They go in one batch, since small ones take less time than a call does. Zeros pad them exactly.
+    The iteration runs on their Gram matrices, which are square and smaller. These go in one batch,
+    since small ones take less time than a call does. Zeros pad them exactly.
     """
     wide = [one if len(one) <= one.shape[1] else one.T for one in matrices]
-    batch = wide[0].new_zeros(len(wide), *(max(one.shape[axis] for one in wide) for axis in (0, 1)))
-    for place, one in zip(batch, wide, strict=True):
-        place[: len(one), : one.shape[1]] = one
-    batch /= torch.linalg.matrix_norm(batch, keepdim=True) + 1e-12
-    for _ in range(5):
-        gram = batch @ batch.mT
-        batch = batch.baddbmm(
-            gram.baddbmm(gram, gram, beta=_CUBIC, alpha=_QUINTIC), batch, beta=_LINEAR
-        )
-    cut = (place[: len(one), : one.shape[1]] for place, one in zip(batch, wide, strict=True))
+    size = max(map(len, wide))
+    gram = wide[0].new_zeros(len(wide), size, size)
+    for place, one in zip(gram, wide, strict=True):
+        place[: len(one), : len(one)] = one @ one.T
+    squared_norms = gram.diagonal(dim1=1, dim2=2).sum(dim=1)[:, None, None] + 1e-24
+    gram /= squared_norms
+    factor = _newton_schulz_factor(gram)
+    product = factor * squared_norms.rsqrt()
+    for _ in range(4):
+        gram = factor.bmm(gram).bmm(factor)
+        factor = _newton_schulz_factor(gram)
+        product = factor.bmm(product)
+    turns = (place[: len(one), : len(one)] for place, one in zip(product, wide, strict=True))
     return [
-        new if new.shape == one.shape else new.T for new, one in zip(cut, matrices, strict=True)
+        turn @ one if len(turn) == len(one) else one @ turn.T
+        for turn, one in zip(turns, matrices, strict=True)
     ]
+
+
+def _newton_schulz_factor(gram: Tensor) -> Tensor:
+    factor = gram.baddbmm(gram, gram, beta=_CUBIC, alpha=_QUINTIC)
+    factor.diagonal(dim1=1, dim2=2).add_(_LINEAR)
+    return factor
 
 
 class Muon(torch.optim.Optimizer):
@@ -45,13 +56,12 @@ class Muon(torch.optim.Optimizer):
 
     def step(self, closure: Any = None) -> Any:
         group = self.param_groups[0]
-        batches: dict[tuple[int, int], dict[Tensor, Tensor]] = defaultdict(dict)
+        batches: dict[int, dict[Tensor, Tensor]] = defaultdict(dict)
         for matrix in (one for one in group["params"] if one.grad is not None):
             if not self.state[matrix]:
                 self.state[matrix]["momentum"] = torch.zeros_like(matrix)
             momentum = self.state[matrix]["momentum"].lerp_(matrix.grad, 1 - _MOMENTUM)
-            size = max(min(matrix.shape), 64), max(*matrix.shape, 256)
-            batches[size][matrix] = matrix.grad.lerp(momentum, _MOMENTUM)
+            batches[max(min(matrix.shape), 64)][matrix] = matrix.grad.lerp(momentum, _MOMENTUM)
         for batch in batches.values():
             for matrix, direction in zip(batch, _orthogonalise(list(batch.values())), strict=True):
                 matrix.detach().sub_(direction, alpha=0.2 * group["lr"] * max(matrix.shape) ** 0.5)

@@ -19,10 +19,8 @@ def iterations(
     config = learner.config
     while True:
         experience = collector.collect(decay=config.gae_lambda)
-        centre, spread = (
-            experience.advantages.mean(),
-            experience.advantages.std(correction=0) + 1e-8,
-        )
+        spread, centre = torch.std_mean(experience.advantages, correction=0)
+        spread += 1e-8
         surprise = (experience.advantages - centre).abs() / spread + 0.2
         doubt = 1.15 - experience.taken(experience.behaviour)
         entropy_bonus = learner.anneal(config.entropy, config.final_entropy)
