@@ -69,7 +69,7 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
         """The `GAME` records, hidden tiles and all, for kernels."""
         self._kernel_task = self.task.to_kernel()
         self._choices = np.zeros(num_envs, kernels.CHOICE)
-        self._started, self._starts = False, np.zeros(0, GAME)
+        self._started, self._starts, self._restart = False, np.zeros(0, GAME), True
         self._batch = Batch(
             observation=np.zeros((num_envs, self.layout.size), np.int8),
             action_mask=np.zeros((num_envs, rules.num_actions), np.int8),
@@ -81,14 +81,21 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
 
     @staticmethod
     def from_view(
-        view: View, num_envs: int, seed: int | None = None, *, copies: int = 1, **options: Any
+        view: View,
+        num_envs: int,
+        seed: int | None = None,
+        *,
+        copies: int = 1,
+        restart: bool = True,
+        **options: Any,
     ) -> "VectorEnv":
         """Games that each start at the view's position, on a fresh deal that fits it.
 
         An episode ends with the round. After `reset`, each run of `copies` games shares its deal,
-        so that different moves can be tried on it. Further keywords are those of `VectorEnv`.
+        so that different moves can be tried on it. Without `restart`, a game that has ended stays
+        so until `reset`, and ignores its actions. Further keywords are those of `VectorEnv`.
         """
-        return _Playouts(view, num_envs, seed, copies, options)
+        return _Playouts(view, num_envs, seed, copies, restart, options)
 
     def reset(self, seed: int | None = None) -> Batch:
         """Start every game anew: from the seed's first matches, or from ones not yet played."""
@@ -113,7 +120,7 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
         return self._step(checked)
 
     def _step(self, actions: Array) -> Batch:
-        task = self._kernel_task, self.skip_forced, self.layout.offsets, self._batch
+        task = self._restart, self._kernel_task, self.skip_forced, self.layout.offsets, self._batch
         kernels.step(
             self.num_envs, self.threads, self.games, self._choices, actions, self._starts, *task
         )
@@ -146,11 +153,18 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
 
 class _Playouts(VectorEnv):
     def __init__(
-        self, view: View, num_envs: int, seed: int | None, copies: int, options: dict[str, Any]
+        self,
+        view: View,
+        num_envs: int,
+        seed: int | None,
+        copies: int,
+        restart: bool,
+        options: dict[str, Any],
     ) -> None:
         require_a_move(view)
         one_of("episode", options.pop("episode", "round"), ["round"])
         super().__init__(view.rules, num_envs, seed, episode="round", **options)
+        self._restart = flag("restart", restart)
         self._view, self._copies = view, whole_number("copies", copies, 1, self.num_envs)
         self._dealer = Dealer(view.as_batch(), 0, resolve_seed(seed), _SWEEPS_BETWEEN_DEALS)
 
@@ -164,13 +178,16 @@ class _Playouts(VectorEnv):
             self._deal(games[-1] // self._copies + 1), games // self._copies
         )
         super().reset(seed)
-        self._starts = self._deal(self.num_envs)
+        if self._restart:
+            self._starts = self._deal(self.num_envs)
         return self._batch
 
     def step(self, actions: ArrayLike) -> Batch:
-        used = np.flatnonzero(super().step(actions).terminated)
-        raw = self._starts.view((np.void, GAME.itemsize))
-        raw[used] = self._deal(len(used)).view(raw.dtype)
+        super().step(actions)
+        if self._restart:
+            used = np.flatnonzero(self._batch.terminated)
+            raw = self._starts.view((np.void, GAME.itemsize))
+            raw[used] = self._deal(len(used)).view(raw.dtype)
         return self._batch
 
     def _deal(self, count: int) -> Array:

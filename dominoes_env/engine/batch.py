@@ -92,6 +92,7 @@ def step(
     choices: Array,
     actions: Array,
     starts: Array,
+    restart: bool,
     tasks: Array,
     skip_forced: bool,
     offsets: Array,
@@ -99,13 +100,16 @@ def step(
 ) -> None:
     """Take a legal action; or with no actions at all, start the match that the game names.
 
-    If there are `starts`, an episode begins at the position that they hold for its row.
+    If there are `starts`, an episode begins at the position that they hold for its row. Without
+    `restart`, a game that has ended stays as it is.
     """
     game, choice, task = games[row], choices[row], tasks[0]
     table = game.table
-    out.terminated[row] = out.truncated[row] = False
     for seat in range(table.rules.players):
         out.rewards[row, seat] = 0
+    if len(actions) and table.match_over:
+        return
+    out.terminated[row] = out.truncated[row] = False
     if len(actions):
         _play_on(game, move_of(table, actions[row]), task, skip_forced, out.rewards[row])
     else:
@@ -115,6 +119,8 @@ def step(
         out.terminated[row] = is_terminated(table, task)
         out.truncated[row] = not out.terminated[row]
         game.match += len(games)
+        if not restart:
+            return
     if table.match_over or not len(actions):
         if len(starts):
             _take_position(game, starts[row])
@@ -129,7 +135,8 @@ def step(
 def first_illegal(games: Array, choices: Array, actions: Array) -> int:
     """The first row with an illegal action, or the number of games."""
     for row in range(len(games)):
-        if not is_among(games[0].table, _moves_in(choices[row]), actions[row]):
+        legal = is_among(games[0].table, _moves_in(choices[row]), actions[row])
+        if not legal and not games[row].table.match_over:
             return row
     return len(games)
 

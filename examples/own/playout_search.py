@@ -26,18 +26,20 @@ class PlayoutSearch:
             num_envs=self.deals * len(moves),
             seed=int(self.random.integers(2**63)),
             copies=len(moves),
+            restart=False,
             reward="points",
             skip_forced=True,
             threads=1,
         )
         envs.reset()
         actions = np.tile([self.rules.action_of(move) for move in moves], self.deals)
-        points, running = np.zeros(envs.num_envs), np.ones(envs.num_envs, bool)
-        while running.any():
+        points, running = np.zeros(envs.num_envs), np.arange(envs.num_envs)
+        while len(running):
             batch = envs.step(actions)
-            points += running * batch.rewards[:, view.seat]
-            running &= ~batch.terminated  # a finished game starts again, and is ignored
-            actions = self.policy(batch.observation, batch.action_mask)
+            points += batch.rewards[:, view.seat]
+            running = np.flatnonzero(~batch.terminated)
+            seen = batch.observation.take(running, axis=0), batch.action_mask.take(running, axis=0)
+            actions[running] = self.policy(*seen)
         return dict(zip(moves, points.reshape(self.deals, -1).mean(axis=0), strict=True))
 
     def choose(self, view):

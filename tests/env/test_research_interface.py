@@ -200,3 +200,21 @@ def test_the_parallel_environment_plays_as_the_turn_based_one(rules):
     assert turns.game.is_over
     with pytest.raises(DominoesError, match="call reset"):
         both.step(actions)
+
+
+@pytest.mark.parametrize("table", ["draw-2", "fives-pairs"])
+def test_playouts_that_do_not_restart_earn_what_the_first_episodes_do(table):
+    view = Game(ALL_TABLES[table], seed=1, leader=0).view(0)
+    once, again = (
+        VectorEnv.from_view(view, 50, seed=3, copies=2, reward="points", restart=restart)
+        for restart in (False, True)
+    )
+    first, batch, running = once.reset().copy(), again.reset(), np.ones(50, bool)
+    while running.any():
+        actions = batch.action_mask.argmax(axis=1)
+        stopping, batch = once.step(np.where(running, actions, -1)), again.step(actions)
+        assert (stopping.rewards == batch.rewards * running[:, None]).all()
+        running &= ~batch.terminated
+        assert (stopping.terminated == ~running).all()
+    assert (once.reset().observation == first.observation).all()
+    assert not once.step(once.sample_actions()).terminated.any()

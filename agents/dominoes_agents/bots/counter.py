@@ -51,11 +51,6 @@ WEIGHTS = np.array(list(zip(*_WORTH.values(), strict=True)), [(name, float) for 
 _MATCH_WON = 1000.0
 
 
-@inline
-def weights_for(table: Table) -> Any:
-    return WEIGHTS[2 if table.rules.count_ends else widen(table.rules.drawing)]
-
-
 @helper
 def _worth_of_count(table: Table, move: int, kept: int, unseen: int, weights: Any) -> float:
     """What the move scores, less what the next seat is likely to score in reply."""
@@ -94,7 +89,8 @@ def _lead_if_blocked(table: Table, kept: int, unseen: int) -> float:
 
 
 @inline
-def counter_score(table: Table, hand: int, move: int, weights: Any) -> float:
+def counter_score(table: Table, hand: int, move: int, count_ends: bool) -> float:
+    weights = WEIGHTS[2 if count_ends else widen(table.rules.drawing)]
     touching, left_open = halves(move)
     tile = tile_set_of(move)
     kept, unseen = hand & ~tile, (1 << table.rules.tiles) - 1 & ~(laid_tiles(table) | hand)
@@ -124,6 +120,6 @@ def counter_score(table: Table, hand: int, move: int, weights: Any) -> float:
         score += weights.closing * all_stuck * _lead_if_blocked(table, kept, unseen)
     if table.rules.all_pass and kept & fitting:
         score += weights.point * table.rules.all_pass * all_stuck
-    if table.rules.count_ends:
+    if count_ends:
         score += _worth_of_count(table, move, kept, unseen, weights)
     return float(score)

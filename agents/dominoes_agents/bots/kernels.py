@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dominoes_agents.bots.counter import counter_score, weights_for
+from dominoes_agents.bots.counter import counter_score
 from dominoes_agents.bots.tips import tips_score
 from dominoes_env import Array
 from dominoes_env.engine.api import (
@@ -30,12 +30,12 @@ CODES = {"random": RANDOM, "heavy": HEAVY, "tips": TIPS, "counter": COUNTER, "gr
 
 
 @inline
-def score_move(bot: int, table: Table, hand: int, move: int) -> float:
+def score_move(bot: int, table: Table, hand: int, move: int, count_ends: bool) -> float:
     if bot == COUNTER:
-        return counter_score(table, hand, move, weights_for(table))
+        return counter_score(table, hand, move, count_ends)
     if bot == TIPS:
         return tips_score(hand, move)
-    if bot == GREEDY:
+    if count_ends and bot == GREEDY:
         return 1.0 * points_for(count_after(table, move))
     touching, left_open = halves(move)
     return 1.0 * (touching + left_open) * (bot == HEAVY)
@@ -47,15 +47,32 @@ def choose_move(bot: int, table: Table, hand: int, stream: Stream) -> int:
     moves = legal_moves(table, hand)
     if bot == RANDOM or count_moves(moves) == 1:
         return random_move(moves, stream)
-    return _best_move(bot, table, hand, moves, stream)
+    if table.rules.count_ends:
+        return _best_under_counts(bot, table, hand, stream)
+    return _best_without_counts(bot, table, hand, moves[0], moves[1], stream)
 
 
 @helper
-def _best_move(bot: int, table: Table, hand: int, moves: Moves, stream: Stream) -> int:
+def _best_under_counts(bot: int, table: Table, hand: int, stream: Stream) -> int:
+    return _best_move(bot, table, hand, legal_moves(table, hand), stream, True)
+
+
+@helper
+def _best_without_counts(
+    bot: int, table: Table, hand: int, by_high: int, by_low: int, stream: Stream
+) -> int:
+    """The constants give the other games a loop that pays nothing for the count."""
+    return _best_move(bot, table, hand, (by_high, by_low, 0, 0), stream, False)
+
+
+@inline
+def _best_move(
+    bot: int, table: Table, hand: int, moves: Moves, stream: Stream, count_ends: bool
+) -> int:
     best_move, best_score, ties = 0, -np.inf, 0
     while any_moves(moves):
         move, moves = pop_move(moves)
-        score = score_move(bot, table, hand, move)
+        score = score_move(bot, table, hand, move, count_ends)
         if score == best_score:
             ties += 1
             best_move = move if random_below(stream, ties) == 0 else best_move
@@ -81,4 +98,5 @@ def score_actions(bot: int, views: Array, scores: Array) -> None:
         moves = legal_moves(view.table, view.hand)
         while any_moves(moves):
             move, moves = pop_move(moves)
-            scores[row, action_of(view.table, move)] = score_move(bot, view.table, view.hand, move)
+            score = score_move(bot, view.table, view.hand, move, view.table.rules.count_ends)
+            scores[row, action_of(view.table, move)] = score
