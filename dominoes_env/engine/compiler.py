@@ -66,9 +66,23 @@ class _LinkedOnly(codegen.JITCodeLibrary):
         return 0
 
 
+class _KeptApart(_LinkedOnly):
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            if not function.is_declaration:
+                function.attributes.add("noinline")
+        super().add_ir_module(module)
+
+
 class _HelperCompiler(compiler.Compiler):
+    library: ClassVar[type] = _LinkedOnly
+
     def __init__(self, typing: Any, target: Any, library: Any, *rest: Any) -> None:
-        super().__init__(typing, target, _LinkedOnly(target.codegen(), "helper"), *rest)
+        super().__init__(typing, target, self.library(target.codegen(), "helper"), *rest)
+
+
+class _ApartCompiler(_HelperCompiler):
+    library = _KeptApart
 
 
 class _Helper(registry.CPUDispatcher):
@@ -93,12 +107,17 @@ def kernel(function: Function, source: Callable[..., Any] | None = None) -> Func
     return cast(Function, compiled)
 
 
-def helper(function: Function, forceinline: bool = False) -> Function:
+def helper(function: Function, forceinline: bool = False, by: type = _HelperCompiler) -> Function:
     """Mark a function that only compiled code calls, which takes far less time to compile."""
     options = _OPTIONS | {"nopython": True, "no_cpython_wrapper": True, "forceinline": forceinline}
-    return cast(Function, _Helper(function, {}, options, _HelperCompiler))
+    return cast(Function, _Helper(function, {}, options, by))
 
 
 def inline(function: Function) -> Function:
     """A `helper` that is always merged into its callers."""
     return helper(function, forceinline=True)
+
+
+def apart(function: Function) -> Function:
+    """A `helper` that is never merged into its callers, so it slows no game that skips it."""
+    return helper(function, by=_ApartCompiler)

@@ -5,8 +5,8 @@ the spinner takes a long side first, so its last two ends are the cross arms, wh
 """
 
 from dominoes_env.engine.bits import widen
-from dominoes_env.engine.compiler import helper, inline
-from dominoes_env.engine.sets import ON_DOUBLE, halves
+from dominoes_env.engine.compiler import apart, inline
+from dominoes_env.engine.sets import ON_DOUBLE, halves, tile_set_of
 from dominoes_env.engine.state import NOBODY, Table
 
 
@@ -73,11 +73,12 @@ def _cover_end(table: Table, move: int) -> None:
     table.open_suits = open_suits
 
 
-@helper
+@apart
 def _cover_end_and_count(table: Table, move: int) -> None:
     touching, left_open = halves(move)
     table.count = count_after(table, move)
     table.double_ends[touching] -= move >= ON_DOUBLE
+    table.laid_on_doubles |= tile_set_of(move) * (move >= ON_DOUBLE)
     if touching == left_open:
         table.double_ends[touching] = _ends_added(table, move) + (table.open_suits == 0)
     _cover_end(table, move)

@@ -1,7 +1,7 @@
 """Who is paid what: in play, and when a round ends."""
 
 from dominoes_env.engine.bits import widen
-from dominoes_env.engine.compiler import helper, inline
+from dominoes_env.engine.compiler import apart, helper, inline
 from dominoes_env.engine.layout import points_for
 from dominoes_env.engine.sets import count_pips
 from dominoes_env.engine.state import (
@@ -23,7 +23,7 @@ def _award(table: Table, side: int, points: int) -> None:
         table.match_winner = side
 
 
-@helper
+@apart
 def earn(table: Table, points: int) -> None:
     """Pay the side that laid the last tile. Reaching the target ends the match at once."""
     side = side_of(table, table.mover)

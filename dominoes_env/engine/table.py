@@ -135,8 +135,6 @@ def note_move(table: Table, move: int) -> None:
             table.absent_doubles = (1 << table.rules.suits) - (1 << ruled_out_from)
     elif table.rules.drawing:
         _lower_suit_caps(table, 1 << touching | 1 << left_open)
-    if move & ON_DOUBLE:
-        table.laid_on_doubles |= tile_set_of(move)
     lay(table, move)
     table.left_open[seat, left_open] += 1
     table.laid[seat] |= tile_set_of(move)

@@ -32,7 +32,7 @@ def random_move(moves: Moves, stream: Stream) -> int:
     return nth_move(moves, random_below(stream, count_moves(moves)))
 
 
-@helper
+@inline
 def play(game: GameState, move: int) -> None:
     """Make a legal move, then go on to the next seat that can play or to the round's end."""
     table = game.table
