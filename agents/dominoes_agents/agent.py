@@ -1,7 +1,7 @@
 """What an agent is, and how a user's object or function becomes one."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +62,10 @@ class Agent:
     files: tuple[Path, ...] = ()
     """What it was loaded from, which no command may then write to."""
     trained_for: Rules | None = None
+    made_with: Mapping[str, Any] = {}
+    """The keywords of the user's class or function that `load_agent` made it from."""
+    has_label = False
+    """Whether its name is a `label`, which several runs may share."""
 
     def __init__(self, name: str, rules: Rules, seed: int | None = None) -> None:
         self.name, self.rules = name, rules
@@ -69,6 +73,10 @@ class Agent:
 
     def reseed(self, seed: int | None) -> None:
         self._random = np.random.default_rng(resolve_seed(seed) % 2**64)
+
+    def resolved_options(self) -> dict[str, Any]:
+        """The options that decide how it plays, defaults included. Results record them."""
+        return dict(self.made_with)
 
     def _next_seed(self) -> int:
         return int(self._random.integers(2**63))
@@ -154,6 +162,11 @@ class ChoosingAgent(Agent):
     def __init__(self, name: str, rules: Rules, chooser: Any) -> None:
         super().__init__(name, rules)
         self.chooser = chooser
+
+    def reseed(self, seed: int | None) -> None:
+        super().reseed(seed)
+        if seed is not None and isinstance(self.chooser, Agent):
+            self.chooser.reseed(seed)
 
     def probabilities(self, views: Views) -> Array:
         own = getattr(type(self.chooser), "probabilities", Agent.probabilities)

@@ -1,5 +1,6 @@
 """Finds the agent that a name, a path or a user's object stands for."""
 
+import contextlib
 import copy
 import functools
 import inspect
@@ -27,6 +28,7 @@ from dominoes_env.rules import require_rules
 AGENT_NAMES = (*BOT_NAMES, "search", "ppo", "dmc", "champion")
 """The built-in agents of `draw` and `express`. Under `count_ends` there is `greedy` too."""
 _ALL_NAMES = tuple(dict.fromkeys((*CODES, *AGENT_NAMES)))
+_OFFERED = ("name", "rules", "seed")
 _SEARCHER = re.compile(
     r"(?P<kind>search|champion)(@(?P<samples>[0-9]{1,9}))?(=(?P<policy>.+))?", re.I
 )
@@ -53,13 +55,11 @@ def load_agent(
     label = labels[-1] if labels else None
     if isinstance(agent, str | PathLike):
         loaded = _load_named(found, rules, seed, threads, options, isinstance(agent, PathLike))
-        if name != found:
-            label = name if label is None else label
     else:
-        loaded = _adopt(agent, name, rules, seed, options)
-    if label is not None:
+        found, loaded = name, _adopt(agent, name, rules, seed, options)
+    if label is not None or name != found:
         loaded = copy.copy(loaded)  # it may be a user's own object
-        loaded.name = str(label)
+        loaded.name, loaded.has_label = str(name if label is None else label), label is not None
     return loaded
 
 
@@ -131,14 +131,31 @@ def _searcher(
 
 
 def _adopt(thing: Any, name: str, rules: Rules, seed: int | None, options: dict[str, Any]) -> Agent:
-    if inspect.isclass(thing):
-        keywords = keywords_for(thing, name, options, name=name, rules=rules, seed=seed)
+    code, keywords = thing, {}
+    if inspect.isclass(code):
+        keywords = keywords_for(code, name, options, name=name, rules=rules, seed=seed)
         with blamed(f"cannot make {name}"):
-            thing = thing(**keywords)
-    elif options and inspect.isroutine(thing):
-        thing = functools.partial(thing, **keywords_for(thing, name, options))
+            thing = code(**keywords)
+    elif options and inspect.isroutine(code):
+        keywords = keywords_for(code, name, options)
+        thing = functools.partial(code, **keywords)
     else:
         _known(name, options)
+    agent = _as_agent(thing, name, rules, seed)
+    if agent is not code:
+        made_with = _defaults(code) | keywords
+        agent.made_with = {key: one for key, one in made_with.items() if key not in _OFFERED}
+    return agent
+
+
+def _defaults(code: Any) -> dict[str, Any]:
+    with contextlib.suppress(TypeError, ValueError):  # it is not callable, or has no signature
+        parameters = inspect.signature(code).parameters.values()
+        return {one.name: one.default for one in parameters if one.default is not one.empty}
+    return {}
+
+
+def _as_agent(thing: Any, name: str, rules: Rules, seed: int | None) -> Agent:
     if isinstance(thing, Agent):
         if not hasattr(thing, "rules"):
             raise DominoesError(f"{name} must call super().__init__(name, rules, seed)")

@@ -41,6 +41,10 @@ class PolicyAgent(Agent):
         self.value_name = "probability" if self.has_logits else "gain in the chance to win"
         self.trained_for = Rules.preset(**header.rules)
 
+    def resolved_options(self) -> dict[str, Any]:
+        network = {"network": self.header.network} if self.header.network else {}
+        return super().resolved_options() | {"greedy": self.greedy} | network
+
     def __call__(self, observation: Any, action_mask: Any) -> Any:
         layout = layout_of(self.rules, self.policy.history)
         observations, masks = layout.check(*np.atleast_2d(observation, action_mask))

@@ -4,6 +4,8 @@ The guide picks the moves worth a look, weighs each sampled deal by how well it 
 seats' moves, plays the rounds out, and has the last word where the playouts are close.
 """
 
+from typing import Any
+
 import numpy as np
 
 from dominoes_agents.agent import Agent
@@ -39,6 +41,10 @@ class Champion(Agent):
     def reseed(self, seed: int | None) -> None:
         super().reseed(seed)
         self.guide.reseed(None if seed is None else int(seed) ^ 1)
+
+    def resolved_options(self) -> dict[str, Any]:
+        own = {"samples": self.samples, "weigh_deals": self.weigh_deals, "policy": self.guide}
+        return super().resolved_options() | own
 
     def act(self, views: Views) -> Array:
         self._check(views)

@@ -1,5 +1,7 @@
 """The `search` agent: every legal move is played out by `counter` on the same sampled deals."""
 
+from typing import Any
+
 import numpy as np
 
 from dominoes_agents.agent import Agent
@@ -74,6 +76,9 @@ class SearchAgent(Agent):
         super().__init__("search", rules, seed)
         self.samples = whole_number("samples", samples, 1, MOST_SAMPLES)
         self.threads = resolve_threads(threads)
+
+    def resolved_options(self) -> dict[str, Any]:
+        return super().resolved_options() | {"samples": self.samples}
 
     def score(self, views: Views) -> Array:
         self._check(views)
