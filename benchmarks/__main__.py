@@ -5,7 +5,7 @@ import platform
 from collections.abc import Callable
 from importlib.metadata import version
 
-from benchmarks import arena, batch, one_seat, scaling, search, single, startup, training
+from benchmarks import arena, batch, coverage, one_seat, scaling, search, single, startup, training
 from benchmarks.table import Table
 from benchmarks.timing import Effort
 from dominoes_env.engine.threads import resolve_threads
@@ -26,7 +26,9 @@ SECTIONS: dict[str, Callable[[Effort], Table]] = {
     "search": search.against_alphabeta,
     "own-search": search.own_against_built_in,
     "arena": arena.against_bare_playouts,
-    "coverage": arena.coverage,
+    "coverage": coverage.between_equals,
+    "pooled-coverage": coverage.of_pooled_runs,
+    "sequential": coverage.matches_to_decide,
     "duplicates": arena.duplicate_gain,
     "training": training.against_maskable_ppo,
 }

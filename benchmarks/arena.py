@@ -1,4 +1,4 @@
-"""How fast the arena plays, and how far its intervals can be trusted."""
+"""How fast the arena plays, and what duplicate deals save."""
 
 import functools
 
@@ -30,21 +30,6 @@ def against_bare_playouts(effort: Effort) -> Table:
             trials=9,
         )
         table.add(f"`{name}`", bare.median, *(rate.times(bare) for rate in matches))
-    return table
-
-
-def coverage(effort: Effort) -> Table:
-    """Between equal agents the truth is known: the fair share, and no lead in points."""
-    repeats = effort.count(1000)
-    table = Table(["table", "win rate covered", "points covered"])
-    for name in ("draw-2", "express-2", "express-3", "express-pairs"):
-        rules = TABLES[name]
-        results = [
-            run_arena(["random"] * 2, rules, 300, seed, 1).results[0] for seed in range(repeats)
-        ]
-        wins = sum(result.verdict == "unclear" for result in results)
-        points = sum(low <= 0 <= high for low, high in (one.points_per_round_ci for one in results))
-        table.add(f"`{name}`", f"{wins / repeats:.1%}", f"{points / repeats:.1%}")
     return table
 
 

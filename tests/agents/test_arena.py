@@ -162,7 +162,8 @@ def test_the_command_writes_results_records_and_a_report(capsys):
     assert len(list(read_records("r.jsonl"))) == 18
     assert again.results[0].describe_win_rate() in capsys.readouterr().out
     page = Path("r.html").read_text()
-    assert re.findall(r'(?:src|href)="(\w+):', page) == ["data"] * 3
+    assert re.findall(r'(?:src|href)="(\w+):', page) == []
+    assert page.count("<figure>") == 3
 
 
 def test_a_name_stays_text_in_the_report_and_the_table(folder, capsys):

@@ -1,7 +1,27 @@
-"""Who is stronger, and how sure that is. See docs/arena.md."""
+"""Who is stronger, and how sure that is. See docs/arena.md and docs/experiments.md."""
 
+from dominoes_agents.arena.csv_file import write_csv
+from dominoes_agents.arena.experiment import Experiment, run_experiment
 from dominoes_agents.arena.matches import MatchError
-from dominoes_agents.arena.results import Rating, Result, Standings
+from dominoes_agents.arena.provenance import Provenance, provenance_of
+from dominoes_agents.arena.report import write_report
+from dominoes_agents.arena.results import NO_VERDICT, Rating, Result, Run, Standings, write_json
 from dominoes_agents.arena.tournament import Arena, run_arena
 
-__all__ = ["Arena", "MatchError", "Rating", "Result", "Standings", "run_arena"]
+__all__ = [
+    "NO_VERDICT",
+    "Arena",
+    "Experiment",
+    "MatchError",
+    "Provenance",
+    "Rating",
+    "Result",
+    "Run",
+    "Standings",
+    "provenance_of",
+    "run_arena",
+    "run_experiment",
+    "write_csv",
+    "write_json",
+    "write_report",
+]

@@ -1,23 +1,26 @@
 """Plays some duplicate matches to their ends."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from dominoes_agents.agent import Agent, AgentError
+from dominoes_agents.agent import AgentError
+from dominoes_agents.arena.entries import Roster
 from dominoes_agents.driver import GAME_DICE_FOR_BOTS, KERNEL, NO_MOVE, Driver, can_go_on, next_move
-from dominoes_env import Array, DominoesError, Game, Rules
+from dominoes_env import Array, DominoesError, Game
 from dominoes_env.engine.api import (
     action_of,
     for_each_row,
+    is_terminated,
     kernel,
     new_games,
+    pay_move,
     play,
     seed_stream,
     start_match,
 )
 from dominoes_env.errors import resolve_seed
+from dominoes_env.task import Task
 
 _MOVES_A_CALL = 400  # in each match; a kernel is deaf to Ctrl-C
 
@@ -34,9 +37,9 @@ class MatchError(DominoesError):
 
 
 @kernel
-def _start(games: Array, first_deal: int, rotations: int) -> None:
+def _start(games: Array, first_deal: int, lineups: int, rotations: int) -> None:
     for row in range(len(games)):
-        game, deal = games[row], first_deal + row // rotations
+        game, deal = games[row], first_deal + row // lineups
         seed_stream(game.stream, game.seed, deal, -1 - row % rotations)
         start_match(game, deal)
 
@@ -57,37 +60,47 @@ def _advance(
         seating.waiting_for = KERNEL
 
 
-class DuplicateMatches:
-    """Some deals, each played once in every lineup. A lineup gives each seat an agent's index."""
+@kernel
+def _judge(games: Array, task: Array, rewards: Array, finished: Array) -> None:
+    for row in range(len(games)):
+        pay_move(games[row].table, task[0], rewards[row])
+        finished[row] = is_terminated(games[row].table, task[0])
 
-    def __init__(
-        self,
-        rules: Rules,
-        agents: Sequence[Agent],
-        names: Sequence[str],
-        lineups: Array,
-        seed: int,
-        deals: range,
-    ) -> None:
-        self.rules, self.seed = rules, seed
-        self.seating = np.tile(lineups, (len(deals), 1))
+
+class DuplicateMatches:
+    """Some deals, each played once in every lineup.
+
+    `lineups` is (..., rotations, players), and gives each seat an agent's index in the roster.
+    """
+
+    def __init__(self, task: Task, roster: Roster, lineups: Array, seed: int, deals: range) -> None:
+        self.rules = rules = task.episode_rules
+        self.seed, self._task, self._roster = seed, task, roster
+        self.seating = np.tile(lineups.reshape(-1, rules.players), (len(deals), 1))
         self.games = new_games(rules, len(self.seating), resolve_seed(seed))
-        self._driver = Driver(rules, agents, self.seating, GAME_DICE_FOR_BOTS)
-        self._driver.names = list(names)
+        self._driver = Driver(rules, roster.agents, self.seating, GAME_DICE_FOR_BOTS)
+        self._driver.names = roster.names
         self._made = np.zeros(len(self.games), np.int64)
         # One row a move, so that the long tail which no match reaches is never touched.
         self._log = np.empty((rules.max_rounds * rules.num_tiles, len(self.games)), np.uint8)
-        _start(self.games, deals.start, len(lineups))
+        _start(self.games, deals.start, len(self.games) // len(deals), lineups.shape[-2])
 
     def play(self, threads: int) -> None:
         driver, games = self._driver, self.games
-        threads = 1 if set(self.seating[0]) & set(driver.asked) else threads
+        threads = 1 if np.isin(driver.asked, self.seating).any() else threads
         state = games, driver.seatings, driver.kernel_agents, self._made, self._log
         try:
             while not games["table"]["match_over"].all():
                 driver.play_on(games, lambda: _advance(len(games), threads, *state))
         except AgentError as error:
             raise MatchError(str(error), self.record(error.row or 0)) from error
+
+    def outcomes(self, rows: slice) -> tuple[Array, Array]:
+        """Each seat's reward for winning, as the environment pays it, and which games finished."""
+        games = self.games[rows]
+        rewards, finished = np.zeros((len(games), self.rules.players)), np.zeros(len(games), bool)
+        _judge(games, self._task.to_kernel(), rewards, finished)
+        return rewards, finished
 
     @property
     def moves_made(self) -> int:
@@ -98,4 +111,4 @@ class DuplicateMatches:
         game = Game(self.rules, self.seed, match=int(self.games["match"][row]))
         for action in self._log[: self._made[row], row].tolist():
             game.play(action)
-        return game.to_record() | {"agents": [self._driver.names[at] for at in self.seating[row]]}
+        return game.to_record() | self._roster.describe_seats(self.seating[row])

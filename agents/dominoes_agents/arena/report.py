@@ -1,47 +1,71 @@
-"""The arena's standings as one self-contained HTML page."""
+"""The arena's standings as one self-contained HTML page.
 
-import base64
-import io
+Its plots are HTML too, so the browser wraps their labels and finds fonts for them.
+"""
+
 from collections.abc import Sequence
+from dataclasses import dataclass
 from os import PathLike
+from typing import NamedTuple
 
-import jinja2
-
-from dominoes_agents.arena.results import Standings
-from dominoes_agents.plots import COLOURS, as_label, new_plot
+from dominoes_agents.arena import wording
+from dominoes_agents.arena.results import NO_VERDICT, Standings, by_table
 from dominoes_env.files import write_file
 
-Estimate = tuple[str, float, tuple[float, float]]
+
+class Estimate(NamedTuple):
+    label: str
+    value: float
+    interval: tuple[float, float]
+    runs: Sequence[float] = ()
 
 
-def _interval_plot(estimates: Sequence[Estimate], label: str, level: float, scale: int = 1) -> str:
-    """One row for each estimate and a line at `level`, as a data URL."""
-    figure, axes = new_plot(0.9 + 0.32 * len(estimates))
-    for row, (_, value, (low, high)) in enumerate(estimates):
-        axes.plot([scale * low, scale * high], [row, row], color=COLOURS[0], linewidth=2)
-        axes.plot(scale * value, row, "o", color=COLOURS[0], markersize=4)
-    axes.axvline(scale * level, color=COLOURS[1], linestyle="--", linewidth=1)
-    axes.set_yticks(range(len(estimates)), [name for name, _, _ in estimates])
-    axes.set(xlabel=label, ylim=(len(estimates) - 0.4, -0.6))
-    picture = io.BytesIO()
-    figure.savefig(picture, format="svg", metadata={"Date": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
+@dataclass
+class Plot:
+    """A row for each estimate, and a dashed line at `level`."""
+
+    title: str
+    estimates: Sequence[Estimate]
+    level: float = 0
+    scale: int = 1
+
+    def __post_init__(self) -> None:
+        from matplotlib.ticker import MaxNLocator
+
+        shown = [self.level, *(x for one in self.estimates for x in (*one.interval, *one.runs))]
+        locator = MaxNLocator(4, steps=[1, 2, 5, 10])
+        self.ticks = list(locator.tick_values(min(shown), max(shown)))
+
+    def place(self, value: float) -> str:
+        return f"{(value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]):.2%}"
 
 
-def write_report(standings: Standings, path: str | PathLike[str]) -> None:
+def _plots(standings: Standings) -> list[Plot]:
     wins, points = [], []
-    for result in standings.results:
-        name = f"{as_label(result.agent)} vs {as_label(result.opponent)}"
-        wins.append((name, result.win_rate, result.win_rate_ci))
-        points.append((name, result.points_per_round, result.points_per_round_ci))
-    ratings = [(as_label(one.agent), one.elo, one.elo_ci) for one in standings.ratings]
-    fair_share = 1 / standings.rules.num_sides
-    environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
-    page = environment.get_template("report.html").render(
-        standings=standings,
-        fair_share=fair_share,
-        win_plot=_interval_plot(wins, "matches won (%); dashed: the fair share", fair_share, 100),
-        points_plot=_interval_plot(points, "points a round", 0),
-        rating_plot=_interval_plot(ratings, "Elo", 0) if ratings else None,
+    for one in standings.results:
+        label = f"{one.side} vs {one.opponent}"
+        if one.verdict != NO_VERDICT:
+            by_run = [run.win_rate for run in one.runs]
+            wins.append(Estimate(label, one.win_rate, one.win_rate_ci, by_run))
+        by_run = [run.points_per_round for run in one.runs]
+        points.append(Estimate(label, one.points_per_round, one.points_per_round_ci, by_run))
+    won = f"{wording.episodes(standings.results).capitalize()} won (%); dashed: the fair share"
+    plots = [
+        Plot(won, wins, 1 / standings.rules.num_sides, scale=100),
+        Plot("Points a round", points),
+        Plot("Elo", [Estimate(one.agent, one.elo, one.elo_ci) for one in standings.ratings]),
+    ]
+    return [plot for plot in plots if plot.estimates]
+
+
+def write_report(standings: Standings | Sequence[Standings], path: str | PathLike[str]) -> None:
+    import jinja2
+
+    loader = jinja2.PackageLoader(__package__, ".")
+    environment = jinja2.Environment(
+        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
-    write_file(path, page)
+    page = environment.get_template("report.html").render(
+        tables=by_table(standings), wording=wording, plots=_plots
+    )
+    write_file(path, page.encode(errors="backslashreplace"))

@@ -1,13 +1,29 @@
-"""What the arena finds, and its file format."""
+"""What the arena finds, and its JSON format."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, fields
 from importlib.metadata import version
 from os import PathLike
 from typing import Any
 
+from dominoes_agents.arena.provenance import Provenance
 from dominoes_env import ENV_VERSION, Rules
 from dominoes_env.files import write_file
+from dominoes_env.task import Episode
+
+NO_VERDICT = "no verdict"
+
+
+@dataclass(frozen=True)
+class Run:
+    """A result's figures over the matches that one run of an entry took part in."""
+
+    entry: str
+    number: int
+    """From 1, in the order given."""
+    win_rate: float
+    points_per_round: float
 
 
 @dataclass(frozen=True)
@@ -17,6 +33,7 @@ class Result:
     agent: str
     opponent: str
     matches: int
+    """Of all runs together. With single rounds, each is one round."""
     win_rate: float
     win_rate_ci: tuple[float, float]
     points_per_round: float
@@ -28,8 +45,24 @@ class Result:
     """Matches that reached `max_rounds`. Each counts as the fair share of a win."""
     duplicate_gain: float | None
     """How many times more matches this precision would have taken without duplicate deals."""
+    drawn: int = 0
+    """Single rounds that nobody won. They too count as the fair share."""
+    episode: Episode = "match"
+    sequential: bool = False
+    """Whether the intervals allow for stopping once the pairing is decided."""
+    partner: str | None = None
+    """In cross-play, who sat opposite `agent`."""
+    runs: tuple[Run, ...] = ()
+    """Those of each entry here that has several. The intervals include their spread."""
+
+    @property
+    def side(self) -> str:
+        """The agent's name, with its partner's if that is another."""
+        return self.agent if self.partner in (None, self.agent) else f"{self.agent}+{self.partner}"
 
     def describe_win_rate(self) -> str:
+        if self.verdict == NO_VERDICT:
+            return NO_VERDICT
         low, high = self.win_rate_ci
         return f"{self.win_rate:.1%} [{100 * low:.1f}, {100 * high:.1f}]"
 
@@ -39,6 +72,9 @@ class Result:
 
     @property
     def verdict(self) -> str:
+        """`stronger`, `weaker` or `unclear`; or `NO_VERDICT` if most matches were unfinished."""
+        if 2 * self.unfinished > self.matches:
+            return NO_VERDICT
         low, high = self.win_rate_ci
         if low <= self.fair_share <= high:
             return "unclear"
@@ -61,22 +97,64 @@ class Standings:
     agents: list[str]
     seed: int
     matches: int
-    """As asked for, in each pairing."""
+    """As asked for, in each pairing of runs."""
     complete: bool
     results: list[Result]
     ratings: list[Rating]
-    """Strongest first; empty with fewer than three agents."""
+    """Strongest first; only from a round robin of three or more entries."""
     trained_for: dict[str, Rules] = field(default_factory=dict)
     """The agents whose networks were trained under other rules."""
-    given_as: dict[str, str] = field(default_factory=dict)
-    """What was typed for each entry that has a label."""
+    given_as: dict[str, str | list[str]] = field(default_factory=dict)
+    """What was typed for each entry that has a label, or for each of its runs."""
+    against: list[str] = field(default_factory=list)
+    episode: Episode = "match"
+    cross_play: bool = False
+    sequential: bool = False
+    provenance: dict[str, list[list[Provenance]]] = field(default_factory=dict)
+    """By entry, and then by run: its agent, or its two partners."""
+
+    @property
+    def file_format(self) -> int:
+        """1 wherever the first release could have given these results."""
+        pooled = any(len(runs) > 1 for runs in self.provenance.values())
+        added = pooled or self.against or self.sequential or self.episode != "match"
+        return 2 if added else self.rules.file_format
 
     def to_dict(self) -> dict[str, Any]:
-        versions = {"version": version("dominoes-rl"), "env_version": ENV_VERSION}
-        trained_for = {name: rules.to_dict() for name, rules in self.trained_for.items()}
-        written = asdict(self) | {"rules": self.rules.to_dict(), "trained_for": trained_for}
-        kept = {key: value for key, value in written.items() if value != {}}
-        return {"format": self.rules.file_format, **versions, **kept}
+        written = _in_use(self) | {
+            "rules": self.rules.to_dict(),
+            "results": [_in_use(one) | {"verdict": one.verdict} for one in self.results],
+        }
+        if self.trained_for:
+            written["trained_for"] = {name: one.to_dict() for name, one in self.trained_for.items()}
+        return versions(self.file_format) | written
 
     def write_json(self, path: str | PathLike[str]) -> None:
-        write_file(path, json.dumps(self.to_dict(), indent=2) + "\n")
+        write_json(self, path)
+
+
+def _in_use(record: Result | Standings) -> dict[str, Any]:
+    """Its fields, but for those that are at their defaults."""
+    values = asdict(record)
+    return {
+        one.name: values[one.name]
+        for one in fields(record)
+        if values[one.name]
+        != (one.default_factory() if callable(one.default_factory) else one.default)
+    }
+
+
+def versions(file_format: int) -> dict[str, Any]:
+    return {"format": file_format, "version": version("dominoes-rl"), "env_version": ENV_VERSION}
+
+
+def by_table(standings: Standings | Sequence[Standings]) -> Sequence[Standings]:
+    return [standings] if isinstance(standings, Standings) else standings
+
+
+def write_json(standings: Standings | Sequence[Standings], path: str | PathLike[str]) -> None:
+    """One table's standings as they are, or those of several under `tables`."""
+    tables = [one.to_dict() for one in by_table(standings)]
+    several = {"complete": all(table["complete"] for table in tables), "tables": tables}
+    written = tables[0] if len(tables) == 1 else versions(2) | several
+    write_file(path, json.dumps(written, indent=2) + "\n")

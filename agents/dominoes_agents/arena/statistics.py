@@ -11,6 +11,12 @@ from dominoes_env import Array
 Interval = tuple[float, float]
 _ELO_A_NAT = 400 / np.log(10)
 _BOOTSTRAP_REPEATS = 1000
+_LARGEST_SHIFT = 8.0  # in log odds; with two runs Student's law has no variance
+_ERROR_RATE, _NORMAL_MARGIN = 0.05, 1.96
+# The shares of its wealth that each gambler stakes, for and against. Small ones suit small leads.
+_STAKES = np.outer([0.9, -0.9], 0.5 ** np.arange(8)).reshape(-1, 1)
+# Makes the sequential interval for points narrowest, for its sample, at about 400 deals.
+_PRIOR_PRECISION = 0.02
 
 
 def win_rate_interval(shares: Array) -> Interval:
@@ -31,18 +37,68 @@ def win_rate_interval(shares: Array) -> Interval:
     return float(min(low, rate * (1 - unseen))), float(max(high, rate + (1 - rate) * unseen))
 
 
+def sequential_win_rate_interval(shares: Array) -> Interval:
+    """An interval that holds the mean at every number of deals at once, in 95% of all runs.
+
+    It is the means that gamblers, betting on each deal, have not got rich against. Against the
+    true one their wealth is a martingale, so it ever grows twentyfold with a chance of 5% at most.
+    """
+    values, counts = np.unique(shares, return_counts=True)
+
+    def evidence(mean: float) -> float:
+        wealth = special.logsumexp(np.log1p(_STAKES * (values - mean)) @ counts)
+        return float(wealth + np.log(_ERROR_RATE / len(_STAKES)))
+
+    low, high = (
+        optimize.brentq(evidence, end, shares.mean()) if evidence(end) > 0 else end
+        for end in (0.0, 1.0)
+    )
+    return low, high
+
+
 def duplicate_gain(shares: Array, rotations: int) -> float | None:
     """How many times more matches the same precision would take without duplicate deals."""
     rate, spread = shares.mean(), shares.var()
     return float(rate * (1 - rate) / (rotations * spread)) if spread > 1e-12 else None
 
 
-def ratio_interval(totals: Array, counts: Array) -> Interval:
+def ratio_interval(totals: Array, counts: Array, sequential: bool = False) -> Interval:
     """A 95% interval for `totals.sum() / counts.sum()`, by the delta method. Needs two samples."""
     ratio, deals = totals.sum() / counts.sum(), len(totals)
     error = (totals - ratio * counts).std(ddof=1) / np.sqrt(deals) / counts.mean()
     margin = special.stdtrit(deals - 1, 0.975) * error
+    if sequential:  # Robbins' normal mixture, which allows for stopping at any time
+        growth = 1 + deals * _PRIOR_PRECISION
+        margin *= np.sqrt(growth / (growth - 1) * np.log(growth / _ERROR_RATE**2)) / _NORMAL_MARGIN
     return float(ratio - margin), float(ratio + margin)
+
+
+def run_means(values: Array) -> list[Array]:
+    """From (deals, runs of one entry, runs of the next, ...) to (deals, runs) for each entry."""
+    axes = set(range(1, values.ndim))
+    return [values.mean(axis=tuple(axes - {axis})) for axis in sorted(axes)]
+
+
+def across_runs(estimate: float, interval: Interval, values: Array) -> Interval:
+    """Widen an interval over deals by the spread between runs. `values` is as for `run_means`.
+
+    Each entry adds the square of Student's margin over its runs, less the part of it that the
+    luck of the deals explains, which the interval has already.
+    """
+    added = 0.0
+    for by_run in run_means(values):
+        deals, runs = by_run.shape
+        if runs > 1:
+            leads = by_run - by_run.mean(axis=1, keepdims=True)
+            spread = by_run.mean(axis=0).var(ddof=1) / runs
+            luck = leads.var(axis=0, ddof=1).sum() / ((runs - 1) * runs * deals)
+            added += max(
+                special.stdtrit(runs - 1, 0.975) ** 2 * spread - _NORMAL_MARGIN**2 * luck, 0
+            )
+    if not added:
+        return interval
+    below, above = np.hypot(np.subtract(interval, estimate), np.sqrt(added))
+    return float(estimate - below), float(estimate + above)
 
 
 class Meeting(NamedTuple):
@@ -50,10 +106,32 @@ class Meeting(NamedTuple):
     opponent: int
     shares: Array
     rotations: int
+    by_run: Sequence[Array] = ()
+    """The agent's win rate with each of its runs, and against each of the opponent's."""
+
+
+def _other_runs(meetings: Sequence[Meeting], random: np.random.Generator) -> Array:
+    """How far each meeting's log odds might move, had the entries been trained again.
+
+    Each entry's mean over its runs moves by Student's law, in all of its meetings together.
+    """
+    weights: dict[int, Array] = {}
+    shifts = np.zeros(len(meetings))
+    for column, meeting in enumerate(meetings):
+        doubt = 0.5 / len(meeting.shares)  # keeps a sweep's odds finite
+        for entry, rates in zip(meeting[:2], meeting.by_run, strict=False):
+            if (runs := len(rates)) > 1:
+                if entry not in weights:
+                    weights[entry] = random.normal(size=runs) / np.sqrt(
+                        runs * random.chisquare(runs - 1)
+                    )
+                odds = np.log((rates + doubt) / (1 - rates + doubt))
+                shifts[column] += weights[entry] @ (odds - odds.mean())
+    return shifts.clip(-_LARGEST_SHIFT, _LARGEST_SHIFT)
 
 
 def fit_ratings(meetings: Sequence[Meeting], sides: int, seed: int) -> tuple[Array, Array]:
-    """Elo ratings with mean 0, and their 95% intervals from resampling whole deals.
+    """Elo ratings with mean 0, and their 95% intervals from resampling deals and runs.
 
     The model is Bradley-Terry: a side wins in proportion to its strength.
     """
@@ -61,7 +139,7 @@ def fit_ratings(meetings: Sequence[Meeting], sides: int, seed: int) -> tuple[Arr
     design = np.array([np.eye(count)[one.agent] - np.eye(count)[one.opponent] for one in meetings])
     # Meetings share their deals, so a deal is resampled with its results in all of them.
     by_deal = np.zeros((max(len(meeting.shares) for meeting in meetings), 2, len(meetings)))
-    for column, (_, _, shares, rotations) in enumerate(meetings):
+    for column, (_, _, shares, rotations, _) in enumerate(meetings):
         by_deal[: len(shares), :, column] = np.stack([shares, 1 - shares], axis=1) * rotations
 
     def fit(outcomes: Array, start: Array) -> Array:
@@ -81,5 +159,7 @@ def fit_ratings(meetings: Sequence[Meeting], sides: int, seed: int) -> tuple[Arr
     for _ in range(_BOOTSTRAP_REPEATS):
         # A Bayesian bootstrap. The imagined halves vary too, or a sweep would seem exact.
         resampled = np.tensordot(random.gamma(frequencies), patterns, axes=1)
-        repeats.append(fit(resampled + random.gamma(0.5, size=resampled.shape), best))
+        resampled += random.gamma(0.5, size=resampled.shape)
+        tilted = resampled * np.exp(np.outer([0.5, -0.5], _other_runs(meetings, random)))
+        repeats.append(fit(tilted * (resampled.sum(axis=0) / tilted.sum(axis=0)), best))
     return best * _ELO_A_NAT, np.percentile(repeats, [2.5, 97.5], axis=0).T * _ELO_A_NAT

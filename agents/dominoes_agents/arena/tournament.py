@@ -1,77 +1,52 @@
-"""Seats the agents, schedules their matches and tallies the outcome."""
+"""Decides who meets whom at one table, and plays their matches in blocks."""
 
 import itertools
-import re
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dominoes_agents.agent import Agent, same_game
+from dominoes_agents.agent import same_game
 from dominoes_agents.arena import statistics
+from dominoes_agents.arena.entries import Entries, Entry, Roster
 from dominoes_agents.arena.matches import DuplicateMatches
-from dominoes_agents.arena.results import Rating, Result, Standings
-from dominoes_agents.loading import load_agent
+from dominoes_agents.arena.pairing import Pairing
+from dominoes_agents.arena.results import NO_VERDICT, Rating, Standings
 from dominoes_agents.stopping import uninterrupted
-from dominoes_agents.user_code import split_options
-from dominoes_env import Array, DominoesError, Rules
-from dominoes_env.engine.api import NOBODY, resolve_threads
-from dominoes_env.errors import fold, resolve_seed, whole_number
-from dominoes_env.rules import require_rules
+from dominoes_env import DominoesError, Rules
+from dominoes_env.engine.api import resolve_threads
+from dominoes_env.errors import flag, resolve_seed, whole_number
+from dominoes_env.task import Episode, Task
 
 MOST_MATCHES = 10_000_000
-_FEWEST_DEALS = 2
 _LARGEST_MOVE_LOG = 2**28
-_DEALS_A_WRITE = 32
-Entries = Sequence[Any] | Mapping[str, Any]
+_MATCHES_A_WRITE = 96
+_FIRST_LOOK = 32  # in deals. After that a sequential test looks whenever they grow by a quarter
+_CROSS_PLAY_FIELD = ("counter",)
 Keeper = Callable[[list[dict[str, Any]]], None]
 
 
-@dataclass
-class _Pairing:
-    agent: int
-    opponent: int
-    lineups: Array
-    """(rotations, players): agents' indices by seat."""
-    sides: Array
-    """(rotations,): the side that `agent` plays."""
-    deals: int
-    tallies: list[Array] = field(default_factory=list)
-    """(deals, 4) for each block: the share won, the points margin, rounds, unfinished matches."""
-
-    def add(self, block: DuplicateMatches, rows: slice = slice(None)) -> None:
-        rules, tables = block.rules, block.games["table"][rows]
-        scores = tables["scores"][:, : rules.num_sides].astype(float)
-        sides = np.resize(self.sides, len(scores))
-        own, unfinished = scores[np.arange(len(scores)), sides], tables["match_winner"] == NOBODY
-        won = np.where(unfinished, 1 / rules.num_sides, tables["match_winner"] == sides)
-        margin = own - (scores.sum(axis=1) - own) / (rules.num_sides - 1)
-        by_match = np.stack(
-            [won / len(self.sides), margin, tables["round"] + 1, unfinished], axis=1
-        )
-        self.tallies.append(by_match.reshape(-1, len(self.sides), 4).sum(axis=1))
-
-    @property
-    def shares(self) -> Array:
-        return np.concatenate(self.tallies)[:, 0]
-
-
-def _partners(entry: Any) -> list[Any]:
-    if isinstance(entry, tuple):
-        return list(entry)
-    if isinstance(entry, str) and not Path(entry).exists():
-        return list(re.split(r"(?<![0-9][eE])\+", entry))  # but not in a number such as 1e+3
-    return [entry]
+def in_turns(sources: Iterable[Iterator[DuplicateMatches]]) -> Iterator[DuplicateMatches]:
+    """A block from each in turn, so that a run that is stopped has something on all of them."""
+    queue = deque(sources)
+    while queue:
+        blocks = queue.popleft()
+        if block := next(blocks, None):
+            queue.append(blocks)
+            yield block
 
 
 class Arena:
-    """A round robin that can be stopped between blocks. `run_arena` plays one to its end.
+    """A tournament at one table that can be stopped between blocks. `run_arena` plays it all.
 
     An entry is anything that `load_agent` takes, or in pairs two partners: `"a+b"` or `(a, b)`.
-    In a mapping the values are the entries, and the keys their names.
+    In a mapping the values are the entries, and the keys their names. Runs that share a label,
+    or are in a list under one key, are one entry.
+
+    Every two entries meet, unless each is to play `against` some others. With `cross_play` it does
+    so beside every entry as its partner. `sequential` stops a pairing once it is decided.
     """
 
     def __init__(
@@ -81,86 +56,80 @@ class Arena:
         matches: int = 1000,
         seed: int | None = 0,
         threads: int | None = None,
+        *,
+        against: Entries = (),
+        episode: Episode = "match",
+        cross_play: bool = False,
+        sequential: bool = False,
     ) -> None:
-        if isinstance(entries, str) or len(entries) < 2:
-            raise DominoesError("the arena needs at least two agents")
-        require_rules(rules)
-        self.rules = rules
+        self.rules, self._task = rules, Task(rules, episode)
         self.matches = whole_number("matches", matches, 1, MOST_MATCHES)
         self.seed = resolve_seed(seed) % 2**64
         self.threads = resolve_threads(threads)
-        self.names: list[str] = []
-        self._entries: list[str] = []  # the same, but for the numbers that tell repeats apart
-        self._agents: list[Agent] = []
-        self._agent_names: list[str] = []
-        self._given_as: dict[str, str] = {}
-        labelled = (
-            entries.items() if isinstance(entries, Mapping) else ((None, one) for one in entries)
-        )
-        teams = [self._enter(entry, label) for label, entry in labelled]
+        self.cross_play = flag("cross_play", cross_play)
+        self.sequential = flag("sequential", sequential)
+        if self.cross_play and not rules.teams:
+            raise DominoesError(f"cross-play takes a table of pairs, which {rules} is not")
+        self._roster = Roster(self._task.episode_rules, self.seed, self.threads)
+        self._entries = self._roster.enter(entries)
+        self._field = self._roster.enter(against or (_CROSS_PLAY_FIELD if self.cross_play else ()))
+        if len(self._entries) < (1 if self._field else 2):
+            raise DominoesError(
+                "the arena needs at least two agents, or one and some to play against. "
+                "Runs that share a label count as one"
+            )
+        self.names = [entry.name for entry in self._roster.entries]
+        self._pairings = [
+            Pairing(self._task, self.matches, self.sequential, *met) for met in self._meetings()
+        ]
+
+    def _meetings(self) -> Iterable[tuple[Entry, ...]]:
+        """An agent, its opponent, and in cross-play its partner."""
+        if self.cross_play:
+            if paired := [one.name for one in self._entries if max(map(len, one.runs)) > 1]:
+                raise DominoesError(f"cross-play picks the partners, but {paired[0]} has one")
+            teams = list(itertools.combinations_with_replacement(self._entries, 2))
+            return [(one, rival, partner) for rival in self._field for one, partner in teams]
+        if self._field:
+            return itertools.product(self._entries, self._field)
         # Against copies of the other, a meeting is not the mirror image of its reverse.
-        both_ways = rules.num_sides > 2 and len(entries) > 2
-        meetings = itertools.permutations if both_ways else itertools.combinations
-        self._pairings = [self._pair(teams, *pair) for pair in meetings(range(len(teams)), 2)]
-
-    def _enter(self, entry: Any, label: str | None) -> list[int]:
-        partners = _partners(entry)
-        if len(partners) not in ((1, 2) if self.rules.teams else (1,)):
-            raise DominoesError(f"{entry!r} names partners, which takes pairs and two agents")
-        indices = list(range(len(self._agents), len(self._agents) + len(partners)))
-        for index, partner in zip(indices, partners, strict=True):
-            seed = int(np.random.SeedSequence([self.seed, index]).generate_state(1)[0])
-            self._agents.append(load_agent(partner, self.rules, seed, threads=self.threads))
-            if not (isinstance(partner, str) and "seed" in split_options(partner)[1]):
-                self._agents[-1].reseed(seed)
-            self._agent_names.append(self._agents[-1].name if label is None else str(label))
-        name = "+".join(self._agent_names[indices[0] :]) if label is None else str(label)
-        self._entries.append(name)
-        self.names.append(f"{name} #{len(self.names) + 1}" if name in self.names else name)
-        if isinstance(entry, str) and fold(entry) != fold(name) and (label or "label" in entry):
-            self._given_as[self.names[-1]] = entry
-        return indices
-
-    def _pair(self, teams: list[list[int]], agent: int, opponent: int) -> _Pairing:
-        ours, theirs = teams[agent], teams[opponent]
-        if self.rules.teams:
-            lineup = [ours[0], theirs[0], ours[-1], theirs[-1]]
-        else:
-            lineup = ours + theirs * (self.rules.players - 1)
-        mixed = len(ours) + len(theirs) > 2
-        shifts = np.arange(self.rules.players if mixed else self.rules.num_sides)
-        lineups = np.array([np.roll(lineup, shift) for shift in shifts])
-        deals = max(-(-self.matches // len(shifts)), _FEWEST_DEALS)
-        return _Pairing(agent, opponent, lineups, shifts % self.rules.num_sides, deals)
+        both_ways = self.rules.num_sides > 2 and len(self._entries) > 2
+        return (itertools.permutations if both_ways else itertools.combinations)(self._entries, 2)
 
     @property
     def files(self) -> list[Path]:
         """What the agents were loaded from."""
-        return [path for agent in self._agents for path in agent.files]
+        return [path for agent in self._roster.agents for path in agent.files]
 
     @property
     def total_matches(self) -> int:
-        return sum(pairing.deals * len(pairing.sides) for pairing in self._pairings)
+        """It falls whenever a sequential test decides a pairing."""
+        return sum(pairing.deals * pairing.matches_a_deal for pairing in self._pairings)
 
-    def _blocks(self, pairing: _Pairing, keep: Keeper | None) -> Iterator[DuplicateMatches]:
-        longest_match = self.rules.max_rounds * self.rules.num_tiles
-        sizes = [self._agents[index].batch_size for index in pairing.lineups[0]]
-        deals = max(min(*sizes, _LARGEST_MOVE_LOG // longest_match) // len(pairing.sides), 2)
-        for first in range(sum(map(len, pairing.tallies)), pairing.deals, deals):
-            chosen = range(first, min(first + deals, pairing.deals))
-            block = DuplicateMatches(
-                self.rules, self._agents, self._agent_names, pairing.lineups, self.seed, chosen
-            )
+    def _next_deals(self, pairing: Pairing) -> range:
+        rules, first = self._task.episode_rules, pairing.deals_played
+        most = [_LARGEST_MOVE_LOG // (rules.max_rounds * rules.num_tiles * pairing.matches_a_deal)]
+        for index in np.unique(pairing.lineups):
+            matches_a_deal = (pairing.lineups == index).any(axis=-1).sum()
+            most.append(self._roster.agents[index].batch_size // matches_a_deal)
+        if self.sequential:
+            most.append(max(_FIRST_LOOK, first // 4))
+        return range(first, min(first + max(min(most), 2), pairing.deals))
+
+    def _blocks(self, pairing: Pairing, keep: Keeper | None) -> Iterator[DuplicateMatches]:
+        while deals := self._next_deals(pairing):
+            block = DuplicateMatches(self._task, self._roster, pairing.lineups, self.seed, deals)
             block.play(self.threads)
             # Records are slow to make, so a stop need not wait for a whole block's.
-            rows = range(len(block.games))
-            step = _DEALS_A_WRITE * len(pairing.sides) if keep else len(rows)
+            rows, a_deal = range(len(block.games)), pairing.matches_a_deal
+            step = max(_MATCHES_A_WRITE // a_deal, 2) * a_deal if keep else len(rows)
             for part in (slice(start, start + step) for start in rows[::step]):
                 records = [block.record(row) for row in rows[part]] if keep else []
                 with uninterrupted():
                     if keep:
                         keep(records)
                     pairing.add(block, part)
+            pairing.stop_if_decided()
             yield block
 
     def play(self, keep: Keeper | None = None) -> Iterator[DuplicateMatches]:
@@ -168,21 +137,18 @@ class Arena:
 
         `keep` is given the record of every match that counts in the standings.
         """
-        queue = deque(self._blocks(pairing, keep) for pairing in self._pairings)
-        while queue:
-            blocks = queue.popleft()
-            if block := next(blocks, None):
-                queue.append(blocks)
-                yield block
+        return in_turns(self._blocks(pairing, keep) for pairing in self._pairings)
 
     def standings(self) -> Standings:
         """The outcome of the blocks played so far."""
-        begun = [pairing for pairing in self._pairings if pairing.tallies]
-        results = [self._result(pairing) for pairing in begun]
-        rated = len(self.names) > 2 and len(begun) == len(self._pairings)
+        roster = self._roster
+        results = [pairing.result() for pairing in self._pairings if pairing.deals_played]
+        judged = sum(result.verdict != NO_VERDICT for result in results) == len(self._pairings)
+        # The ratings' intervals take a round robin whose length does not depend on its outcome.
+        rated = judged and len(self._entries) > 2 and not (self._field or self.sequential)
         return Standings(
             rules=self.rules,
-            agents=self._entries,
+            agents=[entry.given_name for entry in self._entries],
             seed=self.seed,
             matches=self.matches,
             complete=sum(result.matches for result in results) == self.total_matches,
@@ -190,32 +156,23 @@ class Arena:
             ratings=self._ratings() if rated else [],
             trained_for={
                 name: agent.trained_for
-                for name, agent in zip(self._agent_names, self._agents, strict=True)
+                for name, agent in zip(roster.names, roster.agents, strict=True)
                 if agent.trained_for and not same_game(agent.trained_for, self.rules)
             },
-            given_as=self._given_as,
-        )
-
-    def _result(self, pairing: _Pairing) -> Result:
-        shares, margins, rounds, unfinished = np.concatenate(pairing.tallies).T
-        return Result(
-            agent=self.names[pairing.agent],
-            opponent=self.names[pairing.opponent],
-            matches=len(shares) * len(pairing.sides),
-            win_rate=float(shares.mean()),
-            win_rate_ci=statistics.win_rate_interval(shares),
-            points_per_round=float(margins.sum() / rounds.sum()),
-            points_per_round_ci=statistics.ratio_interval(margins, rounds),
-            fair_share=1 / self.rules.num_sides,
-            unfinished=int(unfinished.sum()),
-            duplicate_gain=statistics.duplicate_gain(shares, len(pairing.sides)),
+            given_as={
+                entry.name: entry.given_as if len(entry.runs) > 1 else entry.given_as[0]
+                for entry in roster.entries
+                if entry.given_as
+            },
+            against=[entry.given_name for entry in self._field],
+            episode=self._task.episode,
+            cross_play=self.cross_play,
+            sequential=self.sequential,
+            provenance={entry.name: entry.provenance for entry in roster.entries},
         )
 
     def _ratings(self) -> list[Rating]:
-        meetings = [
-            statistics.Meeting(pairing.agent, pairing.opponent, pairing.shares, len(pairing.sides))
-            for pairing in self._pairings
-        ]
+        meetings = [pairing.meeting(self._entries) for pairing in self._pairings]
         elos, intervals = statistics.fit_ratings(meetings, self.rules.num_sides, self.seed)
         ratings = [
             Rating(name, float(elo), (float(low), float(high)))
@@ -230,8 +187,9 @@ def run_arena(
     matches: int = 1000,
     seed: int | None = 0,
     threads: int | None = None,
+    **options: Any,
 ) -> Standings:
-    """Play `matches` duplicate matches between every two entries. See `Arena`."""
-    arena = Arena(entries, rules, matches, seed, threads)
+    """Play `matches` duplicate matches in each pairing. Further keywords are those of `Arena`."""
+    arena = Arena(entries, rules, matches, seed, threads, **options)
     deque(arena.play(), maxlen=0)
     return arena.standings()

@@ -1,88 +1,152 @@
 """`dominoes-rl arena`."""
 
 import contextlib
+import itertools
 import json
+import re
 import sys
 import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated
 
 import tyro
 
-from dominoes_agents.arena import Arena, MatchError
-from dominoes_agents.cli.display import print_ratings, print_results, progress_bar
-from dominoes_agents.cli.options import TableOptions, parse
+from dominoes_agents.arena import Experiment, MatchError, write_csv, write_json, write_report
+from dominoes_agents.cli.display import print_standings, progress_bar
+from dominoes_agents.cli.options import RuleOptions, parse
 from dominoes_agents.cli.outputs import check_outputs
 from dominoes_agents.stopping import uninterrupted
 from dominoes_agents.user_code import own_frames
-from dominoes_env import DominoesError
+from dominoes_env import ALL_TABLES, DominoesError, Rules
+from dominoes_env.errors import fold
 from dominoes_env.records import record_writer
+from dominoes_env.task import Episode
+
+_LIKE_A_TABLE = re.compile(r"[a-z]{1,20}-(\d|pairs?)")
 
 
 @dataclass(kw_only=True)
-class Options(TableOptions):
+class Options(RuleOptions):
     """Measure agents against each other on duplicate deals. Stopping keeps what was played."""
 
     agents: tyro.conf.Positional[list[str]]
     """Two or more of: random, heavy, tips, counter, greedy, search, ppo, dmc, champion, a run
     folder, a checkpoint, or module:attribute. Options follow after commas, as in
-    ppo,greedy=false,label=sampled. search@N sets the budget; in pairs, a+b are partners."""
+    ppo,greedy=false,label=sampled, and runs that share a label are one entry. search@N sets the
+    budget; in pairs, a+b are partners."""
+    table: Annotated[tyro.conf.UseAppendAction[list[str]], tyro.conf.arg(metavar="NAME...")] = (
+        field(default_factory=list)
+    )
+    """Standard tables, as in fives-2 cuban-pairs, or all; in place of variant and players."""
+    against: Annotated[
+        tyro.conf.UseAppendAction[list[list[str]]], tyro.conf.arg(metavar="AGENT...")
+    ] = field(default_factory=list)
+    """Play each agent against each of these, and not against one another."""
+    cross_play: bool = False
+    """In pairs, play each agent with each as its partner, against counter or those of --against."""
+    episode: Episode = "match"
+    """Play whole matches, or single rounds from scores of 0."""
     matches: int = 1000
-    """Matches in each pairing, rounded up to whole groups of duplicates."""
+    """Matches in each pairing of runs, rounded up to whole groups of duplicates."""
+    sequential: bool = False
+    """Stop a pairing once it is decided; --matches is then the most that it plays."""
     seed: int = 0
     """Fixes the deals and the agents' random choices."""
     threads: int | None = None
     """Threads for bots and search; all cores if not given. Results do not depend on it."""
     json: Path | None = None
     """Write the results here."""
+    csv: Path | None = None
+    """Write the results here, a row for each pairing."""
     records: Path | None = None
     """Write every match here, as JSON Lines."""
     report: Path | None = None
     """Write an HTML page with plots here."""
 
+    def rules(self) -> list[Rules]:
+        names = [
+            one for name in self.table for one in (ALL_TABLES if fold(name) == "all" else [name])
+        ]
+        return [self._rules_at(name) for name in names] or [self._rules_at(None)]
 
-def _play(arena: Arena, records: Path | None) -> None:
+    def _rules_at(self, name: str | None) -> Rules:
+        settings = self.settings_at(name)
+        try:
+            return Rules.preset(**settings)
+        except DominoesError as error:
+            raise DominoesError(f"at {name}: {error}" if name else str(error)) from None
+
+
+def _is_table(word: str) -> bool:
+    """A misspelt table counts too, so that the error lists the right ones."""
+    misspelt = _LIKE_A_TABLE.fullmatch(fold(word)) and not Path(word).exists()
+    return bool(fold(word) in (*ALL_TABLES, "all") or misspelt)
+
+
+def _one_table_an_option(arguments: Sequence[str]) -> Iterator[str]:
+    """`--table a b ppo` as `--table a --table b ppo`, so that agents may follow the tables."""
+    in_tables = False
+    for before, word in itertools.pairwise(["", *arguments]):
+        if in_tables := in_tables and _is_table(word):
+            yield "--table"
+        in_tables = in_tables or before == "--table" or word.startswith("--table=")
+        yield word
+
+
+def _play(experiment: Experiment, records: Path | None) -> None:
     with contextlib.ExitStack() as stack:
         bar = stack.enter_context(progress_bar())
         keep = stack.enter_context(record_writer(records)) if records else None
-        task = bar.add_task("playing", total=arena.total_matches)
-        for block in arena.play(keep):
-            bar.advance(task, len(block.games))
+        task = bar.add_task("playing", total=experiment.total_matches)
+        for block in experiment.play(keep):
+            bar.update(task, advance=len(block.games), total=experiment.total_matches)
 
 
 @uninterrupted()
-def _publish(arena: Arena, options: Options) -> None:
-    standings = arena.standings()
-    if not standings.results:
+def _publish(experiment: Experiment, options: Options) -> None:
+    tables = experiment.standings()
+    if not any(table.results for table in tables):
         return
-    if not standings.complete:
-        print("Stopped early; these are the matches that were finished.", file=sys.stderr)
-    print_results(standings.rules, standings.results)
-    for name, trained in standings.trained_for.items():
-        print(f"{name} was trained for {trained}.")
-    if standings.ratings:
-        print_ratings(standings.ratings)
-    if options.json:
-        standings.write_json(options.json)
-    if options.report:
-        from dominoes_agents.arena.report import write_report
-
-        write_report(standings, options.report)
+    writers = (options.report, write_report), (options.csv, write_csv), (options.json, write_json)
+    with contextlib.ExitStack() as stack:  # so that each is tried, even if one before it fails
+        for path, write in writers:
+            if path:
+                stack.callback(write, tables, path)
+        if not all(table.complete for table in tables):
+            print("Stopped early; these are the matches that were finished.", file=sys.stderr)
+        print_standings(tables)
 
 
 def run(arguments: Sequence[str]) -> None:
-    options = parse(Options, "arena", arguments)
-    arena = Arena(options.agents, options.rules(), options.matches, options.seed, options.threads)
-    check_outputs(options.json, options.records, options.report, inputs=arena.files)
+    options = parse(Options, "arena", list(_one_table_an_option(arguments)))
+    if not all(options.against):
+        raise DominoesError("--against takes one or more agents")
+    if options.against and not options.agents:
+        raise DominoesError("name the agents before --against, which takes all the names after it")
+    experiment = Experiment(
+        options.agents,
+        options.rules(),
+        options.matches,
+        options.seed,
+        options.threads,
+        against=[*itertools.chain(*options.against)],
+        episode=options.episode,
+        cross_play=options.cross_play,
+        sequential=options.sequential,
+    )
+    outputs = options.json, options.csv, options.records, options.report
+    check_outputs(*outputs, inputs=experiment.files)
     try:
-        _play(arena, options.records)
+        _play(experiment, options.records)
     except MatchError as error:
         with tempfile.NamedTemporaryFile(
             "w", prefix="failed-match-", suffix=".jsonl", delete=False
         ) as file:
             print(json.dumps(error.record), file=file)
         message = f"{error}{own_frames(error)}\nThe match up to that turn is in {file.name}"
-        raise DominoesError(message) from None
+        table, several = Rules.preset(**error.record["rules"]).table_name, experiment.arenas[1:]
+        raise DominoesError(f"at {table}: {message}" if several else message) from None
     finally:
-        _publish(arena, options)
+        _publish(experiment, options)

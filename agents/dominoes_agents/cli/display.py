@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from dominoes_agents.arena import Rating, Result
+from dominoes_agents.arena import Result, Standings, wording
 from dominoes_env import Rules
 
 
@@ -24,17 +24,21 @@ def progress_bar(*extra: progress.ProgressColumn, disable: bool = False) -> prog
     )
 
 
-def _print_table(
-    names: Sequence[str], figures: Sequence[str], rows: Sequence[Sequence[str]]
-) -> None:
+def _print_sheet(sheet: wording.Sheet) -> None:
+    if not sheet.rows:
+        return
     table = Table(
-        *(Column(name, overflow="fold") for name in names),
-        *(Column(name, justify="right", no_wrap=True) for name in figures),
+        *(Column(Text(name), overflow="fold") for name in sheet.names),
+        *(
+            # A matrix may be too wide for one line a cell, and must then wrap and not be cut.
+            Column(Text(name), justify="right", overflow="fold", no_wrap=len(sheet.names) > 1)
+            for name in sheet.figures
+        ),
         box=box.SIMPLE_HEAD,
         pad_edge=False,
         collapse_padding=True,
     )
-    for row in rows:
+    for row in sheet.rows:
         table.add_row(*map(Text, row))
     console = Console()
     if not console.is_terminal:
@@ -43,21 +47,21 @@ def _print_table(
 
 
 def print_results(rules: Rules, results: Sequence[Result]) -> None:
-    print(f"{rules}, with 95% intervals. The fair share of matches is {1 / rules.num_sides:.1%}.")
-    rows = [
-        (
-            one.agent,
-            one.opponent,
-            f"{one.matches:,}",
-            one.describe_win_rate(),
-            one.describe_points(),
-        )
-        for one in results
-    ]
-    _print_table(("agent", "opponent"), ("matches", "won", "points a round"), rows)
-    if unfinished := sum(result.unfinished for result in results):
-        print(f"{unfinished:,} matches reached max_rounds; each counts as the fair share of a win.")
+    share = f"{wording.episodes(results)} is {1 / rules.num_sides:.1%}"
+    print(f"{rules}, with 95% intervals. The fair share of {share}.")
+    _print_sheet(wording.pairings_sheet(results))
+    _print_sheet(wording.runs_sheet(results))
+    for opponent, matrix in wording.cross_play_sheets(results).items():
+        print(f"Cross-play against {opponent}:")
+        _print_sheet(matrix)
+    for sentence in (*wording.notes(rules, results), *wording.warnings(results)):
+        print(sentence)
 
 
-def print_ratings(ratings: Sequence[Rating]) -> None:
-    _print_table(("agent",), ("Elo",), [(rating.agent, rating.describe()) for rating in ratings])
+def print_standings(tables: Sequence[Standings]) -> None:
+    for index, standings in enumerate(table for table in tables if table.results):
+        print(end="\n" if index else "")
+        print_results(standings.rules, standings.results)
+        for sentence in wording.trained_elsewhere(standings):
+            print(sentence)
+        _print_sheet(wording.ratings_sheet(standings.ratings))

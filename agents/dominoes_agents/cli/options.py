@@ -43,9 +43,7 @@ def _read_name(kind: tyro.constructors.PrimitiveTypeInfo) -> Any:
 
 
 @dataclass(kw_only=True)
-class TableOptions:
-    table: str | None = None
-    """A standard table, such as fives-2 or cuban-pairs, in place of the next three options."""
+class RuleOptions:
     variant: Variant | None = None
     """The game; draw if not given."""
     players: int | None = None
@@ -57,22 +55,31 @@ class TableOptions:
     )
     """A house rule, such as target=50. May be repeated."""
 
-    def settings(self) -> dict[str, Any]:
-        """The keywords of `Rules.preset` that were given."""
+    def settings_at(self, name: str | None) -> dict[str, Any]:
+        """The keywords of `Rules.preset` that were given, for a table that was named or not."""
         given: dict[str, Any] = {"players": 4, "teams": True} if self.teams else {}
         given |= {"variant": self.variant} if self.variant else {}
         given |= {} if self.players is None else {"players": self.players}
-        if self.table is not None:
+        if name is not None:
             if given:
                 raise DominoesError("give --table, or --variant, --players and --teams, not both")
-            table = ALL_TABLES[one_of("--table", self.table, tuple(ALL_TABLES))]
+            table = ALL_TABLES[one_of("--table", name, tuple(ALL_TABLES))]
             given = {"variant": table.variant, "players": table.players, "teams": table.teams}
         for rule in self.rule:
-            name, equals, value = rule.partition("=")
+            key, equals, value = rule.partition("=")
             if not equals:
                 raise DominoesError(f"--rule takes NAME=VALUE, not {rule!r}")
-            given[fold(name).replace("-", "_")] = value.strip()
+            given[fold(key).replace("-", "_")] = value.strip()
         return given
+
+
+@dataclass(kw_only=True)
+class TableOptions(RuleOptions):
+    table: str | None = None
+    """A standard table, such as fives-2 or cuban-pairs, in place of variant, players and teams."""
+
+    def settings(self) -> dict[str, Any]:
+        return self.settings_at(self.table)
 
     def rules(self) -> Rules:
         return Rules.preset(**self.settings())

@@ -1,0 +1,74 @@
+"""The arena's results as CSV, a row for each pairing at each table."""
+
+import csv
+import io
+import json
+import unicodedata
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any
+
+from dominoes_agents.arena.results import NO_VERDICT, Result, Standings, by_table, versions
+from dominoes_env import DominoesError
+from dominoes_env.files import write_file
+
+CSV_FORMAT = 1
+_NO_ESTIMATE = None, None, None
+
+
+def _as_text(cell: Any) -> Any:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    if not isinstance(cell, str):
+        return cell
+    is_formula = unicodedata.normalize("NFKC", cell).lstrip().startswith(tuple("=+-@"))
+    return f"'{cell}" if is_formula or cell.startswith(tuple("\t\r\n")) else cell
+
+
+def _estimate(name: str, figures: Sequence[float | None]) -> dict[str, float | None]:
+    return dict(zip((name, f"{name}_low", f"{name}_high"), figures, strict=True))
+
+
+def _entry(role: str, name: str | None, standings: Standings) -> dict[str, Any]:
+    runs = standings.provenance.get(name, []) if name is not None else []
+    agents = [agent for run in runs for agent in run]
+    options = dict.fromkeys(json.dumps(agent.options) for agent in agents if agent.options)
+    return {
+        f"{role}_runs": len(runs) or None,
+        f"{role}_options": " ".join(options),
+        f"{role}_weights": " ".join(f"sha256:{one.weights}" for one in agents if one.weights),
+    }
+
+
+def _row(standings: Standings, result: Result) -> dict[str, Any]:
+    names = {"agent": result.agent, "partner": result.partner, "opponent": result.opponent}
+    won = _NO_ESTIMATE if result.verdict == NO_VERDICT else (result.win_rate, *result.win_rate_ci)
+    elos = {rating.agent: (rating.elo, *rating.elo_ci) for rating in standings.ratings}
+    row = {
+        "table": str(standings.rules),
+        **names,
+        "episode": result.episode,
+        "matches": result.matches,
+        **_estimate("win_rate", won),
+        **_estimate("points_per_round", (result.points_per_round, *result.points_per_round_ci)),
+        "verdict": result.verdict,
+        "fair_share": result.fair_share,
+        "unfinished": result.unfinished,
+        "drawn": result.drawn,
+        **_estimate("agent_elo", elos.get(result.agent, _NO_ESTIMATE)),
+        **_estimate("opponent_elo", elos.get(result.opponent, _NO_ESTIMATE)),
+    }
+    for role, name in names.items():
+        row |= _entry(role, name, standings)
+    row |= {"seed": standings.seed, "sequential": result.sequential, "complete": standings.complete}
+    return {column: _as_text(cell) for column, cell in (row | versions(CSV_FORMAT)).items()}
+
+
+def write_csv(standings: Standings | Sequence[Standings], path: str | PathLike[str]) -> None:
+    rows = [_row(table, result) for table in by_table(standings) for result in table.results]
+    if not rows:
+        raise DominoesError("there are no results to write yet")
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]))
+    writer.writeheader()
+    writer.writerows(rows)
+    write_file(path, text.getvalue().encode(errors="backslashreplace"))

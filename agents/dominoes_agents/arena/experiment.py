@@ -1,0 +1,90 @@
+"""The same tournament at several tables."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from dominoes_agents.arena.entries import Entries
+from dominoes_agents.arena.matches import DuplicateMatches
+from dominoes_agents.arena.results import Standings
+from dominoes_agents.arena.tournament import Arena, Keeper, in_turns
+from dominoes_env import ALL_TABLES, DominoesError, Rules
+from dominoes_env.errors import fold, one_of, resolve_seed
+from dominoes_env.rules import require_rules
+
+Tables = str | Rules | Iterable[str | Rules]
+
+
+def read_tables(tables: Tables) -> list[Rules]:
+    """Rules, names of standard tables or `all`, as a list without repeats."""
+    found: list[Rules] = []
+    for table in [tables] if isinstance(tables, str | Rules) else tables:
+        if fold(table) == "all":
+            found += ALL_TABLES.values()
+        elif isinstance(table, str):
+            found.append(ALL_TABLES[one_of("a table", table, (*ALL_TABLES, "all"))])
+        else:
+            found.append(require_rules(table))
+    if not found:
+        raise DominoesError("an experiment needs at least one table")
+    return list(dict.fromkeys(found))
+
+
+class Experiment:
+    """An `Arena` for each table, whose keywords it takes. Each gives what it would give alone.
+
+    All agents are loaded before any plays. Cross-play is left out at the tables without pairs.
+    """
+
+    def __init__(
+        self,
+        entries: Entries,
+        tables: Tables,
+        matches: int = 1000,
+        seed: int | None = 0,
+        threads: int | None = None,
+        *,
+        cross_play: bool = False,
+        **options: Any,
+    ) -> None:
+        tables, seed = read_tables(tables), resolve_seed(seed) % 2**64
+        has_pairs = any(rules.teams for rules in tables)
+        self.arenas: list[Arena] = []
+        for rules in tables:
+            options["cross_play"] = cross_play if rules.teams or not has_pairs else False
+            try:
+                self.arenas.append(Arena(entries, rules, matches, seed, threads, **options))
+            except DominoesError as error:
+                if not self.arenas:
+                    raise
+                raise DominoesError(f"at {rules}: {error}") from error
+
+    @property
+    def files(self) -> list[Path]:
+        return [path for arena in self.arenas for path in arena.files]
+
+    @property
+    def total_matches(self) -> int:
+        return sum(arena.total_matches for arena in self.arenas)
+
+    def play(self, keep: Keeper | None = None) -> Iterator[DuplicateMatches]:
+        """As `Arena.play`. The tables take turns too."""
+        return in_turns(arena.play(keep) for arena in self.arenas)
+
+    def standings(self) -> list[Standings]:
+        return [arena.standings() for arena in self.arenas]
+
+
+def run_experiment(
+    entries: Entries,
+    tables: Tables,
+    matches: int = 1000,
+    seed: int | None = 0,
+    threads: int | None = None,
+    **options: Any,
+) -> list[Standings]:
+    """The standings at each table. See `Experiment`."""
+    experiment = Experiment(entries, tables, matches, seed, threads, **options)
+    deque(experiment.play(), maxlen=0)
+    return experiment.standings()
