@@ -1,0 +1,159 @@
+"""The tree of one round behind OpenSpiel's `Game` and `State`."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict
+from typing import Any
+
+import pyspiel
+
+from dominoes_env.errors import DominoesError, whole_number
+from dominoes_env.openspiel.observers import Observer, whole_state
+from dominoes_env.openspiel.parameters import DEFAULTS, read_rules
+from dominoes_env.openspiel.tree import CHANCE, TERMINAL, Node, most_tiles_in_play, sample_history
+from dominoes_env.rules import MOST_PLAYERS, Rules, require_rules
+from dominoes_env.task import Task
+from dominoes_env.tiles import TILES
+from dominoes_env.view import View
+
+
+def game_type(parameters: Mapping[str, Any], pays_in_play: bool = False) -> Any:
+    kinds = pyspiel.GameType
+    return kinds(
+        short_name="python_dominoes_rl",
+        long_name="One round of dominoes, from dominoes-rl",
+        dynamics=kinds.Dynamics.SEQUENTIAL,
+        chance_mode=kinds.ChanceMode.EXPLICIT_STOCHASTIC,
+        information=kinds.Information.IMPERFECT_INFORMATION,
+        utility=kinds.Utility.ZERO_SUM,
+        reward_model=kinds.RewardModel.REWARDS if pays_in_play else kinds.RewardModel.TERMINAL,
+        max_num_players=MOST_PLAYERS,
+        min_num_players=2,
+        provides_information_state_string=True,
+        provides_information_state_tensor=True,
+        provides_observation_string=True,
+        provides_observation_tensor=True,
+        parameter_specification=parameters,
+    )
+
+
+class DominoesGame(pyspiel.Game):
+    """One round from scores of 0, which seat 0 opens with any tile. It pays points."""
+
+    def __init__(self, parameters: Mapping[str, Any] | None = None) -> None:
+        self.rules = rules = read_rules(parameters or {})
+        self._root = Node.root(rules)
+        most_points = Task(rules, "round", "points").forfeit_cost
+        info = pyspiel.GameInfo(
+            num_distinct_actions=rules.num_actions,
+            max_chance_outcomes=rules.num_tiles,
+            num_players=rules.players,
+            min_utility=-most_points,
+            max_utility=most_points,
+            utility_sum=0.0,
+            max_game_length=most_tiles_in_play(rules),
+        )
+        super().__init__(game_type(DEFAULTS, rules.scores_in_play), info, asdict(rules))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load_game, (self.rules,)
+
+    def max_chance_nodes_in_history(self) -> int:
+        return most_tiles_in_play(self.rules)
+
+    def new_initial_state(self) -> "DominoesState":
+        return DominoesState(self, self._root)
+
+    def state_after(self, history: Iterable[int]) -> "DominoesState":
+        state = self.new_initial_state()
+        for action in history:
+            state.apply_action(action)
+        return state
+
+    def sample_state(self, view: View, seed: int | None = None) -> "DominoesState":
+        """A state that fits a view of any round of a match; all such deals are equally likely.
+
+        Seats are counted from the round's leader, and the scores at the deal are dropped.
+        """
+        history = sample_history(view, seed)
+        self.require_same_round(view.rules)
+        return self.state_after(history)
+
+    def require_same_round(self, rules: Rules) -> None:
+        """Refuse rules that differ from this game's within a round."""
+        of_matches = ["first_leader", "next_leader", "max_rounds"]
+        of_matches += [] if rules.scores_in_play else ["target"]
+        if any(
+            value != getattr(self.rules, name) and name not in of_matches
+            for name, value in vars(rules).items()
+        ):
+            raise DominoesError(f"this OpenSpiel game is of {self.rules}, not of {rules}")
+
+    def make_py_observer(self, kind: Any = None, parameters: Any = None) -> Observer:
+        if isinstance(kind, dict):  # as OpenSpiel's C++ asks for the default kind
+            kind, parameters = None, kind
+        kind = kind or pyspiel.IIGObservationType(perfect_recall=False)
+        is_seats = kind.public_info and kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
+        if parameters or not is_seats:
+            raise DominoesError(
+                "an observer shows the public events and one seat's tiles, and has no parameters"
+            )
+        return Observer(self.rules, kind.perfect_recall)
+
+
+class DominoesState(pyspiel.State):
+    def __init__(self, game: DominoesGame, node: Node) -> None:
+        super().__init__(game)
+        self.node = node
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return DominoesGame.state_after, (self.get_game(), self.history())
+
+    def __str__(self) -> str:
+        return whole_state(self.node)
+
+    def current_player(self) -> int:
+        return self.node.player
+
+    def is_terminal(self) -> bool:
+        return self.node.player == TERMINAL
+
+    def returns(self) -> list[float]:
+        return list(self.node.returns)
+
+    def rewards(self) -> list[float]:
+        return list(self.node.rewards)
+
+    def chance_outcomes(self) -> list[tuple[int, float]]:
+        return list(self.node.outcomes.items())
+
+    def _legal_actions(self, player: int) -> list[int]:
+        return self.node.legal_actions
+
+    def _apply_action(self, action: int) -> None:
+        self.node = self.node.after(action)
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        rules = self.node.rules
+        if player == CHANCE:
+            return f"tile {TILES[whole_number('a tile', action, 0, rules.num_tiles - 1)]}"
+        return str(rules.move_of(whole_number("an action", action, 0, rules.num_actions - 1)))
+
+    def seat(self, player: int) -> int:
+        """`player`, if there is such a seat."""
+        return whole_number("player", player, 0, self.node.rules.players - 1)
+
+    def view(self, player: int) -> View:
+        """Only what that seat may know, as our agents take it."""
+        return self.node.view(self.seat(player))
+
+    def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "DominoesState":
+        """A state that `player` cannot tell from this one. `sampler` gives numbers from 0 to 1."""
+        if self.node.player < 0:
+            raise DominoesError("a state can be resampled only while a seat is on turn")
+        game: DominoesGame = self.get_game()
+        return game.sample_state(self.view(player), int(sampler() * 2**53))
+
+
+def load_game(rules: Rules) -> DominoesGame:
+    """The game that `pyspiel.load_game` makes from these rules as parameters."""
+    return DominoesGame(asdict(require_rules(rules)))

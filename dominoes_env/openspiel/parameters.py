@@ -1,0 +1,34 @@
+"""From OpenSpiel's game parameters to rules."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from itertools import takewhile
+from typing import Any
+
+from dominoes_env.errors import DominoesError, one_of
+from dominoes_env.rules import ALL_TABLES, Rules
+
+DEFAULTS: dict[str, Any] = {"table": ""} | asdict(Rules.preset())
+
+# OpenSpiel fills in one default for each parameter left out, but ours depend on the variant, and a
+# filled-in False looks like a given one. It appends them in the order of their names, so a name
+# that sorts first marks where the given ones end.
+_MARK = "_defaults"
+SPECIFICATION = {_MARK: True} | DEFAULTS
+_SEATING = ("variant", "players", "teams")
+
+
+def read_rules(parameters: Mapping[str, Any]) -> Rules:
+    """The preset that the parameters name, with the house rules among them."""
+    before_mark = set(takewhile(_MARK.__ne__, parameters))
+    given = {
+        name: value
+        for name, value in parameters.items()
+        if name in before_mark or value != SPECIFICATION.get(name)
+    }
+    if name := given.pop("table", ""):
+        if given.keys() & _SEATING:
+            raise DominoesError("give table, or variant, players and teams, not both")
+        table = ALL_TABLES[one_of("table", name, tuple(ALL_TABLES))]
+        given |= {field: getattr(table, field) for field in _SEATING}
+    return Rules.preset(**given)
