@@ -1,0 +1,239 @@
+"""Our agents as OpenSpiel's policies and bots, and its policies and bots as our agents."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from dominoes_agents.agent import Agent, AgentError, probabilities_checked, read_probabilities
+from dominoes_env import Array, DominoesError, Rules, View, Views
+from dominoes_env.errors import whole_number
+from dominoes_env.observation import layout_of
+from dominoes_env.openspiel import DominoesGame, DominoesState, load_game
+
+# isort: split
+# After the game, which says what to install if these are missing.
+import pyspiel
+from open_spiel.python.algorithms import ismcts, mcts
+from open_spiel.python.policy import Policy
+
+MakeBot = Callable[[DominoesGame, int, int], Any]
+"""Makes an OpenSpiel bot from the game, a seat and a seed."""
+_MOST_KEPT_STATES = 2**15
+
+
+def _require_agent(agent: Any) -> Agent:
+    if not isinstance(agent, Agent):
+        raise DominoesError(f"give an agent from load_agent, not {agent!r:.60}")
+    return agent
+
+
+def _view_on_turn(state: Any) -> View:
+    if not isinstance(state, DominoesState) or state.current_player() < 0:
+        raise DominoesError("an agent needs a state of python_dominoes_rl with a seat on turn")
+    return state.view(state.current_player())
+
+
+class AgentPolicy(Policy):
+    """One of our agents as an OpenSpiel policy, for every seat of `game`."""
+
+    def __init__(self, agent: Agent) -> None:
+        self.agent = _require_agent(agent)
+        super().__init__(load_game(agent.rules), list(range(agent.rules.players)))
+
+    def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
+        view, legal = _view_on_turn(state), state.legal_actions()
+        if player_id not in (None, view.seat):
+            raise DominoesError(f"seat {view.seat} is on turn, not seat {player_id}")
+        if len(legal) == 1:
+            return {legal[0]: 1.0}
+        chances = probabilities_checked(self.agent, view.as_batch())[0]
+        return dict(zip(legal, chances[legal].tolist(), strict=True))
+
+
+class AgentBot(pyspiel.Bot):
+    """One of our agents as an OpenSpiel bot, for any seat. The agent's seed fixes its moves."""
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__()
+        self.agent, self._policy = agent, AgentPolicy(agent)
+
+    def restart_at(self, state: Any) -> None:
+        """An agent keeps nothing from one move to the next."""
+
+    def step(self, state: Any) -> int:
+        return self.agent.rules.action_of(self.agent.choose(_view_on_turn(state)))
+
+    def provides_policy(self) -> bool:
+        return True
+
+    def get_policy(self, state: Any) -> list[tuple[int, float]]:
+        return list(self._policy.action_probabilities(state).items())
+
+    def step_with_policy(self, state: Any) -> tuple[list[tuple[int, float]], int]:
+        # Not by `step`: a searcher that is asked twice may answer twice differently.
+        policy = self.get_policy(state)
+        actions, chances = zip(*policy, strict=True)
+        return policy, int(self.agent._random.choice(actions, p=chances))
+
+
+class _Guest(Agent):
+    """Plays whole matches by asking OpenSpiel about states that are made from views alone."""
+
+    value_name = "chance"
+
+    def __init__(self, name: str, game: DominoesGame, rules: Rules, seed: int | None) -> None:
+        game.require_same_round(rules)
+        super().__init__(name, rules, seed)
+        self.game = game
+
+    def _answers(self, views: Views) -> Array:
+        """float (views, actions), for views that have a choice and a state in the game."""
+        raise NotImplementedError
+
+    def probabilities(self, views: Views) -> Array:
+        self._check(views)
+        masks = views.observe()[1]
+        chances, has_choice = masks / masks.sum(axis=1, keepdims=True), masks.sum(axis=1) > 1
+        has_state = views.records["table"]["opening_draws"] == 0
+        if (has_choice & ~has_state).any():
+            warnings.warn(
+                f"{self.name} moves at random in rounds that begin with draws for a double, which "
+                "the OpenSpiel game lacks; first_leader=random avoids them",
+                stacklevel=1,
+            )
+        if (asked := has_choice & has_state).any():
+            chances[asked] = self._answers(views[asked])
+        return read_probabilities(chances, views)
+
+    def _as_row(self, policy: Mapping[int, float]) -> Array:
+        row = np.zeros(self.rules.num_actions)
+        for action, chance in policy.items():
+            if not 0 <= action < len(row):
+                raise AgentError(f"answered wrongly: there is no action {action}")
+            row[action] = chance
+        return row
+
+
+class PolicyAgent(_Guest):
+    """An OpenSpiel policy as one of our agents. `rules` are those of its `game` unless given."""
+
+    def __init__(
+        self,
+        policy: Any,
+        rules: Rules | None = None,
+        seed: int | None = None,
+        name: str = "openspiel-policy",
+    ) -> None:
+        if not hasattr(policy, "action_probabilities"):
+            raise DominoesError(f"an OpenSpiel policy is needed, not {policy!r:.60}")
+        game = getattr(policy, "game", None)  # the policies of its C++ solvers have none
+        if game is None and rules is not None:
+            game = load_game(rules)
+        if not isinstance(game, DominoesGame):
+            raise DominoesError("give a policy of python_dominoes_rl, and rules if it has no game")
+        super().__init__(name, game, rules or game.rules, seed)
+        self.policy = policy
+        # States and not answers, since OpenSpiel's solvers change their policies in place.
+        self._states: dict[bytes, DominoesState] = {}
+
+    def _answers(self, views: Views) -> Array:
+        seen = views.observe("full")[0]
+        parts = layout_of(self.rules, "full").split(seen)
+        for beyond_the_round in ("scores", "points_to_win", "absent_doubles"):
+            parts[beyond_the_round][:] = 0
+        keys, firsts, kinds = np.unique(
+            seen.view(f"V{seen.shape[1]}").ravel(), return_index=True, return_inverse=True
+        )
+        answers = []
+        for key, row in zip(keys.tolist(), firsts.tolist(), strict=True):
+            if key not in self._states:
+                if len(self._states) == _MOST_KEPT_STATES:
+                    self._states.clear()
+                self._states[key] = self.game.sample_state(views[row], seed=0)
+            answers.append(
+                self._as_row(self.policy.action_probabilities(self._states[key].clone()))
+            )
+        return np.array(answers)[kinds]
+
+
+class BotAgent(_Guest):
+    """An OpenSpiel bot as one of our agents.
+
+    `bot` plays every seat, or is a function `(game, seat, seed)` that makes one for each decision.
+    """
+
+    batch_size = 16
+
+    def __init__(
+        self, bot: Any | MakeBot, rules: Rules, seed: int | None = None, name: str = "openspiel-bot"
+    ) -> None:
+        if not (isinstance(bot, pyspiel.Bot) or callable(bot)):
+            raise DominoesError(f"an OpenSpiel bot or its maker is needed, not {bot!r:.60}")
+        super().__init__(name, load_game(rules), rules, seed)
+        self.bot = bot
+
+    def _answers(self, views: Views) -> Array:
+        return np.array([self._as_row(self._ask(view)) for view in views])
+
+    def _ask(self, view: View) -> dict[int, float]:
+        state, bot = self.game.sample_state(view, self._next_seed()), self.bot
+        if not isinstance(bot, pyspiel.Bot):
+            bot = bot(self.game, state.current_player(), self._next_seed() % 2**31)
+        self._catch_up(bot, state)
+        if bot.provides_policy():
+            policy = bot.get_policy(state)
+        elif _overrides(bot, "step_with_policy"):  # its Python bots do not say that they have one
+            policy = bot.step_with_policy(state)[0]
+        else:
+            policy = [(bot.step(state), 1.0)]
+        if not policy:
+            raise AgentError(
+                f"has no move for seat {state.current_player()}: in place of a bot that is tied to "
+                "one seat, give a function (game, seat, seed) that makes it"
+            )
+        return dict(policy)
+
+    def _catch_up(self, bot: Any, state: DominoesState) -> None:
+        """Matches are played side by side, so a bot that follows the play must start again."""
+        if _overrides(bot, "restart_at"):
+            bot.restart_at(state.clone())
+            return
+        bot.restart()
+        earlier = self.game.new_initial_state()
+        for action in state.history():
+            bot.inform_action(earlier, earlier.current_player(), action)
+            earlier.apply_action(action)
+
+
+def _overrides(bot: Any, method: str) -> bool:
+    return getattr(type(bot), method) is not getattr(pyspiel.Bot, method)
+
+
+class ISMCTS(BotAgent):
+    """OpenSpiel's information set tree search with random playouts, seeded, for any table."""
+
+    def __init__(
+        self,
+        rules: Rules,
+        seed: int | None = None,
+        simulations: int = 100,
+        exploration: float = 20.0,
+    ) -> None:
+        super().__init__(self._make_bot, rules, seed, "ismcts")
+        # Its first simulation only opens the root.
+        self.simulations = whole_number("simulations", simulations, 2, 10**7)
+        if not (isinstance(exploration, int | float) and 0 <= exploration < np.inf):
+            raise DominoesError(f"exploration must be a number from 0 up, not {exploration!r}")
+        self.exploration = exploration
+
+    def _make_bot(self, game: DominoesGame, seat: int, seed: int) -> Any:
+        random = np.random.RandomState(seed)
+        playouts = mcts.RandomRolloutEvaluator(random_state=random)
+        bot = ismcts.ISMCTSBot(
+            game, playouts, self.exploration, self.simulations, random_state=random
+        )
+        # Left alone, it would sample deals without a seed.
+        bot.set_resampler(lambda state, player: state.resample_from_infostate(player, random.rand))
+        return bot
