@@ -74,3 +74,54 @@ def test_a_clean_sweep_has_a_finite_rating_with_a_wide_interval():
     fitted, intervals = statistics.fit_ratings(meetings, 2, seed=0)
     assert np.isfinite(intervals).all()
     assert intervals[0, 0] + 100 < fitted[0] < intervals[0, 1] - 100
+
+
+def holds(interval, truth):
+    return interval[0] <= truth <= interval[1]
+
+
+def test_looking_again_and_again_misleads_only_the_fixed_interval():
+    shares = np.random.default_rng(0).binomial(2, 0.5, (200, 2048)) / 2
+
+    def misled(interval_of):
+        looks = np.geomspace(32, 2048, 13).astype(int)
+        return sum(not all(holds(interval_of(run[:n]), 0.5) for n in looks) for run in shares)
+
+    def as_points(sequential):
+        return lambda run: statistics.ratio_interval(run, np.ones(len(run)), sequential)
+
+    assert misled(statistics.sequential_win_rate_interval) <= 10
+    assert misled(as_points(True)) <= 10
+    assert misled(statistics.win_rate_interval) > 30
+
+
+@pytest.mark.parametrize("share", [0.0, 0.5, 1.0])
+def test_the_sequential_interval_closes_in_on_a_run_of_equal_outcomes(share):
+    few, many = (statistics.sequential_win_rate_interval(np.full(n, share)) for n in (2, 1000))
+    assert few == (0, 1)
+    assert holds(many, share)
+    assert 0 < np.ptp(many) < 0.02
+
+
+@pytest.mark.parametrize("spread", [0, 0.03, 0.1])
+@pytest.mark.parametrize("runs", [(2, 1), (5, 1), (5, 5)], ids=str)
+def test_pooled_intervals_cover_the_mean_of_all_the_runs_there_could_be(runs, spread):
+    random, covered, covered_by_deals = np.random.default_rng(0), 0, 0
+    for _ in range(500):
+        ours, theirs = (random.normal(0, spread * (count > 1), count) for count in runs)
+        chances = 0.5 + random.normal(0, 0.05, (100, 1, 1)) + ours[:, None] - theirs
+        shares = random.binomial(2, chances.clip(0, 1)) / 2
+        over_deals = statistics.win_rate_interval(shares.mean(axis=(1, 2)))
+        covered += holds(statistics.across_runs(shares.mean(), over_deals, shares), 0.5)
+        covered_by_deals += holds(over_deals, 0.5)
+    assert covered >= 465
+    assert spread < 0.1 or covered_by_deals < 300
+
+
+def test_where_runs_differ_far_more_than_deals_the_interval_is_students():
+    means = np.array([0.3, 0.5, 0.55, 0.6, 0.8])
+    values = np.random.default_rng(0).normal(means, 0.1, (2000, 5))
+    over_deals = statistics.ratio_interval(values.mean(axis=1), np.ones(2000))
+    expected = stats.ttest_1samp(values.mean(axis=0), 0).confidence_interval()
+    pooled = statistics.across_runs(values.mean(), over_deals, values)
+    assert pooled == pytest.approx(tuple(expected), abs=1e-4)

@@ -1,14 +1,21 @@
 """Match records and arena results that earlier releases wrote. Never regenerate the samples."""
 
+import csv
 import json
 from pathlib import Path
 
 import pytest
 
 from dominoes_agents.arena import run_arena
+from dominoes_agents.cli import main
 from dominoes_env import Rules, read_records
 
 HERE = Path(__file__).parent
+EXPERIMENT = (
+    "arena ppo,label=ours tips,label=ours counter --against heavy --table draw-2 express-pairs "
+    "--cross-play --sequential --episode round --matches 200 "
+    "--json experiment-2.json --csv experiment-1.csv"
+)
 
 
 def test_records_of_format_1_still_open():
@@ -65,3 +72,27 @@ def test_results_can_be_rerun_and_keep_every_field(number, tmp_path):
         row["win_rate"] for row in stored["results"]
     ]
     assert fields(stored) <= fields(again)
+
+
+def figures(value):
+    """Some JSON, less the package's version and with its floats open to rounding."""
+    if isinstance(value, dict):
+        return {key: figures(part) for key, part in value.items() if key != "version"}
+    if isinstance(value, list):
+        return list(map(figures, value))
+    return pytest.approx(value) if isinstance(value, float) else value
+
+
+def test_an_experiment_keeps_its_json_and_its_csv(folder):
+    main(EXPERIMENT.split())
+    stored, again = (json.loads((at / "experiment-2.json").read_text()) for at in (HERE, folder))
+    assert fields(stored) <= fields(again)
+    for old, new in zip(stored["tables"], again["tables"], strict=True):
+        assert figures(old).items() <= new.items()
+    stored, again = (
+        list(csv.DictReader((at / "experiment-1.csv").read_text().splitlines()))
+        for at in (HERE, folder)
+    )
+    for old, new in zip(stored, again, strict=True):
+        for column in old.keys() - {"version"}:
+            assert old[column] == new[column] or float(old[column]) == figures(float(new[column]))
