@@ -82,11 +82,11 @@ class Config:
     """Games played at once, in each process."""
     rollout_steps: Annotated[int, Field(ge=8)] = 64
     """Moves in each game between updates."""
-    minibatches: _Count = 32
+    minibatches: _Count = 16
     """Gradient steps in one pass over a rollout."""
     epochs: _Count = 1
     """Passes over each rollout."""
-    learning_rate: _Positive = 0.012
+    learning_rate: _Positive = 0.017
     """The step size at the start; it falls to zero."""
     max_grad_norm: _Positive = 1.0
     """Gradients are clipped to this length."""

@@ -34,7 +34,7 @@ from dominoes_env.files import PARTIAL_FILES, write_file
 
 class RunFolder:
     def __init__(self, path: Path, learner: Learner) -> None:
-        self.path, self.learner = path, learner
+        self.path, self.learner, self._points_drawn = path, learner, 0
         (path / SNAPSHOTS).mkdir(exist_ok=True)
         for partial in list(path.rglob(PARTIAL_FILES)):
             partial.unlink()
@@ -47,17 +47,19 @@ class RunFolder:
     def checkpoint(self) -> None:
         self.learner.save(self.path / CHECKPOINT_FILE)
         self.learner.save_policy(self.path / POLICY_FILE)
+        if len(self.learner.curve) > self._points_drawn:  # drawing takes as long as a rollout
+            write_file(self.path / CURVE_FILE, self._draw_curve())
+            self._points_drawn = len(self.learner.curve)
 
     def log(self, group: str, metrics: dict[str, float]) -> None:
         for name, value in metrics.items():
             self._board.add_scalar(f"{group}/{name}", value, self.learner.steps)
 
     def note_evaluation(self) -> None:
-        """Keep the policy that was just evaluated, and bring the curve up to date."""
+        """Keep the policy that was just evaluated, and log its results."""
         learner = self.learner
         learner.save_policy(self.path / SNAPSHOTS / f"step-{learner.steps:012}.safetensors")
         self.log("win_rate", {bot: rate for bot, (rate, _, _) in learner.curve[-1]["wins"].items()})
-        write_file(self.path / CURVE_FILE, self._draw_curve())
         write_file(self.path / CURVE_TABLE, self._tabulate_curve())
 
     def _tabulate_curve(self) -> str:
