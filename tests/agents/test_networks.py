@@ -16,6 +16,7 @@ from dominoes_agents.learning.config import Inputs, find_config, read_config
 from dominoes_agents.learning.encoder import MoveEncoder
 from dominoes_agents.learning.policy import WEIGHTS
 from dominoes_agents.search.beliefs import likely_deals
+from dominoes_agents.search.guide import Imagination
 from dominoes_env import (
     ALL_TABLES,
     TABLES,
@@ -179,7 +180,7 @@ def test_weighted_deals_lie_nearer_the_truth():
         right = np.bitwise_count(deals["hands"] & envs.games["hands"][:, None]).sum(axis=2)
         return (right * weights).sum(axis=1).mean()
 
-    assert tiles_placed_rightly(policy) > tiles_placed_rightly(None) + 0.3
+    assert tiles_placed_rightly(Imagination(policy)) > tiles_placed_rightly(None) + 0.3
 
 
 @pytest.mark.parametrize("table", ["draw-pairs", "express-3"])

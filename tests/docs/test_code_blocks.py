@@ -115,7 +115,11 @@ def needs_the_reader(words):
 
 def scaled_down(words):
     brief = {"arena": "--matches 4", "exploit": "--steps 1 --matches 4"}.get(words[0], "")
-    if words[0] == "train":
+    if "exact" in words:
+        brief = "" if "--hand" in words else "--rule hand_size=2 --hands 2"
+    elif "--method" in words:
+        brief = "--matches 4 --samples 2 --episode round"
+    elif words[0] == "train":
         brief = "--matches 0 --steps " + ("256" if "--resume" in words else f"128 {BRIEF_TRAINING}")
     replaced = [word for word in brief.split() if word.startswith("--")]
     return without(words, "--minutes", *replaced) + brief.split()

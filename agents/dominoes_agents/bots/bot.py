@@ -3,7 +3,7 @@
 import numpy as np
 
 from dominoes_agents.agent import Agent
-from dominoes_agents.bots.kernels import CODES, choose_actions, score_actions
+from dominoes_agents.bots.kernels import CODES, choose_actions, score_actions, write_chances
 from dominoes_env import Array, DominoesError, Rules, Views
 from dominoes_env.engine.api import STREAM
 from dominoes_env.errors import one_of
@@ -30,18 +30,16 @@ class Bot(Agent):
         """What `kernels.choose_move` takes."""
 
     def score(self, views: Views) -> Array:
-        return self._exact_scores(views).astype(np.float32)
-
-    def probabilities(self, views: Views) -> Array:
-        scores = self._exact_scores(views)
-        best = scores == scores.max(axis=1, keepdims=True)
-        return np.asarray(best / best.sum(axis=1, keepdims=True))
-
-    def _exact_scores(self, views: Views) -> Array:
         self._check(views)
-        scores = np.full((len(views), self.rules.num_actions), -np.inf)
+        scores = np.full((len(views), self.rules.num_actions), -np.inf, np.float32)
         score_actions(self.code, views.records, scores)
         return scores
+
+    def probabilities(self, views: Views) -> Array:
+        self._check(views)
+        chances = np.zeros((len(views), self.rules.num_actions))
+        write_chances(self.code, views.records, chances)
+        return chances
 
     def act(self, views: Views) -> Array:
         self._check(views)

@@ -100,3 +100,21 @@ def score_actions(bot: int, views: Array, scores: Array) -> None:
             move, moves = pop_move(moves)
             score = score_move(bot, view.table, view.hand, move, view.table.rules.count_ends)
             scores[row, action_of(view.table, move)] = score
+
+
+@kernel
+def write_chances(bot: int, views: Array, chances: Array) -> None:
+    """Share 1 among each view's best moves, in rows of zeros."""
+    for row in range(len(views)):
+        table, hand, out = views[row].table, views[row].hand, chances[row]
+        moves, best, ties = legal_moves(table, hand), -np.inf, 0
+        while any_moves(moves):
+            move, moves = pop_move(moves)
+            score = score_move(bot, table, hand, move, table.rules.count_ends)
+            out[action_of(table, move)] = score
+            ties = 1 if score > best else ties + (score == best)
+            best = max(best, score)
+        moves = legal_moves(table, hand)
+        while any_moves(moves):
+            move, moves = pop_move(moves)
+            out[action_of(table, move)] = (out[action_of(table, move)] == best) / ties

@@ -3,9 +3,7 @@
 import numpy as np
 from scipy import special
 
-from dominoes_agents.agent import Agent
-from dominoes_agents.learning.networks import ILLEGAL_SCORE
-from dominoes_agents.search.guide import logits_of
+from dominoes_agents.search.guide import Imagination
 from dominoes_env import Array, Views
 from dominoes_env.engine.api import (
     action_of,
@@ -19,11 +17,6 @@ from dominoes_env.engine.api import (
 )
 from dominoes_env.sampler import sample_records
 from dominoes_env.view import views_of
-
-# Others may not play as the network would: its opinions are softened, and no move is ruled out.
-_TEMPERATURE = 1.5
-_SURPRISE = 0.05
-_DEALS_WEIGHED_FOR_ONE_KEPT = 3
 
 
 @kernel
@@ -49,30 +42,27 @@ def _replay(games: Array, targets: Array, rows: Array, resume: bool, actions: Ar
     return waiting
 
 
-def _log_likelihoods(guide: Agent, targets: Array) -> Array:
+def _log_likelihoods(imagination: Imagination, targets: Array) -> Array:
     games = take_records(targets, slice(None))
     totals = np.zeros(len(games))
     rows, actions, resume = np.arange(len(games)), np.empty(len(games), np.int64), False
     while len(rows := rows[: _replay(games, targets, rows, resume, actions)]):
-        logits = logits_of(guide, views_of(guide.rules, games, rows))
-        chances = special.softmax(logits / _TEMPERATURE, axis=1)
-        chosen = chances[np.arange(len(rows)), actions[: len(rows)]]
-        at_random = 1 / (logits > ILLEGAL_SCORE).sum(axis=1)
-        totals[rows] += np.log((1 - _SURPRISE) * chosen + _SURPRISE * at_random)
+        views, searchers = views_of(imagination.rules, games, rows), targets["table"]["turn"][rows]
+        totals[rows] += np.log(imagination.chances_of(views, actions[: len(rows)], searchers))
         resume = True
     return totals
 
 
 def likely_deals(
-    views: Views, guide: Agent | None, samples: int, random: np.random.Generator
+    views: Views, imagination: Imagination | None, samples: int, random: np.random.Generator
 ) -> tuple[Array, Array]:
     """`GAME` records, (views, samples), and weights of that shape with rows that sum to 1.
 
-    With no guide, all deals that fit count the same.
+    With no imagination, all deals that fit count the same.
     """
-    weighed = samples * (1 if guide is None else _DEALS_WEIGHED_FOR_ONE_KEPT)
+    weighed = samples * (imagination.deals_weighed_for_one_kept if imagination else 1)
     deals = sample_records(views, weighed, int(random.integers(2**63)), sweeps=2).ravel()
-    logs = np.zeros(len(deals)) if guide is None else _log_likelihoods(guide, deals)
+    logs = _log_likelihoods(imagination, deals) if imagination else np.zeros(len(deals))
     weights = special.softmax(logs.reshape(len(views), weighed), axis=1)
     # Priority sampling (Duffield, Lund and Thorup) keeps no deal twice, and is unbiased.
     priorities = weights / (1 - random.random(weights.shape))

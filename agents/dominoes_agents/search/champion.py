@@ -10,7 +10,7 @@ import numpy as np
 
 from dominoes_agents.agent import Agent
 from dominoes_agents.search.beliefs import likely_deals
-from dominoes_agents.search.guide import logits_of
+from dominoes_agents.search.guide import Imagination, logits_of
 from dominoes_agents.search.lockstep import play_out_with
 from dominoes_env import Array, Views
 from dominoes_env.errors import flag, whole_number
@@ -33,7 +33,7 @@ class Champion(Agent):
         self, guide: Agent, seed: int | None = None, samples: int = 96, weigh_deals: bool = True
     ) -> None:
         self.guide, self.files, self.trained_for = guide, guide.files, guide.trained_for
-        self.network = getattr(guide, "network", None)
+        self.network, self._imagination = getattr(guide, "network", None), Imagination(guide)
         super().__init__("champion", guide.rules, seed)
         self.samples = whole_number("samples", samples, 2, _MOST_SAMPLES)
         self.weigh_deals = flag("weigh_deals", weigh_deals)
@@ -65,10 +65,10 @@ class Champion(Agent):
         step = max(_GAMES_AT_ONCE // self.samples, 1)
         for first in range(0, len(views), step):
             some = views[first : first + step]
-            guide = self.guide if self.weigh_deals else None
-            deals, weights = likely_deals(some, guide, self.samples, self._random)
+            weigher = self._imagination if self.weigh_deals else None
+            deals, weights = likely_deals(some, weigher, self.samples, self._random)
             rows, actions = candidates[first : first + step].nonzero()
-            chances = play_out_with(self.guide, deals, rows, actions)
+            chances = play_out_with(self._imagination, deals, rows, actions)
             for row in range(len(some)):
                 tried = actions[rows == row]
                 prior = logits[first + row, tried]

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from dominoes_agents.agent import Agent
 from dominoes_agents.chances import seat_chances
-from dominoes_agents.search.guide import moves_of
+from dominoes_agents.search.guide import Imagination
 from dominoes_env import Array
 from dominoes_env.engine.api import RUNNING, kernel, move_of, play, play_forced_moves, take_records
 from dominoes_env.view import views_of
@@ -23,7 +22,9 @@ def _step(games: Array, rows: Array, actions: Array) -> int:
     return running
 
 
-def play_out_with(guide: Agent, deals: Array, positions: Array, actions: Array) -> Array:
+def play_out_with(
+    imagination: Imagination, deals: Array, positions: Array, actions: Array
+) -> Array:
     """float (actions, samples): the mover's chance to win the match once the round is played out.
 
     Each action is tried on every deal of its position. `deals` is shaped (positions, samples).
@@ -34,6 +35,6 @@ def play_out_with(guide: Agent, deals: Array, positions: Array, actions: Array) 
     rows = np.arange(len(games))
     choices = np.repeat(actions, samples)
     while len(rows := rows[: _step(games, rows, choices)]):
-        choices = moves_of(guide, views_of(guide.rules, games, rows))
-    chances: Array = seat_chances(guide.rules, games)[np.arange(len(games)), seats]
+        choices = imagination.moves(views_of(imagination.rules, games, rows), seats[rows])
+    chances: Array = seat_chances(imagination.rules, games)[np.arange(len(games)), seats]
     return chances.reshape(-1, samples)
