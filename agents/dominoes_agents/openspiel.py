@@ -182,12 +182,13 @@ class BotAgent(_Guest):
         if not isinstance(bot, pyspiel.Bot):
             bot = bot(self.game, state.current_player(), self._next_seed() % 2**31)
         self._catch_up(bot, state)
-        if bot.provides_policy():
-            policy = bot.get_policy(state)
-        elif _overrides(bot, "step_with_policy"):  # its Python bots do not say that they have one
+        if _overrides(bot, "step_with_policy"):  # as Python bots do, whatever they say they provide
             policy = bot.step_with_policy(state)[0]
+        elif bot.provides_policy():
+            policy = bot.get_policy(state)
         else:
-            policy = [(bot.step(state), 1.0)]
+            # The C++ searchers' own `step` lets go of the GIL, and then crashes in a Python game.
+            policy = [(pyspiel.Bot.step(bot, state), 1.0)]
         if not policy:
             raise AgentError(
                 f"has no move for seat {state.current_player()}: in place of a bot that is tied to "

@@ -88,16 +88,15 @@ class DominoesGame(pyspiel.Game):
         ):
             raise DominoesError(f"this OpenSpiel game is of {self.rules}, not of {rules}")
 
-    def make_py_observer(self, kind: Any = None, parameters: Any = None) -> Observer:
+    def make_py_observer(self, kind: Any = None, parameters: Any = None) -> Observer | None:
+        """None, as OpenSpiel expects, for all but the public events with one seat's tiles."""
         if isinstance(kind, dict):  # as OpenSpiel's C++ asks for the default kind
             kind, parameters = None, kind
+        if parameters:
+            raise DominoesError(f"an observer takes no parameters, not {parameters}")
         kind = kind or pyspiel.IIGObservationType(perfect_recall=False)
         is_seats = kind.public_info and kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
-        if parameters or not is_seats:
-            raise DominoesError(
-                "an observer shows the public events and one seat's tiles, and has no parameters"
-            )
-        return Observer(self.rules, kind.perfect_recall)
+        return Observer(self.rules, kind.perfect_recall) if is_seats else None
 
 
 class DominoesState(pyspiel.State):

@@ -9,6 +9,7 @@ import pyspiel
 import pytest
 from open_spiel.python import policy as policies
 from open_spiel.python.algorithms import cfr, evaluate_bots, exploitability
+from open_spiel.python.bots.uniform_random import UniformRandomBot
 
 from dominoes_agents import AgentError, cli, load_agent
 from dominoes_agents.arena import run_arena
@@ -147,13 +148,23 @@ def test_a_bot_with_a_memory_plays_many_matches_at_once(kind):
     [
         lambda game, seat, seed: pyspiel.make_uniform_random_bot(seat, seed),
         lambda game, seat, seed: pyspiel.make_stateful_random_bot(game, seat, seed),
+        lambda game, seat, seed: UniformRandomBot(seat, np.random.RandomState(seed)),
     ],
 )
-def test_a_cpp_bot_is_made_for_its_seat_and_gives_its_probabilities(make):
+def test_a_bot_is_made_for_its_seat_and_gives_its_probabilities(make):
     agent, uniform = BotAgent(make, DRAW), load_agent("random", DRAW)
     for match in positions(DRAW):
         views = match.view(match.current_player).as_batch()
         assert np.allclose(agent.probabilities(views), uniform.probabilities(views))
+
+
+def test_a_cpp_searcher_can_play():
+    def make(game, seat, seed):
+        playouts = pyspiel.RandomRolloutEvaluator(1, seed)
+        return pyspiel.MCTSBot(game, playouts, 2, 10, 10, False, seed, False)
+
+    view = Game(DRAW, 0, leader=0).view(0)
+    assert BotAgent(make, DRAW, seed=0).choose(view) in view.legal_moves()
 
 
 def test_ismcts_follows_its_seed_and_cannot_see_hidden_tiles():

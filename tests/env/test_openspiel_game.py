@@ -11,6 +11,7 @@ from dataclasses import asdict
 import numpy as np
 import pyspiel
 import pytest
+from open_spiel.python.algorithms.generate_playthrough import playthrough
 from open_spiel.python.observation import make_observation
 from scipy.stats import chisquare
 
@@ -226,7 +227,7 @@ def test_what_is_illegal_raises_and_changes_nothing():
                 ask(2)
 
 
-def test_observers_name_their_parts_and_other_kinds_are_refused():
+def test_observers_name_their_parts_and_openspiel_can_write_a_playthrough():
     game = load_game(TINY["express"])
     observer = make_observation(game)
     observer.set_from(game.state_after([1, 2, 3, 5]), 1)
@@ -234,8 +235,10 @@ def test_observers_name_their_parts_and_other_kinds_are_refused():
     with pytest.raises(DominoesError, match="player must be"):
         observer.set_from(game.new_initial_state(), 2)
     every_hand = pyspiel.IIGObservationType(True, False, pyspiel.PrivateInfoType.ALL_PLAYERS)
-    with pytest.raises(DominoesError, match="one seat's tiles"):
-        make_observation(game, every_hand)
+    assert make_observation(game, every_hand) is None
+    with pytest.raises(DominoesError, match="no parameters"):
+        make_observation(game, params={"colour": "red"})
+    assert "seat 1 dealt 2-0 2-2" in playthrough(str(game), [1, 2, 3, 5, 4, 3])
 
 
 @each_way_to_copy
