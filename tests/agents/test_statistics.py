@@ -118,6 +118,18 @@ def test_pooled_intervals_cover_the_mean_of_all_the_runs_there_could_be(runs, sp
     assert spread < 0.1 or covered_by_deals < 300
 
 
+def test_a_sequential_test_is_not_misled_when_two_runs_seem_alike_for_a_while():
+    random, misled = np.random.default_rng(0), 0
+    for _ in range(200):
+        shares = random.binomial(2, random.normal(0.5, 0.05, 2), (4000, 2)) / 2
+        for seen in (shares[:deals] for deals in range(500, 4001, 250)):
+            over_deals = statistics.ratio_interval(seen.mean(axis=1), np.ones(len(seen)), True)
+            if not holds(statistics.across_runs(seen.mean(), over_deals, seen, True), 0.5):
+                misled += 1
+                break
+    assert misled <= 10
+
+
 def test_where_runs_differ_far_more_than_deals_the_interval_is_students():
     means = np.array([0.3, 0.5, 0.55, 0.6, 0.8])
     values = np.random.default_rng(0).normal(means, 0.1, (2000, 5))

@@ -92,11 +92,14 @@ class Pairing:
             if self._sequential
             else statistics.win_rate_interval
         )
-        low, high = statistics.across_runs(win_rate, over_deals(_by_deal(shares)), shares)
+        low, high = statistics.across_runs(
+            win_rate, over_deals(_by_deal(shares)), shares, self._sequential
+        )
         points_ci = statistics.across_runs(
             points,
             statistics.ratio_interval(_by_deal(margins), _by_deal(rounds), self._sequential),
             (margins - points * rounds) / rounds.mean(),
+            self._sequential,
         )
         return Result(
             agent=self.agent.name,

@@ -79,7 +79,9 @@ def run_means(values: Array) -> list[Array]:
     return [values.mean(axis=tuple(axes - {axis})) for axis in sorted(axes)]
 
 
-def across_runs(estimate: float, interval: Interval, values: Array) -> Interval:
+def across_runs(
+    estimate: float, interval: Interval, values: Array, sequential: bool = False
+) -> Interval:
     """Widen an interval over deals by the spread between runs. `values` is as for `run_means`.
 
     Each entry adds the square of Student's margin over its runs, less the part of it that the
@@ -92,9 +94,11 @@ def across_runs(estimate: float, interval: Interval, values: Array) -> Interval:
             leads = by_run - by_run.mean(axis=1, keepdims=True)
             spread = by_run.mean(axis=0).var(ddof=1) / runs
             luck = leads.var(axis=0, ddof=1).sum() / ((runs - 1) * runs * deals)
-            added += max(
-                special.stdtrit(runs - 1, 0.975) ** 2 * spread - _NORMAL_MARGIN**2 * luck, 0
-            )
+            student = special.stdtrit(runs - 1, 0.975) ** 2
+            if sequential:  # at some look, luck will make runs that differ seem alike
+                added += student * (spread + luck)
+            else:
+                added += max(student * spread - _NORMAL_MARGIN**2 * luck, 0)
     if not added:
         return interval
     below, above = np.hypot(np.subtract(interval, estimate), np.sqrt(added))
