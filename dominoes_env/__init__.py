@@ -10,6 +10,7 @@ from dominoes_env.engine.batch import Batch
 from dominoes_env.engine.state import Array
 from dominoes_env.errors import DominoesError, IllegalMoveError
 from dominoes_env.game import Game
+from dominoes_env.house_rules import random_rules
 from dominoes_env.observation import ENV_VERSION, Layout
 from dominoes_env.parallel import DominoesParallelEnv, parallel_env
 from dominoes_env.positions import build_view
@@ -49,6 +50,7 @@ __all__ = [
     "env",
     "holder_chances",
     "parallel_env",
+    "random_rules",
     "raw_env",
     "read_records",
     "sample_games",

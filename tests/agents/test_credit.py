@@ -9,6 +9,7 @@ from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.credit import REWARD_SCALE, lambda_returns
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout import Collector
+from dominoes_agents.learning.table_games import TableGames
 from dominoes_env import ALL_TABLES, TABLES
 from helpers import on_every_table
 
@@ -59,12 +60,12 @@ def test_a_seats_last_decision_in_a_rollout_only_lends_its_value():
 
 @on_every_table
 def test_a_matchs_rewards_add_up_to_its_result(rules):
-    collector = Collector(Learner(rules, Config(num_envs=32, credit="match")), [None], seed=0)
-    totals, finished = collector._chances - 1 / rules.num_sides, 0
+    games = TableGames(Learner(rules, Config(credit="match")), rules, 32, [None], seed=0)
+    totals, finished = games._chances - 1 / rules.num_sides, 0
     for _ in range(700):
-        rewards, ends = collector.step(collector.envs.sample_actions())
+        rewards, ends = games.step(games.envs.sample_actions())
         totals += rewards / REWARD_SCALE
-        won = collector.batch.rewards[ends] > 0
+        won = games.batch.rewards[ends] > 0
         np.testing.assert_allclose(totals[ends], won - 1 / rules.num_sides, atol=1e-5)
         totals[ends], finished = 0, finished + ends.sum()
     assert finished > 32
@@ -72,7 +73,9 @@ def test_a_matchs_rewards_add_up_to_its_result(rules):
 
 def test_only_the_learners_decisions_are_collected_and_they_carry_its_losses():
     rules, config = TABLES["express-pairs"], Config(num_envs=128)
-    collector = Collector(Learner(rules, config), [load_agent("counter", rules, 0)], seed=0)
+    collector = Collector(
+        Learner(rules, config), lambda _: [load_agent("counter", rules, 0)], seed=0
+    )
     experience = collector.collect(lambda _, masks: masks / masks.sum(1, keepdim=True))
     assert 0.4 < len(experience.actions) / (128 * config.rollout_steps) < 0.55
     assert experience.returns.mean() < -0.15  # random play loses to counter
@@ -81,7 +84,7 @@ def test_only_the_learners_decisions_are_collected_and_they_carry_its_losses():
 @pytest.mark.parametrize("table", ["draw-3", "fives-2"])
 def test_a_minibatchs_columns_belong_to_the_same_decisions(table):
     learner = Learner(ALL_TABLES[table], Config(num_envs=16, minibatches=3, epochs=2))
-    experience = Collector(learner, [None], seed=0).collect()
+    experience = Collector(learner, lambda _: [None], seed=0).collect()
     batches = list(experience.minibatches())
     assert (len(batches), sum(map(len, batches))) == (6, 2 * len(experience))
     for batch in batches:
@@ -91,11 +94,12 @@ def test_a_minibatchs_columns_belong_to_the_same_decisions(table):
         torch.testing.assert_close(learner.scores(batch), afresh)
         torch.testing.assert_close(learner.taken_scores(batch), batch.taken(afresh))
         torch.testing.assert_close(batch.behaviour, afresh.softmax(dim=1))
+        torch.testing.assert_close(batch.chances, batch.taken(batch.behaviour))
         torch.testing.assert_close(batch.values, learner.critic(batch.critic_inputs))
 
 
 def test_a_weighted_sample_stands_for_the_whole_rollout():
-    experience = Collector(Learner(TABLES["draw-2"], Config()), [None], seed=0).collect()
+    experience = Collector(Learner(TABLES["draw-2"], Config()), lambda _: [None], seed=0).collect()
     importance = experience.advantages.abs() + 0.05
     sample = experience.sample(0.3, importance)
     assert len(sample) / len(experience) == pytest.approx(0.3, abs=0.03)

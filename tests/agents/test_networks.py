@@ -53,7 +53,7 @@ def test_every_feature_is_written_and_none_past_its_row(rules, monkeypatch):
     for inputs in typing.get_args(Inputs):
         MoveEncoder(rules, inputs)(batch.observation, batch.action_mask)
     for sight in ("seat", "hands"):
-        critic.critic_features(rules, sight, envs.games, np.arange(16))
+        critic.CriticEncoder(rules, sight)(envs.games, np.arange(16))
     assert len(buffers) == 5
     for rows in buffers:
         assert np.isfinite(rows[:-1]).all()
@@ -118,7 +118,7 @@ def test_the_seat_critic_sees_no_hidden_tile_and_the_other_does():
     [twin] = sample_games(game.view(game.current_player), seed=0)
     for sight, same in (("seat", True), ("hands", False)):
         rows = [
-            critic.critic_features(one.rules, sight, one.records, np.arange(1))
+            critic.CriticEncoder(one.rules, sight)(one.records, np.arange(1))
             for one in (game, twin)
         ]
         assert np.array_equal(*rows) == same

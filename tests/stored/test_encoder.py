@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dominoes_agents.learning.critic import critic_features
+from dominoes_agents.learning.critic import CriticEncoder
 from dominoes_agents.learning.encoder import MoveEncoder
 from dominoes_env import ALL_TABLES, TABLES, VectorEnv
 
@@ -26,7 +26,7 @@ def digests(version, rules):
     assert encode.version == version
     for _ in range(40):
         policy.update(encode(batch.observation, batch.action_mask).numpy().round(4).tobytes())
-        critic.update(critic_features(rules, "hands", envs.games, np.arange(32)).round(4).tobytes())
+        critic.update(CriticEncoder(rules, "hands")(envs.games, np.arange(32)).round(4).tobytes())
         envs.step(envs.sample_actions())
     return [policy.hexdigest()[:12], critic.hexdigest()[:12]]
 

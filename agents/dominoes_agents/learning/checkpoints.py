@@ -21,7 +21,7 @@ from dominoes_env.observation import History, layout_of
 from dominoes_env.rules import FILE_FORMATS
 
 Scores = Literal["logits", "values"]
-_ADDED_FIELDS = "encoder", "network", "network_options", "history", "own_scores"
+_ADDED_FIELDS = "encoder", "network", "network_options", "history", "own_scores", "mixed"
 _LARGEST_FILE, _LARGEST_INDEX = 2**33, 2**24
 _EXPECTED = (
     "expected a run folder of `dominoes-rl train`, or a .safetensors file from one. A torch.save "
@@ -47,6 +47,8 @@ class Header(BaseModel):
     history: History = False
     own_scores: Scores | None = None
     """What a user's algorithm trains the scores to be."""
+    mixed: bool = False
+    """Whether it was trained on a mix of tables, with parameters that fit any."""
 
     @property
     def scores(self) -> Scores:
@@ -144,12 +146,19 @@ def mismatch(trained: Rules, rules: Rules, history: History = False) -> str | No
     return None if same_size else "hand_size or drawing changes the length of its history"
 
 
-def read_policy(path: Path, rules: Rules, network: Code | None = None) -> tuple[Header, Policy]:
-    """The policy in a checkpoint, to play under `rules`. Only the caller can name a network."""
+def read_policy(
+    path: Path, rules: Rules, network: Code | None = None, general: bool = False
+) -> tuple[Header, Policy]:
+    """The policy in a checkpoint, to play under `rules`. Only the caller can name a network.
+
+    The built-in network of a mix is specialised to them, unless it is to stay `general`.
+    """
     header, tensors = read_checkpoint(path)
     trained = Rules.preset(**header.rules)
-    if reason := mismatch(trained, rules, header.history):
+    if not header.mixed and (reason := mismatch(trained, rules, header.history)):
         raise DominoesError(f"{path} was trained for {trained}, not for {rules}: {reason}")
+    if general and not (header.mixed or header.network):
+        raise DominoesError(f"{path} knows only {trained}, so a mix cannot start from it")
     if header.network and network is None:
         raise DominoesError(
             f"{path} needs the network {header.network!r:.200}, and a checkpoint never imports "
@@ -160,8 +169,8 @@ def read_policy(path: Path, rules: Rules, network: Code | None = None) -> tuple[
     try:
         if network is None:
             with torch.device("meta"):  # nothing is allocated before the weights are seen to fit
-                policy = Policy(rules, header.inputs, header.hidden)
-            if header.encoder != policy.encoder.version:
+                policy = Policy(rules, header.inputs, header.hidden, header.mixed)
+            if header.encoder != policy.encoder_version:
                 raise DominoesError(
                     f"{path} needs encoder {header.encoder}, which is from a later release"
                 )
@@ -174,4 +183,4 @@ def read_policy(path: Path, rules: Rules, network: Code | None = None) -> tuple[
         raise DominoesError(f"the weights in {path} {fault}. {error!s:.400}") from None
     if network is None:
         policy.network.float()
-    return header, policy
+    return header, policy if general else policy.frozen()

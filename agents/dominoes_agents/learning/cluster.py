@@ -1,8 +1,10 @@
 """Data parallelism under `torchrun`. In a lone process every call here does nothing."""
 
 import contextlib
+import operator
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import torch
 from torch import distributed, nn
@@ -46,8 +48,20 @@ def total(*numbers: float) -> list[float]:
     return sums.tolist()
 
 
-def shared(module: nn.Module, may_idle: bool = False) -> nn.Module:
-    """The module, with its gradients averaged over the processes. Some parameters `may_idle`."""
+class _Caller(nn.Module):
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.module = module
+
+    def forward(self, module: nn.Module, *inputs: Any) -> Any:
+        return module(*inputs)
+
+
+def shared(module: nn.Module, may_idle: bool = False) -> Callable[..., Any]:
+    """What calls the module, or one with its parameters, with gradients averaged over processes.
+
+    Call it with the module, and then the inputs. Some parameters `may_idle`.
+    """
     if not distributed.is_initialized():
-        return module
-    return nn.parallel.DistributedDataParallel(module, find_unused_parameters=may_idle)
+        return operator.call
+    return nn.parallel.DistributedDataParallel(_Caller(module), find_unused_parameters=may_idle)

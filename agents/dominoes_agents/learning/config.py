@@ -58,6 +58,11 @@ class Config:
     snapshots), or any agent's name or path. Repeat a name to give it more games."""
     start_from: str | None = None
     """A trained agent to begin from. Its network's shape replaces the config's."""
+    mix: tuple[str, ...] = ()
+    """Further tables for one network to learn: names or all, each with any house rules, as in
+    fives-2,spinner=false. They share the games equally; repeat one to give it more."""
+    random_rules: Annotated[int, Field(ge=0, le=256)] = 0
+    """Further shares of the games, under random house rules. One is drawn anew each rollout."""
 
     network: Code | None = None
     """A torch module of your own, as module:Class, in place of inputs and hidden. Its options may
@@ -111,8 +116,14 @@ class Config:
     """The time between checkpoints."""
     device: str = "cpu"
     """The torch device."""
+    bfloat16: bool = False
+    """Multiply matrices in bfloat16: far quicker where the processor has it, else far slower."""
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None
     """Torch's threads in each process; its own default if not given."""
+
+    @property
+    def is_mixed(self) -> bool:
+        return bool(self.mix or self.random_rules)
 
 
 _SETTINGS = {one.name: one for one in fields(Config)}
@@ -142,7 +153,7 @@ def make_config(**settings: Any) -> Config:
                 settings[f"{name}_options"] = {**settings.get(f"{name}_options", {}), **options}
     settings["history"] = read_history(settings.get("history"))
     for name, value in settings.items():
-        if isinstance(value, bool) and name in _SETTINGS and name != "history":
+        if isinstance(value, bool) and name in _SETTINGS and name not in ("history", "bfloat16"):
             raise DominoesError(f"{name} is not true or false, so it cannot be {value}")
         settings[name] = fold(value) if name in _NAMED_CHOICES else value
     try:
@@ -225,11 +236,8 @@ def format_config(config: Config, rules: Rules) -> str:
         for name, value in stored_settings(config).items()
         if value or name in _RESOLVED_SETTINGS
     }
-    is_own = (
-        config.network is not None
-        or name_of(config.algorithm) not in ALGORITHMS
-        or config.algorithm_options
-    )
+    is_own = name_of(config.algorithm) not in ALGORITHMS or config.algorithm_options
+    added = is_own or config.network or config.is_mixed or config.bfloat16
     return tomli_w.dumps(
-        {"format": 2 if is_own else rules.file_format, **settings, "rules": rules.to_dict()}
+        {"format": 2 if added else rules.file_format, **settings, "rules": rules.to_dict()}
     )

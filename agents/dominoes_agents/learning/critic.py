@@ -1,10 +1,15 @@
 """The critic's input. It may see every hand, since it is used in training only."""
 
+import functools
+from collections.abc import Sequence
+from typing import Any, get_args
+
 import numpy as np
 
 from dominoes_agents.chances import match_chance, strengths_for
 from dominoes_agents.learning.config import CriticSight
-from dominoes_agents.learning.encoder import put, sort_suits
+from dominoes_agents.learning.encoder import named, put, sort_suits
+from dominoes_agents.learning.general import all_columns, places, traits
 from dominoes_agents.odds import likely_points, scoring_tiles
 from dominoes_env import Array, Rules
 from dominoes_env.engine.api import (
@@ -23,12 +28,20 @@ from dominoes_env.engine.api import (
 )
 
 
-def critic_width(rules: Rules, sight: CriticSight) -> int:
-    hand = 4 + 2 * rules.num_suits + 2 * rules.count_ends
-    seat = (
-        2 + 2 * rules.num_sides + 2 * rules.players + (3 + rules.players) * rules.num_suits + hand
-    )
-    return seat if sight == "seat" else seat + (rules.players - 1) * hand
+def _columns(
+    sight: CriticSight, seats: Sequence[Any], sides: Sequence[Any], suits: int, count_ends: bool
+) -> list[str]:
+    names = named("doubt boneyard") + named("score near_target", sides)
+    names += named("hand_size leads", seats)
+    for rank in range(suits):
+        names += named("suit_pips ends laid", [rank]) + named("void", [rank], seats)
+    for seat in seats if sight == "hands" else seats[:1]:
+        names += named("pips fitting doubles" + " likely_points scorers" * count_ends, [seat])
+        names += named("held lacks", [seat], range(suits)) + named("suits_held", [seat])
+    return names
+
+
+_NAMERS = {sight: functools.partial(_columns, sight) for sight in get_args(CriticSight)}
 
 
 @helper
@@ -88,8 +101,21 @@ def _write_rows(games: Array, chosen: Array, strengths: Array, order: Array, row
                 column = _write_hand(game, hand, order, row, column)
 
 
-def critic_features(rules: Rules, sight: CriticSight, games: Array, chosen: Array) -> Array:
-    """float32 (chosen, width), for the seats on turn in `games[chosen]`."""
-    rows = np.empty((len(chosen), critic_width(rules, sight)), np.float32)
-    _write_rows(games, chosen, strengths_for(rules), np.zeros(MOST_SUITS, np.int64), rows)
-    return rows
+class CriticEncoder:
+    """With `general`, its columns are the same under any rules, and end with their traits."""
+
+    def __init__(self, rules: Rules, sight: CriticSight, general: bool = False) -> None:
+        self._strengths, self._general = strengths_for(rules), general
+        self._places, self._traits = places(_NAMERS[sight], rules), traits(rules)
+        all_width = len(all_columns(_NAMERS[sight])) + len(self._traits)
+        self.width = all_width if general else len(self._places)
+
+    def __call__(self, games: Array, chosen: Array) -> Array:
+        """float32 (chosen, width), for the seats on turn in `games[chosen]`."""
+        rows = np.empty((len(chosen), len(self._places)), np.float32)
+        _write_rows(games, chosen, self._strengths, np.zeros(MOST_SUITS, np.int64), rows)
+        if not self._general:
+            return rows
+        spread = np.zeros((len(chosen), self.width), np.float32)
+        spread[:, self._places], spread[:, -len(self._traits) :] = rows, self._traits
+        return spread

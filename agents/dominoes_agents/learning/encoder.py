@@ -10,7 +10,7 @@ Version 2, for `count_ends`, puts columns about the count before those of versio
 
 import functools
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias, get_args
 
 import numpy as np
@@ -18,6 +18,7 @@ import torch
 from torch import Tensor
 
 from dominoes_agents.learning.config import Inputs
+from dominoes_agents.learning.general import Namer
 from dominoes_agents.odds import likely_points, scoring_tiles, stuck_chance
 from dominoes_env import Array, Rules
 from dominoes_env.engine.api import (
@@ -65,36 +66,45 @@ _POSITION = np.dtype(
 _Position: TypeAlias = Any
 
 
+def named(names: str, *labels: Iterable[Any]) -> list[str]:
+    """Each of some names for every combination of labels, as in `void[0, 1]`."""
+    places = itertools.product(*labels)
+    return [f"{name}{list(place) or ''}" for place in places for name in names.split()]
+
+
 @functools.cache
-def _columns(players: int, sides: int, suits: int, inputs: Inputs, version: int) -> tuple[str, ...]:
+def column_namer(inputs: Inputs) -> Namer:
+    return functools.partial(_columns, inputs)
+
+
+def _columns(
+    inputs: Inputs, seats: Sequence[Any], sides: Sequence[Any], suits: int, count_ends: bool
+) -> tuple[str, ...]:
     """Names in the order in which the kernels write them. docs/networks.md explains each."""
-
-    def each(names: str, *counts: Iterable[Any]) -> list[str]:
-        places = itertools.product(*counts)
-        return [f"{name}{list(place) or ''}" for place in places for name in names.split()]
-
-    ranks, seats, others = range(suits), range(players), range(1, players)
+    ranks, others = range(suits), seats[1:]
     pairs = [f"[{first}, {second}]" for first, second in itertools.combinations(ranks, 2)]
     names = []
-    if version == 2:
-        names += each("points wins_match count on_double own_scorers own_points")
-        names += each("can_score likely_points can_win_match", others)
-        names += each("count_remainder", range(5)) + each("double_ends", ranks)
-    names += each("pips_shed is_double followers no_follower own_of_touching own_of_left_open")
-    names += each("unseen_of_touching unseen_of_left_open unseen_followers tiles_kept doubles_kept")
-    names += each("pips_kept suits_kept ends_owned open_suits boneyard we_lead")
-    names += each("stuck hand_size last_tile leads", others) + each("pip_lead block_gain")
-    names += each("score near_target", range(sides))
+    if count_ends:
+        names += named("points wins_match count on_double own_scorers own_points")
+        names += named("can_score likely_points can_win_match", others)
+        names += named("count_remainder", range(5)) + named("double_ends", ranks)
+    names += named("pips_shed is_double followers no_follower own_of_touching own_of_left_open")
+    names += named(
+        "unseen_of_touching unseen_of_left_open unseen_followers tiles_kept doubles_kept"
+    )
+    names += named("pips_kept suits_kept ends_owned open_suits boneyard we_lead")
+    names += named("stuck hand_size last_tile leads", others) + named("pip_lead block_gain")
+    names += named("score near_target", sides)
     for rank in ranks if inputs != "summary" else ():
-        names += each("suit_pips ends kept unseen double_kept double_unseen", [rank])
+        names += named("suit_pips ends kept unseen double_kept double_unseen", [rank])
         for seat in seats:
-            names += each("void laid left_open" + " cap" * (seat > 0), [rank], [seat])
+            names += named("void laid left_open" + " cap" * (seat in others), [rank], [seat])
     names += [
         f"tile_{who}{pair}" for who in ("kept", "unseen") for pair in pairs if inputs != "summary"
     ]
     if inputs == "whole":
         for rank in ranks:
-            names += each("spinner double_absent", [rank]) + each("double_laid", [rank], seats)
+            names += named("spinner double_absent", [rank]) + named("double_laid", [rank], seats)
         names += [f"tile_laid[{seat}]{pair}" for seat in seats for pair in pairs]
     return tuple(names)
 
@@ -333,9 +343,8 @@ class MoveEncoder:
     def __init__(self, rules: Rules, inputs: Inputs = "suits") -> None:
         self._layout, self.inputs = layout_of(rules), one_of("inputs", inputs, get_args(Inputs))
         self.version = 2 if rules.count_ends else 1
-        self.columns = _columns(
-            rules.players, rules.num_sides, rules.num_suits, self.inputs, self.version
-        )
+        seats, sides = range(rules.players), range(rules.num_sides)
+        self.columns = _columns(self.inputs, seats, sides, rules.num_suits, rules.count_ends)
         self.width = len(self.columns)
 
     def __call__(self, observations: Tensor | Array, masks: Tensor | Array) -> Tensor:

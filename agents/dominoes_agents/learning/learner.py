@@ -1,5 +1,7 @@
 """The networks, the optimiser and the schedule: all that a checkpoint must bring back."""
 
+import contextlib
+import functools
 import math
 from collections import deque
 from pathlib import Path
@@ -8,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from dominoes_agents.learning import cluster
 from dominoes_agents.learning.checkpoints import (
@@ -19,10 +22,11 @@ from dominoes_agents.learning.checkpoints import (
     write_checkpoint,
 )
 from dominoes_agents.learning.config import ALGORITHMS, Config, stored_settings
-from dominoes_agents.learning.critic import critic_width
+from dominoes_agents.learning.critic import CriticEncoder
 from dominoes_agents.learning.experience import Experience
+from dominoes_agents.learning.modules import ILLEGAL_SCORE, Scorer
 from dominoes_agents.learning.muon import Muon
-from dominoes_agents.learning.networks import DivergedError, OwnPolicy, Scorer, make_policy
+from dominoes_agents.learning.networks import DivergedError, OwnPolicy, make_policy
 from dominoes_agents.learning.policy import PolicyAgent
 from dominoes_agents.stopping import uninterrupted
 from dominoes_agents.user_code import blamed, name_of
@@ -38,10 +42,11 @@ class Learner:
     def __init__(self, rules: Rules, config: Config, scores: Scores = "logits") -> None:
         self.rules, self.config, self._scores = rules, config, scores
         self.device = cluster.resolve_device(config.device)
+        critic_inputs = CriticEncoder(rules, config.critic, config.is_mixed)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(config.seed)
             self.policy = make_policy(rules, config)
-            self.critic = Scorer(critic_width(rules, config.critic), config.critic_hidden)
+            self.critic = Scorer(critic_inputs.width, config.critic_hidden)
         self.network = self.policy.network.to(self.device)
         self._parameters = [*self.network.parameters(), *self.critic.to(self.device).parameters()]
         self._shared_network = cluster.shared(self.network, may_idle=config.network is not None)
@@ -74,26 +79,39 @@ class Learner:
 
     def scores(self, batch: Experience) -> Tensor:
         """float32 (n, actions), with a gradient. Illegal moves have a very low, finite score."""
-        self.network.train()
-        return self.policy.forward(self._shared_network, *batch.arrays())
+        return self._score(batch, taken_only=False)
 
     def taken_scores(self, batch: Experience) -> Tensor:
         """`batch.taken(scores(batch))`. The built-in network need not score the other moves."""
-        if isinstance(self.policy, OwnPolicy):
-            return batch.taken(self.scores(batch))
-        observations, masks = batch.arrays()
-        made = batch.actions.cpu().numpy()[:, None] == np.arange(masks.shape[1])
-        return batch.taken(self.policy.forward(self._shared_network, observations, made))
+        return batch.taken(self._score(batch, taken_only=not isinstance(self.policy, OwnPolicy)))
+
+    def _score(self, batch: Experience, taken_only: bool) -> Tensor:
+        parts = []
+        for policy, observations, masks, actions in batch.by_table():
+            wanted = actions[:, None] == np.arange(masks.shape[1]) if taken_only else masks
+            network = functools.partial(self._shared_network, policy.network.train())
+            with self.precision():
+                parts.append(policy.forward(network, observations, wanted))
+        widest = max(part.shape[1] for part in parts)
+        extras = ((part, (0, widest - part.shape[1])) for part in parts)
+        return torch.cat([functional.pad(*extra, value=ILLEGAL_SCORE) for extra in extras])
+
+    def precision(self) -> contextlib.AbstractContextManager[Any]:
+        """What the networks run under, in rollouts and in learning alike."""
+        if not self.config.bfloat16:
+            return contextlib.nullcontext()
+        return torch.autocast(self.device.type, torch.bfloat16)
 
     def expect(self, critic_inputs: Array) -> Array:
-        with torch.no_grad():
+        with torch.no_grad(), self.precision():
             pieces = torch.from_numpy(critic_inputs).split(_VALUES_A_CALL)
             values = torch.cat([self.critic(piece.to(self.device)) for piece in pieces])
         self._require_finite(values.sum().item())  # NaN would pass for a return not yet known
         return values.cpu().numpy()
 
     def critic_loss(self, batch: Experience) -> Tensor:
-        errors: Tensor = self._shared_critic(batch.critic_inputs) - batch.returns
+        with self.precision():
+            errors: Tensor = self._shared_critic(self.critic, batch.critic_inputs) - batch.returns
         return (batch.weights * errors.square()).mean()
 
     @uninterrupted()
@@ -151,7 +169,8 @@ class Learner:
                 for name in settings.keys() & Header.model_fields.keys() - {"steps"}
             },
             rules=self.rules.to_dict(),
-            encoder=1 if isinstance(self.policy, OwnPolicy) else self.policy.encoder.version,
+            encoder=self.policy.encoder_version,
+            mixed=self.config.is_mixed,
             own_scores=None if name_of(self.config.algorithm) in ALGORITHMS else self._scores,
             steps=self.steps,
             seconds=self.seconds,

@@ -1,7 +1,7 @@
-"""The networks, which know only tensors, and `Policy`, which joins one to its encoder."""
+"""`Policy`, which joins a network to its encoder."""
 
-import itertools
-from collections.abc import Sequence
+import copy
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,13 @@ import torch
 from torch import Tensor, nn
 
 from dominoes_agents.learning.config import Code, Config, Inputs
-from dominoes_agents.learning.encoder import MoveEncoder, move_rows
+from dominoes_agents.learning.encoder import MoveEncoder, column_namer, move_rows
+from dominoes_agents.learning.general import all_columns, places, traits
+from dominoes_agents.learning.modules import ILLEGAL_SCORE, GeneralNetwork, MoveNetwork
 from dominoes_agents.user_code import blamed, import_code, keywords_for, name_of
 from dominoes_env import Array, DominoesError, Rules, VectorEnv
 from dominoes_env.observation import History, layout_of
 
-# Not -inf, which would turn the entropy's 0 * log(0) into NaN.
-ILLEGAL_SCORE = -1e9
 _DECISIONS_A_CALL = 2**15  # torch is deaf to Ctrl-C until a layer is done
 
 
@@ -23,46 +23,37 @@ class DivergedError(DominoesError):
     """The loss or the network is no longer finite, so nothing more may be saved."""
 
 
-class Scorer(nn.Sequential):
-    """A perceptron that gives each row one number, near 0 before training."""
-
-    def __init__(self, width: int, hidden: Sequence[int]) -> None:
-        super().__init__()
-        widths = (width, *hidden)
-        for before, after in itertools.pairwise(widths):
-            self.extend([nn.Linear(before, after), nn.ReLU(inplace=True)])
-        last = nn.Linear(widths[-1], 1)
-        nn.init.normal_(last.weight, std=0.01)
-        self.extend([last, nn.Flatten(0)])
-
-
-class MoveNetwork(nn.Module):
-    """Scores every legal move with the same weights: logits for PPO, values for DMC."""
-
-    def __init__(self, width: int, hidden: Sequence[int]) -> None:
-        super().__init__()
-        self.scorer = Scorer(width, hidden)
-
-    def forward(self, rows: Tensor, masks: Tensor) -> Tensor:
-        """From a row for each true mask entry to (decisions, actions), else ILLEGAL_SCORE."""
-        legal: Tensor = self.scorer(rows).clamp(min=ILLEGAL_SCORE / 2)  # whatever the weights
-        return legal.new_full(masks.shape, ILLEGAL_SCORE).masked_scatter(masks, legal)
-
-
 class Policy:
     """The built-in network with its encoder. It takes arrays that come straight from the engine."""
 
     history: History = False
+    encoder_version = 1
 
-    def __init__(self, rules: Rules, inputs: Inputs, hidden: Sequence[int]) -> None:
+    def __init__(
+        self, rules: Rules, inputs: Inputs, hidden: Sequence[int], general: bool = False
+    ) -> None:
         self.rules, self.encoder = rules, MoveEncoder(rules, inputs)
-        self.network: nn.Module = MoveNetwork(self.encoder.width, hidden)
+        self.encoder_version = 2 if general else self.encoder.version
+        self.network: nn.Module
+        if general:
+            namer = column_namer(inputs)
+            table = map(torch.from_numpy, (places(namer, rules), traits(rules)))
+            self.network = GeneralNetwork(len(all_columns(namer)), hidden, *table)
+        else:
+            self.network = MoveNetwork(self.encoder.width, hidden)
 
     @property
     def device(self) -> torch.device:
         return next(self.network.parameters()).device
 
-    def forward(self, network: nn.Module, observations: Array, masks: Array) -> Tensor:
+    def frozen(self) -> "Policy":
+        """The same scores for as long as nothing is learnt, in the quickest way."""
+        frozen = copy.copy(self)
+        if isinstance(self.network, GeneralNetwork):
+            frozen.network = self.network.specialised()
+        return frozen
+
+    def forward(self, network: Callable[..., Any], observations: Array, masks: Array) -> Tensor:
         """Call `network`, which is ours or a wrapper of it. Illegal moves get ILLEGAL_SCORE."""
         inputs, device = (move_rows(self.encoder, observations, masks), masks != 0), self.device
         scores: Tensor = network(*(torch.from_numpy(array).to(device) for array in inputs))
@@ -99,11 +90,11 @@ class OwnPolicy(Policy):
         # A first call finds most faults before any work, and gives lazy modules their shapes.
         self.scores(*VectorEnv(rules, 3, seed=0, history=history).reset()[:2])
 
-    def forward(self, network: nn.Module, observations: Array, masks: Array) -> Tensor:
+    def forward(self, network: Callable[..., Any], observations: Array, masks: Array) -> Tensor:
         # Copies, which the network may change.
         seen, legal = torch.tensor(observations, dtype=torch.float32), torch.tensor(masks != 0)
         if not len(masks):
-            return torch.zeros(masks.shape)
+            return torch.zeros(masks.shape, device=self.device)
         with blamed(f"{self.name} failed in forward(observations, masks)"):
             scores = network(seen.to(self.device), legal.to(self.device, copy=True))
         if (
@@ -129,5 +120,22 @@ class OwnPolicy(Policy):
 
 def make_policy(rules: Rules, config: Config) -> Policy:
     if config.network is None:
-        return Policy(rules, config.inputs, config.hidden)
+        return Policy(rules, config.inputs, config.hidden, config.is_mixed)
     return OwnPolicy(rules, config.network, config.network_options, config.history)
+
+
+def at_table(policy: Policy, rules: Rules, config: Config) -> Policy:
+    """The policy under other rules. The two networks hold the very same parameters."""
+    if rules == policy.rules:
+        return policy
+    with torch.random.fork_rng(devices=[]):
+        other = make_policy(rules, config)
+    try:
+        weights = policy.network.state_dict(keep_vars=True)
+        other.network.to(policy.device).load_state_dict(weights, assign=True)
+    except RuntimeError as error:
+        raise DominoesError(
+            f"to train on a mix, {name_of(config.network)} needs parameters of the same shapes at "
+            f"{policy.rules} and at {rules}. {error!s:.400}"
+        ) from None
+    return other

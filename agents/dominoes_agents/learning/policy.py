@@ -39,7 +39,7 @@ class PolicyAgent(Agent):
         if not (self.has_logits or self.greedy):
             raise DominoesError(f"{name} values moves, and has no probabilities to sample from")
         self.value_name = "probability" if self.has_logits else "gain in the chance to win"
-        self.trained_for = Rules.preset(**header.rules)
+        self.trained_for = None if header.mixed else Rules.preset(**header.rules)
 
     def resolved_options(self) -> dict[str, Any]:
         network = {"network": self.header.network} if self.header.network else {}
@@ -108,6 +108,7 @@ def load_policy(
     seed: int | None = None,
     greedy: bool = True,
     network: Code | None = None,
+    general: bool = False,
 ) -> PolicyAgent:
     """`ppo`, `dmc`, a run folder or a checkpoint."""
     name = name if Path(name).exists() or fold(name) not in ALGORITHMS else fold(name)
@@ -120,7 +121,7 @@ def load_policy(
             f"`{_train_command(name, rules)} --out DIR`, and give DIR as the agent, or champion=DIR"
         )
     path = path / POLICY_FILE if path.is_dir() else path
-    header, policy = read_policy(path, rules, network)
+    header, policy = read_policy(path, rules, network, general)
     agent = PolicyAgent(name, policy, header, seed, greedy)
     agent.files = (path,)
     return agent

@@ -22,13 +22,13 @@ def iterations(
         spread, centre = torch.std_mean(experience.advantages, correction=0)
         spread += 1e-8
         surprise = (experience.advantages - centre).abs() / spread + 0.2
-        doubt = 1.15 - experience.taken(experience.behaviour)
+        doubt = 1.15 - experience.chances
         entropy_bonus = learner.anneal(config.entropy, config.final_entropy)
         for batch in experience.sample(share, surprise * doubt).minibatches():
             advantages = batch.weights * (batch.advantages - centre) / spread
             scores = learner.scores(batch)
             probabilities, logs = scores.softmax(dim=1), scores.log_softmax(dim=1)
-            ratios = batch.taken(probabilities) / batch.taken(batch.behaviour)
+            ratios = batch.taken(probabilities) / batch.chances
             clipped = ratios.clamp(1 - config.clip, 1 + config.clip)
             policy_loss = -torch.min(ratios * advantages, clipped * advantages).mean()
             entropy = -(batch.weights * (probabilities * logs).sum(dim=1)).mean()

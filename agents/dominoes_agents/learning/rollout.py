@@ -1,114 +1,55 @@
-"""Collects experience on the compiled batch, for every algorithm."""
+"""Collects experience from all of a run's tables, for every algorithm."""
 
-from collections import defaultdict
+from collections import deque
 from collections.abc import Callable, Sequence
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from dominoes_agents.agent import Agent, sample_actions
-from dominoes_agents.chances import seat_chances
-from dominoes_agents.driver import CALLER, GAME_DICE_FOR_BOTS, NO_MOVE, Driver
-from dominoes_agents.learning.credit import REWARD_SCALE, lambda_returns
-from dominoes_agents.learning.critic import critic_features
-from dominoes_agents.learning.experience import Experience
+from dominoes_agents.agent import Agent
+from dominoes_agents.learning.experience import Experience, Played, Rollout
 from dominoes_agents.learning.learner import Learner
-from dominoes_env import Array, DominoesError, VectorEnv
+from dominoes_agents.learning.mix import draw_rules, share_out
+from dominoes_agents.learning.table_games import Behaviour, TableGames, by_softmax
+from dominoes_env import Array, Rules
 
-Behaviour = Callable[[Tensor, Tensor], Tensor]
-"""From the network's scores and the masks, on the CPU, to each action's probability."""
-
-
-def by_softmax(scores: Tensor, masks: Tensor) -> Tensor:
-    return scores.softmax(dim=1)
+Opponents = Callable[[Rules], Sequence[Agent | None]]
+"""Who plays the other sides under some rules, where None stands for self-play."""
 
 
 class Collector:
-    """Plays the learner against `opponents`, where None stands for self-play.
+    def __init__(self, learner: Learner, opponents: Opponents, seed: int) -> None:
+        self.learner, self._opponents = learner, opponents
+        self.random, self.decisions = np.random.default_rng(seed), 0
+        named, self._games_a_share = share_out(learner.rules, learner.config)
+        self.tables = [self._open(rules, games) for rules, games in named.items()]
+        """Those that were named, the run's own first."""
+        count = learner.config.random_rules
+        self._random_tables = deque((self._open_at_random() for _ in range(count)), count)
 
-    A step's reward is the change in each seat's chance to win the match. When the match ends that
-    chance is 1 or 0, so a match's rewards add up to its result less the fair share.
-    """
+    def _open(self, rules: Rules, games: int) -> TableGames:
+        seed = int(self.random.integers(2**63))
+        return TableGames(self.learner, rules, games, self._opponents(rules), seed)
 
-    def __init__(self, learner: Learner, opponents: Sequence[Agent | None], seed: int) -> None:
-        rules, config = self.rules, self.config = learner.rules, learner.config
-        self.learner, self.random, self.decisions = learner, np.random.default_rng(seed), 0
-        self.envs = VectorEnv(
-            rules, config.num_envs, seed, history=config.history, skip_forced=True, threads=1
-        )
-        self.batch = self.envs.reset()
-        games = np.arange(config.num_envs)
-        indices = np.cumsum([opponent is not None for opponent in opponents]) - 1
-        rivals = np.where([one is None for one in opponents], CALLER, indices)[
-            games % len(opponents)
-        ]
-        learner_side = games // len(opponents) % rules.num_sides
-        own_seats = np.arange(rules.players) % rules.num_sides == learner_side[:, None]
-        lineups = np.where(own_seats, CALLER, rivals[:, None])
-        agents = [opponent for opponent in opponents if opponent is not None]
-        self._driver = Driver(rules, agents, lineups, GAME_DICE_FOR_BOTS)
-        self._chances = seat_chances(rules, self.envs.games).astype(np.float32)
-        # Compile what the first rollout would, so that a run's clock does not count it.
-        critic_features(rules, config.critic, self.envs.games, games)
-        Driver(rules, [], np.full_like(lineups, CALLER), GAME_DICE_FOR_BOTS).next_actions(
-            self.envs.games
-        )
-        self.step(self.envs.sample_actions())
-
-    def step(self, actions: Array) -> tuple[Array, Array]:
-        """Each seat's reward, and whether the step closed the account that `credit` keeps."""
-        round_numbers = self.envs.games["table"]["round"]
-        before = round_numbers.copy()
-        batch = self.batch = self.envs.step(actions)
-        match_ended = batch.terminated | batch.truncated
-        round_ended = match_ended | (round_numbers != before)
-        chances = seat_chances(self.rules, self.envs.games).astype(np.float32)
-        outcome = np.where(batch.terminated[:, None], batch.rewards > 0, chances)
-        rewards, self._chances = REWARD_SCALE * (outcome - self._chances), chances
-        return rewards, round_ended if self.config.credit == "round" else match_ended
+    def _open_at_random(self) -> TableGames:
+        return self._open(draw_rules(self.random), self._games_a_share)
 
     def collect(self, behaviour: Behaviour = by_softmax, decay: float = 1.0) -> Experience:
         """Play `rollout_steps` moves in each game. `decay` is the λ of the returns."""
-        policy, columns, steps = self.learner.policy, defaultdict(list), []
-        for _ in range(self.config.rollout_steps):
-            seats = self.batch.player.copy()
-            actions = self._driver.next_actions(self.envs.games)
-            games = np.flatnonzero(learners_turn := actions == NO_MOVE)
-            observations = self.batch.observation.take(games, axis=0)
-            masks = self.batch.action_mask.take(games, axis=0).view(bool)
-            scores = torch.from_numpy(policy.scores(observations, masks))
-            chances = behaviour(scores, torch.from_numpy(masks)).numpy(force=True)
-            chances = chances if behaviour is by_softmax else _checked(chances, masks)
-            actions[games] = sample_actions(chances, self.random)
-            for name, column in (
-                *(("observations", observations), ("masks", masks), ("behaviour", chances)),
-                ("actions", actions[games]),
-                (
-                    "critic_inputs",
-                    critic_features(self.rules, self.config.critic, self.envs.games, games),
-                ),
-            ):
-                columns[name].append(column)
-            steps.append((learners_turn, seats, *self.step(actions)))
-        rollout = {name: np.concatenate(parts) for name, parts in columns.items()}
-        learned, seats, rewards, ends = map(np.stack, zip(*steps, strict=True))
-        values = np.zeros(learned.shape, np.float32)
-        values[learned] = rollout["values"] = self.learner.expect(rollout["critic_inputs"])
-        rollout["returns"] = lambda_returns(seats, values, rewards, ends, decay)[learned]
-        rollout["weights"] = np.ones_like(rollout["values"])
-        known = np.flatnonzero(~np.isnan(rollout["returns"]))
+        learner, tables = self.learner, [*self.tables, *self._random_tables]
+        played = [Played(one.policy, one.play(behaviour, decay, self.random)) for one in tables]
+        if self._random_tables:
+            self._random_tables.append(self._open_at_random())
+        if len(played) > 1:
+            _even_out([table.columns["advantages"] for table in played])
+        returns = np.concatenate([table.columns["returns"] for table in played])
+        known = np.flatnonzero(~np.isnan(returns))
         self.decisions += len(known)
-        return Experience(rollout, known, self.config, self.learner.device, self.random)
+        rollout = Rollout(played, learner.config, learner.device, self.random)
+        return Experience(rollout, known, np.ones(len(known), np.float32))
 
 
-def _checked(chances: Array, masks: Array) -> Array:
-    array = np.asarray(chances, np.float32)
-    if array.shape != masks.shape or not (
-        (array >= 0).all() and (abs(np.einsum("ij,ij->i", array, masks) - 1) < 0.01).all()
-    ):
-        raise DominoesError(
-            f"a behaviour must give probabilities of shape {masks.shape} that add up to 1, with 0 "
-            "for illegal moves and no NaN"
-        )
-    return np.asarray(array * masks)
+def _even_out(advantages: list[Array]) -> None:
+    """A round moves the chance to win far more at some tables, and all are to be learnt."""
+    spreads = [np.sqrt(np.nansum(one**2) / (len(one) + 1)) + 1e-6 for one in advantages]
+    for one, spread in zip(advantages, spreads, strict=True):
+        one *= np.mean(spreads) / spread

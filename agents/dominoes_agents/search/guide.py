@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from dominoes_agents.agent import Agent, act_checked, probabilities_checked
-from dominoes_agents.learning.networks import ILLEGAL_SCORE
+from dominoes_agents.learning.modules import ILLEGAL_SCORE
 from dominoes_agents.learning.policy import PolicyAgent
 from dominoes_env import Array, Views
 

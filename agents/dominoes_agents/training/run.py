@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import time
 from collections.abc import Callable, Iterator
 from os import PathLike
@@ -16,7 +17,7 @@ from dominoes_agents.learning import cluster
 from dominoes_agents.learning.algorithms import Algorithm
 from dominoes_agents.learning.config import PAST, SELF, Config, make_config, stored_settings
 from dominoes_agents.learning.learner import Learner
-from dominoes_agents.learning.networks import DivergedError, make_policy
+from dominoes_agents.learning.networks import DivergedError, Policy, at_table, make_policy
 from dominoes_agents.learning.policy import PolicyAgent, load_policy
 from dominoes_agents.learning.rollout import Collector
 from dominoes_agents.loading import load_agent
@@ -33,7 +34,7 @@ from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import fold
 
 _EVALUATION_BOTS = ("heavy", "counter")
-_FREE_ON_RESUME = {"minutes", "steps", "device", "threads", "checkpoint_seconds"}
+_FREE_ON_RESUME = {"minutes", "steps", "device", "bfloat16", "threads", "checkpoint_seconds"}
 _SHAPE = "inputs", "hidden", "network_options", "history"
 _ROLLOUT, _EVALUATION, _FINAL_TEST = range(3)
 
@@ -71,7 +72,7 @@ def _begin(rules: Rules, config: Config, algorithm: Algorithm) -> Learner:
         for option in options.keys() - {"network"}:
             raise DominoesError(f"start_from has no option {option!r}")
         network = config.network or (str(options["network"]) if "network" in options else None)
-        start = load_policy(name, rules, network=network)
+        start = load_policy(name, rules, network=network, general=config.is_mixed)
         if start.header.scores != algorithm.scores:
             raise DominoesError(f"{algorithm.name} cannot start from {start.algorithm} weights")
         shape = {name: getattr(start.header, name) for name in _SHAPE}
@@ -98,7 +99,7 @@ def _evaluate(learner: Learner) -> None:
 
 def _has_not_diverged(learner: Learner, collector: Collector) -> bool:
     try:
-        learner.check_health(collector.batch.observation, collector.batch.action_mask)
+        learner.check_health(*collector.tables[0].batch[:2])
     except DominoesError as error:  # a user's network that raises still has good weights
         return not isinstance(error, DivergedError)
     return True
@@ -118,6 +119,18 @@ def _saved_if_stopped(folder: RunFolder, collector: Collector) -> Iterator[None]
         raise
 
 
+def _opponents(learner: Learner, past: Policy, seed: int, rules: Rules) -> list[Agent | None]:
+    def load(index: int, name: str) -> Agent | None:
+        special = name in (SELF, PAST) or (fold(name) in (SELF, PAST) and not Path(name).exists())
+        if not special:
+            return load_agent(name, rules, _derive_seed(seed, index))
+        if fold(name) == SELF:
+            return None
+        return PolicyAgent(PAST, at_table(past, rules, learner.config), learner.agent().header)
+
+    return [load(index, name) for index, name in enumerate(learner.config.opponents)]
+
+
 def _run(
     learner: Learner,
     algorithm: Algorithm,
@@ -128,16 +141,9 @@ def _run(
     config, rules = learner.config, learner.rules
     seed = _derive_seed(config.seed, _ROLLOUT, cluster.rank(), learner.steps)
     torch.manual_seed(seed)  # for a network's or an algorithm's own random numbers
-    past = PolicyAgent(PAST, make_policy(rules, config), learner.agent().header)
+    past = make_policy(rules, config)
     past.network.to(learner.device)
-    special: dict[str, Agent | None] = {SELF: None, PAST: past}
-    opponents = [
-        special[fold(name)]
-        if name in special or (fold(name) in special and not Path(name).exists())
-        else load_agent(name, rules, _derive_seed(seed, index))
-        for index, name in enumerate(config.opponents)
-    ]
-    collector = Collector(learner, opponents, seed)
+    collector = Collector(learner, functools.partial(_opponents, learner, past, seed), seed)
     iterations = algorithm.run(learner, collector)
     with contextlib.ExitStack() as stack:
         folder = None
@@ -153,7 +159,7 @@ def _run(
             snapshot = learner.snapshots[collector.random.integers(len(learner.snapshots))]
             past.network.load_state_dict(snapshot)
             decisions, metrics = next(iterations)
-            learner.check_health(collector.batch.observation, collector.batch.action_mask)
+            learner.check_health(*collector.tables[0].batch[:2])
 
             # All processes go by the first one's clock, so that they stop together.
             now = time.monotonic()

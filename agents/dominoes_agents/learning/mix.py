@@ -1,0 +1,39 @@
+"""The tables that a run trains on."""
+
+from collections import Counter
+
+import numpy as np
+
+from dominoes_agents.learning.config import Config
+from dominoes_agents.user_code import split_options
+from dominoes_env import ALL_TABLES, DominoesError, Rules, random_rules
+from dominoes_env.errors import fold, one_of
+from dominoes_env.house_rules import TEST_SEEDS
+
+_KEPT_FOR_TESTS = frozenset(map(random_rules, TEST_SEEDS))
+
+
+def _read_entry(entry: str) -> list[Rules]:
+    name, house_rules = split_options(entry)
+    name = one_of("a table of the mix", name, (*ALL_TABLES, "all"))
+    changes = {fold(rule): str(value) for rule, value in house_rules.items()}
+    tables = ALL_TABLES.values() if name == "all" else [ALL_TABLES[name]]
+    try:
+        return [table.replace(**changes) for table in tables]
+    except DominoesError as error:
+        raise DominoesError(f"in the mix, {entry}: {error}") from None
+
+
+def share_out(rules: Rules, config: Config) -> tuple[dict[Rules, int], int]:
+    """The games at each named table, the run's own first, and at each random one."""
+    shares = Counter([rules, *(table for entry in config.mix for table in _read_entry(entry))])
+    games = config.num_envs // (shares.total() + config.random_rules)
+    if games < len(config.opponents):
+        raise DominoesError("num_envs must give each opponent a game at every table")
+    return {table: games * count for table, count in shares.items()}, games
+
+
+def draw_rules(random: np.random.Generator) -> Rules:
+    while (rules := random_rules(int(random.integers(2**63)))) in _KEPT_FOR_TESTS:
+        pass
+    return rules
