@@ -1,4 +1,4 @@
-"""The look that the arena's report and the learning curve share."""
+"""The look of our Matplotlib plots."""
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
