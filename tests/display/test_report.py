@@ -39,7 +39,7 @@ def page(browser, tables, tmp_path):
     page.close()
 
 
-@pytest.mark.parametrize("width", [320, 810, 1280])
+@pytest.mark.parametrize("width", [320, 900, 1280])
 def test_everything_fits_the_screen(page, width):
     page.set_viewport_size({"width": width, "height": 640})
     assert page.evaluate(OVERFLOWING) == []
