@@ -166,13 +166,14 @@ class _Playouts(VectorEnv):
         super().__init__(view.rules, num_envs, seed, episode="round", **options)
         self._restart = flag("restart", restart)
         self._view, self._copies = view, whole_number("copies", copies, 1, self.num_envs)
-        self._dealer = Dealer(view.as_batch(), 0, resolve_seed(seed), _SWEEPS_BETWEEN_DEALS)
+        self._seed_dealer(seed)
+
+    def _seed_dealer(self, seed: int | None) -> None:
+        self._dealer = Dealer(self._view.as_batch(), 0, resolve_seed(seed), _SWEEPS_BETWEEN_DEALS)
 
     def reset(self, seed: int | None = None) -> Batch:
         if seed is not None:
-            self._dealer = Dealer(
-                self._view.as_batch(), 0, resolve_seed(seed), _SWEEPS_BETWEEN_DEALS
-            )
+            self._seed_dealer(seed)
         games = np.arange(self.num_envs)
         self._starts = take_records(
             self._deal(games[-1] // self._copies + 1), games // self._copies

@@ -167,6 +167,11 @@ def _as_agent(thing: Any, name: str, rules: Rules, seed: int | None) -> Agent:
         )
     if hasattr(thing, "choose"):
         return ChoosingAgent(name, rules, thing)
+    if any(kind.__module__.startswith(("pyspiel", "open_spiel")) for kind in type(thing).__mro__):
+        from dominoes_agents.openspiel import BotAgent, PolicyAgent
+
+        is_policy = hasattr(thing, "action_probabilities")
+        return (PolicyAgent if is_policy else BotAgent)(thing, rules, seed, name)
     if callable(thing):
         return FunctionAgent(name, rules, thing, seed)
     raise DominoesError(f"{name} has no choose(view), and is no function of observations and masks")

@@ -243,3 +243,11 @@ def test_a_wrong_answer_is_the_policys_fault(game, answer, cause):
     policy.action_probabilities = lambda state: answer
     with pytest.raises(AgentError, match=cause):
         PolicyAgent(policy).choose(game.state_after([1, 9, 0, 2]).view(0))
+
+
+def test_a_bare_policy_or_bot_loads_as_an_agent(game):
+    policy = load_agent(policies.UniformRandomPolicy(game), SMALL)
+    bot = load_agent(UniformRandomBot(0, np.random.RandomState(0)), SMALL)
+    view = Game(SMALL, 0, leader=0).view(0).as_batch()
+    for agent in (policy, bot):
+        np.testing.assert_allclose(agent.probabilities(view), view.observe()[1] / 2)
