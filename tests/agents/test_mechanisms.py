@@ -25,7 +25,7 @@ def test_champions_values_are_what_its_network_makes_of_a_known_deal(folder):
     rules = EXPRESS.replace(hand_size=14, target=1)  # nothing is hidden
     policy = train(rules, small(steps=1), "run").agent()
     champion, outcomes, overruled = load_agent("champion@64=run", rules, 0), set(), 0
-    for game in (play_randomly(Game(rules, seed), moves=18) for seed in range(12)):
+    for game in (play_randomly(Game(rules, seed), moves=18) for seed in range(30)):
         if game.is_over:
             continue
         view, wins = game.view(game.current_player), {}

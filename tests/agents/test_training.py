@@ -186,7 +186,7 @@ def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint():
 
 def test_a_last_step_that_diverges_is_not_saved():
     train(EXPRESS, small(steps=1, minibatches=1), "run")
-    Path("run/config.toml").write_text(Path("run/config.toml").read_text().replace("0.012", "1e30"))
+    Path("run/config.toml").write_text(Path("run/config.toml").read_text().replace("0.017", "1e30"))
     before = weights("run")
     with pytest.raises(DominoesError, match="not finite"):
         train(EXPRESS, small(minibatches=1, learning_rate=1e30), "run", resume=True)
