@@ -154,7 +154,8 @@ def check_round(
             require(name, getattr(written, name), getattr(played, name))
 
 
-def parse_record(record: Mapping[str, Any]) -> tuple[WrittenMatch, Rules, list[WrittenRound]]:
+def parse_match(record: Mapping[str, Any]) -> WrittenMatch:
+    """All but what is inside its rules and its rounds."""
     if isinstance(record, list):
         raise DominoesError(f"not a match record, but a JSON array; {EXPECTED_FILE}")
     if not isinstance(record, Mapping) or "format" not in record:
@@ -164,11 +165,19 @@ def parse_record(record: Mapping[str, Any]) -> tuple[WrittenMatch, Rules, list[W
             f"record format {record['format']!r:.20} is unknown; this release reads 1 and 2"
         )
     with at("not a match record"):
-        match = WrittenMatch.model_validate(record)
+        return WrittenMatch.model_validate(record)
+
+
+def parse_round(written: Any, number: int) -> WrittenRound:
+    with at(f"round {number}"):
+        return WrittenRound.model_validate(written)
+
+
+def parse_record(record: Mapping[str, Any]) -> tuple[WrittenMatch, Rules, list[WrittenRound]]:
+    match = parse_match(record)
     rules, rounds = Rules.preset(**fold_keys(match.rules)), []
     for number, written in enumerate(match.rounds, start=1):
-        with at(f"round {number}"):
-            rounds.append(WrittenRound.model_validate(written))
+        rounds.append(parse_round(written, number))
         if record["format"] == 1:
             rounds[-1].awards = None  # there it could only be a key of the user's own
     return match, rules, rounds

@@ -17,7 +17,7 @@ LONGEST_LINE = 20_000_000
 replay = Game.replay
 
 
-def _parse_line(line: str) -> Any:
+def parse_line(line: str) -> Any:
     if len(line) == LONGEST_LINE:
         raise DominoesError(f"longer than {LONGEST_LINE:,} characters; {EXPECTED_FILE}")
     try:
@@ -33,7 +33,7 @@ def read_records(path: str | PathLike[str]) -> Iterator[Game]:
             if not line.strip():
                 continue
             try:
-                yield Game.from_record(_parse_line(line))
+                yield Game.from_record(parse_line(line))
             except DominoesError as error:
                 raise DominoesError(f"{path}, line {number}: {error}") from None
 

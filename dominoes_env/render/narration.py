@@ -37,6 +37,19 @@ def describe_boneyard(scene: Scene) -> str:
     return f"Undealt: {tiles}" if scene.boneyard_size else ""
 
 
+def describe_opening(scene: Scene) -> str:
+    """Why the leader has no choice of tile; empty where the lead is free."""
+    if not scene.forced_opening:
+        return ""
+    if not scene.tiles:
+        otherwise = "all draw until someone does" if scene.rules.drawing else "the highest tile"
+        return f"The highest double must open; if nobody holds one, {otherwise}."
+    near, far = scene.tiles[0]
+    if near.pips == far.pips:
+        return "The highest double had to open."
+    return "Nobody held a double, so the highest tile had to open."
+
+
 def _describe_play(event: Event, awards: Sequence[Award]) -> str:
     counts = [counted(award.points, "point") for award in awards if award.reason == "count"]
     return " for ".join([f"played {event.move}", *counts])
@@ -93,23 +106,55 @@ def _describe_blocker(rules: Rules, result: Round, names: Names) -> str:
     )
 
 
+def _describe_lightest(rules: Rules, result: Round, side: int, names: Names) -> str:
+    """Why `side` won a block by its pips, up to the words for what it scored."""
+    winner = side_name(rules, side, names)
+    if result.tied:
+        if rules.side_of(result.leader) == side:
+            return f"Blocked and tied: a tie goes to the leader's side, so {winner}"
+        leader = names[result.leader]
+        return f"Blocked and tied: a tie goes to the first after the leader, {leader}, so {winner}"
+    if rules.blocked == "lightest":
+        return f"Blocked: {winner} held the fewest pips and"
+    pips = result.pips_left
+    holders = [name for name, held in zip(names, pips, strict=True) if held == min(pips)]
+    scorer = f"; {winner}" if rules.teams else " and"
+    return f"Blocked: {' and '.join(holders)} held the lightest single hand{scorer}"
+
+
+def _describe_pips_left(rules: Rules, result: Round, names: Names) -> str:
+    """By seat or by side, as the rules compare them."""
+    if rules.blocked == "lightest_seat":
+        totals = list(zip(names, result.pips_left, strict=True))
+    else:
+        totals = [
+            (side_name(rules, side, names), sum(result.pips_left[side :: rules.num_sides]))
+            for side in range(rules.num_sides)
+        ]
+    return f"Pips left: {', '.join(f'{pips} for {name}' for name, pips in totals)}."
+
+
+def _describe_block(rules: Rules, result: Round, names: Names) -> str:
+    if result.winner is None:
+        lightest = "the lightest single hand" if rules.blocked == "lightest_seat" else "fewest pips"
+        tie = f"Blocked, with a tie for {lightest}: nobody scored."
+        verdict = tie if result.tied else "Blocked: nobody scored, as nobody wins a block here."
+    elif rules.blocked == "blocker":
+        winner, points = side_name(rules, result.winner, names), _describe_points(result)
+        return f"{_describe_blocker(rules, result, names)}: {winner} scored {points}."
+    else:
+        reason = _describe_lightest(rules, result, result.winner, names)
+        verdict = f"{reason} scored {_describe_points(result)}."
+    return f"{verdict} {_describe_pips_left(rules, result, names)}"
+
+
 def _describe_end(rules: Rules, result: Round, names: Names) -> str:
     if result.end == "target":
         return f"That reached the target of {rules.target} in mid-round, so no pips were paid."
-    by_seat = rules.blocked == "lightest_seat"
-    if result.winner is None:
-        tie = f", with a tie for {'the lightest single hand' if by_seat else 'fewest pips'}"
-        return f"Blocked{tie * result.tied}: nobody scored."
-    winner, points = side_name(rules, result.winner, names), _describe_points(result)
-    if result.end == "out":
-        scorer = f"; {winner}" if rules.teams else " and"
-        return f"{names[result.events[-1].seat]} went out{scorer} scored {points}."
-    if rules.blocked == "blocker":
-        return f"{_describe_blocker(rules, result, names)}: {winner} scored {points}."
-    if result.tied:
-        return f"Blocked and tied: {winner} came first from the leader and scored {points}."
-    lightest = "lightest single hand" if by_seat else "fewest pips"
-    return f"Blocked: {winner} held the {lightest} and scored {points}."
+    if result.end == "blocked" or result.winner is None:
+        return _describe_block(rules, result, names)
+    scorer = f"; {side_name(rules, result.winner, names)}" if rules.teams else " and"
+    return f"{names[result.events[-1].seat]} went out{scorer} scored {_describe_points(result)}."
 
 
 def describe_result(rules: Rules, result: Round, names: Names) -> str:

@@ -37,6 +37,7 @@ class Scene:
     turn: int | None
     result: Round | None
     """The round, once it has ended and all hands are open."""
+    forced_opening: bool = False
 
     def just_earned(self, side: int) -> int:
         """What a side has been paid for the last tile and all that followed it."""
@@ -79,6 +80,7 @@ def round_scenes(rules: Rules, played: Round, seat: int | None = None) -> Iterat
             events=events[:step],
             turn=None if result else turns[step],
             result=result,
+            forced_opening=played.forced_opening,
         )
 
 

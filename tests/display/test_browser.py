@@ -1,50 +1,17 @@
-"""The page in headless Chromium, against the real commands."""
+"""The page of `dominoes-rl play` in a headless browser."""
 
-import contextlib
-import os
 import re
-import shutil
-import subprocess
-import sys
-from collections.abc import Iterator
-from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import Page, expect, sync_playwright
+from playwright.sync_api import Page, expect
 
-from dominoes_env import Game, Rules, read_records, write_records
-from helpers import play_randomly
+from display import conftest
+from display.browsing import MARKUP_NAME, PHONES, delaying, hold_key, off_screen, resize, serving
+from dominoes_env import Game, read_records
 
-PATIENCE = 120_000  # in milliseconds; a first request may have kernels to compile
 PLAYABLE = "#own-hand button:enabled"
-MARKUP_NAME = "<img src=x>"
-QUIET_FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-
-
-@contextlib.contextmanager
-def serving(*arguments: str, folder: Path | None = None) -> Iterator[str]:
-    command = [sys.executable, "-m", "dominoes_agents", *arguments, "--port", "0", "--no-browser"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=folder) as server:
-        try:
-            yield re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline())[0]
-        finally:
-            server.terminate()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    if chromium is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("no chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET_FLAGS)
+browser = conftest.browser  # test_report takes it from here
 
 
 @pytest.fixture(scope="module")
@@ -59,20 +26,6 @@ def address(browser, tmp_path_factory):
     )
     with serving("play", "--seed", "5", "--opponents", "named:Named", folder=folder) as address:
         yield address
-
-
-@pytest.fixture
-def page(browser):
-    context = browser.new_context(reduced_motion="reduce")
-    context.set_default_timeout(PATIENCE)
-    expect.set_options(timeout=PATIENCE)
-    context.add_init_script("if (location.host) localStorage.setItem('dominoes-pace', '0')")
-    errors, hosts = [], set()
-    context.on("weberror", lambda error: errors.append(error.error))
-    context.on("request", lambda request: hosts.add(re.split("[/:]+", request.url)[1]))
-    yield context.new_page()
-    context.close()
-    assert (errors, hosts) == ([], {"127.0.0.1"})
 
 
 def deal(page: Page, address: str, variant: str, seating: str, target: int = 100) -> None:
@@ -237,30 +190,170 @@ def test_a_tab_that_has_fallen_behind_catches_up(page, address):
     expect(page.locator("#log li")).to_have_text(other.locator("#log li").all_inner_texts())
 
 
-def test_names_stay_text_and_a_lost_match_offers_a_new_one(page, address):
+def test_names_stay_text(page, address):
     deal(page, address, "draw", "2")
     expect(page.locator(".north small")).to_have_text(MARKUP_NAME)
-    page.goto(f"{address}#forgotten")
-    expect(page.locator("#error")).to_contain_text("no longer holds this match")
-    expect(page.locator("#setup")).to_be_visible()
 
 
-def test_a_replay_steps_through_rounds_with_opinions(page, tmp_path):
-    game = play_randomly(Game(Rules.preset("express", 3, max_rounds=2), 0))
-    write_records(tmp_path / "match.jsonl", [game])
-    with serving("replay", str(tmp_path / "match.jsonl"), "--agent", "counter") as address:
-        page.goto(address)
-        expect(page.locator("#status")).to_have_text("The tiles are dealt.")
-        page.keyboard.press("End")
-        expect(page.locator("#status")).to_contain_text(f"{game.rounds[0].points} points")
-        page.keyboard.press("ArrowRight")
-        expect(page.locator("#title")).to_contain_text("round 2")
-        page.click("#forward")
-        opening = str(game.rounds[1].events[0].move)
-        expect(page.locator("#opinion tr", has_text="played")).to_contain_text(opening)
-        expect(page.locator("#opinion tr")).to_have_count(7)
+def test_a_restarted_server_is_told_of_on_a_move_and_on_a_download(page):
+    arguments = "play", "--seed", "5", "--opponents", "heavy"
+    with serving(*arguments) as address:
+        deal(page, address, "express", "2", target=1000)
+        press_until(page, "Next round")
+        page.keyboard.press("Enter")
+        wait_for_choice(page)
+        other = page.context.new_page()
+        other.goto(page.url)
+        expect(other.locator("#download")).to_be_visible()
+    page.bring_to_front()
+    play_first_tile(page)
+    expect(page.locator("#error")).to_contain_text("The server does not answer")
+    with serving(*arguments, port=urlsplit(address).port):
+        resize(other, 320, 568)
+        other.click("#download")
+        play_first_tile(page)
+        for tab in (other, page):
+            expect(tab.locator("#error")).to_contain_text("gone: the server was restarted")
+            assert off_screen(tab, "#error") == []
+            expect(tab.locator(PLAYABLE)).to_have_count(0)
+        page.locator("#error").get_by_text("New match").click()
+        page.click("#deal")
+        expect(page.locator("#title")).to_have_text("Express to 1000, round 1")
+        expect(page.locator("#error")).to_be_hidden()
+
+
+def test_a_tile_lands_at_once_and_the_page_shows_who_is_thinking(page, address):
+    deal(page, address, "cuban", "pairs")
+    laid, held = page.locator("#train .tile").count(), page.locator("#own-hand button").count()
+    with delaying(page, "**/replies"):
+        with delaying(page, "**/moves"):
+            play_first_tile(page)
+            expect(page.locator("#train .tile")).to_have_count(laid + 1)
+            expect(page.locator("#own-hand button")).to_have_count(held - 1)
+            expect(page.locator("#status")).not_to_contain_text("Your turn")
+        expect(page.locator("#status")).to_contain_text(re.compile("(East|North|West) is thinking"))
+        name = page.inner_text(".plate:has(.thinking) .score span")
+        expect(page.locator("#status")).to_contain_text(f"{name} is thinking")
+        expect(page.locator("#status")).to_be_focused()
         page.reload()
-        expect(page.locator("#status")).to_contain_text(f"played {opening}")
-        page.fill("#position", str(len(game.round.events) - 3))
-        page.click("#autoplay")
-        expect(page.locator("#status")).to_contain_text("The match stopped after 2 rounds.")
+        expect(page.locator("#status")).to_contain_text(f"{name} is thinking")
+    wait_for_choice(page)
+    expect(page.locator(".thinking")).to_have_count(0)
+
+
+def test_back_and_forward_move_between_matches_and_the_dialog_keeps_its_choices(page, address):
+    deal(page, address, "fives", "3", target=77)
+    before = page.inner_html("#seats")
+    page.go_back()
+    expect(page.locator("#setup")).to_be_visible()
+    page.click("#setup-cancel")
+    expect(page.locator("#status")).to_have_text("No match is being played.")
+    expect(page.locator(".tile, #error:visible")).to_have_count(0)
+    page.go_forward()
+    expect(page.locator("#hint")).to_be_visible()
+    assert page.inner_html("#seats") == before
+    page.reload()
+    wait_for_choice(page)
+    page.keyboard.press("n")
+    expect(page.locator("[value=fives]")).to_be_checked()
+    expect(page.locator("[name=seating]")).to_have_value("3")
+    expect(page.locator("[name=target]")).to_have_value("77")
+
+
+def test_cancel_stops_a_deal_that_is_under_way(page, address):
+    deal(page, address, "draw", "2")
+    url = page.url
+    page.keyboard.press("n")
+    with page.expect_response("**/matches") as dealt, delaying(page, "**/matches"):
+        page.click("#deal")
+        expect(page.locator("#deal")).to_have_text("Dealing…")
+        page.click("#setup-cancel")
+    dealt.value.finished()
+    wait_for_choice(page)
+    page.keyboard.press("h")
+    expect(page.locator("#opinion")).to_be_visible()
+    assert page.url == url
+
+
+def test_an_agent_without_weights_gives_way_to_those_that_can_play(page, address):
+    page.goto(address)
+    page.select_option("[name=north]", "dmc")
+    page.check("[value=fives]")
+    refusal = page.locator("#setup-error")
+    expect(refusal).to_contain_text(re.compile("^dmc cannot play this game.*These can: .*ppo"))
+    expect(refusal).not_to_contain_text("dominoes-rl train")
+    expect(page.locator("#opponents option:disabled")).to_have_text(["dmc"])
+    page.select_option("[name=north]", "heavy")
+    expect(refusal).to_be_hidden()
+    page.click("#deal")
+    wait_for_choice(page)
+    page.select_option("#agent", "dmc")
+    page.click("#hint")
+    expect(page.locator("#error")).to_contain_text("dmc cannot play this game")
+
+
+def test_a_hint_marks_the_end_and_explains_its_numbers(page, address):
+    deal(page, address, "express", "2", target=10_000)
+    while True:
+        press_until(page, "On the")
+        page.keyboard.press("Escape")
+        with page.expect_response("**/hint?*") as hint, delaying(page, "**/hint?*"):
+            page.keyboard.press("h")
+            expect(page.locator("#advice")).to_have_text("search is thinking…")
+        expect(page.locator(".target.advised")).to_have_count(1)
+        best, *others = (one["move"] for one in hint.value.json()["moves"])
+        if best[::-1] in others:
+            break
+        page.keyboard.press("Enter")
+    expect(page.locator("#advice")).to_have_text(f"search would play {best} on the {best[0]}.")
+    expect(page.locator("#opinion")).to_contain_text("would win the match after each move")
+    page.keyboard.press("Enter")
+    expect(page.locator("#ends .primary:focus")).to_have_text(f"On the {best[0]}")
+    with page.expect_request("**/moves") as sent:
+        page.click(".target.advised")
+    assert sent.value.post_data_json["move"] == best
+
+
+def test_the_opening_a_block_and_the_rules_are_explained(page, address):
+    deal(page, address, "express", "2", target=10_000)
+    expect(page.locator("#log li").last).to_contain_text("highest")
+    page.click("summary")
+    expect(page.locator("#rules")).to_contain_text("the side with the fewest pips wins it")
+    page.keyboard.press("ArrowRight")
+    press_until(page, "Next round")
+    while "Blocked" not in page.inner_text("#status"):
+        page.keyboard.press("Enter")
+        press_until(page, "Next round")
+    expect(page.locator("#status")).to_contain_text(re.compile(r"\d+ for You, \d+ for North"))
+
+
+def test_keys_work_from_a_focused_box_and_do_not_repeat(page, address):
+    deal(page, address, "cuban", "pairs")
+    requests = []
+    page.on("request", lambda request: requests.append(urlsplit(request.url).path.split("/")[-1]))
+    page.focus("#agent")
+    hold_key(page, "h")
+    expect(page.locator("#opinion")).to_be_visible()
+    expect(page.locator("#agent")).to_have_value("search")
+    assert requests == ["hint"]
+    page.keyboard.down("Enter")
+    choice = wait_for_choice(page)
+    hold_key(page, "Enter")
+    assert wait_for_choice(page) == choice
+    page.click("#new-match")
+    page.keyboard.press("Escape")
+    wait_for_choice(page)
+    assert requests.count("moves") <= 1
+
+
+def test_a_ten_tile_hand_and_its_words_fit_every_phone(page, address):
+    deal(page, address, "cuban", "pairs")
+    for size in PHONES:
+        resize(page, *size)
+        assert off_screen(page, ".tile, .plate, #status, #hint, #new-match") == []
+        assert page.evaluate("document.documentElement.scrollWidth") == size[0]
+        board = page.locator("#board").bounding_box()
+        assert min(board["width"], board["height"]) > 130
+        page.keyboard.press("n")
+        assert off_screen(page, "#deal, #opponents select") == []
+        page.keyboard.press("Escape")

@@ -71,6 +71,27 @@ def test_a_whole_match_shows_every_step_and_no_hidden_tile(client, table):
         assert tiles_named(rest) <= tiles_named(last["seats"][1]) | doubles
 
 
+def test_replies_one_at_a_time_make_the_same_match_and_show_no_other_hand():
+    with connect() as client:
+        whole = look(client, send_move(client, start(client, table="cuban-pairs")).json())
+    with connect() as client:
+        state, has_moved = start(client, table="cuban-pairs", replies=False), False
+        path = f"/api/matches/{state['id']}"
+        while state["thinking"] is not None or not has_moved:
+            step = {"step": state["frames"][-1]["step"]}
+            if state["thinking"] is None:
+                move = {"move": state["moves"][0]["move"], "replies": False}
+                state, has_moved = client.post(f"{path}/moves", json=step | move).json(), True
+                continue
+            assert state["moves"] == []
+            assert client.get(f"{path}/hint?agent=heavy").status_code != 200
+            refusal = send_move(client, state, "0-0")
+            assert (refusal.status_code, tiles_named(refusal.json()) - {(0, 0)}) == (400, set())
+            state = client.post(f"{path}/replies", json=step).json()
+            assert client.post(f"{path}/replies", json=step).json() == state
+        assert look(client, state)["frames"] == whole["frames"]
+
+
 def test_a_move_scores_what_the_page_was_told(client):
     state, promised = start(client, table="fives-2"), []
     while state["moves"]:

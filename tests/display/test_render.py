@@ -13,11 +13,12 @@ from pettingzoo.test import render_test
 
 import dominoes_env
 from display.mixes import SHORT_MATCHES
-from dominoes_env import TABLES, Game, sample_games
+from dominoes_env import TABLES, Game, Rules, sample_games
 from dominoes_env.render import Renderer, window
 from dominoes_env.render.faces import PIP_SPOTS
-from dominoes_env.render.narration import caption
+from dominoes_env.render.narration import caption, describe_opening
 from dominoes_env.render.picture import draw_picture
+from dominoes_env.render.rulebook import describe_rules
 from dominoes_env.render.scene import current_scene
 from helpers import dealt, house_rules, on_every_table, play, play_randomly, positions
 
@@ -92,7 +93,14 @@ def test_a_new_deal_tells_how_the_last_round_ended():
     ("hands", "house", "words"),
     [
         (["6-6 1-0", "5-4 3-2"], {}, "Blocked: A held the fewest pips and scored 14 points."),
-        (["6-6 3-0", "2-0 1-0"], {}, "Blocked and tied: A came first from the leader"),
+        (["6-6 1-0", "2-0 2-1", "5-5 5-4", "3-0 3-1"], {"teams": True}, "20 for A and C, 12 for B"),
+        (
+            ["6-6 5-5", "2-0 1-0", "3-0 0-0"],
+            {},
+            "goes to the first after the leader, A, so B scored",
+        ),
+        (["6-6 1-0", "5-4 3-2"], {"blocked": "nobody"}, "nobody wins a block here. Pips left: 1"),
+        (["6-6 3-0", "2-0 1-0"], {}, "a tie goes to the leader's side, so A scored 3 points."),
         (["6-6 3-0", "2-0 1-0"], {"tie": "nobody"}, "with a tie for fewest pips: nobody scored."),
         (["6-6", "2-0", "1-0", "3-0"], {"teams": True}, "A and C scored 2 + 1 + 3 = 6 points."),
         (["6-6", "2-0"], {"target": 2}, "scored 2 points. A won the match."),
@@ -138,7 +146,8 @@ def test_a_rounds_end_is_explained(hands, house, words):
         (
             ("cuban", "6-6 1-0", "2-0 2-1", "9-9 9-8", "3-0 3-1", {}),
             "6-6",
-            "Blocked: A and C held the lightest single hand and scored 5 + 7 = 12 points.",
+            "Blocked: A held the lightest single hand; A and C scored 5 + 7 = 12 points. "
+            "Pips left: 1 for A, 5 for B, 35 for C, 7 for D.",
         ),
         (
             ("cuban", "6-6 3-0", "2-0 1-0", {}),
@@ -161,6 +170,30 @@ def test_each_award_is_explained(game, moves, words):
     variant, *hands, house = game
     game = play(dealt(variant, *hands, leader=0, max_rounds=1, **house), moves)
     assert caption(current_scene(game), "ABCD"[: len(hands)]).startswith(words)
+
+
+@pytest.mark.parametrize(
+    ("hand", "leader", "words"),
+    [
+        ("6-6 6-1", None, "The highest double had to open."),
+        ("6-5 6-1", None, "Nobody held a double, so the highest tile had to open."),
+        ("6-6 6-1", 0, ""),
+    ],
+)
+def test_a_forced_opening_is_explained(hand, leader, words):
+    game = play(dealt("express", hand, "6-0 2-1", leader=leader), hand[:3])
+    assert describe_opening(current_scene(game)) == words
+
+
+def test_every_rule_that_a_player_meets_changes_the_statement_of_the_rules():
+    rules = Rules.preset("latin")
+    changes = {"teams": False, "target": 7, "hand_size": 6, "max_pip": 9, "drawing": True}
+    changes |= {"spinner": True, "blocked": "blocker", "tie": "leader", "partner_pips": True}
+    changes |= {"first_leader": "random", "next_leader": "winner", "count_ends": True}
+    changes |= {"round_to": 5, "capicua": 25, "all_pass": 25}
+    assert vars(rules).keys() - changes.keys() == {"variant", "players", "max_rounds"}
+    for name, value in changes.items():
+        assert describe_rules(rules.replace(**{name: value})) != describe_rules(rules), name
 
 
 def test_the_text_has_the_count_and_the_scores_of_mid_round():

@@ -1,5 +1,6 @@
 """`dominoes-rl replay`: its GIFs, its routes and what it refuses."""
 
+import io
 import json
 
 import pytest
@@ -9,6 +10,7 @@ from starlette.testclient import TestClient
 from display.mixes import MIXES
 from dominoes_agents.cli import main
 from dominoes_agents.web import reviewing
+from dominoes_agents.web.catalogue import Catalogue
 from dominoes_agents.web.reviewing import Review, played_rounds
 from dominoes_agents.web.server import make_app
 from dominoes_env import Game, Rules, write_records
@@ -31,8 +33,10 @@ def run(*arguments) -> None:
     main(["replay", *map(str, arguments)])
 
 
-def connect(game: Game, seat: int | None = None) -> TestClient:
-    return TestClient(make_app(Review({1: game}, seat).routes()), base_url="http://localhost")
+def connect(*games: Game, seat: int | None = None) -> TestClient:
+    lines = "\n".join(json.dumps(game.to_record()) for game in games)
+    review = Review(Catalogue(io.BytesIO(lines.encode()), "matches.jsonl"), seat)
+    return TestClient(make_app(review.routes()), base_url="http://localhost")
 
 
 def test_a_gif_has_a_frame_for_each_deal_and_event(record, game):
@@ -49,8 +53,50 @@ def test_a_broken_record_is_refused_with_its_line_round_and_event(record, game):
     broken["rounds"][1]["events"][0][2] = "9-9"
     record.write_text(record.read_text() + json.dumps(broken))
     with pytest.raises(SystemExit, match=r"line 2: round 2, event 1: .*cannot play 9-9"):
-        run(record, "--gif", record.with_suffix(".gif"))
+        run(record, "--match", 2, "--gif", record.with_suffix(".gif"))
     assert not record.with_suffix(".gif").exists()
+    run(record, "--rounds", 1, "--gif", record.with_suffix(".gif"))
+    assert record.with_suffix(".gif").exists()
+
+
+def test_the_page_opens_on_the_first_good_match_and_bad_lines_are_reported(
+    record, monkeypatch, capsys
+):
+    record.write_text("my matches\n" + record.read_text())
+    setups = []
+
+    def serve(routes, options):
+        client = TestClient(make_app(routes), base_url="http://localhost")
+        setups.append(client.get("/api/setup").json())
+
+    monkeypatch.setattr("dominoes_agents.cli.replay.serve", serve)
+    run(record, "--agent", "heavy")
+    assert (setups[0]["first"], [one["match"] for one in setups[0]["matches"]]) == (2, [2])
+    assert "match.jsonl, line 1: not UTF-8 JSON" in capsys.readouterr().err
+    record.write_text("my matches\n")
+    with pytest.raises(SystemExit, match="line 1: not UTF-8 JSON"):
+        run(record)
+
+
+def test_seats_carry_their_agents_and_runs(game):
+    named = game.copy()
+    named.extras = {"agents": ["ppo", "ppo"], "runs": [1, 2]}
+    with connect(game, named) as client:
+        assert client.get("/api/records/1").json()["names"] == ["Seat 0", "Seat 1"]
+        described = client.get("/api/records/2").json()
+    assert described["names"] == ["ppo (0)", "ppo (1)"]
+    assert described["seat_notes"] == ["seat 0, run 1", "seat 1, run 2"]
+
+
+def test_an_opinion_does_not_depend_on_those_before_it(game):
+    with connect(game) as client:
+        path = "/api/records/1/rounds/2/opinion?agent=search&step=1"
+        assert client.get(path).json() == client.get(path).json()
+
+
+def test_a_match_without_the_seat_to_show_is_refused(game):
+    with connect(Game(Rules.preset("draw", 3), 0), game, seat=2) as client:
+        assert "has no seat 2" in client.get("/api/records/2").json()["error"]
 
 
 @pytest.mark.parametrize(
@@ -102,9 +148,7 @@ def test_a_gif_shows_a_match_that_ends_in_mid_round(tmp_path):
 
 
 def test_greedy_advises_only_where_ends_count(game):
-    games = {1: game, 2: Game(Rules.preset("fives"), 0)}
-    client = TestClient(make_app(Review(games).routes()), base_url="http://localhost")
-    matches = client.get("/api/setup").json()["matches"]
+    matches = connect(game, Game(Rules.preset("fives"), 0)).get("/api/setup").json()["matches"]
     assert ["greedy" in match["advisers"] for match in matches] == [False, True]
 
 
@@ -136,6 +180,7 @@ def test_one_seats_replay_hides_the_other_hands_and_the_opinions_that_would_show
     events = game.rounds[0].events
     with connect(game, seat=1) as client:
         seats = client.get("/api/records/1/rounds/1").json()["frames"][0]["seats"]
+        assert {one["seat"] for one in client.get("/api/records/1").json()["decisions"]} == {1}
         for step in (1, 2):
             answer = client.get(f"/api/records/1/rounds/1/opinion?agent=heavy&step={step}")
             assert answer.status_code == (200 if events[step - 1].seat == 1 else 404)

@@ -51,11 +51,13 @@ def test_the_menu_shows_what_a_move_scores_and_every_count_is_told(play, tmp_pat
 
 
 def test_mistakes_are_explained_and_asked_again(play):
-    printed = play("9-9\nsix\n99\n\nhint\nquit\n")
+    printed = play("9-9\nsix\n99\n\nhint\nrules\nquit\n")
+    assert "The first side to reach 150 wins the match." in printed
+    assert "The highest double" in printed
     assert "cannot play 9-9: it does not hold that tile" in printed
     assert "'six' is not a tile" in printed
     assert "search: chance to win the match" in printed
-    assert printed.count("Your moves:") == 6
+    assert printed.count("Your moves:") == 7
     assert "You played" not in printed
 
 

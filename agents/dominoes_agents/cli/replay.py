@@ -1,8 +1,8 @@
 """`dominoes-rl replay`"""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 
 import tyro
@@ -10,14 +10,14 @@ import tyro
 from dominoes_agents.cli.options import TableOptions, parse
 from dominoes_agents.cli.outputs import check_outputs
 from dominoes_agents.loading import load_agent
+from dominoes_agents.web.catalogue import UNREADABLE, Catalogue, open_catalogue
 from dominoes_agents.web.reviewing import Review, played_rounds
 from dominoes_agents.web.server import ServerOptions, serve
-from dominoes_env import DominoesError, Game, read_records
+from dominoes_env import DominoesError, Game, Rules
 from dominoes_env.errors import whole_number
 from dominoes_env.files import write_file
 from dominoes_env.render.gif import make_gif
-
-MOST_MATCHES = 50
+from dominoes_env.render.narration import counted
 
 
 @dataclass(kw_only=True)
@@ -29,8 +29,9 @@ class ReplayOptions(ServerOptions, TableOptions):
 
     file: tyro.conf.Positional[Path]
     """Match records, one a line."""
-    match: int = 1
-    """The match to show, counted from 1. The page also offers the 49 after it."""
+    match: int | None = None
+    """The match to show, counted from 1. If not given, the page opens on the list of all
+    matches, and a GIF shows the first."""
     seat: int | None = None
     """Show only what this seat saw; if not given, all hands are open."""
     agent: str = "search"
@@ -45,20 +46,27 @@ class ReplayOptions(ServerOptions, TableOptions):
     """Fixes the agent's opinions."""
 
 
-def _read_matches(options: ReplayOptions) -> dict[int, Game]:
-    first = whole_number("--match", options.match, 1, 10**9)
-    games, count = {}, 0
-    for count, game in enumerate(islice(read_records(options.file), first - 1 + MOST_MATCHES), 1):
-        if count >= first:
-            games[count] = game
-    if not games:
-        raise DominoesError(f"{options.file} has no match {first}: it holds {count}")
-    rules = games[first].rules
+def _first_match(options: ReplayOptions, catalogue: Catalogue) -> int:
+    if options.match is not None:
+        return whole_number("--match", options.match, 1, 10**9)
+    readable = (number for number, entry in enumerate(catalogue.entries, 1) if entry.outcome)
+    return 1 if options.gif else next((one for one in readable if not catalogue.fault(one)), 1)
+
+
+def _check_table(options: ReplayOptions, match: int, rules: Rules) -> None:
     if (asked := rules.replace(**options.settings())) != rules:
-        raise DominoesError(f"match {first} was played as {rules}, not as {asked}")
+        raise DominoesError(f"match {match} was played as {rules}, not as {asked}")
     if options.seat is not None:
         whole_number("--seat", options.seat, 0, rules.players - 1)
-    return games
+
+
+def _serve(options: ReplayOptions, catalogue: Catalogue, first: int) -> None:
+    if bad := catalogue.select(UNREADABLE):
+        lines = counted(len(bad), "line")
+        print(f"Cannot read {lines}. The first: {catalogue.fault(bad[0])}", file=sys.stderr)
+    lists_first = options.match is None and len(catalogue.entries) > 1
+    review = Review(catalogue, options.seat, options.agent, options.seed, first, lists_first)
+    serve(review.routes(), options)
 
 
 def _write_gif(options: ReplayOptions, game: Game, path: Path) -> None:
@@ -76,9 +84,12 @@ def run(arguments: Sequence[str]) -> None:
         check_outputs(options.gif, inputs=[options.file], if_existing=advice)
     elif options.rounds:
         raise DominoesError("--rounds needs --gif; the page shows every round")
-    games = _read_matches(options)
-    if options.gif:
-        _write_gif(options, games[options.match], options.gif)
-    else:
-        load_agent(options.agent, games[options.match].rules, options.seed)
-        serve(Review(games, options.seat, options.agent, options.seed).routes(), options)
+    with open_catalogue(options.file) as catalogue:
+        first = _first_match(options, catalogue)
+        game, _ = catalogue.read(first)
+        _check_table(options, first, game.rules)
+        if options.gif:
+            _write_gif(options, game, options.gif)
+        else:
+            load_agent(options.agent, game.rules, options.seed)
+            _serve(options, catalogue, first)

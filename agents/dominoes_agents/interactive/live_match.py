@@ -16,7 +16,7 @@ from dominoes_env.render.scene import Scene, round_scenes
 
 
 class LiveMatch:
-    """The agents move at once, so until the match is over the person is always on turn.
+    """The agents move at once, or without `replies` one at a time, at each call of `reply`.
 
     `opponents` fill the other seats in turn order after the person's; one name fills them all.
     A *step* numbers the match's scenes: each deal and each event has one.
@@ -29,6 +29,7 @@ class LiveMatch:
         opponents: Sequence[str],
         seed: int | None = None,
         match: int = 0,
+        replies: bool = True,
     ) -> None:
         self.rules = rules
         self.seat = whole_number("seat", seat, 0, rules.players - 1)
@@ -49,18 +50,33 @@ class LiveMatch:
         ]
         lineup = [CALLER if at == self.seat else others.index(at) for at in range(rules.players)]
         self._driver = Driver(rules, list(self.agents.values()), np.array([lineup]), OWN_DICE)
-        self.game = self._let_agents_move(Game(rules, seed, match=match))
+        self.game = Game(rules, seed, match=match)
+        while replies and self._reply_in(self.game):
+            pass
 
-    def _let_agents_move(self, game: Game) -> Game:
-        while (action := self._driver.next_actions(game.records)[0]) != NO_MOVE:
-            game.play(action)
-        return game
+    def _reply_in(self, game: Game) -> bool:
+        if (action := self._driver.next_actions(game.records)[0]) == NO_MOVE:
+            return False
+        game.play(action)
+        return True
 
-    def play(self, move: Move | str) -> None:
+    @property
+    def thinking(self) -> int | None:
+        """The seat on turn, if it is an agent's."""
+        seat = self.game.current_player
+        return None if self.game.is_over or seat == self.seat else seat
+
+    def reply(self) -> None:
+        """Let the agent on turn make its move."""
+        self._reply_in(self.game)
+
+    def play(self, move: Move | str, replies: bool = True) -> None:
         """Make the person's move and the replies. If any of them fails, none is made."""
         game = self.game.copy()
         game.play(game.view(self.seat).find_move(move))
-        self.game = self._let_agents_move(game)
+        while replies and self._reply_in(game):
+            pass
+        self.game = game
 
     def move_points(self) -> dict[Move, int]:
         """The person's legal moves, with what each would score."""

@@ -6,6 +6,17 @@ from dominoes_agents.agent import Agent, AgentError, blame
 from dominoes_agents.user_code import FAILURES
 from dominoes_env import DominoesError, View
 
+_MEANINGS = {
+    "chance to win the match": "How often the mover's side would win the match after each move, "
+    "estimated by playing out deals that fit what the mover has seen.",
+    "probability": "How strongly the network favours each move. It is not a chance to win.",
+    "gain in the chance to win": "What the network expects each move to add to the mover's "
+    "chance to win the match.",
+    "chance": "How often this agent would make each move. It is not a chance to win.",
+    "choice": "1 is the move that this agent would make. It does not rank the others.",
+}
+_ANY_MEANING = "The agent's own rating of each move. Higher is better, and it is not points won."
+
 
 @dataclass(frozen=True)
 class RankedMove:
@@ -15,6 +26,9 @@ class RankedMove:
     """The value as people read it."""
     points: int | None
     """What the move's count scores; None without `count_ends`."""
+    cost: float
+    """How far its value is below the best move's."""
+    cost_text: str
 
 
 @dataclass(frozen=True)
@@ -23,6 +37,8 @@ class Opinion:
     value_name: str
     moves: list[RankedMove]
     """Best first."""
+    meaning: str
+    """What the values are, for someone who does not know the agent."""
 
 
 def ask_opinion(agent: Agent, view: View) -> Opinion:
@@ -32,8 +48,13 @@ def ask_opinion(agent: Agent, view: View) -> Opinion:
         failure = error if isinstance(error, DominoesError) else blame(error, None)
         raise AgentError(f"{agent.name} {failure}") from error
     points = view.move_points() if view.rules.count_ends else {}
+    best, write = max(values.values(), default=0), f"{{:{agent.value_format}}}".format
     moves = [
-        RankedMove(str(move), value, format(value, agent.value_format), points.get(move))
+        RankedMove(
+            str(move), value, write(value), points.get(move), best - value, write(best - value)
+        )
         for move, value in values.items()
     ]
-    return Opinion(agent.name, agent.value_name, moves)
+    return Opinion(
+        agent.name, agent.value_name, moves, _MEANINGS.get(agent.value_name, _ANY_MEANING)
+    )

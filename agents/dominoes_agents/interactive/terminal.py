@@ -6,11 +6,12 @@ import sys
 
 from dominoes_agents.interactive.live_match import LiveMatch
 from dominoes_env import DominoesError, IllegalMoveError, Move
-from dominoes_env.render.narration import caption, describe_turns
+from dominoes_env.render.narration import caption, describe_opening, describe_turns
+from dominoes_env.render.rulebook import describe_rules
 from dominoes_env.render.scene import Scene
 from dominoes_env.render.text import draw_text
 
-_HELP = "Type a move such as 6-3 (touching half first) or its number in the list, hint, or quit."
+_HELP = "Type a move such as 6-3 (touching half first) or its number, or hint, rules or quit."
 _COUNT_HELP = "6-3@6-6 goes on the double, and 6-3 on a plain 6. (+10) is what a move scores."
 
 
@@ -26,6 +27,8 @@ def _show(live: LiveMatch, scenes: list[Scene], told: int) -> None:
     """Tell each round's events after the first `told`, and draw the table where they lead."""
     for scene in scenes:
         if scene.result or scene is scenes[-1]:
+            if not told and (opening := describe_opening(scene)):
+                print("", opening, sep="\n")
             if turns := describe_turns(scene, live.names, told):
                 print("", *turns, sep="\n")
             ending = caption(scene, live.names) if scene.result else ""
@@ -58,6 +61,8 @@ def _take_turn(live: LiveMatch, hints: str) -> bool:
         try:
             if answer in ("hint", "h"):
                 _show_hint(live, hints)
+            elif answer == "rules":
+                print(*describe_rules(live.rules), sep="\n")
             elif answer in ("", "help", "?") or (answer in set(string.digits) - numbered.keys()):
                 _show_help(live)
             else:

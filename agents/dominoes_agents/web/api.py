@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -13,7 +13,6 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from dominoes_agents.agent import AgentError
-from dominoes_agents.loading import AGENT_NAMES
 from dominoes_env import DominoesError
 from dominoes_env.errors import explain
 from dominoes_env.render.faces import PIP_COLOURS, PIP_RADIUS, PIP_SPOTS
@@ -28,12 +27,6 @@ class Fields(BaseModel):
     """A request's body, or its query."""
 
     model_config = ConfigDict(extra="forbid")
-
-
-def offered_agents(given: Iterable[str], count_ends: bool) -> list[str]:
-    """All that a page may name. Any other name could be a path to read or a module to run."""
-    names = dict.fromkeys((*AGENT_NAMES, "greedy", *given))
-    return [name for name in names if count_ends or name != "greedy"]
 
 
 def route(

@@ -54,6 +54,7 @@ def write_frame(step: int, scene: Scene, names: Names) -> Json:
         "turn": scene.turn,
         "event": last
         and {"seat": last.seat, "kind": last.kind, "move": last.move and str(last.move)},
+        "opening": narration.describe_opening(scene),
         "log": narration.describe_turns(scene, names),
         "result": _write_result(scene, names),
     }

@@ -12,11 +12,13 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from dominoes_agents.interactive.live_match import LiveMatch
-from dominoes_agents.web.api import FACES, Fields, Json, offered_agents, route
+from dominoes_agents.web.api import FACES, Fields, Json, route
 from dominoes_agents.web.frames import write_frame, write_moves, write_scoresheet
-from dominoes_env import ALL_TABLES, Rules
+from dominoes_agents.web.offer import Offer
+from dominoes_env import ALL_TABLES, DominoesError, Rules
 from dominoes_env.errors import one_of
 from dominoes_env.render.geometry import seat_places
+from dominoes_env.render.rulebook import describe_rules
 
 MOST_MATCHES = 64
 
@@ -26,12 +28,18 @@ class _NewMatch(Fields):
     opponents: list[str]
     seat: int = 0
     target: int | None = None
+    replies: bool = True
+    """Whether the agents move at once. The page asks for each reply, to show who is thinking."""
 
 
-class _Move(Fields):
-    move: str
+class _Step(Fields):
     step: int
-    """The step that the page was showing, which tells a stale move from a fresh one."""
+    """The step that the page was showing, which tells a stale request from a fresh one."""
+
+
+class _Move(_Step):
+    move: str
+    replies: bool = True
 
 
 class _Since(Fields):
@@ -60,7 +68,7 @@ class Lobby:
             if name not in ("variant", "players", "teams")
         }
         self._defaults = {"seat": seat, "opponents": list(opponents), "agent": hints}
-        self._given_agents = (*opponents, hints)
+        self._offer = Offer((*opponents, hints))
         # The command line may seat a game in a way that no standard table does.
         own = Rules.preset(self._rules.variant, self._rules.players, self._rules.teams)
         self._tables = ALL_TABLES | {own.table_name: own}
@@ -70,15 +78,14 @@ class Lobby:
     def routes(self) -> list[Route]:
         return [
             route("GET", "setup", self._setup),
+            route("POST", "check", self._check, _NewMatch),
             route("POST", "matches", self._start, _NewMatch),
             route("GET", "matches/{key}", self._show, _Since),
             route("POST", "matches/{key}/moves", self._move, _Move),
+            route("POST", "matches/{key}/replies", self._reply, _Step),
             route("GET", "matches/{key}/hint", self._hint, _Hint),
             route("GET", "matches/{key}/record", self._record),
         ]
-
-    def _agents(self, rules: Rules) -> list[str]:
-        return offered_agents(self._given_agents, rules.count_ends)
 
     def _describe(self, table: Rules) -> Json:
         """House rules that a table cannot take are refused only when someone chooses it."""
@@ -86,25 +93,40 @@ class Lobby:
         return {
             "places": seat_places(table),
             "target": settings["target"],
-            "agents": offered_agents(self._given_agents, settings["count_ends"]),
+            "agents": self._offer.names(table.replace(count_ends=settings["count_ends"])),
         }
 
     def _setup(self) -> Json:
         return {
             "mode": "play",
             "faces": FACES,
-            "agents": self._agents(self._rules),
+            "agents": self._offer.names(self._rules),
             "tables": {name: self._describe(table) for name, table in self._tables.items()},
             "table": self._rules.table_name,
             **self._defaults,
         }
 
-    def _start(self, fields: _NewMatch) -> Json:
+    def _rules_for(self, fields: _NewMatch) -> Rules:
         table = one_of("table", fields.table, tuple(self._tables))
         target = {} if fields.target is None else {"target": fields.target}
-        rules = self._tables[table].replace(**self._house_rules | target)
-        opponents = [one_of("an opponent", name, self._agents(rules)) for name in fields.opponents]
-        live = LiveMatch(rules, fields.seat, opponents, self._seed, self._started)
+        return self._tables[table].replace(**self._house_rules | target)
+
+    def _opponents(self, fields: _NewMatch, rules: Rules) -> list[str]:
+        return [self._offer.require("an opponent", name, rules) for name in fields.opponents]
+
+    def _check(self, fields: _NewMatch) -> Json:
+        """Whether the chosen agents can play the chosen table, and if not, who can."""
+        rules = self._rules_for(fields)
+        try:
+            self._opponents(fields, rules)
+        except DominoesError as error:
+            return {"refusal": str(error), "able": self._offer.able(rules)}
+        return {"refusal": None}
+
+    def _start(self, fields: _NewMatch) -> Json:
+        rules = self._rules_for(fields)
+        opponents = self._opponents(fields, rules)
+        live = LiveMatch(rules, fields.seat, opponents, self._seed, self._started, fields.replies)
         key = secrets.token_hex(12)
         self._matches[key] = live
         self._started += 1
@@ -125,7 +147,9 @@ class Lobby:
             "id": key,
             "seat": live.seat,
             "agents": {seat: agent.name for seat, agent in live.agents.items()},
-            "advisers": self._agents(live.rules),
+            "advisers": self._offer.names(live.rules),
+            "rules": describe_rules(live.rules),
+            "thinking": live.thinking,
             "frames": [write_frame(step, scene, live.names) for step, scene in scenes],
             "moves": write_moves(scenes[-1][1], live.move_points()),
             "scoresheet": write_scoresheet(live.game, live.names),
@@ -138,12 +162,18 @@ class Lobby:
         live = self._find(key)
         if fields.step != live.step:
             raise HTTPException(409, "the match has moved on since this move was chosen")
-        live.play(fields.move)
+        live.play(fields.move, fields.replies)
+        return self._state(key, since=fields.step + 1)
+
+    def _reply(self, key: str, fields: _Step) -> Json:
+        live = self._find(key)
+        if fields.step == live.step:  # or else another tab has asked already
+            live.reply()
         return self._state(key, since=fields.step + 1)
 
     def _hint(self, key: str, fields: _Hint) -> Json:
         live = self._find(key)
-        return asdict(live.hint(one_of("agent", fields.agent, self._agents(live.rules))))
+        return asdict(live.hint(self._offer.require("agent", fields.agent, live.rules)))
 
     def _record(self, key: str) -> Response:
         record = self._find(key).record()

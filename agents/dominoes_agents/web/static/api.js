@@ -4,16 +4,23 @@ async function request(path, options) {
   const response = await fetch(`api/${path}`, options).catch(() => {
     throw new Error("the server does not answer; check that dominoes-rl is still running");
   });
-  const answer = await response.json().catch(() => ({ error: "the server failed" }));
-  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
-  return answer;
+  if (response.ok) return response;
+  const { error } = await response.json().catch(() => ({ error: "the server failed" }));
+  throw Object.assign(new Error(error), { status: response.status });
 }
 
-export const get = (path, query = {}) => request(`${path}?${new URLSearchParams(query)}`);
+export async function get(path, query = {}) {
+  const given = Object.entries(query).filter(([, value]) => value !== null && value !== "");
+  return (await request(`${path}?${new URLSearchParams(given)}`)).json();
+}
 
-export const post = (path, body) =>
-  request(path, {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify(body),
-  });
+export async function post(path, body) {
+  const headers = { "Content-Type": "application/json" };
+  return (await request(path, { method: "POST", headers, body: JSON.stringify(body) })).json();
+}
+
+/** Fetched first, since a browser keeps quiet about a link whose download fails. */
+export async function download(path, name) {
+  const href = URL.createObjectURL(await (await request(path)).blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+}

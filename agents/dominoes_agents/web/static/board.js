@@ -1,6 +1,6 @@
 // The tiles on the table, and a camera that keeps them all in sight.
 
-import { byId } from "./dom.js";
+import { byId, classes } from "./dom.js";
 import { placedTile, pointsTag } from "./tiles.js";
 
 const LARGEST_CELL = 44;
@@ -40,9 +40,9 @@ export function drawBoard({ tiles, ends }, alsoInSight = []) {
 }
 
 /** Show where moves would lie, and what they would score. Clicking one calls `choose` with it. */
-export function drawTargets(moves, choose) {
+export function drawTargets(moves, choose, advised) {
   const targets = moves.map((move) => {
-    const target = placedTile(move.place, "target");
+    const target = placedTile(move.place, classes("target", move === advised && "advised"));
     target.addEventListener("click", () => choose(move));
     return target;
   });

@@ -1,41 +1,71 @@
 // Lets the person pick a playable tile and, where it fits several ends, one of them.
 
 import { drawTargets } from "./board.js";
-import { byId, html, onKeys } from "./dom.js";
+import { byId, classes, html } from "./dom.js";
+import { moveFocus, onKeys } from "./keys.js";
+import { endOf } from "./opinion.js";
 
-let cancelEnd = () => {};
+/** The moves on offer, with the `prompt`, what to `choose` them by, and any that is `advised`. */
+let offer = null;
 
-function moveFocus(step) {
-  const options = [...document.querySelectorAll("#ends button")];
-  if (!options.length) options.push(...document.querySelectorAll("#own-hand button:enabled"));
-  const index = options.indexOf(document.activeElement) + step;
-  options.at(index % options.length)?.focus();
+const all = (selector) => [...document.querySelectorAll(selector)];
+const buttonOf = ({ tile }) => document.querySelector(`#own-hand [value="${tile.join("-")}"]`);
+const movesOf = (button) => offer.moves.filter((move) => buttonOf(move) === button);
+const pickedUp = () => document.querySelector("#own-hand [aria-pressed]");
+
+function options() {
+  const ends = all("#ends button");
+  return ends.length ? ends : all("#own-hand button:enabled, #continue:not([hidden])");
+}
+
+/** Focus what comes next, unless the person is busy elsewhere. The status holds it in between. */
+export function takeFocus() {
+  const active = document.activeElement;
+  if (active.closest("aside, #error, dialog") && active.checkVisibility()) return;
+  (options()[0] ?? byId("status")).focus({ preventScroll: true });
+}
+
+function nameEnd({ move, points }) {
+  return `On the ${endOf(move)}${points === null ? "" : ` (+${points})`}`;
+}
+
+/** Offer the ends that a tile of the hand fits; with no tile, show only the advised one. */
+function pickUp(button) {
+  pickedUp()?.removeAttribute("aria-pressed");
+  button?.setAttribute("aria-pressed", true);
+  const { choose, advised, prompt } = offer;
+  const moves = button ? movesOf(button) : [];
+  const ends = moves.map((move) => {
+    const kind = classes((!moves.includes(advised) || move === advised) && "primary");
+    return html("button", { class: kind, onclick: () => choose(move) }, nameEnd(move));
+  });
+  const number = { 2: "two", 3: "three", 4: "four" }[moves.length];
+  byId("status").textContent = button ? `${button.value} fits ${number} ends.` : prompt;
+  byId("ends").replaceChildren(...ends);
+  drawTargets(button || !advised ? moves : [advised], choose, advised);
+  byId("ends").querySelector(".primary")?.focus();
+}
+
+function putBack(button = pickedUp()) {
+  if (!button) return;
+  pickUp(null);
+  button.focus();
 }
 
 export function chooseByKeys() {
   onKeys({
-    ArrowLeft: () => moveFocus(-1),
-    ArrowRight: () => moveFocus(1),
-    Escape: () => cancelEnd(),
+    ArrowLeft: () => moveFocus(options(), -1),
+    ArrowRight: () => moveFocus(options(), 1),
+    Escape: () => putBack(),
   });
 }
 
-function clearEnds() {
+export function withdrawMoves() {
+  offer = null;
   drawTargets([]);
   byId("ends").replaceChildren();
-  document.querySelector("#own-hand [aria-pressed]")?.removeAttribute("aria-pressed");
-  cancelEnd = () => {};
-}
-
-export function withdrawMoves() {
-  clearEnds();
   byId("own-hand")?.classList.remove("choosing");
-  for (const button of document.querySelectorAll("#own-hand button")) button.disabled = true;
-}
-
-function nameEnd({ move, points }) {
-  const double = move.split("@")[1];
-  return `On the ${double ?? move[0]}${points === null ? "" : ` (+${points})`}`;
+  for (const button of all("#own-hand button")) button.disabled = true;
 }
 
 /** Mark a tile in the hand with the most that it can score. */
@@ -46,43 +76,28 @@ function markPoints(button, moves) {
   button.ariaLabel = `${button.value}, scores ${moves.length > 1 ? "up to " : ""}${most}`;
 }
 
-function offerEnds(button, moves, prompt, play) {
-  clearEnds();
-  button.ariaPressed = true;
-  const ends = moves.map((move) =>
-    html("button", { class: "primary", onclick: () => play(move) }, nameEnd(move)),
-  );
-  const number = { 2: "two", 3: "three", 4: "four" }[moves.length];
-  byId("status").textContent = `${button.value} fits ${number} ends.`;
-  byId("ends").replaceChildren(...ends);
-  drawTargets(moves, play);
-  ends[0].focus();
-  cancelEnd = () => {
-    clearEnds();
-    byId("status").textContent = prompt;
-    button.focus();
-  };
+/** Outline a move on the table, and focus its tile. */
+export function advise(wanted) {
+  offer.advised = offer.moves.find(({ move }) => move === wanted);
+  const button = buttonOf(offer.advised);
+  if (button === pickedUp()) pickUp(button);
+  else putBack(button);
 }
 
-/** `play` is called once, with the chosen one of `moves`. */
-export function offerMoves(moves, prompt, play) {
-  const choose = (move) => {
-    withdrawMoves();
-    play(move);
-  };
+/** `choose` is called with one of `moves`, and must withdraw them. */
+export function offerMoves(moves, prompt, choose) {
+  offer = { moves, prompt, choose };
   byId("status").textContent = prompt;
   byId("own-hand").classList.add("choosing");
   for (const button of byId("own-hand").children) {
-    const fitting = moves.filter(({ tile }) => tile.join("-") === button.value);
+    const fitting = movesOf(button);
     button.disabled = fitting.length === 0;
     markPoints(button, fitting);
     button.onclick = () => {
       if (fitting.length === 1) choose(fitting[0]);
-      else if (button.ariaPressed) cancelEnd();
-      else offerEnds(button, fitting, prompt, choose);
+      else if (button === pickedUp()) putBack();
+      else pickUp(button);
     };
   }
-  if (!document.activeElement.closest("aside")) {
-    document.querySelector("#own-hand button:enabled").focus({ preventScroll: true });
-  }
+  takeFocus();
 }

@@ -19,18 +19,8 @@ export const svg = (tag, attributes = {}, ...children) =>
 
 export const classes = (...names) => names.filter(Boolean).join(" ");
 
-export function showError(error, box = byId("error")) {
-  box.textContent = error ? `${error.message[0].toUpperCase()}${error.message.slice(1)}.` : "";
-  box.hidden = !error;
-}
-
-/** Call `actions[key]` for a plain key press, unless a dialog or a field needs it. */
-export function onKeys(actions) {
-  document.addEventListener("keydown", (event) => {
-    const action = actions[event.key.length === 1 ? event.key.toLowerCase() : event.key];
-    const isChord = event.ctrlKey || event.metaKey || event.altKey;
-    if (!action || isChord || event.target.closest("select, input, dialog[open]")) return;
-    event.preventDefault();
-    action();
-  });
-}
+/** Text as children. Left to themselves, browsers would break a line inside "6-3". */
+export const unbroken = (text) =>
+  text
+    .split(/(\d-\d(?:@\d-\d)?)/)
+    .map((part, index) => (index % 2 ? html("span", { class: "move" }, part) : part));

@@ -1,7 +1,8 @@
 // Starts the page in the mode that the server runs in.
 
 import { get } from "./api.js";
-import { byId, showError } from "./dom.js";
+import { byId } from "./dom.js";
+import { showError } from "./errors.js";
 import { offerAdvisers } from "./opinion.js";
 import { startPlaying } from "./play.js";
 import { startReplaying } from "./replay.js";
@@ -14,14 +15,15 @@ function rememberPace() {
 }
 
 try {
-  const setup = await get("setup");
+  const setup = await get("setup", { matches: 0 });
   useFaces(setup.faces);
   for (const part of document.querySelectorAll("[data-mode]")) {
     part.hidden = part.dataset.mode !== setup.mode;
   }
+  document.body.className = setup.mode;
   offerAdvisers(setup.agents, setup.agent);
   rememberPace();
   await (setup.mode === "play" ? startPlaying : startReplaying)(setup);
 } catch (error) {
-  showError(error);
+  showError(error, "Try again", () => location.reload());
 }

@@ -1,103 +1,167 @@
 // A match against agents. The address holds its id, so that a reload finds it again.
 
-import { get, post } from "./api.js";
-import { chooseByKeys, offerMoves, withdrawMoves } from "./chooser.js";
-import { byId, onKeys, showError } from "./dom.js";
-import { drawOpinion, offerAdvisers } from "./opinion.js";
+import { download, get, post } from "./api.js";
+import { advise, chooseByKeys, offerMoves, takeFocus, withdrawMoves } from "./chooser.js";
+import { byId } from "./dom.js";
+import { showError } from "./errors.js";
+import { onKeys } from "./keys.js";
+import { awaitOpinion, clearOpinion, drawOpinion, offerAdvisers } from "./opinion.js";
 import { prepareSetup } from "./setup.js";
-import { drawFrame, linger } from "./table.js";
+import { clearTable, drawFrame, drawRules, linger } from "./table.js";
 
+const GONE = new Error(
+  "This match is gone: the server was restarted, or dropped it to make room for newer ones",
+);
+/** The server's latest answer. Whatever waited for an earlier one gives up. */
 let current;
 let openSetup;
 
-const matchId = () => location.hash.slice(1);
-const matchPath = () => `matches/${encodeURIComponent(matchId())}`;
+const pathOf = (id) => `matches/${encodeURIComponent(id)}`;
+const atItsEnd = (state) => ({ ...state, frames: state.frames.slice(-1) });
 
-function offerButton(label, action) {
-  const button = byId("continue");
-  Object.assign(button, { textContent: label, hidden: false, onclick: action });
-  button.focus();
+function withdrawAll() {
+  withdrawMoves();
+  clearOpinion();
+  byId("continue").hidden = byId("hint").hidden = true;
 }
 
-function draw(state, frame, moves = []) {
+function offerButton(label, action) {
+  Object.assign(byId("continue"), { textContent: label, hidden: false, onclick: action });
+  takeFocus();
+}
+
+/** Leave the match, if there is one, and offer only a new one. */
+function leave(words) {
+  current = null;
+  withdrawAll();
+  byId("download").hidden = true;
+  byId("status").textContent = words;
+  offerButton("New match", openSetup);
+}
+
+function fail(error) {
+  if (error.status !== 404) return showError(error, "Try again", resume);
+  leave("This match cannot go on.");
+  showError(GONE, "New match", openSetup);
+}
+
+function draw(state, frame, { moves = [], thinking } = {}) {
   const { scoresheet, seat: ownSeat, agents } = state;
+  const alsoInSight = moves.map(({ place }) => place);
   sessionStorage.setItem(state.id, frame.step);
-  withdrawMoves();
-  drawOpinion(null);
-  drawFrame(frame, { scoresheet, ownSeat, agents, alsoInSight: moves.map(({ place }) => place) });
-  byId("continue").hidden = true;
+  withdrawAll();
+  drawFrame(frame, { scoresheet, ownSeat, notes: agents, thinking, alsoInSight });
   byId("hint").hidden = moves.length === 0;
   byId("download").hidden = frame.round === 1 && !frame.result;
-  byId("download").href = `api/${matchPath()}/record`;
+  takeFocus();
 }
 
 /** Play the server's new frames one by one, stopping at each round's end, up to our turn. */
 async function follow(state) {
   current = state;
   offerAdvisers(state.advisers);
+  drawRules(state.rules);
   const last = state.frames.at(-1);
   for (const frame of state.frames.slice(0, -1)) {
     draw(state, frame);
     await (frame.result ? new Promise((go) => offerButton("Next round", go)) : linger(frame));
     if (current !== state) return;
   }
-  draw(state, last, state.moves);
+  draw(state, last, state);
   if (last.result) return offerButton("Play again", openSetup);
-  const prompt = last.tiles.length ? `${last.log.at(-1)} Your turn.` : "You lead.";
-  offerMoves(state.moves, prompt, ({ move }) => play(move, last.step));
+  if (state.thinking !== null) return awaitReply(state, last);
+  const prompt = `${byId("status").textContent} ${last.tiles.length ? "Your turn." : "You lead."}`;
+  offerMoves(state.moves, prompt, (move) => play(state, last, move));
 }
 
-async function play(move, step) {
-  const before = current;
-  showError(null);
-  byId("hint").hidden = true;
+async function awaitReply(state, frame) {
   try {
-    const state = await post(`${matchPath()}/moves`, { move, step });
-    if (current === before) follow(state);
+    const reply = post(`${pathOf(state.id)}/replies`, { step: frame.step });
+    const [next] = await Promise.all([reply, linger(frame)]);
+    if (current === state) follow(next);
   } catch (error) {
+    if (current !== state) return;
+    draw(state, frame);
+    fail(error);
+  }
+}
+
+/** The frame with the tile moved from the hand to the table, before the server has answered. */
+function withTileLaid(frame, ownSeat, { move, tile, place }) {
+  const seats = frame.seats.map((seat, index) =>
+    index === ownSeat ? { ...seat, hand: seat.hand.filter((held) => `${held}` !== `${tile}`) } : seat,
+  );
+  const log = [...frame.log, `You played ${move}.`];
+  return { ...frame, seats, log, tiles: [...frame.tiles, place], opening: "", turn: null };
+}
+
+async function play(before, frame, chosen) {
+  const state = (current = atItsEnd(before));
+  showError(null);
+  draw(state, withTileLaid(frame, state.seat, chosen));
+  try {
+    const move = { move: chosen.move, step: frame.step, replies: false };
+    const next = await post(`${pathOf(state.id)}/moves`, move);
+    if (current === state) follow(next);
+  } catch (error) {
+    if (current !== state) return;
+    follow(state);
+    if (error.status !== 409) return fail(error);
+    await resume();
     showError(error);
-    // Offer the moves again even if the server cannot be asked where the match stands.
-    follow({ ...before, frames: before.frames.slice(-1) });
-    if (error.status) resume();
   }
 }
 
 async function hint() {
-  const asked = current;
+  const [asked, agent] = [current, byId("agent").value];
   if (byId("hint").hidden) return;
   showError(null);
-  try {
-    const opinion = await get(`${matchPath()}/hint`, { agent: byId("agent").value });
-    if (current !== asked || byId("hint").hidden) return;
-    drawOpinion(opinion);
-    byId("opinion").scrollIntoView({ block: "nearest" });
-  } catch (error) {
-    showError(error);
+  awaitOpinion(agent);
+  const [{ value: opinion, reason: error }] = await Promise.allSettled([
+    get(`${pathOf(asked.id)}/hint`, { agent }),
+  ]);
+  if (current !== asked || byId("agent").value !== agent) return;
+  if (error) {
+    clearOpinion();
+    return (error.status === 404 ? fail : showError)(error);
   }
+  drawOpinion(opinion);
+  advise(opinion.moves[0].move);
 }
 
 /** Go on from the step that this tab showed last, or in a new tab from the latest. */
 async function resume() {
-  if (!matchId()) return openSetup();
-  const since = sessionStorage.getItem(matchId());
-  try {
-    follow(await get(matchPath(), since === null ? {} : { since }));
-  } catch (error) {
-    showError(error);
-    if (error.status === 404) openSetup();
+  const id = location.hash.slice(1);
+  showError(null);
+  if (id !== current?.id) {
+    clearTable();
+    leave("No match is being played.");
   }
+  if (!id) return openSetup();
+  byId("setup").close();
+  const [{ value: state, reason: error }] = await Promise.allSettled([
+    get(pathOf(id), { since: sessionStorage.getItem(id) }),
+  ]);
+  if (id !== location.hash.slice(1)) return;
+  if (error) fail(error);
+  else follow(state);
+}
+
+function begin(state) {
+  history.pushState(null, "", `#${state.id}`);
+  showError(null);
+  follow(state);
 }
 
 export function startPlaying(setup) {
-  openSetup = prepareSetup(setup, async (choices) => {
-    const state = await post("matches", choices);
-    history.pushState(null, "", `#${state.id}`);
-    byId("setup").close();
-    showError(null);
-    follow(state);
-  });
+  openSetup = prepareSetup(setup, begin);
+  byId("setup").onclose = takeFocus;
+  byId("dismiss").addEventListener("click", takeFocus);
   byId("new-match").onclick = openSetup;
   byId("hint").onclick = hint;
+  byId("agent").onchange = () => byId("advice").textContent && hint();
+  byId("download").onclick = () =>
+    download(`${pathOf(current.id)}/record`, "dominoes-match.jsonl").catch(fail);
   onKeys({ h: hint, n: openSetup });
   chooseByKeys();
   window.addEventListener("hashchange", resume);

@@ -1,65 +1,111 @@
-// Steps through recorded matches. The address holds match, round and step, as in #1/2/15.
+// Steps through recorded matches. The address holds match, round, step and adviser: #1/2/15/search.
 
 import { get } from "./api.js";
-import { byId, onKeys, showError } from "./dom.js";
-import { drawOpinion, offerAdvisers } from "./opinion.js";
-import { drawFrame, linger } from "./table.js";
+import { markCostly, offerMovers, opinionOf, rankMoves, visitCostly } from "./costs.js";
+import { byId } from "./dom.js";
+import { showError } from "./errors.js";
+import { onKeys } from "./keys.js";
+import { inFull, listedLoser, openMatches, prepareMatches } from "./matches.js";
+import { awaitOpinion, clearOpinion, drawOpinion, offerAdvisers } from "./opinion.js";
+import { drawFrame, drawRules, linger } from "./table.js";
 
 const FASTEST_AUTOPLAY = 150;
 const SETTLING_TIME = 60;
-let matches;
-let onlySeat;
+const ADDRESS = /^#(\d+)(?:\/(\d+)(?:\/(\d+)(?:\/(.+))?)?)?\/?$/;
+let setup;
+/** The match, round and step on the table, with the match's `record` and the round's `frames`. */
 let shown;
 let latestTrip = 0;
 let autoplay = null;
 
-const roundPath = ({ match, round }) => `records/${match}/rounds/${round}`;
-const entryOf = (match) => matches.find((entry) => entry.match === match);
-const roundsOf = (match) => entryOf(match).rounds;
+const toStep = (round, step) => goTo(shown.match, round, step);
+const showMatches = () => openMatches(shown?.match);
 
-async function askOpinion() {
-  const asked = shown;
-  const agent = byId("agent").value;
-  const { move, seat } = asked.frames[asked.step].event ?? {};
-  if (!move || seat !== (onlySeat ?? seat)) return drawOpinion(null);
-  const [answer] = await Promise.allSettled([
-    get(`${roundPath(asked)}/opinion`, { agent, step: asked.step }),
-  ]);
-  if (shown !== asked || byId("agent").value !== agent) return;
-  drawOpinion(answer.value, move);
-  showError(answer.reason);
+function hasOpinion({ frames, step }) {
+  const { move, seat } = frames[step].event ?? {};
+  return Boolean(move) && seat === (setup.seat ?? seat);
 }
 
-async function goTo(match, round, wantedStep) {
-  const trip = ++latestTrip;
-  const isLoaded = shown?.match === match && shown.round === round;
-  const loaded = isLoaded ? shown : await get(roundPath({ match, round })).catch(showError);
-  if (!loaded || trip !== latestTrip) return;
-  const { frames, scoresheet } = loaded;
-  const step = Math.max(0, Math.min(wantedStep, frames.length - 1));
-  shown = { match, round, step, frames, scoresheet };
-  if (!isLoaded) byId("round").replaceChildren(...roundsOf(match).map((each) => new Option(each)));
-  offerAdvisers(entryOf(match).advisers);
-  byId("match").value = match;
+async function askOpinion(asked, agent) {
+  const [{ value, reason }] = await Promise.allSettled([opinionOf(asked, agent)]);
+  if (shown !== asked) return;
+  if (value) return drawOpinion(value, asked.frames[asked.step].event.move);
+  clearOpinion();
+  showError(reason);
+}
+
+function drawRecord({ match, outcome, rounds, rules, agents, advisers }) {
+  byId("about").textContent = `Match ${inFull(match)} of ${inFull(setup.count)}: ${outcome}`;
+  byId("round").replaceChildren(...rounds.map((each) => new Option(each)));
+  drawRules(rules);
+  offerMovers(agents, listedLoser());
+  offerAdvisers(advisers);
+}
+
+function draw({ record, round, step, frames, scoresheet }) {
   byId("round").value = round;
   Object.assign(byId("position"), { max: frames.length - 1, value: step });
-  drawFrame(frames[step], { scoresheet, alsoInSight: frames.at(-1).tiles });
-  byId("opinion").ariaBusy = true;
-  // Steps that are only passed through are not worth an agent's time.
+  const seats = frames[step].seats.map((seat, index) => ({ ...seat, name: record.agents[index] }));
+  const [notes, alsoInSight] = [record.seat_notes, frames.at(-1).tiles];
+  drawFrame({ ...frames[step], seats }, { scoresheet, notes, alsoInSight });
+  if (!record.is_over && round === record.rounds.at(-1) && step === frames.length - 1) {
+    byId("status").append(" The record ends here, with the match unfinished.");
+  }
+  markCostly(shown);
+}
+
+/** The adviser is given time only for a step that is not just passed through. */
+function consult(place) {
+  const agent = byId("agent").value;
+  if (hasOpinion(place)) awaitOpinion(agent);
+  else clearOpinion();
   setTimeout(() => {
-    if (trip !== latestTrip) return;
-    history.replaceState(null, "", `#${match}/${round}/${step}`);
-    askOpinion();
+    if (shown !== place) return;
+    const { match, round, step } = place;
+    history.replaceState(null, "", `#${match}/${round}/${step}/${encodeURIComponent(agent)}`);
+    if (hasOpinion(place)) askOpinion(place, agent);
+    rankMoves(place.record, agent, toStep);
   }, SETTLING_TIME);
 }
 
-/** Go one step, into the next or last round if need be. Returns false at the match's ends. */
-async function stepBy(way) {
-  const { match, round, step, frames } = shown;
-  if (frames[step + way]) await goTo(match, round, step + way);
-  else if (!roundsOf(match).includes(round + way)) return false;
-  else await goTo(match, round + way, way > 0 ? 0 : Infinity);
+function chooseAdviser(name, { advisers }) {
+  const box = byId("agent");
+  if (advisers.includes(name)) box.value = name;
+  else showError(new Error(`there is no adviser ${name} here, so ${box.value} advises`));
+}
+
+/** A `step` of -1 is the round's last. Throws if the record has no such place. */
+async function load(match, wantedRound, step) {
+  const record = shown?.match === match ? shown.record : await get(`records/${match}`);
+  const round = wantedRound ?? record.rounds[0];
+  const isLoaded = shown?.match === match && shown.round === round;
+  const { frames, scoresheet } = isLoaded ? shown : await get(`records/${match}/rounds/${round}`);
+  if (step >= frames.length) {
+    throw new Error(`there is no step ${step} in round ${round} of match ${match}`);
+  }
+  return { match, round, step: step < 0 ? frames.length - 1 : step, record, frames, scoresheet };
+}
+
+/** Returns whether it got there. */
+async function goTo(match, round, step, adviser) {
+  const trip = ++latestTrip;
+  const [{ value: place, reason }] = await Promise.allSettled([load(match, round, step)]);
+  if (trip !== latestTrip) return false;
+  showError(reason);
+  if (!place) return false;
+  if (place.record !== shown?.record) drawRecord(place.record);
+  if (adviser) chooseAdviser(adviser, place.record);
+  shown = place;
+  draw(place);
+  consult(place);
   return true;
+}
+
+/** Go one step, into the next or last round if need be. Returns false at the match's ends. */
+function stepBy(way) {
+  const { record, round, step, frames } = shown;
+  if (frames[step + way]) return toStep(round, step + way);
+  return record.rounds.includes(round + way) && toStep(round + way, way > 0 ? 0 : -1);
 }
 
 function setAutoplay(run) {
@@ -77,32 +123,40 @@ async function toggleAutoplay() {
   if (autoplay === run) setAutoplay(null);
 }
 
+/** An address that leads nowhere leaves the table as it is, or empty, and says why. */
 function followAddress() {
-  const [wantedMatch, wantedRound, step] = location.hash.slice(1).split("/").map(Number);
-  const { match, rounds } = entryOf(wantedMatch) ?? matches[0];
-  return goTo(match, rounds.includes(wantedRound) ? wantedRound : rounds[0], Math.trunc(step) || 0);
+  const [, match, round, step, adviser] = (location.hash || `#${setup.first}`).match(ADDRESS) ?? [];
+  setAutoplay(null);
+  if (!match) return showError(new Error("the address should end as in #match/round/step/adviser"));
+  const agent = adviser && new URLSearchParams(`name=${adviser}`).get("name");
+  return goTo(Number(match), round && Number(round), Number(step ?? 0), agent);
 }
 
-export async function startReplaying(setup) {
-  matches = setup.matches;
-  onlySeat = setup.seat;
-  byId("match").append(...matches.map(({ match, title }) => new Option(`${match}: ${title}`, match)));
-  await followAddress();
+/** Controls do nothing until there is something on the table. */
+const onceShown = (action) => (event) => void (shown && action(event));
 
-  const toStep = (step) => goTo(shown.match, shown.round, step);
-  byId("match").onchange = ({ target }) => goTo(+target.value, roundsOf(+target.value)[0], 0);
-  byId("round").onchange = ({ target }) => goTo(shown.match, +target.value, 0);
-  byId("position").oninput = ({ target }) => toStep(target.valueAsNumber);
-  byId("agent").onchange = askOpinion;
-  byId("back").onclick = () => stepBy(-1);
-  byId("forward").onclick = () => stepBy(1);
-  byId("autoplay").onclick = toggleAutoplay;
+export async function startReplaying(fromServer) {
+  setup = fromServer;
+  prepareMatches(setup);
+  const [back, forward] = [-1, 1].map((way) => onceShown(() => stepBy(way)));
+  byId("round").onchange = onceShown(({ target }) => toStep(Number(target.value), 0));
+  byId("position").oninput = onceShown(({ target }) => toStep(shown.round, target.valueAsNumber));
+  byId("agent").onchange = byId("mover").onchange = onceShown(() => toStep(shown.round, shown.step));
+  byId("back").onclick = back;
+  byId("forward").onclick = forward;
+  byId("autoplay").onclick = onceShown(toggleAutoplay);
+  byId("worst").onclick = () => visitCostly(false);
+  byId("list").onclick = showMatches;
   window.addEventListener("hashchange", followAddress);
   onKeys({
-    ArrowLeft: () => stepBy(-1),
-    ArrowRight: () => stepBy(1),
-    Home: () => toStep(0),
-    End: () => toStep(Infinity),
-    p: toggleAutoplay,
+    ArrowLeft: back,
+    ArrowRight: forward,
+    Home: onceShown(() => toStep(shown.round, 0)),
+    End: onceShown(() => toStep(shown.round, -1)),
+    p: onceShown(toggleAutoplay),
+    w: ({ shiftKey }) => visitCostly(shiftKey),
+    m: showMatches,
   });
+  if (setup.lists_first && !location.hash) showMatches();
+  await followAddress();
 }

@@ -3,7 +3,7 @@
 import { byId, classes, html } from "./dom.js";
 import { heldTile } from "./tiles.js";
 
-const CROWDED = 10;
+const thought = () => html("span", { class: "bubble thinking" }, "thinking…");
 
 function bubble({ result, event, seats }, seat) {
   if (result) {
@@ -31,21 +31,23 @@ function drawHand({ name, hand }, isOwn) {
   return html("div", { class: "hand", role: "img", "aria-label": label }, hand.map(heldTile));
 }
 
-/** `ownSeat`, if any, gets buttons for tiles. `agents` names who sits where. */
-export function drawSeats(frame, ownSeat, agents = {}) {
+/** `ownSeat`, if any, gets buttons for tiles. `notes`, by seat, go under the names. */
+export function drawSeats(frame, ownSeat, notes, thinking) {
   const seats = frame.seats.map((seat, index) => {
     const isPartner = index !== ownSeat && seat.side === frame.seats[ownSeat]?.side;
-    const about = [agents[index], isPartner && "your partner"].filter(Boolean);
+    const about = [notes[index], isPartner && "your partner"].filter(Boolean);
     const isLit = index === frame.turn || seat.side === frame.result?.winner;
     const plate = html(
       "div",
       { class: "plate" },
-      html("span", { class: "score" }, seat.name, html("b", {}, seat.score)),
+      html("span", { class: "score" }, html("span", { title: seat.name }, seat.name), html("b", {}, seat.score)),
       about.map((line) => html("small", { title: line }, line)),
-      bubble(frame, index),
+      index === thinking ? thought() : bubble(frame, index),
     );
-    const kind = classes("seat", seat.place, isLit && "lit", seat.hand.length > CROWDED && "crowded");
-    return html("div", { class: kind }, plate, drawHand(seat, index === ownSeat));
+    const kind = classes("seat", seat.place, isLit && "lit");
+    const element = html("div", { class: kind }, plate, drawHand(seat, index === ownSeat));
+    element.style.setProperty("--tiles", Math.max(seat.hand.length, 1));
+    return element;
   });
   byId("seats").replaceChildren(...seats);
 }

@@ -1,65 +1,107 @@
 // The dialog that starts a match.
 
-import { byId, html, showError } from "./dom.js";
+import { post } from "./api.js";
+import { byId, html } from "./dom.js";
+import { showErrorIn } from "./errors.js";
 import { agentOptions } from "./opinion.js";
 
-/** Returns a function that opens the dialog. `start` gets the choices, and may throw a refusal. */
-export function prepareSetup(setup, start) {
-  const dialog = byId("setup");
-  const form = dialog.querySelector("form");
-  const { variant, seating, target } = form.elements;
-  const tableName = () => `${variant.value}-${seating.value}`;
-  const opponents = () => [...byId("opponents").querySelectorAll("select")].map((s) => s.value);
+const dialog = byId("setup");
+const form = dialog.querySelector("form");
+const { variant, seating, target } = form.elements;
+let setup;
+/** The latest request. The answer to any other, or to a cancelled one, is dropped. */
+let latest;
 
-  function listOpponents(chosen) {
-    const { places, agents } = setup.tables[tableName()];
-    const fields = places.slice(1).map((place, index) => {
-      const options = agentOptions(agents, chosen[index] ?? chosen[0]);
-      const role = seating.value === "pairs" && place === "north" ? "Partner" : "Opponent";
-      return html("label", {}, `${role}, ${place}`, html("select", { name: place }, options));
-    });
-    byId("opponents").replaceChildren(...fields);
+const tableName = () => `${variant.value}-${seating.value}`;
+const opponentBoxes = () => [...byId("opponents").querySelectorAll("select")];
+const opponents = () => opponentBoxes().map((box) => box.value);
+
+const choices = () => ({
+  table: tableName(),
+  target: target.valueAsNumber,
+  opponents: opponents(),
+  seat: setup.seat % setup.tables[tableName()].places.length,
+});
+
+function listOpponents(chosen) {
+  const { places, agents } = setup.tables[tableName()];
+  const fields = places.slice(1).map((place, index) => {
+    const options = agentOptions(agents, chosen[index] ?? chosen[0]);
+    const role = seating.value === "pairs" && place === "north" ? "Partner" : "Opponent";
+    return html("label", {}, `${role}, ${place}`, html("select", { name: place }, options));
+  });
+  byId("opponents").replaceChildren(...fields);
+}
+
+function listSeatings() {
+  const options = [...seating.options];
+  for (const option of options) option.disabled = !setup.tables[`${variant.value}-${option.value}`];
+  if (!setup.tables[tableName()]) seating.value = options.findLast((one) => !one.disabled).value;
+}
+
+function showDealing(isDealing) {
+  Object.assign(byId("deal"), { ariaDisabled: isDealing, textContent: isDealing ? "Dealing…" : "Deal" });
+}
+
+/** Resolves to the answer, or to nothing if that is a refusal or no longer wanted. */
+async function ask(path, body) {
+  const request = (latest = post(path, body));
+  showErrorIn(byId("setup-error"), null);
+  showDealing(path === "matches");
+  const [{ value, reason }] = await Promise.allSettled([request]);
+  if (latest !== request || !dialog.open) return;
+  showDealing(false);
+  showErrorIn(byId("setup-error"), reason);
+  return value;
+}
+
+/** Say at once if a chosen agent cannot play, and leave only those that can to choose from. */
+async function checkAgents() {
+  const { refusal, able } = (await ask("check", { ...choices(), target: null })) ?? {};
+  if (!refusal) return;
+  showErrorIn(byId("setup-error"), new Error(refusal));
+  for (const option of opponentBoxes().flatMap((box) => [...box.options])) {
+    option.disabled = !able.includes(option.value);
   }
+}
 
-  function listSeatings() {
-    const options = [...seating.options];
-    for (const option of options) option.disabled = !setup.tables[`${variant.value}-${option.value}`];
-    if (!setup.tables[tableName()]) seating.value = options.findLast((one) => !one.disabled).value;
-  }
-
-  [variant.value, seating.value] = setup.table.split("-");
-  let usualTarget = setup.tables[setup.table].target;
-  target.value = usualTarget;
+/** Returns a function that opens the dialog. `begin` gets the state of each match that is dealt. */
+export function prepareSetup(fromServer, begin) {
+  setup = fromServer;
+  // Choices are kept for as long as the command line's stay the same.
+  const memory = JSON.stringify([setup.table, setup.opponents, setup.tables]);
+  const last = JSON.parse(sessionStorage.getItem(memory)) ?? setup;
+  [variant.value, seating.value] = last.table.split("-");
+  let usualTarget = setup.tables[last.table].target;
+  target.value = last.target ?? usualTarget;
   listSeatings();
-  listOpponents(setup.opponents);
+  listOpponents(last.opponents);
 
   form.addEventListener("change", ({ target: { name } }) => {
-    if (name !== "variant" && name !== "seating") return;
-    listSeatings();
-    const keepsTarget = name === "seating" && target.valueAsNumber !== usualTarget;
-    usualTarget = setup.tables[tableName()].target;
-    if (!keepsTarget) target.value = usualTarget;
-    listOpponents(opponents());
+    if (name === "variant" || name === "seating") {
+      listSeatings();
+      const keepsTarget = name === "seating" && target.valueAsNumber !== usualTarget;
+      usualTarget = setup.tables[tableName()].target;
+      if (!keepsTarget) target.value = usualTarget;
+      listOpponents(opponents());
+    }
+    if (name !== "target") checkAgents();
   });
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
-    byId("deal").disabled = true;
-    try {
-      await start({
-        table: tableName(),
-        target: target.valueAsNumber,
-        opponents: opponents(),
-        seat: setup.seat % setup.tables[tableName()].places.length,
-      });
-    } catch (error) {
-      showError(error, byId("setup-error"));
-    }
-    byId("deal").disabled = false;
+    if (byId("deal").ariaDisabled === "true") return;
+    sessionStorage.setItem(memory, JSON.stringify(choices()));
+    const state = await ask("matches", { ...choices(), replies: false });
+    if (!state) return;
+    dialog.close();
+    begin(state);
   });
   byId("setup-cancel").onclick = () => dialog.close();
 
   return () => {
-    showError(null, byId("setup-error"));
+    latest = null;
+    showDealing(false);
+    showErrorIn(byId("setup-error"), null);
     dialog.showModal();
   };
 }
