@@ -9,6 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 PATIENCE = 25_000  # in milliseconds; a first request may have kernels to compile
 QUIET_FLAGS = [
+    "--force-prefers-reduced-motion",
     "--disable-gpu",
     "--disable-quic",
     "--no-first-run",
@@ -25,14 +26,20 @@ def browser():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no {name} on PATH")
     with sync_playwright() as playwright:
         if "firefox" in name:
-            yield playwright.firefox.launch(channel="moz-firefox", executable_path=path)
+            yield playwright.firefox.launch(
+                channel="moz-firefox",  # an ordinary build, driven over WebDriver BiDi
+                executable_path=path,
+                firefox_user_prefs={"ui.prefersReducedMotion": 1},
+            )
         else:
             yield playwright.chromium.launch(executable_path=path, args=QUIET_FLAGS)
 
 
 @pytest.fixture
 def page(browser):
-    context = browser.new_context(reduced_motion="reduce")
+    # Firefox cannot emulate these, so they stay as the browser was launched.
+    media = ("color_scheme", "contrast", "forced_colors", "reduced_motion")
+    context = browser.new_context(**dict.fromkeys(media, "null"))
     context.set_default_timeout(PATIENCE)
     expect.set_options(timeout=PATIENCE)
     context.add_init_script("if (location.host) localStorage.setItem('dominoes-pace', '0')")

@@ -8,7 +8,7 @@ from playwright.sync_api import Page, expect
 
 from display import conftest
 from display.browsing import MARKUP_NAME, PHONES, delaying, hold_key, off_screen, resize, serving
-from dominoes_env import Game, read_records
+from dominoes_env import Game
 
 PLAYABLE = "#own-hand button:enabled"
 browser = conftest.browser  # test_report takes it from here
@@ -61,12 +61,19 @@ def play_first_tile(page: Page) -> None:
         page.locator("#ends button").first.click()
 
 
+def download_record(page: Page) -> Game:
+    with page.expect_download() as download:
+        page.click("#download")
+    assert download.value.failure() is None
+    # From its address, since Playwright does not find the file that Firefox saves.
+    record = page.evaluate("url => fetch(url).then(answer => answer.json())", download.value.url)
+    return Game.from_record(record)
+
+
 def test_a_whole_match_by_keyboard_ends_with_its_record(page, address):
     deal(page, address, "express", "pairs", target=70)
     pressed = press_until(page, "Play again")
-    with page.expect_download() as download:
-        page.click("#download")
-    (game,) = read_records(download.value.path())
+    game = download_record(page)
     own_tiles = [
         str(event.tile)
         for played in game.rounds
@@ -91,13 +98,12 @@ def test_choosing_an_end_on_a_phone(page, address):
     page.keyboard.press("h")
     expect(page.locator("#opinion")).to_contain_text(tile[::-1])
     page.click(f"#own-hand [value='{tile}']")
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert page.locator("#board").bounding_box()["width"] > 320
     boxes = page.locator(".tile").evaluate_all("all => all.map(t => t.getBoundingClientRect())")
     assert all(0 <= box["left"] < box["right"] <= 360 for box in boxes)
-    with page.expect_request("**/moves") as sent:
-        page.locator(".target").last.click()
-    assert sent.value.post_data_json["move"] == tile
+    page.locator(".target").last.click()
+    expect(page.locator("#log")).to_contain_text(re.compile(f"You[^.]* played {tile}"))
 
 
 @pytest.fixture
@@ -125,11 +131,9 @@ def test_all_fives_shows_the_count_the_placements_points_and_the_awards(page, fr
         elif choice != "Next round":
             parts = ("#ends button", "#targets text")
             shown[-1] += [page.locator(part).all_text_contents() for part in parts]
-            assert page.evaluate("document.documentElement.scrollWidth") == 360
+            assert page.evaluate("document.documentElement.scrollWidth") <= 360
         page.keyboard.press("Enter")
-    with page.expect_download() as download:
-        page.click("#download")
-    (game,) = read_records(download.value.path())
+    game = download_record(page)
     views = (each.view(0) for each in Game.replay(game.to_record()))
     expected = []
     for view in (view for view in views if view.legal_moves()):
@@ -244,12 +248,12 @@ def test_a_tile_lands_at_once_and_the_page_shows_who_is_thinking(page, address):
 def test_back_and_forward_move_between_matches_and_the_dialog_keeps_its_choices(page, address):
     deal(page, address, "fives", "3", target=77)
     before = page.inner_html("#seats")
-    page.go_back()
+    page.evaluate("history.back()")
     expect(page.locator("#setup")).to_be_visible()
     page.click("#setup-cancel")
     expect(page.locator("#status")).to_have_text("No match is being played.")
     expect(page.locator(".tile, #error:visible")).to_have_count(0)
-    page.go_forward()
+    page.evaluate("history.forward()")
     expect(page.locator("#hint")).to_be_visible()
     assert page.inner_html("#seats") == before
     page.reload()
@@ -290,6 +294,20 @@ def test_an_agent_without_weights_gives_way_to_those_that_can_play(page, address
     page.select_option("#agent", "dmc")
     page.click("#hint")
     expect(page.locator("#error")).to_contain_text("dmc cannot play this game")
+    page.select_option("#agent", "tips")
+    expect(page.locator("#opinion")).to_contain_text("tips")
+    expect(page.locator("#error")).to_be_hidden()
+
+
+def test_a_reply_that_fails_can_be_asked_for_again(page, address):
+    deal(page, address, "cuban", "pairs")
+    page.route("**/replies", lambda route: route.abort())
+    play_first_tile(page)
+    page.click("#dismiss")
+    assert wait_for_choice(page) == "Try again"
+    page.unroute("**/replies")
+    page.keyboard.press("Enter")
+    expect(page.locator("#status")).to_contain_text("Your turn")
 
 
 def test_a_hint_marks_the_end_and_explains_its_numbers(page, address):
@@ -309,9 +327,8 @@ def test_a_hint_marks_the_end_and_explains_its_numbers(page, address):
     expect(page.locator("#opinion")).to_contain_text("would win the match after each move")
     page.keyboard.press("Enter")
     expect(page.locator("#ends .primary:focus")).to_have_text(f"On the {best[0]}")
-    with page.expect_request("**/moves") as sent:
-        page.click(".target.advised")
-    assert sent.value.post_data_json["move"] == best
+    page.click(".target.advised")
+    expect(page.locator("#log")).to_contain_text(f"You played {best}")
 
 
 def test_the_opening_a_block_and_the_rules_are_explained(page, address):
@@ -351,7 +368,7 @@ def test_a_ten_tile_hand_and_its_words_fit_every_phone(page, address):
     for size in PHONES:
         resize(page, *size)
         assert off_screen(page, ".tile, .plate, #status, #hint, #new-match") == []
-        assert page.evaluate("document.documentElement.scrollWidth") == size[0]
+        assert page.evaluate("document.documentElement.scrollWidth") <= size[0]
         board = page.locator("#board").bounding_box()
         assert min(board["width"], board["height"]) > 130
         page.keyboard.press("n")

@@ -19,8 +19,8 @@ export async function post(path, body) {
   return (await request(path, { method: "POST", headers, body: JSON.stringify(body) })).json();
 }
 
-/** Fetched first, since a browser keeps quiet about a link whose download fails. */
-export async function download(path, name) {
-  const href = URL.createObjectURL(await (await request(path)).blob());
-  Object.assign(document.createElement("a"), { href, download: name }).click();
+/** Tried first, since a browser keeps quiet about a link whose download fails. */
+export async function download(path) {
+  await request(path);
+  Object.assign(document.createElement("a"), { href: `api/${path}`, download: "" }).click();
 }

@@ -33,7 +33,7 @@ function verdict({ agent, moves }, played) {
   const [{ move }] = moves;
   const best = `${move.slice(0, 3)} ${whereOf(move, moves)}`.trim();
   const made = moves.find((one) => one.move === played);
-  if (moves.length === 1) return "There is no other move.";
+  if (moves.length === 1) return made ? "It was the only move." : "You have only one move.";
   if (!made) return `${agent} would play ${best}.`;
   return isCostly(made) ? `${agent} prefers ${best}, by ${made.cost_text}.` : `${agent} agrees.`;
 }

@@ -14,6 +14,8 @@ const GONE = new Error(
 );
 /** The server's latest answer. Whatever waited for an earlier one gives up. */
 let current;
+/** The state in which a hint was last asked for. Another adviser then gives its own at once. */
+let hinted;
 let openSetup;
 
 const pathOf = (id) => `matches/${encodeURIComponent(id)}`;
@@ -82,6 +84,7 @@ async function awaitReply(state, frame) {
   } catch (error) {
     if (current !== state) return;
     draw(state, frame);
+    offerButton("Try again", resume);
     fail(error);
   }
 }
@@ -115,6 +118,7 @@ async function play(before, frame, chosen) {
 async function hint() {
   const [asked, agent] = [current, byId("agent").value];
   if (byId("hint").hidden) return;
+  hinted = asked;
   showError(null);
   awaitOpinion(agent);
   const [{ value: opinion, reason: error }] = await Promise.allSettled([
@@ -159,9 +163,9 @@ export function startPlaying(setup) {
   byId("dismiss").addEventListener("click", takeFocus);
   byId("new-match").onclick = openSetup;
   byId("hint").onclick = hint;
-  byId("agent").onchange = () => byId("advice").textContent && hint();
+  byId("agent").onchange = () => hinted === current && hint();
   byId("download").onclick = () =>
-    download(`${pathOf(current.id)}/record`, "dominoes-match.jsonl").catch(fail);
+    download(`${pathOf(current.id)}/record`).then(() => showError(null), fail);
   onKeys({ h: hint, n: openSetup });
   chooseByKeys();
   window.addEventListener("hashchange", resume);
