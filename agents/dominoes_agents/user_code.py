@@ -108,7 +108,10 @@ def keywords_for(
     for key, value in options.items():
         if key not in accepted and not takes_any:
             raise DominoesError(f"{name} has no option {key!r}")
-        keywords[key] = value.read(accepted.get(key)) if isinstance(value, Text) else value
+        like = accepted.get(key)
+        wants_number = isinstance(getattr(like, "default", None), int | float)
+        typed = isinstance(value, Text) or (wants_number and isinstance(value, str))
+        keywords[key] = Text(value).read(like) if typed else value
     return keywords
 
 

@@ -8,6 +8,7 @@ import pytest
 from dominoes_agents import load_agent
 from dominoes_agents.arena import Arena, run_arena
 from dominoes_agents.cli import main
+from dominoes_agents.user_code import keywords_for
 from dominoes_env import TABLES, DominoesError, Layout, VectorEnv
 
 DRAW = TABLES["draw-2"]
@@ -112,3 +113,11 @@ def test_a_rule_named_like_a_python_argument_is_just_unknown(name):
         main(["arena", "tips", "heavy", "--rule", f"{name}=1"])
     with pytest.raises(DominoesError, match=f"unknown key '{name}'"):
         DRAW.replace(**{name: 1})
+
+
+def test_a_number_in_quotes_is_a_number_where_the_default_is_one():
+    def code(share=0.3, depth=1, careful=True, tag="a"): ...
+
+    quoted = {"share": "0.4", "depth": "auto", "careful": "false", "tag": "7"}
+    meant = {"share": 0.4, "depth": "auto", "careful": False, "tag": "7"}
+    assert keywords_for(code, "code", quoted) == meant
