@@ -7,7 +7,9 @@ import pytest
 
 from dominoes_agents import load_agent
 from dominoes_agents.arena import Arena, run_arena
+from dominoes_agents.arena.entries import _partners
 from dominoes_agents.cli import main
+from dominoes_agents.learning import Config
 from dominoes_agents.user_code import keywords_for
 from dominoes_env import TABLES, DominoesError, Layout, VectorEnv
 
@@ -121,3 +123,13 @@ def test_a_number_in_quotes_is_a_number_where_the_default_is_one():
     quoted = {"share": "0.4", "depth": "auto", "careful": "false", "tag": "7"}
     meant = {"share": 0.4, "depth": "auto", "careful": False, "tag": "7"}
     assert keywords_for(code, "code", quoted) == meant
+
+
+def test_a_plus_joins_partners_unless_it_is_in_a_number():
+    assert _partners("runs/3f9a1e+heavy") == ["runs/3f9a1e", "heavy"]
+    assert _partners("bots:Deep,width=1e+3+tips") == ["bots:Deep,width=1e+3", "tips"]
+
+
+def test_a_config_can_be_a_key():
+    configs = {Config(), Config(), Config(algorithm_options={"share": 1})}
+    assert len(configs) == 2

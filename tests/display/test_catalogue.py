@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -93,3 +94,15 @@ def test_a_replaced_file_and_a_pipe_stay_readable(record, tmp_path):
         write_records(path, [])
         assert first.read(1)[0].scores == second.read(1)[0].scores == record["scores"]
     os.close(reader)
+
+
+def test_a_listed_match_takes_a_small_part_of_its_line_in_memory(record):
+    line = json.dumps(record)
+    file = io.BytesIO(f"{line}\n".encode() * 2000)
+    listed(line)
+    tracemalloc.start()
+    entries = Catalogue(file, "m.jsonl").entries
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert len(entries) == 2000
+    assert peak / 2000 < 400 < len(line) / 2

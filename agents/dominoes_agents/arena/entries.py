@@ -33,11 +33,14 @@ class Entry:
     """What was typed for each run, where a label hides that."""
 
 
+_PLUS = re.compile(r"(?<![0-9][eE])\+|\+(?![0-9])")  # but not in a number such as 1e+3
+
+
 def _partners(entry: Any) -> list[Any]:
     if isinstance(entry, tuple):
         return list(entry)
     if isinstance(entry, str) and not Path(entry).exists():
-        return list(re.split(r"(?<![0-9][eE])\+", entry))  # but not in a number such as 1e+3
+        return list(_PLUS.split(entry))
     return [entry]
 
 

@@ -46,7 +46,7 @@ class Config:
     algorithm: Code = "ppo"
     """ppo (proximal policy optimisation), dmc (deep Monte Carlo), or module:function. Its
     options may follow, as in algos:mine,alpha=0.1."""
-    algorithm_options: _Options = field(default_factory=dict)
+    algorithm_options: _Options = field(default_factory=dict, hash=False)
     minutes: _Positive | None = None
     """How long to train; one minute if neither this nor steps is given."""
     steps: Annotated[int, Field(ge=1)] | None = None
@@ -67,7 +67,7 @@ class Config:
     network: Code | None = None
     """A torch module of your own, as module:Class, in place of inputs and hidden. Its options may
     follow, as in nets:Tiny,width=64."""
-    network_options: _Options = field(default_factory=dict)
+    network_options: _Options = field(default_factory=dict, hash=False)
     history: History = False
     """Give your network the round's events; full adds the tiles that its seat drew."""
     inputs: Inputs = "suits"
