@@ -170,7 +170,10 @@ class BotAgent(_Guest):
         self, bot: Any | MakeBot, rules: Rules, seed: int | None = None, name: str = "openspiel-bot"
     ) -> None:
         if not (isinstance(bot, pyspiel.Bot) or callable(bot)):
-            raise DominoesError(f"an OpenSpiel bot or its maker is needed, not {bot!r:.60}")
+            raise DominoesError(
+                f"an OpenSpiel policy, a bot or its maker is needed, not a {type(bot).__name__}. "
+                "A solver gives its average_policy()"
+            )
         super().__init__(name, load_game(rules), rules, seed)
         self.bot = bot
 

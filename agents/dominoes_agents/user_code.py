@@ -87,6 +87,8 @@ def import_code(code: Any, expected: str = "an agent") -> Any:
         return code
     if not (path := IMPORT_PATH.fullmatch(code)):
         raise DominoesError(f"{code!r} is not {expected}, nor of the form module:attribute")
+    if path[1].endswith(".py") and Path(path[1]).is_file():
+        raise DominoesError(f"name the module without its .py: {path[1][:-3]}:{path[2]}")
     # An installed command does not search the working directory, where users keep their code.
     if sys.path[:1] != [str(Path.cwd())]:
         sys.path.insert(0, str(Path.cwd()))

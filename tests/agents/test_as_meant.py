@@ -1,6 +1,7 @@
 """What is given to an agent or the arena means what was typed, or is refused with the cause."""
 
 import functools
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -133,3 +134,10 @@ def test_a_plus_joins_partners_unless_it_is_in_a_number():
 def test_a_config_can_be_a_key():
     configs = {Config(), Config(), Config(algorithm_options={"share": 1})}
     assert len(configs) == 2
+
+
+@pytest.mark.usefixtures("folder")
+def test_a_file_in_place_of_a_module_is_pointed_out():
+    Path("mine.py").write_text("agent = None")
+    with pytest.raises(DominoesError, match=r"without its \.py: mine:agent"):
+        load_agent("mine.py:agent", DRAW)

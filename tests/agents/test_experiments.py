@@ -231,6 +231,7 @@ def test_a_failure_at_one_table_keeps_the_others():
         ("tips heavy --against", "--against takes one or more"),
         ("tips,label=a heavy,label=a", "share a label count as one"),
         ("tips,label=a+b heavy", r"label cannot hold a \+"),
+        ("tips,label=a+counter heavy --teams", r"label cannot hold a \+"),
         ("tips heavy --cross-play", "takes a table of pairs"),
         ("tips+heavy random --teams --cross-play", r"tips\+heavy has one"),
         ("tips heavy --records r.csv", "a file of its own"),
@@ -254,3 +255,16 @@ def test_what_cannot_be_played_is_refused_before_any_work(folder, arguments, mes
 def test_python_refuses_with_the_cause_too(entries, tables, options, message):
     with pytest.raises(DominoesError, match=message):
         run_experiment(entries, tables, **options)
+
+
+@pytest.mark.parametrize(("second", "warned"), [("ppo", True), ("dmc", False)])
+def test_runs_with_the_same_weights_are_pointed_out(second, warned, capsys):
+    arena(f"ppo,label=ours {second},label=ours heavy --table express-2 --matches 8")
+    for text in (capsys.readouterr().out, Path("r.html").read_text()):
+        assert ("Some runs of ours have the same weights" in text) == warned
+
+
+def test_the_csv_says_what_an_agent_was_trained_for():
+    arena("ppo heavy --table express-2 --rule target=30 --matches 8")
+    [row] = csv_rows()
+    assert (row["agent_trained_for"], row["opponent_trained_for"]) == ("express-2", "")

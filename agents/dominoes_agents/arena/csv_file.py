@@ -36,6 +36,7 @@ def _entry(role: str, name: str | None, standings: Standings) -> dict[str, Any]:
         f"{role}_runs": len(runs) or None,
         f"{role}_options": " ".join(options),
         f"{role}_weights": " ".join(f"sha256:{one.weights}" for one in agents if one.weights),
+        f"{role}_trained_for": str(standings.trained_for.get(name or "", "")),
     }
 
 

@@ -34,13 +34,19 @@ class Entry:
 
 
 _PLUS = re.compile(r"(?<![0-9][eE])\+|\+(?![0-9])")  # but not in a number such as 1e+3
+_ENDS_IN_A_LABEL = re.compile(r",\s*label\s*=[^,]*$", re.I)
 
 
 def _partners(entry: Any) -> list[Any]:
     if isinstance(entry, tuple):
         return list(entry)
     if isinstance(entry, str) and not Path(entry).exists():
-        return list(_PLUS.split(entry))
+        *first, last = _PLUS.split(entry)
+        if first and _ENDS_IN_A_LABEL.search(first[-1]) and "label" not in last.lower():
+            raise DominoesError(
+                f"{entry!r}: a label cannot hold a +. For partners, name the labelled one last"
+            )
+        return [*first, last]
     return [entry]
 
 
@@ -72,10 +78,7 @@ class Roster:
         for key, given in _keyed(entries):
             partners = _partners(given)
             if len(partners) not in ((1, 2) if self._rules.teams else (1,)):
-                raise DominoesError(
-                    f"{given!r} names partners, which takes pairs and two agents. "
-                    "A label cannot hold a +"
-                )
+                raise DominoesError(f"{given!r} names partners, which takes pairs and two agents")
             run = [self._load(partner, key) for partner in partners]
             name = "+".join(self.names[index] for index in run) if key is None else key
             if key is not None or any(self.agents[index].has_label for index in run):

@@ -115,5 +115,12 @@ def warnings(results: Sequence[Result]) -> Iterator[str]:
         )
 
 
-def trained_elsewhere(standings: Standings) -> list[str]:
-    return [f"{name} was trained for {rules}." for name, rules in standings.trained_for.items()]
+def about_agents(standings: Standings) -> Iterator[str]:
+    for name, rules in standings.trained_for.items():
+        yield f"{name} was trained for {rules}."
+    for name, runs in standings.provenance.items():
+        trained = [run for run in runs if any(agent.weights for agent in run)]
+        if len({str([(one.weights, one.options) for one in run]) for run in trained}) < len(
+            trained
+        ):
+            yield f"Some runs of {name} have the same weights, so its intervals are too narrow."

@@ -62,6 +62,6 @@ def print_standings(tables: Sequence[Standings]) -> None:
     for index, standings in enumerate(table for table in tables if table.results):
         print(end="\n" if index else "")
         print_results(standings.rules, standings.results)
-        for sentence in wording.trained_elsewhere(standings):
+        for sentence in wording.about_agents(standings):
             print(sentence)
         _print_sheet(wording.ratings_sheet(standings.ratings))
