@@ -9,12 +9,15 @@ from collections.abc import Sequence
 
 from benchmarks.table import Table
 from dominoes_agents.arena import run_arena
-from dominoes_env import ALL_TABLES
+from dominoes_env import ALL_TABLES, random_rules
 
 # No bot or network was tuned on this seed.
 SEED = 20261225
 MAIN_TABLES = ("draw-2", "express-2", "express-pairs")
 FIVES = tuple(name for name, rules in ALL_TABLES.items() if rules.count_ends)
+# By seed, with the sides that make the fair share. Training never draws these.
+UNSEEN = {f"{seed}/{random_rules(seed).num_sides}-sides": random_rules(seed) for seed in range(20)}
+TABLES = {**ALL_TABLES, **UNSEEN}
 
 # By section: its tables, and its pairings with the number of matches in each.
 SECTIONS = {
@@ -30,6 +33,11 @@ SECTIONS = {
     "counts": (FIVES, [("greedy", "random", 10_000), ("counter", "greedy", 10_000)]),
     "search": (tuple(ALL_TABLES), [("search", "counter", 600)]),
     "ppo": (tuple(ALL_TABLES), [("ppo", "heavy", 10_000), ("ppo", "counter", 10_000)]),
+    "generalist": (
+        tuple(ALL_TABLES),
+        [("generalist", "counter", 10_000), ("generalist", "ppo", 10_000)],
+    ),
+    "unseen": (tuple(UNSEEN), [("generalist", "counter", 4000)]),
     "others": (
         MAIN_TABLES,
         [("search", "heavy", 1000), ("dmc", "counter", 10_000), ("ppo", "search", 400)],
@@ -45,7 +53,7 @@ def measure(tables: Sequence[str], pairings: Sequence[tuple[str, str, int]]) -> 
     for name in tables:
         cells = []
         for agent, opponent, matches in pairings:
-            [result] = run_arena([agent, opponent], ALL_TABLES[name], matches, SEED).results
+            [result] = run_arena([agent, opponent], TABLES[name], matches, SEED).results
             cells.append(result.describe_win_rate())
             print(name, agent, opponent, cells[-1], result.describe_points(), file=sys.stderr)
         table.add(name, *cells)
@@ -55,7 +63,7 @@ def measure(tables: Sequence[str], pairings: Sequence[tuple[str, str, int]]) -> 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.strength", description=__doc__)
     parser.add_argument("section", choices=SECTIONS)
-    parser.add_argument("--tables", nargs="+", choices=ALL_TABLES, help="default: the section's")
+    parser.add_argument("--tables", nargs="+", choices=TABLES, help="default: the section's")
     arguments = parser.parse_args()
     tables, pairings = SECTIONS[arguments.section]
     print(measure(arguments.tables or tables, pairings))

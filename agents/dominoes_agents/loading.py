@@ -25,9 +25,11 @@ from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import fold
 from dominoes_env.rules import require_rules
 
-AGENT_NAMES = (*BOT_NAMES, "search", "ppo", "dmc", "champion")
+AGENT_NAMES = (*BOT_NAMES, "search", "ppo", "dmc", "generalist", "champion")
 """The built-in agents of `draw` and `express`. Under `count_ends` there is `greedy` too."""
 _ALL_NAMES = tuple(dict.fromkeys((*CODES, *AGENT_NAMES)))
+# A name that came after the first release must not hide a user's folder.
+_BEFORE_FOLDERS = frozenset(AGENT_NAMES) - {"generalist"}
 _OFFERED = ("name", "rules", "seed")
 _SEARCHER = re.compile(
     r"(?P<kind>search|champion)(@(?P<samples>[0-9]{1,9}))?(=(?P<policy>.+))?", re.I
@@ -109,7 +111,7 @@ def _load_named(
 def _is_built_in(name: str) -> bool:
     """Whether a name means a built-in agent even where there is a folder of that name."""
     found = _SEARCHER.fullmatch(name)
-    return name in AGENT_NAMES or bool(found and found["kind"].islower())
+    return name in _BEFORE_FOLDERS or bool(found and found["kind"].islower())
 
 
 def _searcher(

@@ -32,8 +32,8 @@ class Options(RuleOptions):
     """Measure agents against each other on duplicate deals. Stopping keeps what was played."""
 
     agents: tyro.conf.Positional[list[str]]
-    """Two or more of: random, heavy, tips, counter, greedy, search, ppo, dmc, champion, a run
-    folder, a checkpoint, or module:attribute. Options follow after commas, as in
+    """Two or more of: random, heavy, tips, counter, greedy, search, ppo, dmc, generalist,
+    champion, a run folder, a checkpoint, or module:attribute. Options follow after commas, as in
     ppo,greedy=false,label=sampled, and runs that share a label are one entry. search@N sets the
     budget; in pairs, a+b are partners."""
     table: Annotated[tyro.conf.UseAppendAction[list[str]], tyro.conf.arg(metavar="NAME...")] = (

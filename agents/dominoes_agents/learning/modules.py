@@ -1,5 +1,6 @@
 """The built-in networks, which know only tensors."""
 
+import copy
 import itertools
 from collections.abc import Sequence
 
@@ -100,6 +101,8 @@ class GeneralNetwork(MoveNetwork):
         """The same scores at this table, from a network that is quicker and knows no other."""
         with torch.device("meta"):
             plain = MoveNetwork(len(self.places), self.hidden)
-        weights = (one.clone() for layer in self.layers() for one in layer)
+        # In double precision, so that every processor folds to the same bits and the same digest.
+        layers = copy.deepcopy(self).to("cpu", torch.float64).layers()
+        weights = (one.to(self.traits) for layer in layers for one in layer)
         plain.load_state_dict(dict(zip(plain.state_dict(), weights, strict=True)), assign=True)
         return plain

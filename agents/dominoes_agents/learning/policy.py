@@ -17,6 +17,8 @@ from dominoes_env.errors import flag, fold
 from dominoes_env.observation import layout_of
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
+GENERALIST = WEIGHTS / "generalist.safetensors"
+_SHIPPED = (*ALGORITHMS, GENERALIST.stem)
 
 
 class PolicyAgent(Agent):
@@ -110,14 +112,17 @@ def load_policy(
     network: Code | None = None,
     general: bool = False,
 ) -> PolicyAgent:
-    """`ppo`, `dmc`, a run folder or a checkpoint."""
-    name = name if Path(name).exists() or fold(name) not in ALGORITHMS else fold(name)
-    path = shipped_weights(name, rules) if name in ALGORITHMS else Path(name)
+    """`ppo`, `dmc`, `generalist`, a run folder or a checkpoint."""
+    path: Path | None = Path(name)
+    if name in ALGORITHMS or (fold(name) in _SHIPPED and not Path(name).exists()):
+        name = fold(name)
+        path = shipped_weights(name, rules) if name in ALGORITHMS else GENERALIST
     if path is None:
         reason = mismatch(Rules.preset(rules.variant, rules.players, rules.teams), rules)
         where = f", where {reason}" if reason else ""
         raise DominoesError(
-            f"no {name} weights are shipped for {rules}{where}. Train some with "
+            f"no {name} weights are shipped for {rules}{where}. Take generalist or "
+            f"champion=generalist, which play any rules, or train some with "
             f"`{_train_command(name, rules)} --out DIR`, and give DIR as the agent, or champion=DIR"
         )
     path = path / POLICY_FILE if path.is_dir() else path

@@ -1,0 +1,56 @@
+"""The shipped network that plays any rules."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from dominoes_agents import load_agent
+from dominoes_agents.arena import run_arena
+from dominoes_agents.learning import train
+from dominoes_agents.learning.policy import GENERALIST
+from dominoes_env import ALL_TABLES, Game, VectorEnv, random_rules
+from helpers import house_rules
+from training_helpers import small
+
+pytestmark = pytest.mark.usefixtures("folder")
+EXPRESS = ALL_TABLES["express-2"]
+
+
+@pytest.mark.parametrize(
+    "rules", [EXPRESS, ALL_TABLES["fives-3"], ALL_TABLES["latin-pairs"], random_rules(0)], ids=str
+)
+def test_it_beats_counter(rules):
+    standings = run_arena(["generalist", "counter"], rules, 600)
+    assert (standings.results[0].verdict, standings.trained_for) == ("stronger", {})
+
+
+@pytest.mark.parametrize("name", ["Generalist,greedy=false", "champion@4=generalist"])
+def test_it_values_every_legal_move_under_any_rules(name):
+    for seed in range(12):
+        game = Game(house_rules(seed), seed=seed)
+        view = game.view(game.current_player)
+        values = load_agent(name, game.rules, seed).move_values(view)
+        assert set(values) == set(view.legal_moves())
+        assert np.isfinite(list(values.values())).all()
+
+
+def test_it_starts_a_run_at_any_table():
+    rules = ALL_TABLES["fives-2"].replace(max_pip=8)
+    train(rules, small(start_from="generalist", steps=1, learning_rate=1e-9), "run")
+    envs = VectorEnv(rules, 16, seed=0)
+    envs.reset()
+    tuned, shipped = (load_agent(name, rules) for name in ("run", "generalist"))
+    np.testing.assert_allclose(
+        tuned.network_scores(envs.views()), shipped.network_scores(envs.views()), atol=1e-3
+    )
+
+
+def test_a_users_folder_of_that_name_still_means_their_run():
+    assert load_agent("generalist", EXPRESS).files == (GENERALIST,)
+    train(EXPRESS, small(steps=1), "generalist")
+    assert load_agent("generalist", EXPRESS).files == (Path("generalist/policy.safetensors"),)
+
+
+def test_it_is_small():
+    assert GENERALIST.stat().st_size < 5_000_000
