@@ -42,6 +42,8 @@ def test_the_caller_does_not_wait_for_threads_that_are_busy():
 
 def test_a_worker_can_do_every_row_while_the_caller_is_held_up(monkeypatch):
     class SlowToPost:
+        get = threads._jobs.get  # real workers may come back for a job meanwhile
+
         def put(self, job):
             worker = threading.Thread(target=job[0], args=job[1:])
             worker.start()
