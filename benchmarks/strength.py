@@ -16,7 +16,10 @@ SEED = 20261225
 MAIN_TABLES = ("draw-2", "express-2", "express-pairs")
 FIVES = tuple(name for name, rules in ALL_TABLES.items() if rules.count_ends)
 # By seed, with the sides that make the fair share. Training never draws these.
-UNSEEN = {f"{seed}/{random_rules(seed).num_sides}-sides": random_rules(seed) for seed in range(20)}
+UNSEEN = {
+    f"{seed}/{rules.num_sides}-sides": rules
+    for seed, rules in enumerate(map(random_rules, range(20)))
+}
 TABLES = {**ALL_TABLES, **UNSEEN}
 
 # By section: its tables, and its pairings with the number of matches in each.

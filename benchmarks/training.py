@@ -35,21 +35,25 @@ def against_maskable_ppo(effort: Effort) -> Table:
     return table
 
 
-def memory() -> Table:
-    """The process's peak memory over ten times the usual run."""
+def peak_bytes() -> int:
+    """The most memory that this process has held so far."""
     import resource  # Unix only, and every section imports this module
 
+    bytes_a_unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_a_unit
+
+
+def memory() -> Table:
+    """The process's peak memory over ten times the usual run."""
     from dominoes_agents.learning.config import Config
     from dominoes_agents.learning.learner import Learner
     from dominoes_agents.training.run import train
 
     table = Table(["decisions", "peak MB"])
-    bytes_a_unit = 1 if sys.platform == "darwin" else 1024
 
     def note(learner: Learner) -> None:
         if learner.steps >= (len(table.rows) + 1) * _USUAL_STEPS:
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_a_unit
-            table.add(learner.steps, peak / 1e6)
+            table.add(learner.steps, peak_bytes() / 1e6)
 
     with tempfile.TemporaryDirectory() as folder:
         train(TABLES["draw-2"], Config(steps=10 * _USUAL_STEPS, threads=1), folder, report=note)

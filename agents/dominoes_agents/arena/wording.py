@@ -120,7 +120,6 @@ def about_agents(standings: Standings) -> Iterator[str]:
         yield f"{name} was trained for {rules}."
     for name, runs in standings.provenance.items():
         trained = [run for run in runs if any(agent.weights for agent in run)]
-        if len({str([(one.weights, one.options) for one in run]) for run in trained}) < len(
-            trained
-        ):
+        different = {str([(agent.weights, agent.options) for agent in run]) for run in trained}
+        if len(different) < len(trained):
             yield f"Some runs of {name} have the same weights, so its intervals are too narrow."
