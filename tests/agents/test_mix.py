@@ -175,3 +175,17 @@ def test_a_mix_that_cannot_be_is_refused(options, message):
     with pytest.raises(SystemExit, match=message):
         main(["train", *options.split(), "--out=run"])
     assert not Path("run").exists()
+
+
+@pytest.mark.parametrize("setting", [{}, {"mix": ("fives-3",)}])
+def test_distilling_brings_a_network_near_its_teacher(setting):
+    rules, algorithm = EXPRESS, "dominoes_agents.learning.distil:iterations"
+    envs = VectorEnv(rules, 500, seed=0, skip_forced=True)
+    envs.reset()
+    taught = load_agent("generalist", rules).act(envs.views())
+    agreement = []
+    for steps in (1, 30_000):
+        config = small(algorithm=algorithm, steps=steps, **setting)
+        learnt = train(rules, config, f"run-{steps}").agent().act(envs.views())
+        agreement.append(np.mean(learnt == taught))
+    assert agreement[1] > max(0.65, agreement[0] + 0.05)
