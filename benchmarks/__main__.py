@@ -5,7 +5,18 @@ import platform
 from collections.abc import Callable
 from importlib.metadata import version
 
-from benchmarks import arena, batch, coverage, one_seat, scaling, search, single, startup, training
+from benchmarks import (
+    arena,
+    batch,
+    champion,
+    coverage,
+    one_seat,
+    scaling,
+    search,
+    single,
+    startup,
+    training,
+)
 from benchmarks.table import Table
 from benchmarks.timing import Effort
 from dominoes_env.engine.threads import resolve_threads
@@ -25,6 +36,8 @@ SECTIONS: dict[str, Callable[[Effort], Table]] = {
     "compile": startup.first_compilation,
     "search": search.against_alphabeta,
     "own-search": search.own_against_built_in,
+    "champion": champion.against_ppo_guided,
+    "hints": champion.slowest_answers,
     "arena": arena.against_bare_playouts,
     "coverage": coverage.between_equals,
     "pooled-coverage": coverage.of_pooled_runs,

@@ -45,7 +45,15 @@ SECTIONS = {
         MAIN_TABLES,
         [("search", "heavy", 1000), ("dmc", "counter", 10_000), ("ppo", "search", 400)],
     ),
-    "champion": (MAIN_TABLES, [("champion", "ppo", 400), ("champion", "search", 400)]),
+    "champion": (tuple(ALL_TABLES), [("champion", "ppo", 400)]),
+    "champions": (
+        MAIN_TABLES,
+        [
+            ("champion", "champion=ppo", 2000),
+            ("champion=ppo", "ppo", 400),
+            ("champion=ppo", "search", 400),
+        ],
+    ),
 }
 
 

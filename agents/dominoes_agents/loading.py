@@ -119,7 +119,9 @@ def _searcher(
 ) -> Agent:
     if name == "search":
         return SearchAgent(rules, seed, threads=threads, **_known(name, options, "samples"))
+    from dominoes_agents.learning.policy import GENERALIST, load_policy
     from dominoes_agents.search.champion import Champion
+    from dominoes_agents.search.racing import RacingChampion
 
     own = {
         key: options.pop(key)
@@ -127,9 +129,14 @@ def _searcher(
         if fold(key) in ("samples", "policy", "weigh_deals")
     }
     own = _known(name, own, "samples", "policy", "weigh_deals")
-    return Champion(
-        load_agent(own.pop("policy", "ppo"), rules, seed, threads=threads, **options), seed, **own
-    )
+    if "policy" in own:
+        guide = load_agent(own.pop("policy"), rules, seed, threads=threads, **options)
+    else:
+        guides_own = _known(name, options, "greedy")
+        guide = load_policy(GENERALIST.stem, rules, seed, shipped=True, **guides_own)
+    # The race's small networks imitate the likeliest moves of this one guide.
+    races = guide.files == (GENERALIST,) and guide.resolved_options() == {"greedy": True}
+    return (RacingChampion if races else Champion)(guide, seed, **own)
 
 
 def _adopt(thing: Any, name: str, rules: Rules, seed: int | None, options: dict[str, Any]) -> Agent:

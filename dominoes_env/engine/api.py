@@ -3,7 +3,7 @@
 Kernels check no bounds. A kernel that takes a `Table` and one hand cannot see a hidden tile.
 """
 
-from dominoes_env.engine.bits import count_bits, local_copy, widen
+from dominoes_env.engine.bits import count_bits, local_copy, lowest_bit, widen
 from dominoes_env.engine.compiler import helper, inline, kernel
 from dominoes_env.engine.deal import rewind, start_match, start_next_round
 from dominoes_env.engine.episodes import forfeit, is_terminated, pay_move
@@ -34,6 +34,7 @@ from dominoes_env.engine.state import (
     RUNNING,
     GameState,
     Table,
+    join_records,
     new_games,
     take_records,
 )

@@ -5,6 +5,7 @@ and one hand, as observations and bots do, cannot see them.
 """
 
 import functools
+from collections.abc import Sequence
 from typing import Any, TypeAlias, get_args
 
 import numpy as np
@@ -158,6 +159,11 @@ def take_records(records: Array, rows: Any) -> Array:
     raw = records.view(np.uint8).reshape(len(records), records.itemsize)
     taken: Array = np.array(raw[rows]).reshape(-1).view(records.dtype)
     return taken
+
+
+def join_records(parts: Sequence[Array]) -> Array:
+    """`np.concatenate`, by bytes."""
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
 
 
 def copy_records(records: Array) -> Array:

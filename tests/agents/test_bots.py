@@ -89,7 +89,9 @@ def test_a_bot_on_a_batch_takes_a_move_of_the_highest_score(name, rules):
 
 
 @pytest.mark.parametrize("table", ["draw-2", "express-pairs", "fives-3", "cuban-pairs"])
-@pytest.mark.parametrize("name", [*BOT_NAMES, "search@20", "ppo", "dmc", "champion@8"])
+@pytest.mark.parametrize(
+    "name", [*BOT_NAMES, "search@20", "ppo", "dmc", "champion@8", "champion@8=ppo"]
+)
 def test_reshuffling_hidden_tiles_changes_no_seeded_choice(name, table):
     name = "greedy" if (name, table) == ("dmc", "fives-3") else name
     name = "search@5" if (name, table) == ("dmc", "cuban-pairs") else name
@@ -145,7 +147,7 @@ def test_counter_prefers_a_move_after_which_the_next_seat_cannot_score():
     assert by_counter < 0.6 * by_greedy
 
 
-@pytest.mark.parametrize("name", ["counter", "search@30", "champion@16"])
+@pytest.mark.parametrize("name", ["counter", "search@30", "champion@16", "champion@16=ppo"])
 def test_a_count_that_reaches_the_target_is_taken_and_valued_as_the_match(name):
     game = play(dealt("fives", "6-3 6-6 6-5", "6-2 3-3 4-3", leader=0, scores=[240, 245]), "6-3")
     view, agent = game.view(1), load_agent(name, game.rules, 0)

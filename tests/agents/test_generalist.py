@@ -25,7 +25,7 @@ def test_it_beats_counter(rules):
     assert (standings.results[0].verdict, standings.trained_for) == ("stronger", {})
 
 
-@pytest.mark.parametrize("name", ["Generalist,greedy=false", "champion@4=generalist"])
+@pytest.mark.parametrize("name", ["Generalist,greedy=false", "champion@4,greedy=false"])
 def test_it_values_every_legal_move_under_any_rules(name):
     for seed in range(12):
         game = Game(house_rules(seed), seed=seed)

@@ -136,7 +136,7 @@ def test_shipped_dmc_beats_counter(table):
 
 def test_shipped_weights_are_small_and_come_with_their_configs():
     paths = list(WEIGHTS.glob("*.safetensors"))
-    assert len(paths) == len(ALL_TABLES) + len(MAIN_TABLES) + 1
+    assert len(paths) == len(ALL_TABLES) + len(MAIN_TABLES) + 3
     assert sum(path.stat().st_size for path in paths) < 10_000_000
     for path in paths:
         header, (config, rules) = read_checkpoint(path)[0], read_config(find_config(path.stem))

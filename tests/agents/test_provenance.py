@@ -33,11 +33,17 @@ def test_one_checkpoint_under_one_name_is_told_apart_by_its_options():
 
 
 def test_champion_records_its_guide():
-    champion, guide = recorded("champion@2,greedy=false"), recorded("ppo")
+    champion, guide = recorded("champion@2=ppo,greedy=false"), recorded("ppo")
     assert champion["weights"] == guide["weights"]
     options = champion["options"]
     assert (options["samples"], options["weigh_deals"]) == (2, True)
     assert options["policy"]["options"] == {"greedy": False}
+
+
+def test_champions_digest_covers_its_small_networks_too():
+    names = "generalist", "champion", "champion,weigh_deals=false"
+    assert len({recorded(name)["weights"] for name in names}) == 3
+    assert recorded("champion")["options"]["policy"] == recorded("generalist")
 
 
 def test_the_digest_is_of_the_weights_and_not_of_their_file():

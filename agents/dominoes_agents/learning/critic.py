@@ -1,15 +1,17 @@
-"""The critic's input. It may see every hand, since it is used in training only."""
+"""The critic's input. It may see every hand: those of a game in training, or of a sampled deal."""
 
 import functools
 from collections.abc import Sequence
 from typing import Any, get_args
 
 import numpy as np
+import torch
 
 from dominoes_agents.chances import match_chance, strengths_for
 from dominoes_agents.learning.config import CriticSight
 from dominoes_agents.learning.encoder import named, put, sort_suits
 from dominoes_agents.learning.general import all_columns, places, traits
+from dominoes_agents.learning.modules import Layers, Scorer
 from dominoes_agents.odds import likely_points, scoring_tiles
 from dominoes_env import Array, Rules
 from dominoes_env.engine.api import (
@@ -119,3 +121,10 @@ class CriticEncoder:
         spread = np.zeros((len(chosen), self.width), np.float32)
         spread[:, self._places], spread[:, -len(self._traits) :] = rows, self._traits
         return spread
+
+    @torch.no_grad()
+    def fold(self, general: Scorer) -> Layers:
+        """The layers of a mix's critic, for the narrower rows of this table alone."""
+        (first, bias), *others = general.layers()
+        of_rules = first[:, -len(self._traits) :] @ torch.from_numpy(self._traits)
+        return [(first[:, self._places], bias + of_rules), *others]

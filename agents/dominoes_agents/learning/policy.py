@@ -111,10 +111,11 @@ def load_policy(
     greedy: bool = True,
     network: Code | None = None,
     general: bool = False,
+    shipped: bool = False,
 ) -> PolicyAgent:
-    """`ppo`, `dmc`, `generalist`, a run folder or a checkpoint."""
+    """`ppo`, `dmc`, `generalist`, or unless it must be `shipped`, a run folder or a checkpoint."""
     path: Path | None = Path(name)
-    if name in ALGORITHMS or (fold(name) in _SHIPPED and not Path(name).exists()):
+    if shipped or name in ALGORITHMS or (fold(name) in _SHIPPED and not Path(name).exists()):
         name = fold(name)
         path = shipped_weights(name, rules) if name in ALGORITHMS else GENERALIST
     if path is None:
@@ -122,7 +123,7 @@ def load_policy(
         where = f", where {reason}" if reason else ""
         raise DominoesError(
             f"no {name} weights are shipped for {rules}{where}. Take generalist or "
-            f"champion=generalist, which play any rules, or train some with "
+            f"champion, which play any rules, or train some with "
             f"`{_train_command(name, rules)} --out DIR`, and give DIR as the agent, or champion=DIR"
         )
     path = path / POLICY_FILE if path.is_dir() else path

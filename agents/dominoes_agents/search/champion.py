@@ -1,4 +1,4 @@
-"""The `champion` agent: search with a guide, usually a trained network, in every part of it.
+"""`champion=AGENT`: search with any guide in every part of it. racing.py has `generalist`'s own.
 
 The guide picks the moves worth a look, weighs each sampled deal by how well it explains the other
 seats' moves, plays the rounds out, and has the last word where the playouts are close.

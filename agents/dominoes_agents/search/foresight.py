@@ -1,0 +1,145 @@
+"""Short playouts: a small network makes a few moves, and a critic values the rest of the round."""
+
+import itertools
+from typing import cast
+
+import numpy as np
+import torch
+
+from dominoes_agents.chances import seat_chances
+from dominoes_agents.learning.checkpoints import read_checkpoint, read_policy, section
+from dominoes_agents.learning.credit import REWARD_SCALE
+from dominoes_agents.learning.critic import CriticEncoder
+from dominoes_agents.learning.encoder import move_rows
+from dominoes_agents.learning.modules import MoveNetwork, Scorer, score_rows
+from dominoes_agents.learning.policy import GENERALIST, WEIGHTS
+from dominoes_agents.search.learned_belief import SCRAMBLER
+from dominoes_env import Array, Rules
+from dominoes_env.engine.api import (
+    NOBODY,
+    RUNNING,
+    kernel,
+    laid_tiles,
+    move_of,
+    observe,
+    play,
+    play_forced_moves,
+    side_of,
+)
+from dominoes_env.observation import layout_of
+
+PLAYER = WEIGHTS / "champion-playouts.safetensors"
+_CHOICES_PLAYED = 5
+_LONGEST_TRAINED = 42  # the target over `max_pip`, which is highest in All Fives for two
+_GAMES_AT_ONCE = 8192
+_SLOTS = 1024  # a power of two
+
+
+@kernel
+def _step(games: Array, rows: Array, actions: Array, stops: Array) -> int:
+    """Play on to each game's next choice. Keep the rows that go on, and return how many.
+
+    A game stops where the choice is that of its side in `stops`.
+    """
+    going = 0
+    for index in range(len(rows)):
+        game, stop = games[rows[index]], stops[rows[index]]
+        play(game, move_of(game.table, actions[index]))
+        play_forced_moves(game)
+        rows[going] = rows[index]
+        going += game.table.end == RUNNING and side_of(game.table, game.table.turn) != stop
+    return going
+
+
+@kernel
+def _observe_once(
+    games: Array,
+    rows: Array,
+    offsets: Array,
+    seen: Array,
+    masks: Array,
+    slots: Array,
+    places: Array,
+) -> int:
+    """Write what the seats on turn see, give each game its place there, and return how many.
+
+    Many playouts come to the same view, above all of the searcher's own hand. They share a place,
+    unless another view took their slot in between.
+    """
+    written = 0
+    for index in range(len(rows)):
+        game = games[rows[index]]
+        observe(game, game.table.turn, offsets[0], seen[written], masks[written])
+        key = (game.hands[game.table.turn] * SCRAMBLER + laid_tiles(game.table)) * SCRAMBLER
+        slot = (key + game.table.open_suits) * SCRAMBLER >> 32 & len(slots) - 1
+        twin, differences = slots[slot], 0
+        for entry in range(seen.shape[1]):
+            differences |= seen[twin, entry] ^ seen[written, entry]
+        if differences or twin >= written:
+            slots[slot], written = written, written + 1
+        places[index] = slots[slot]
+    return written
+
+
+@kernel
+def _choose_best(masks: Array, scores: Array, actions: Array) -> None:
+    """`scores` has a number for each legal move."""
+    scored = 0
+    for row in range(len(masks)):
+        best = scored
+        for action in range(masks.shape[1]):
+            if masks[row, action]:
+                if scored == best or scores[scored] > scores[best]:
+                    best, actions[row] = scored, action
+                scored += 1
+
+
+class Foresight:
+    def __init__(self, rules: Rules) -> None:
+        self.rules, self._layout = rules, layout_of(rules)
+        self._player = read_policy(PLAYER, rules)[1]
+        self._player_layers = cast(MoveNetwork, self._player.network).layers()
+        weights = section("critic", read_checkpoint(GENERALIST)[1])
+        widths = [one.shape[1] for _, one in sorted(weights.items()) if one.ndim == 2]
+        with torch.device("meta"):
+            self._critic = Scorer(widths[0], widths[1:])
+        self._critic.load_state_dict(weights, assign=True)
+        self._critic_inputs = CriticEncoder(rules, "hands")
+        # The critic has seen no longer match. A round's worth falls with the root of the target.
+        known = rules.replace(target=min(rules.target, _LONGEST_TRAINED * rules.max_pip))
+        self._critic_layers = CriticEncoder(known, "hands").fold(self._critic)
+        self._critic_scale = (known.target / rules.target) ** 0.5 / REWARD_SCALE
+
+    @torch.no_grad()
+    def chances(self, games: Array, actions: Array) -> Array:
+        """The mover's chance to win the match after each game's action. It plays the games on."""
+        parts = (slice(at, at + _GAMES_AT_ONCE) for at in range(0, len(games), _GAMES_AT_ONCE))
+        return np.concatenate([self._chances(games[part], actions[part]) for part in parts])
+
+    def _chances(self, games: Array, actions: Array) -> Array:
+        seats = games["table"]["turn"].astype(np.int64)
+        self._play(games, actions, seats % self.rules.num_sides)
+        chances: Array = seat_chances(self.rules, games)[np.arange(len(games)), seats]
+        cut = np.flatnonzero(games["table"]["end"] == RUNNING)
+        ahead = score_rows(torch.from_numpy(self._critic_inputs(games, cut)), self._critic_layers)
+        chances[cut] += ahead.numpy() * self._critic_scale
+        return chances
+
+    def _play(self, games: Array, actions: Array, sides: Array) -> None:
+        """The critic speaks for the side on turn, so a game goes on until that is its own."""
+        rows, never = np.arange(len(games)), np.full(len(games), NOBODY)
+        for played in itertools.count():
+            rows = rows[: _step(games, rows, actions, never if played < _CHOICES_PLAYED else sides)]
+            if not len(rows):
+                return
+            actions = self._choose(games, rows)
+
+    def _choose(self, games: Array, rows: Array) -> Array:
+        seen = np.empty((len(rows), self._layout.size), np.int8)
+        masks = np.empty((len(rows), self.rules.num_actions), np.int8)
+        slots, places = np.zeros(_SLOTS, np.int64), np.empty_like(rows)
+        count = _observe_once(games, rows, self._layout.offsets, seen, masks, slots, places)
+        moves = torch.from_numpy(move_rows(self._player.encoder, seen[:count], masks[:count]))
+        actions = np.empty(count, np.int64)
+        _choose_best(masks[:count], score_rows(moves, self._player_layers).numpy(), actions)
+        return np.asarray(actions[places])
