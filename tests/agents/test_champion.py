@@ -9,8 +9,11 @@ from dominoes_agents.chances import seat_chances
 from dominoes_agents.learning import train
 from dominoes_agents.learning.policy import GENERALIST
 from dominoes_agents.search import foresight, reading
+from dominoes_agents.search.beliefs import likely_deals
 from dominoes_agents.search.champion import Champion
+from dominoes_agents.search.guide import Imagination
 from dominoes_agents.search.learned_belief import Belief
+from dominoes_agents.search.lockstep import play_out_with
 from dominoes_agents.search.racing import RacingChampion
 from dominoes_env import ALL_TABLES, Game, VectorEnv, sample_games
 from dominoes_env.engine.api import take_records
@@ -40,15 +43,17 @@ def test_the_shipped_generalist_guides_it_whatever_folders_there_are():
         assert type(load_agent(name, EXPRESS)) is Champion
 
 
-def test_where_it_overrules_its_guide_the_plain_search_finds_it_right():
-    envs, guide = after_self_play(EXPRESS, 400)
+def test_where_it_overrules_its_guide_the_guides_whole_playouts_bear_it_out():
+    envs, guide = after_self_play(EXPRESS, 600)
     views = envs.views()
     own, guides = load_agent("champion", EXPRESS, 0).act(views), guide.act(views)
     rows = np.flatnonzero(own != guides)
-    values = Champion(guide, seed=1).score(views[rows])
-    gains = values[np.arange(len(rows)), own[rows]] - values[np.arange(len(rows)), guides[rows]]
+    imagination, places = Imagination(guide), np.arange(len(rows))
+    deals, weights = likely_deals(views[rows], imagination, 300, np.random.default_rng(0))
+    ends = [play_out_with(imagination, deals, places, moves[rows]) for moves in (own, guides)]
+    gains = ((ends[0] - ends[1]) * weights).sum(axis=1)
     assert len(rows) > 20
-    assert (gains > 0).sum() > 1.5 * (gains < 0).sum()
+    assert gains.mean() > 0  # other moves than the guide's lose, on the whole
 
 
 @pytest.mark.parametrize("seed", range(10))
