@@ -104,7 +104,7 @@ class RacingChampion(Champion):
         self._check(views)
         values = self._values(views, fewest_deals=self.samples)
         # The critic may overshoot in a match that is all but decided. The moves keep their order.
-        return (1 - _SLIVER) * values.clip(_SLIVER, 1 - _SLIVER) + _SLIVER * values
+        return np.asarray((1 - _SLIVER) * values.clip(_SLIVER, 1 - _SLIVER) + _SLIVER * values)
 
     def _values(self, views: Views, fewest_deals: int) -> Array:
         values = np.empty((len(views), self.rules.num_actions))
