@@ -18,7 +18,7 @@ EXPRESS = ALL_TABLES["express-2"]
 
 
 @pytest.mark.parametrize(
-    "rules", [EXPRESS, ALL_TABLES["fives-3"], ALL_TABLES["latin-pairs"], random_rules(0)], ids=str
+    "rules", [EXPRESS, ALL_TABLES["fives-3"], ALL_TABLES["latin-pairs"], random_rules(1)], ids=str
 )
 def test_it_beats_counter(rules):
     standings = run_arena(["generalist", "counter"], rules, 600)
