@@ -132,8 +132,9 @@ def _searcher(
     if "policy" in own:
         guide = load_agent(own.pop("policy"), rules, seed, threads=threads, **options)
     else:
-        guides_own = _known(name, options, "greedy")
-        guide = load_policy(GENERALIST.stem, rules, seed, shipped=True, **guides_own)
+        # By its path, since a user's folder wins over the name.
+        guide = load_policy(str(GENERALIST), rules, seed, **_known(name, options, "greedy"))
+        guide.name = GENERALIST.stem
     # The race's small networks imitate the likeliest moves of this one guide.
     races = guide.files == (GENERALIST,) and guide.resolved_options() == {"greedy": True}
     return (RacingChampion if races else Champion)(guide, seed, **own)

@@ -111,11 +111,10 @@ def load_policy(
     greedy: bool = True,
     network: Code | None = None,
     general: bool = False,
-    shipped: bool = False,
 ) -> PolicyAgent:
-    """`ppo`, `dmc`, `generalist`, or unless it must be `shipped`, a run folder or a checkpoint."""
+    """`ppo`, `dmc`, `generalist`, a run folder or a checkpoint."""
     path: Path | None = Path(name)
-    if shipped or name in ALGORITHMS or (fold(name) in _SHIPPED and not Path(name).exists()):
+    if name in ALGORITHMS or (fold(name) in _SHIPPED and not Path(name).exists()):
         name = fold(name)
         path = shipped_weights(name, rules) if name in ALGORITHMS else GENERALIST
     if path is None:

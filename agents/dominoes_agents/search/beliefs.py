@@ -53,6 +53,20 @@ def _log_likelihoods(imagination: Imagination, targets: Array) -> Array:
     return totals
 
 
+def keep_by_priority(
+    weights: Array, count: int, random: np.random.Generator
+) -> tuple[Array, Array]:
+    """The places and new weights of at most `count` along the last axis.
+
+    Priority sampling (Duffield, Lund and Thorup) keeps nothing twice, and is unbiased.
+    """
+    priorities = weights / (1 - random.random(weights.shape))
+    order = np.argsort(-priorities)
+    kept, runner_up = order[..., :count], order[..., count : count + 1]
+    threshold = np.take_along_axis(priorities, runner_up, -1).sum(axis=-1, keepdims=True)
+    return kept, np.maximum(np.take_along_axis(weights, kept, -1), threshold)
+
+
 def likely_deals(
     views: Views, imagination: Imagination | None, samples: int, random: np.random.Generator
 ) -> tuple[Array, Array]:
@@ -64,14 +78,7 @@ def likely_deals(
     deals = sample_records(views, weighed, int(random.integers(2**63)), sweeps=2).ravel()
     logs = _log_likelihoods(imagination, deals) if imagination else np.zeros(len(deals))
     weights = special.softmax(logs.reshape(len(views), weighed), axis=1)
-    # Priority sampling (Duffield, Lund and Thorup) keeps no deal twice, and is unbiased.
-    priorities = weights / (1 - random.random(weights.shape))
-    order = np.argsort(-priorities, axis=1)
-    kept = order[:, :samples]
-    weights = np.take_along_axis(weights, kept, axis=1)
-    if weighed > samples:
-        threshold = np.take_along_axis(priorities, order[:, samples : samples + 1], axis=1)
-        weights = np.maximum(weights, threshold)
+    kept, weights = keep_by_priority(weights, samples, random)
     rows = (kept + weighed * np.arange(len(views))[:, None]).ravel()
     weights /= weights.sum(axis=1, keepdims=True)
     return take_records(deals, rows).reshape(kept.shape), weights

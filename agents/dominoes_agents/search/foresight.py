@@ -14,18 +14,9 @@ from dominoes_agents.learning.encoder import move_rows
 from dominoes_agents.learning.modules import MoveNetwork, Scorer, score_rows
 from dominoes_agents.learning.policy import GENERALIST, WEIGHTS
 from dominoes_agents.search.learned_belief import SCRAMBLER
+from dominoes_agents.search.lockstep import play_to_choices
 from dominoes_env import Array, Rules
-from dominoes_env.engine.api import (
-    NOBODY,
-    RUNNING,
-    kernel,
-    laid_tiles,
-    move_of,
-    observe,
-    play,
-    play_forced_moves,
-    side_of,
-)
+from dominoes_env.engine.api import NOBODY, RUNNING, kernel, laid_tiles, observe
 from dominoes_env.observation import layout_of
 
 PLAYER = WEIGHTS / "champion-playouts.safetensors"
@@ -33,22 +24,6 @@ _CHOICES_PLAYED = 5
 _LONGEST_TRAINED = 42  # the target over `max_pip`, which is highest in All Fives for two
 _GAMES_AT_ONCE = 8192
 _SLOTS = 1024  # a power of two
-
-
-@kernel
-def _step(games: Array, rows: Array, actions: Array, stops: Array) -> int:
-    """Play on to each game's next choice. Keep the rows that go on, and return how many.
-
-    A game stops where the choice is that of its side in `stops`.
-    """
-    going = 0
-    for index in range(len(rows)):
-        game, stop = games[rows[index]], stops[rows[index]]
-        play(game, move_of(game.table, actions[index]))
-        play_forced_moves(game)
-        rows[going] = rows[index]
-        going += game.table.end == RUNNING and side_of(game.table, game.table.turn) != stop
-    return going
 
 
 @kernel
@@ -129,7 +104,8 @@ class Foresight:
         """The critic speaks for the side on turn, so a game goes on until that is its own."""
         rows, never = np.arange(len(games)), np.full(len(games), NOBODY)
         for played in itertools.count():
-            rows = rows[: _step(games, rows, actions, never if played < _CHOICES_PLAYED else sides)]
+            stops = never if played < _CHOICES_PLAYED else sides
+            rows = rows[: play_to_choices(games, rows, actions, stops)]
             if not len(rows):
                 return
             actions = self._choose(games, rows)

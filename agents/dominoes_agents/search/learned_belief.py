@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dominoes_agents.learning.reader import Reader
+from dominoes_agents.search.beliefs import keep_by_priority
 from dominoes_agents.search.reading import Reading
 from dominoes_env import Array, Views
 from dominoes_env.engine.api import join_records, kernel, take_records
@@ -46,15 +47,13 @@ class Belief:
         self._weighed_for_one_kept = 2 * views.rules.players - 1
 
     def sample(self, view: int, count: int) -> Sample:
-        """At most `count` deals that all differ, by priority sampling as in beliefs.py."""
+        """At most `count` deals that all differ."""
         deals = self._dealers[view].deal(self._weighed_for_one_kept * count)
         reading, futures = self._reading, np.empty(len(deals), np.int64)
         likelihoods = reading.likelihoods(view, deals) if reading else np.ones(len(deals))
         _write_futures(deals, futures)
         _, firsts, kinds = np.unique(futures, return_index=True, return_inverse=True)
         merged = np.bincount(kinds, likelihoods)
-        priorities = merged / (1 - self._random.random(len(merged)))
-        kept, others = np.split(np.argsort(-priorities), [count])
-        weights = np.maximum(merged[kept], priorities[others].max(initial=0))
+        kept, weights = keep_by_priority(merged, count, self._random)
         noises = weights * (weights - merged[kept] + likelihoods[firsts[kept]])
         return Sample(take_records(deals, firsts[kept]), weights, noises)

@@ -5,21 +5,33 @@ import numpy as np
 from dominoes_agents.chances import seat_chances
 from dominoes_agents.search.guide import Imagination
 from dominoes_env import Array
-from dominoes_env.engine.api import RUNNING, kernel, move_of, play, play_forced_moves, take_records
+from dominoes_env.engine.api import (
+    NOBODY,
+    RUNNING,
+    kernel,
+    move_of,
+    play,
+    play_forced_moves,
+    side_of,
+    take_records,
+)
 from dominoes_env.view import views_of
 
 
 @kernel
-def _step(games: Array, rows: Array, actions: Array) -> int:
-    """Play on to each game's next choice. Keep the rows still running, and return how many."""
-    running = 0
+def play_to_choices(games: Array, rows: Array, actions: Array, stops: Array) -> int:
+    """Play on to each game's next choice. Keep the rows that go on, and return how many.
+
+    A game stops where the choice is that of its side in `stops`.
+    """
+    going = 0
     for index in range(len(rows)):
-        game = games[rows[index]]
+        game, stop = games[rows[index]], stops[rows[index]]
         play(game, move_of(game.table, actions[index]))
         play_forced_moves(game)
-        rows[running] = rows[index]
-        running += game.table.end == RUNNING
-    return running
+        rows[going] = rows[index]
+        going += game.table.end == RUNNING and side_of(game.table, game.table.turn) != stop
+    return going
 
 
 def play_out_with(
@@ -32,9 +44,9 @@ def play_out_with(
     samples = deals.shape[1]
     games = take_records(deals.ravel(), (positions[:, None] * samples + np.arange(samples)).ravel())
     seats = games["table"]["turn"].astype(np.int64)
-    rows = np.arange(len(games))
+    rows, never = np.arange(len(games)), np.full(len(games), NOBODY)
     choices = np.repeat(actions, samples)
-    while len(rows := rows[: _step(games, rows, choices)]):
+    while len(rows := rows[: play_to_choices(games, rows, choices, never)]):
         choices = imagination.moves(views_of(imagination.rules, games, rows), seats[rows])
     chances: Array = seat_chances(imagination.rules, games)[np.arange(len(games)), seats]
     return chances.reshape(-1, samples)

@@ -118,10 +118,13 @@ class RacingChampion(Champion):
         belief, played = Belief(views, self._reader, self._random), 0
         price = _PRICE / max(self.rules.target, _SHORT_MATCH) / self.samples**1.5
         for due in sorted({max(round(lap * self.samples), fewest_deals) for lap in _LAPS}):
-            while played < due and race.running.any():
-                self._play(race, belief, deals := min(due - played, _DEALS_AT_ONCE))
-                played += deals
-            race.drop(price * played)
+            if played:
+                race.drop(price * played)
+            if not race.running.any():
+                break
+            for first in range(played, due, _DEALS_AT_ONCE):
+                self._play(race, belief, min(due - first, _DEALS_AT_ONCE))
+            played = due
         return race.values()
 
     def _play(self, race: _Race, belief: Belief, deals: int) -> None:
