@@ -36,17 +36,20 @@ SECTIONS = {
     "counts": (FIVES, [("greedy", "random", 10_000), ("counter", "greedy", 10_000)]),
     "search": (tuple(ALL_TABLES), [("search", "counter", 600)]),
     "ppo": (tuple(ALL_TABLES), [("ppo", "heavy", 10_000), ("ppo", "counter", 10_000)]),
-    "generalist": (
+    "leaderboard": (
         tuple(ALL_TABLES),
-        [("generalist", "counter", 10_000), ("generalist", "ppo", 10_000)],
+        [
+            ("generalist", "counter", 10_000),
+            ("generalist", "ppo", 10_000),
+            ("champion", "ppo", 400),
+        ],
     ),
     "unseen": (tuple(UNSEEN), [("generalist", "counter", 4000)]),
     "others": (
         MAIN_TABLES,
         [("search", "heavy", 1000), ("dmc", "counter", 10_000), ("ppo", "search", 400)],
     ),
-    "champion": (tuple(ALL_TABLES), [("champion", "ppo", 400)]),
-    "champions": (
+    "champion": (
         MAIN_TABLES,
         [
             ("champion", "champion=ppo", 2000),

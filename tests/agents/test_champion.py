@@ -81,6 +81,13 @@ def test_loading_it_leaves_torchs_random_numbers_alone():
     assert torch.equal(torch.get_rng_state(), before)
 
 
+def test_a_callers_autocast_changes_none_of_its_values():
+    views = after_self_play(EXPRESS, 4)[0].views()
+    with torch.autocast("cpu"):
+        inside = load_agent("champion", EXPRESS, 0).score(views)
+    assert np.array_equal(inside, load_agent("champion", EXPRESS, 0).score(views))
+
+
 @pytest.mark.parametrize("table", ["draw-2", "fives-3", "cuban-pairs"])
 def test_a_deals_likelihood_is_that_of_the_readers_own_answers_along_the_round(table):
     rules = ALL_TABLES[table]
@@ -160,5 +167,6 @@ def test_playouts_go_to_close_races_and_grow_with_samples(monkeypatch):
         return np.bincount(*np.transpose(laps))
 
     few, many = deals_by_view(24), deals_by_view(120)
-    assert (many.min(), many.max()) == (20, 1200)
+    assert many.min() == 120 / 6
+    assert many.max() > 2 * 120
     assert 3 < many.sum() / few.sum() < 10

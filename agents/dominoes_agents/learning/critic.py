@@ -126,5 +126,5 @@ class CriticEncoder:
     def fold(self, general: Scorer) -> Layers:
         """The layers of a mix's critic, for the narrower rows of this table alone."""
         (first, bias), *others = general.layers()
-        of_rules = first[:, -len(self._traits) :] @ torch.from_numpy(self._traits)
+        of_rules = (first[:, -len(self._traits) :] * torch.from_numpy(self._traits)).sum(dim=1)
         return [(first[:, self._places], bias + of_rules), *others]

@@ -11,7 +11,7 @@ from dominoes_agents.learning.checkpoints import read_checkpoint, read_policy, s
 from dominoes_agents.learning.credit import REWARD_SCALE
 from dominoes_agents.learning.critic import CriticEncoder
 from dominoes_agents.learning.encoder import move_rows
-from dominoes_agents.learning.modules import MoveNetwork, Scorer, score_rows
+from dominoes_agents.learning.modules import Layers, MoveNetwork, Scorer
 from dominoes_agents.learning.policy import GENERALIST, WEIGHTS
 from dominoes_agents.search.learned_belief import SCRAMBLER
 from dominoes_agents.search.lockstep import play_to_choices
@@ -69,23 +69,39 @@ def _choose_best(masks: Array, scores: Array, actions: Array) -> None:
                 scored += 1
 
 
+class _FixedScorer:
+    """A `Scorer` at its least cost a call, since a move takes many calls with few rows."""
+
+    def __init__(self, layers: Layers) -> None:
+        *self._hidden, self._last = [
+            (weight.detach().T.contiguous(), bias.detach()) for weight, bias in layers
+        ]
+
+    def __call__(self, rows: Array) -> Array:
+        units = torch.from_numpy(rows)
+        for weight, bias in self._hidden:
+            units = torch.addmm(bias, units, weight).relu_()
+        weight, bias = self._last
+        return torch.addmm(bias, units, weight).numpy().ravel()
+
+
 class Foresight:
     def __init__(self, rules: Rules) -> None:
         self.rules, self._layout = rules, layout_of(rules)
-        self._player = read_policy(PLAYER, rules)[1]
-        self._player_layers = cast(MoveNetwork, self._player.network).layers()
+        player = read_policy(PLAYER, rules)[1]
+        self._player_inputs = player.encoder
+        self._player = _FixedScorer(cast(MoveNetwork, player.network).layers())
         weights = section("critic", read_checkpoint(GENERALIST)[1])
         widths = [one.shape[1] for _, one in sorted(weights.items()) if one.ndim == 2]
         with torch.device("meta"):
-            self._critic = Scorer(widths[0], widths[1:])
-        self._critic.load_state_dict(weights, assign=True)
+            critic = Scorer(widths[0], widths[1:])
+        critic.load_state_dict(weights, assign=True)
         self._critic_inputs = CriticEncoder(rules, "hands")
         # The critic has seen no longer match. A round's worth falls with the root of the target.
         known = rules.replace(target=min(rules.target, _LONGEST_TRAINED * rules.max_pip))
-        self._critic_layers = CriticEncoder(known, "hands").fold(self._critic)
+        self._critic = _FixedScorer(CriticEncoder(known, "hands").fold(critic))
         self._critic_scale = (known.target / rules.target) ** 0.5 / REWARD_SCALE
 
-    @torch.no_grad()
     def chances(self, games: Array, actions: Array) -> Array:
         """The mover's chance to win the match after each game's action. It plays the games on."""
         parts = (slice(at, at + _GAMES_AT_ONCE) for at in range(0, len(games), _GAMES_AT_ONCE))
@@ -96,8 +112,7 @@ class Foresight:
         self._play(games, actions, seats % self.rules.num_sides)
         chances: Array = seat_chances(self.rules, games)[np.arange(len(games)), seats]
         cut = np.flatnonzero(games["table"]["end"] == RUNNING)
-        ahead = score_rows(torch.from_numpy(self._critic_inputs(games, cut)), self._critic_layers)
-        chances[cut] += ahead.numpy() * self._critic_scale
+        chances[cut] += self._critic(self._critic_inputs(games, cut)) * self._critic_scale
         return chances
 
     def _play(self, games: Array, actions: Array, sides: Array) -> None:
@@ -115,7 +130,7 @@ class Foresight:
         masks = np.empty((len(rows), self.rules.num_actions), np.int8)
         slots, places = np.zeros(_SLOTS, np.int64), np.empty_like(rows)
         count = _observe_once(games, rows, self._layout.offsets, seen, masks, slots, places)
-        moves = torch.from_numpy(move_rows(self._player.encoder, seen[:count], masks[:count]))
+        scores = self._player(move_rows(self._player_inputs, seen[:count], masks[:count]))
         actions = np.empty(count, np.int64)
-        _choose_best(masks[:count], score_rows(moves, self._player_layers).numpy(), actions)
+        _choose_best(masks[:count], scores, actions)
         return np.asarray(actions[places])

@@ -6,6 +6,7 @@ Deals come from a learned belief (learned_belief.py), and playouts are cut short
 import math
 
 import numpy as np
+import torch
 from scipy import special
 
 from dominoes_agents.agent import Agent
@@ -26,7 +27,7 @@ _PRIOR_ERROR = 0.22
 _UNSEEN_DEALS = 3
 # A move stays in the race while dropping it would cost more than its deals so far times a price.
 # In a long match each move matters less. The price falls with `samples` so that all laps scale.
-_PRICE, _SHORT_MATCH = 1.1, 100
+_PRICE, _SHORT_MATCH = 2.2, 100
 # In units of `samples`: the deals that a move has had by the end of each lap.
 _LAPS = 1 / 6, 0.6, 2.5, 10
 _DEALS_AT_ONCE = 1024
@@ -108,9 +109,10 @@ class RacingChampion(Champion):
 
     def _values(self, views: Views, fewest_deals: int) -> Array:
         values = np.empty((len(views), self.rules.num_actions))
-        for first in range(0, len(views), self.batch_size):
-            some = slice(first, first + self.batch_size)
-            values[some] = self._race(views[some], fewest_deals)
+        with torch.autocast("cpu", enabled=False):  # the kernels read float32
+            for first in range(0, len(views), self.batch_size):
+                some = slice(first, first + self.batch_size)
+                values[some] = self._race(views[some], fewest_deals)
         return values
 
     def _race(self, views: Views, fewest_deals: int) -> Array:
