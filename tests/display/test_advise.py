@@ -217,6 +217,13 @@ def test_the_count_and_each_moves_points_are_shown(capsys):
     assert re.search(r"^5-5 +10 ", printed, re.MULTILINE)
 
 
+@pytest.mark.parametrize("agent", ["generalist", "champion"])
+def test_the_agents_for_any_rules_advise_where_no_ppo_fits(capsys, agent):
+    position = f"--variant express --rule max_pip=8 --hand {HAND} --events 6-3 3-4"
+    ranking = advise(capsys, f"{position} --agent {agent}").split("Who is likely")[0]
+    assert set(re.findall(r"^(\d-\d) +[\d.]+%", ranking, re.MULTILINE)) == {"6-1", "4-1"}
+
+
 def test_the_command_fails_with_the_contradiction():
     with pytest.raises(SystemExit, match=r"impossible position: .*taking it that seat 1 led"):
         main(["advise", "--hand", HAND, "--events", "6-3"])

@@ -267,3 +267,14 @@ def test_a_link_from_another_site_opens_the_page_but_may_not_frame_it(client):
     page = client.get("/", headers={"Sec-Fetch-Site": "cross-site"})
     assert "<title>Dominoes</title>" in page.text
     assert "frame-ancestors 'none'" in page.headers["Content-Security-Policy"]
+
+
+@pytest.mark.parametrize("agent", ["generalist", "champion"])
+def test_the_agents_for_any_rules_play_and_hint_where_no_ppo_fits(agent):
+    with connect({"max_pip": "8", "hand_size": "8", "all_pass": "10"}) as client:
+        tables = client.get("/api/setup").json()["tables"]
+        assert all(agent in table["agents"] for table in tables.values())
+        state = start(client, table="fives-3", opponents=[agent])
+        state = send_move(client, state).json()
+        hint = client.get(f"/api/matches/{state['id']}/hint?agent={agent}").json()
+    assert {entry["move"] for entry in hint["moves"]} == {entry["move"] for entry in state["moves"]}

@@ -200,3 +200,13 @@ def test_one_seats_replay_hides_the_other_hands_and_the_opinions_that_would_show
 )
 def test_routes_refuse_what_the_record_lacks(game, path, status):
     assert connect(game).get(f"/api/records/{path}").status_code == status
+
+
+@pytest.mark.parametrize("agent", ["generalist", "champion"])
+def test_the_agents_for_any_rules_advise_where_no_ppo_fits(agent):
+    game = play_randomly(Game(Rules.preset("latin", 3, False, max_pip=8, max_rounds=1), 0))
+    view = next(replay(game.to_record())).view(game.rounds[0].events[0].seat)
+    with connect(game) as client:
+        assert agent in client.get("/api/setup").json()["matches"][0]["advisers"]
+        opinion = client.get(f"/api/records/1/rounds/1/opinion?agent={agent}&step=1").json()
+    assert {entry["move"] for entry in opinion["moves"]} == set(map(str, view.legal_moves()))
