@@ -42,15 +42,18 @@ class Text(str):
         return str(self)
 
 
+def _names_path(name: str) -> bool:
+    """Also after the = of champion=, but not after an option's."""
+    before, _, after = name.partition("=")
+    exists = os.path.exists  # unlike Path.exists, it takes any text
+    return exists(name) or ("," not in before and exists(after))
+
+
 def split_options(name: str) -> tuple[str, dict[str, Text]]:
     """`name,key=value,...` in its parts. A comma in the name of an existing path stays there."""
     parts = name.split(",")
     heads = {count: ",".join(parts[:count]) for count in range(len(parts), 1, -1)}
-    # A path may also stand after the = of champion=. Unlike Path.exists, this takes any text.
-    exists = os.path.exists
-    kept = next(
-        (n for n, head in heads.items() if exists(head) or exists(head.partition("=")[2])), 1
-    )
+    kept = next((count for count, head in heads.items() if _names_path(head)), 1)
     options: dict[str, Text] = {}
     for part in parts[kept:]:
         key, _, value = (word.strip() for word in part.partition("="))

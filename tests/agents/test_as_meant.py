@@ -11,7 +11,7 @@ from dominoes_agents.arena import Arena, run_arena
 from dominoes_agents.arena.entries import _partners
 from dominoes_agents.cli import main
 from dominoes_agents.learning import Config
-from dominoes_agents.user_code import keywords_for
+from dominoes_agents.user_code import keywords_for, split_options
 from dominoes_env import TABLES, DominoesError, Layout, VectorEnv
 
 DRAW = TABLES["draw-2"]
@@ -129,6 +129,23 @@ def test_a_number_in_quotes_is_a_number_where_the_default_is_one():
 def test_a_plus_joins_partners_unless_it_is_in_a_number():
     assert _partners("runs/3f9a1e+heavy") == ["runs/3f9a1e", "heavy"]
     assert _partners("bots:Deep,width=1e+3+tips") == ["bots:Deep,width=1e+3", "tips"]
+
+
+@pytest.mark.parametrize(
+    ("name", "parts"),
+    [
+        ("counter,label=run", ("counter", {"label": "run"})),
+        ("champion,policy=run", ("champion", {"policy": "run"})),
+        ("champion=run,samples=2", ("champion=run", {"samples": "2"})),
+        ("run,lr=1", ("run,lr=1", {})),
+        ("champion=run,lr=1,samples=2", ("champion=run,lr=1", {"samples": "2"})),
+    ],
+)
+def test_a_folder_may_be_an_options_value_or_have_a_comma(tmp_path, monkeypatch, name, parts):
+    monkeypatch.chdir(tmp_path)
+    for folder in ("run", "run,lr=1"):
+        (tmp_path / folder).mkdir()
+    assert split_options(name) == parts
 
 
 def test_a_config_can_be_a_key():

@@ -189,3 +189,16 @@ def test_distilling_brings_a_network_near_its_teacher(setting):
         learnt = train(rules, config, f"run-{steps}").agent().act(envs.views())
         agreement.append(np.mean(learnt == taught))
     assert agreement[1] > max(0.65, agreement[0] + 0.05)
+
+
+def test_a_run_of_your_own_can_be_the_teacher():
+    envs = VectorEnv(EXPRESS, 500, seed=0, skip_forced=True)
+    envs.reset()
+    teacher = train(EXPRESS, small(steps=1, seed=1), "untrained").agent()
+    algorithm = "dominoes_agents.learning.distil:iterations,teacher=untrained,temperature=0.01"
+    pupil = train(EXPRESS, small(algorithm=algorithm, steps=30_000), "pupil").agent()
+    own, shipped = (
+        np.mean(pupil.act(envs.views()) == one.act(envs.views()))
+        for one in (teacher, load_agent("generalist", EXPRESS))
+    )
+    assert own > shipped + 0.1
