@@ -14,7 +14,7 @@ _RULE_FEATURES = 32
 Layers = list[tuple[Tensor, Tensor]]
 
 
-def score_rows(rows: Tensor, layers: Layers) -> Tensor:
+def _score_rows(rows: Tensor, layers: Layers) -> Tensor:
     *hidden, last = layers
     count, device = len(rows), rows.device.type
     if device == "cpu" and torch.is_autocast_enabled(device):
@@ -44,7 +44,7 @@ class Scorer(nn.Sequential):
         return [(one.weight, one.bias) for one in self if isinstance(one, nn.Linear)]
 
     def forward(self, rows: Tensor) -> Tensor:
-        return score_rows(rows, self.layers())
+        return _score_rows(rows, self.layers())
 
 
 class MoveNetwork(nn.Module):
@@ -59,7 +59,7 @@ class MoveNetwork(nn.Module):
 
     def forward(self, rows: Tensor, masks: Tensor) -> Tensor:
         """From a row for each true mask entry to (decisions, actions), else ILLEGAL_SCORE."""
-        legal = score_rows(rows, self.layers()).clamp(min=ILLEGAL_SCORE / 2)  # for any weights
+        legal = _score_rows(rows, self.layers()).clamp(min=ILLEGAL_SCORE / 2)  # for any weights
         return legal.new_full(masks.shape, ILLEGAL_SCORE).masked_scatter(masks, legal)
 
 

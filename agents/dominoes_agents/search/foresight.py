@@ -96,6 +96,7 @@ class Foresight:
         with torch.device("meta"):
             critic = Scorer(widths[0], widths[1:])
         critic.load_state_dict(weights, assign=True)
+        self._networks = player.network, critic  # where a result's digest finds them
         self._critic_inputs = CriticEncoder(rules, "hands")
         # The critic has seen no longer match. A round's worth falls with the root of the target.
         known = rules.replace(target=min(rules.target, _LONGEST_TRAINED * rules.max_pip))
