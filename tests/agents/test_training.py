@@ -5,11 +5,8 @@ import dataclasses
 import json
 import os
 import pickle
-import subprocess
-import sys
 import tracemalloc
 from pathlib import Path
-from unittest import mock
 
 import pytest
 import safetensors.torch
@@ -20,13 +17,13 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from dominoes_agents import load_agent
 from dominoes_agents.arena import run_arena
 from dominoes_agents.cli import main
-from dominoes_agents.learning import checkpoints, cluster, train
+from dominoes_agents.learning import checkpoints, train
 from dominoes_agents.learning.checkpoints import read_checkpoint
 from dominoes_agents.learning.config import Config, format_config, read_config
 from dominoes_agents.learning.learner import Learner
 from dominoes_env import ALL_TABLES, TABLES, DominoesError, Rules
 from helpers import contents, house_rules
-from training_helpers import SMALL_OPTIONS, TRAIN_PY, small, steps_of, torchrun, weights
+from training_helpers import SMALL_OPTIONS, small, steps_of, weights
 
 EXPRESS = TABLES["express-2"]
 
@@ -244,17 +241,6 @@ def test_a_folder_with_only_a_users_config_is_in_use():
         main(["train", "--config=run/config.toml", "--out=run"])
 
 
-@pytest.mark.parametrize(
-    ("device", "nccl", "backend"),
-    [("cpu", True, "gloo"), ("cuda", True, "cpu:gloo,cuda:nccl"), ("cuda", False, "gloo")],
-)
-def test_the_process_group_has_a_backend_for_cpu_tensors(monkeypatch, device, nccl, backend):
-    library = mock.Mock(**{"is_nccl_available.return_value": nccl})
-    monkeypatch.setattr(cluster, "distributed", library)
-    with cluster.joined(torch.device(device)):
-        library.init_process_group.assert_called_once_with(backend)
-
-
 def test_a_released_table_is_stored_as_the_release_stored_it_and_a_new_one_in_format_2():
     stored = Path(__file__).parents[1] / "stored" / "run-1"
     config, rules = read_config(stored / "config.toml")
@@ -275,26 +261,6 @@ def test_a_run_can_guide_champion_and_a_path_is_never_a_built_in_name():
     train(EXPRESS, small(steps=1), "ppo")
     for agent in (load_agent(Path("ppo"), EXPRESS), load_agent("champion@4=./ppo", EXPRESS)):
         assert torch.equal(agent.network.scorer[0].weight, weights("ppo"))
-
-
-def test_two_processes_train_one_network():
-    Path("both.py").write_text(
-        "import os, torch\n"
-        "from dominoes_agents.cli import main, train\n"
-        "real = train.train\n"
-        "def keep(*arguments, **options):\n"
-        "    learner = real(*arguments, **options)\n"
-        "    print(learner.network.scorer[0].weight.tolist(), file=open(os.environ['RANK'], 'w'))\n"
-        "    return learner\n"
-        "train.train = keep\n"
-        f"import runpy; runpy.run_path({TRAIN_PY!r}, run_name='__main__')\n"
-    )
-    options = [*SMALL_OPTIONS, "--steps=1", "--out=run"]
-    subprocess.run([sys.executable, *torchrun(), "both.py", *options], check=True)
-    assert Path("0").read_text() == Path("1").read_text() == f"{weights('run').tolist()}\n"
-    alone = train(EXPRESS, small(steps=1), "alone")
-    assert steps_of("run") == pytest.approx(2 * alone.steps, rel=0.05)
-    assert not torch.equal(weights("run"), weights("alone"))
 
 
 def test_exploit_finds_the_weakness_of_heavy(capsys):

@@ -1,6 +1,8 @@
 """Data parallelism under `torchrun`. In a lone process every call here does nothing."""
 
 import contextlib
+import gc
+import importlib
 import operator
 import os
 from collections.abc import Callable, Iterator
@@ -10,6 +12,9 @@ import torch
 from torch import distributed, nn
 
 from dominoes_env import DominoesError
+
+_wrappers: dict[nn.Module, nn.parallel.DistributedDataParallel] = {}
+"""Kept here alone, since each one holds the process group."""
 
 
 def rank() -> int:
@@ -28,16 +33,21 @@ def resolve_device(name: str) -> torch.device:
 
 @contextlib.contextmanager
 def joined(device: torch.device) -> Iterator[None]:
-    if not distributed.is_torchelastic_launched():
-        yield
-        return
-    # With no backend named, a machine with a GPU would get none for CPU tensors.
-    on_cards = device.type == "cuda" and distributed.is_nccl_available()
-    distributed.init_process_group("cpu:gloo,cuda:nccl" if on_cards else "gloo")
+    if launched := distributed.is_torchelastic_launched():
+        # PyTorch would import this later, and its default arguments would then hold the group.
+        importlib.import_module("torch.distributed.nn")
+        # With no backend named, a machine with a GPU would get none for CPU tensors.
+        on_cards = device.type == "cuda" and distributed.is_nccl_available()
+        distributed.init_process_group("cpu:gloo,cuda:nccl" if on_cards else "gloo")
     try:
         yield
     finally:
-        distributed.destroy_process_group()
+        # Gloo's threads end only once nothing holds the group, and one that is still
+        # at work when Python exits aborts the process.
+        _wrappers.clear()
+        if launched:
+            gc.collect()  # the wrappers are in reference cycles
+            distributed.destroy_process_group()
 
 
 def total(*numbers: float) -> list[float]:
@@ -62,6 +72,8 @@ def shared(module: nn.Module, may_idle: bool = False) -> Callable[..., Any]:
 
     Call it with the module, and then the inputs. Some parameters `may_idle`.
     """
-    if not distributed.is_initialized():
-        return operator.call
-    return nn.parallel.DistributedDataParallel(_Caller(module), find_unused_parameters=may_idle)
+    if distributed.is_initialized():
+        _wrappers[module] = nn.parallel.DistributedDataParallel(
+            _Caller(module), find_unused_parameters=may_idle
+        )
+    return lambda *arguments: _wrappers.get(module, operator.call)(*arguments)

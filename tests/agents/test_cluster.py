@@ -1,0 +1,67 @@
+"""Training in several processes, under `torchrun`."""
+
+import subprocess
+import sys
+from pathlib import Path
+from unittest import mock
+
+import pytest
+import torch
+
+from dominoes_agents.learning import cluster, train
+from dominoes_env import TABLES
+from training_helpers import SMALL, SMALL_OPTIONS, TRAIN_PY, small, steps_of, torchrun, weights
+
+pytestmark = pytest.mark.usefixtures("folder")
+
+
+@pytest.mark.parametrize(
+    ("device", "nccl", "backend"),
+    [("cpu", True, "gloo"), ("cuda", True, "cpu:gloo,cuda:nccl"), ("cuda", False, "gloo")],
+)
+def test_the_process_group_has_a_backend_for_cpu_tensors(monkeypatch, device, nccl, backend):
+    library = mock.Mock(**{"is_nccl_available.return_value": nccl})
+    monkeypatch.setattr(cluster, "distributed", library)
+    with cluster.joined(torch.device(device)):
+        library.init_process_group.assert_called_once_with(backend)
+
+
+def test_two_processes_train_one_network():
+    Path("both.py").write_text(
+        "import os, torch\n"
+        "from dominoes_agents.cli import main, train\n"
+        "real = train.train\n"
+        "def keep(*arguments, **options):\n"
+        "    learner = real(*arguments, **options)\n"
+        "    print(learner.network.scorer[0].weight.tolist(), file=open(os.environ['RANK'], 'w'))\n"
+        "    return learner\n"
+        "train.train = keep\n"
+        f"import runpy; runpy.run_path({TRAIN_PY!r}, run_name='__main__')\n"
+    )
+    options = [*SMALL_OPTIONS, "--steps=1", "--out=run"]
+    subprocess.run([sys.executable, *torchrun(), "both.py", *options], check=True)
+    assert Path("0").read_text() == Path("1").read_text() == f"{weights('run').tolist()}\n"
+    alone = train(TABLES["express-2"], small(steps=1), "alone")
+    assert steps_of("run") == pytest.approx(2 * alone.steps, rel=0.05)
+    assert not torch.equal(weights("run"), weights("alone"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the names of threads from /proc")
+def test_no_thread_of_the_process_group_outlives_training():
+    # One that is still at work when Python exits aborts the process, though only now and then.
+    Path("threads.py").write_text(
+        "import gc, pathlib\n"
+        "from dominoes_agents.learning.config import Config\n"
+        "from dominoes_agents.learning import train\n"
+        "from dominoes_env import TABLES\n"
+        "def workers():\n"
+        "    names = pathlib.Path('/proc/self/task').glob('*/comm')\n"
+        "    return sum('gloo' in name.read_text() for name in names)\n"
+        "gc.disable()\n"
+        "during = []\n"
+        f"config = Config(steps=1, **{SMALL})\n"
+        "count = lambda learner: during.append(workers())\n"
+        "learner = train(TABLES['express-2'], config, 'run', report=count)\n"
+        "assert all(during) and not workers(), (during, workers())\n"
+    )
+    subprocess.run([sys.executable, *torchrun(), "threads.py"], check=True)
