@@ -21,9 +21,12 @@ pytestmark = pytest.mark.usefixtures("folder")
 )
 def test_the_process_group_has_a_backend_for_cpu_tensors(monkeypatch, device, nccl, backend):
     library = mock.Mock(**{"is_nccl_available.return_value": nccl})
+    library.rendezvous.return_value = iter([(mock.Mock(), 1, 2)])
     monkeypatch.setattr(cluster, "distributed", library)
     with cluster.joined(torch.device(device)):
-        library.init_process_group.assert_called_once_with(backend)
+        library.init_process_group.assert_called_once_with(
+            backend, store=mock.ANY, rank=1, world_size=2
+        )
 
 
 def test_two_processes_train_one_network():
@@ -51,8 +54,7 @@ def test_no_thread_of_the_process_group_outlives_training():
     # One that is still at work when Python exits aborts the process, though only now and then.
     Path("threads.py").write_text(
         "import gc, pathlib\n"
-        "from dominoes_agents.learning.config import Config\n"
-        "from dominoes_agents.learning import train\n"
+        "from dominoes_agents.learning import Config, train\n"
         "from dominoes_env import TABLES\n"
         "def workers():\n"
         "    names = pathlib.Path('/proc/self/task').glob('*/comm')\n"
@@ -65,3 +67,14 @@ def test_no_thread_of_the_process_group_outlives_training():
         "assert all(during) and not workers(), (during, workers())\n"
     )
     subprocess.run([sys.executable, *torchrun(), "threads.py"], check=True)
+
+
+def test_one_launch_trains_one_run_after_another():
+    Path("seeds.py").write_text(
+        "from dominoes_agents.learning import Config, train\n"
+        "from dominoes_env import TABLES\n"
+        "for seed in range(3):\n"
+        f"    train(TABLES['express-2'], Config(steps=1, seed=seed, **{SMALL}), f'run{{seed}}')\n"
+    )
+    subprocess.run([sys.executable, *torchrun(), "seeds.py"], check=True)
+    assert not torch.equal(weights("run1"), weights("run2"))

@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import importlib
+import itertools
 import operator
 import os
 from collections.abc import Callable, Iterator
@@ -13,6 +14,7 @@ from torch import distributed, nn
 
 from dominoes_env import DominoesError
 
+_run_numbers = itertools.count()
 _wrappers: dict[nn.Module, nn.parallel.DistributedDataParallel] = {}
 """Kept here alone, since each one holds the process group."""
 
@@ -31,14 +33,25 @@ def resolve_device(name: str) -> torch.device:
     return device
 
 
+def _join(device: torch.device) -> None:
+    # PyTorch would import this later, and its default arguments would then hold the group.
+    importlib.import_module("torch.distributed.nn")
+    # With no backend named, a machine with a GPU would get none for CPU tensors.
+    on_cards = device.type == "cuda" and distributed.is_nccl_available()
+    store, own_rank, processes = next(distributed.rendezvous("env://"))  # type: ignore[attr-defined]
+    distributed.init_process_group(
+        "cpu:gloo,cuda:nccl" if on_cards else "gloo",
+        # The launcher's store still has the addresses of a program's earlier runs.
+        store=distributed.PrefixStore(f"run-{next(_run_numbers)}", store),  # type: ignore[attr-defined]
+        rank=own_rank,
+        world_size=processes,
+    )
+
+
 @contextlib.contextmanager
 def joined(device: torch.device) -> Iterator[None]:
     if launched := distributed.is_torchelastic_launched():
-        # PyTorch would import this later, and its default arguments would then hold the group.
-        importlib.import_module("torch.distributed.nn")
-        # With no backend named, a machine with a GPU would get none for CPU tensors.
-        on_cards = device.type == "cuda" and distributed.is_nccl_available()
-        distributed.init_process_group("cpu:gloo,cuda:nccl" if on_cards else "gloo")
+        _join(device)
     try:
         yield
     finally:
