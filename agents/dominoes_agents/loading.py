@@ -9,18 +9,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dominoes_agents.agent import Agent, ChoosingAgent, FunctionAgent, same_game
+from dominoes_agents.adapters import ChoosingAgent, FunctionAgent
+from dominoes_agents.agent import Agent, same_game
+from dominoes_agents.blame import blamed
 from dominoes_agents.bots import BOT_NAMES, Bot
 from dominoes_agents.bots.kernels import CODES
+from dominoes_agents.options import Text, keywords_for, split_options
 from dominoes_agents.search.playouts import SearchAgent
-from dominoes_agents.user_code import (
-    IMPORT_PATH,
-    Text,
-    blamed,
-    import_code,
-    keywords_for,
-    split_options,
-)
+from dominoes_agents.user_code import IMPORT_PATH, import_code
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import fold
 from dominoes_env.rules import require_rules

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.agent import Agent, AgentError, probabilities_checked, read_probabilities
+from dominoes_agents.agent import Agent, AgentError, probabilities_checked
+from dominoes_agents.answers import read_probabilities
 from dominoes_env import Array, DominoesError, Rules, View, Views
 from dominoes_env.errors import whole_number
 from dominoes_env.observation import layout_of

@@ -11,7 +11,7 @@ from dominoes_agents.arena import Arena, run_arena
 from dominoes_agents.arena.entries import _partners
 from dominoes_agents.cli import main
 from dominoes_agents.learning import Config
-from dominoes_agents.user_code import keywords_for, split_options
+from dominoes_agents.options import keywords_for, split_options
 from dominoes_env import TABLES, DominoesError, Layout, VectorEnv
 
 DRAW = TABLES["draw-2"]

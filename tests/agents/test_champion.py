@@ -5,7 +5,6 @@ import pytest
 import torch
 
 from dominoes_agents import load_agent
-from dominoes_agents.chances import seat_chances
 from dominoes_agents.learning import train
 from dominoes_agents.learning.policy import GENERALIST
 from dominoes_agents.search import foresight, reading
@@ -15,6 +14,7 @@ from dominoes_agents.search.guide import Imagination
 from dominoes_agents.search.learned_belief import Belief
 from dominoes_agents.search.lockstep import play_out_with
 from dominoes_agents.search.racing import RacingChampion
+from dominoes_agents.win_chances import win_chances
 from dominoes_env import ALL_TABLES, Game, VectorEnv, sample_games
 from dominoes_env.engine.api import take_records
 from dominoes_env.sampler import sample_records
@@ -151,7 +151,7 @@ def test_the_critic_knows_more_of_a_playouts_end_than_the_scores_do(monkeypatch)
         monkeypatch.setattr(foresight, "_CHOICES_PLAYED", choices)
         games = take_records(envs.games, slice(None))
         ends[choices] = foresight.Foresight(PAIRS).chances(games, actions)
-    by_scores = seat_chances(PAIRS, envs.games)[np.arange(len(seats)), seats]
+    by_scores = win_chances(PAIRS, envs.games)[np.arange(len(seats)), seats]
     assert np.mean((ends[2] - ends[99]) ** 2) < 0.75 * np.mean((by_scores - ends[99]) ** 2)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from dominoes_agents.agent import Agent
 from dominoes_agents.arena.provenance import Provenance, provenance_of
 from dominoes_agents.loading import load_agent
-from dominoes_agents.user_code import split_options
+from dominoes_agents.options import split_options
 from dominoes_env import Array, DominoesError, Rules
 from dominoes_env.errors import fold
 

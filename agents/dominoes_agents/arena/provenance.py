@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from dominoes_agents.agent import Agent
-from dominoes_agents.user_code import split_options
+from dominoes_agents.options import split_options
 
 # Enough for an agent's function's object's network, with a guide in front.
 _DEEPEST = 6

@@ -4,8 +4,8 @@ import importlib
 import sys
 from collections.abc import Sequence
 
+from dominoes_agents.blame import own_frames
 from dominoes_agents.stopping import stoppable
-from dominoes_agents.user_code import own_frames
 from dominoes_env import DominoesError
 
 COMMANDS = {

@@ -14,11 +14,11 @@ from typing import Annotated
 import tyro
 
 from dominoes_agents.arena import Experiment, MatchError, write_csv, write_json, write_report
+from dominoes_agents.blame import own_frames
 from dominoes_agents.cli.display import print_standings, progress_bar
 from dominoes_agents.cli.options import RuleOptions, parse
 from dominoes_agents.cli.outputs import check_outputs
 from dominoes_agents.stopping import uninterrupted
-from dominoes_agents.user_code import own_frames
 from dominoes_env import ALL_TABLES, DominoesError, Rules
 from dominoes_env.errors import fold
 from dominoes_env.records import record_writer

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from dominoes_agents.agent import Agent, AgentError, blame
-from dominoes_agents.user_code import FAILURES
+from dominoes_agents.agent import Agent, AgentError
+from dominoes_agents.answers import blame
+from dominoes_agents.blame import FAILURES
 from dominoes_env import DominoesError, View
 
 _MEANINGS = {

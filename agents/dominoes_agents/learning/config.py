@@ -11,7 +11,8 @@ import tomli_w
 import tyro
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 
-from dominoes_agents.user_code import import_code, keywords_for, name_of, split_options
+from dominoes_agents.options import keywords_for, split_options
+from dominoes_agents.user_code import import_code, name_of
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import explain, fold, fold_keys
 from dominoes_env.observation import History, read_history

@@ -7,12 +7,12 @@ from typing import Any, get_args
 import numpy as np
 import torch
 
-from dominoes_agents.chances import match_chance, strengths_for
 from dominoes_agents.learning.config import CriticSight
 from dominoes_agents.learning.encoder import named, put, sort_suits
 from dominoes_agents.learning.general import all_columns, places, traits
 from dominoes_agents.learning.modules import Layers, Scorer
 from dominoes_agents.odds import likely_points, scoring_tiles
+from dominoes_agents.win_chances import strengths_for, win_chance
 from dominoes_env import Array, Rules
 from dominoes_env.engine.api import (
     DOUBLES,
@@ -50,7 +50,7 @@ _NAMERS = {sight: functools.partial(_columns, sight) for sight in get_args(Criti
 def _write_public(game: GameState, strengths: Array, order: Array, row: Array) -> int:
     table = game.table
     rules, mover = table.rules, table.turn
-    chance = match_chance(table, side_of(table, mover), strengths)
+    chance = win_chance(table, side_of(table, mover), strengths)
     column = put(row, 0, 4 * chance * (1 - chance))
     column = put(row, column, table.boneyard_size / 7)
     for steps in range(rules.sides):

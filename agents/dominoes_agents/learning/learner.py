@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from dominoes_agents.blame import blamed
 from dominoes_agents.learning import cluster
 from dominoes_agents.learning.checkpoints import (
     Header,
@@ -29,7 +30,7 @@ from dominoes_agents.learning.muon import Muon
 from dominoes_agents.learning.networks import DivergedError, OwnPolicy, make_policy
 from dominoes_agents.learning.policy import PolicyAgent
 from dominoes_agents.stopping import uninterrupted
-from dominoes_agents.user_code import blamed, name_of
+from dominoes_agents.user_code import name_of
 from dominoes_env import Array, DominoesError, Rules
 
 _SNAPSHOTS_KEPT = 4

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from dominoes_agents.learning.config import Config
-from dominoes_agents.user_code import split_options
+from dominoes_agents.options import split_options
 from dominoes_env import ALL_TABLES, DominoesError, Rules, random_rules
 from dominoes_env.errors import fold, one_of
 from dominoes_env.house_rules import TEST_SEEDS

@@ -8,11 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dominoes_agents.blame import blamed
 from dominoes_agents.learning.config import Code, Config, Inputs
 from dominoes_agents.learning.encoder import MoveEncoder, column_namer, move_rows
 from dominoes_agents.learning.general import all_columns, places, traits
 from dominoes_agents.learning.modules import ILLEGAL_SCORE, GeneralNetwork, MoveNetwork
-from dominoes_agents.user_code import blamed, import_code, keywords_for, name_of
+from dominoes_agents.options import keywords_for
+from dominoes_agents.user_code import import_code, name_of
 from dominoes_env import Array, DominoesError, Rules, VectorEnv
 from dominoes_env.observation import History, layout_of
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from dominoes_agents.agent import Agent, sample_actions
+from dominoes_agents.agent import Agent
+from dominoes_agents.answers import sample_actions
 from dominoes_agents.learning.checkpoints import Header, mismatch, read_policy
 from dominoes_agents.learning.config import ALGORITHMS, Code
 from dominoes_agents.learning.credit import REWARD_SCALE

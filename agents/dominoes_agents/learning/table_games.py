@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dominoes_agents.agent import Agent, sample_actions
-from dominoes_agents.chances import seat_chances
+from dominoes_agents.agent import Agent
+from dominoes_agents.answers import sample_actions
 from dominoes_agents.driver import CALLER, GAME_DICE_FOR_BOTS, NO_MOVE, Driver
 from dominoes_agents.learning.credit import REWARD_SCALE, lambda_returns
 from dominoes_agents.learning.critic import CriticEncoder
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.networks import at_table
+from dominoes_agents.win_chances import win_chances
 from dominoes_env import Array, DominoesError, Rules, VectorEnv
 
 Behaviour = Callable[[Tensor, Tensor], Tensor]
@@ -56,7 +57,7 @@ class TableGames:
         lineups = np.where(own_seats, CALLER, rivals[:, None])
         agents = [opponent for opponent in opponents if opponent is not None]
         self._driver = Driver(rules, agents, lineups, GAME_DICE_FOR_BOTS)
-        self._chances = seat_chances(rules, self.envs.games).astype(np.float32)
+        self._chances = win_chances(rules, self.envs.games).astype(np.float32)
         # Compile what the first rollout would, so that a run's clock does not count it.
         self._critic_inputs(self.envs.games, games)
         Driver(rules, [], np.full_like(lineups, CALLER), GAME_DICE_FOR_BOTS).next_actions(
@@ -71,7 +72,7 @@ class TableGames:
         batch = self.batch = self.envs.step(actions)
         match_ended = batch.terminated | batch.truncated
         round_ended = match_ended | (round_numbers != before)
-        chances = seat_chances(self.rules, self.envs.games).astype(np.float32)
+        chances = win_chances(self.rules, self.envs.games).astype(np.float32)
         outcome = np.where(batch.terminated[:, None], batch.rewards > 0, chances)
         rewards, self._chances = REWARD_SCALE * (outcome - self._chances), chances
         return rewards, round_ended if self.config.credit == "round" else match_ended

@@ -6,7 +6,6 @@ from typing import cast
 import numpy as np
 import torch
 
-from dominoes_agents.chances import seat_chances
 from dominoes_agents.learning.checkpoints import read_checkpoint, read_policy, section
 from dominoes_agents.learning.credit import REWARD_SCALE
 from dominoes_agents.learning.critic import CriticEncoder
@@ -15,6 +14,7 @@ from dominoes_agents.learning.modules import Layers, MoveNetwork, Scorer
 from dominoes_agents.learning.policy import GENERALIST, WEIGHTS
 from dominoes_agents.search.learned_belief import SCRAMBLER
 from dominoes_agents.search.lockstep import play_to_choices
+from dominoes_agents.win_chances import win_chances
 from dominoes_env import Array, Rules
 from dominoes_env.engine.api import NOBODY, RUNNING, kernel, laid_tiles, observe
 from dominoes_env.observation import layout_of
@@ -111,7 +111,7 @@ class Foresight:
     def _chances(self, games: Array, actions: Array) -> Array:
         seats = games["table"]["turn"].astype(np.int64)
         self._play(games, actions, seats % self.rules.num_sides)
-        chances: Array = seat_chances(self.rules, games)[np.arange(len(games)), seats]
+        chances: Array = win_chances(self.rules, games)[np.arange(len(games)), seats]
         cut = np.flatnonzero(games["table"]["end"] == RUNNING)
         chances[cut] += self._critic(self._critic_inputs(games, cut)) * self._critic_scale
         return chances

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dominoes_agents.chances import seat_chances
 from dominoes_agents.search.guide import Imagination
+from dominoes_agents.win_chances import win_chances
 from dominoes_env import Array
 from dominoes_env.engine.api import (
     NOBODY,
@@ -48,5 +48,5 @@ def play_out_with(
     choices = np.repeat(actions, samples)
     while len(rows := rows[: play_to_choices(games, rows, choices, never)]):
         choices = imagination.moves(views_of(imagination.rules, games, rows), seats[rows])
-    chances: Array = seat_chances(imagination.rules, games)[np.arange(len(games)), seats]
+    chances: Array = win_chances(imagination.rules, games)[np.arange(len(games)), seats]
     return chances.reshape(-1, samples)

@@ -6,7 +6,7 @@ import numpy as np
 
 from dominoes_agents.agent import Agent
 from dominoes_agents.bots.kernels import COUNTER, choose_move
-from dominoes_agents.chances import match_chance, strengths_for
+from dominoes_agents.win_chances import strengths_for, win_chance
 from dominoes_env import Array, DominoesError, Rules, Views
 from dominoes_env.engine.api import (
     DEALER,
@@ -62,7 +62,7 @@ def _add_chances(
             own.game = own.start
             play(own.game, move)
             _play_out(own.game)
-            chance = match_chance(own.game.table, side_of(view.table, view.seat), strengths)
+            chance = win_chance(own.game.table, side_of(view.table, view.seat), strengths)
             totals[row, action_of(view.table, move)] += chance
 
 

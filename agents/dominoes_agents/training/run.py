@@ -21,6 +21,7 @@ from dominoes_agents.learning.networks import DivergedError, Policy, at_table, m
 from dominoes_agents.learning.policy import PolicyAgent, load_policy
 from dominoes_agents.learning.rollout import Collector
 from dominoes_agents.loading import load_agent
+from dominoes_agents.options import split_options
 from dominoes_agents.run_files import CHECKPOINT_FILE
 from dominoes_agents.stopping import stoppable, uninterrupted
 from dominoes_agents.training.run_folder import (
@@ -29,7 +30,6 @@ from dominoes_agents.training.run_folder import (
     open_run_folder,
     read_run_config,
 )
-from dominoes_agents.user_code import split_options
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import fold
 

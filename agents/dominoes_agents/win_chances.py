@@ -35,7 +35,7 @@ def strengths_for(rules: Rules) -> Array:
 
 
 @helper
-def match_chance(table: Table, side: int, strengths: Array) -> float:
+def win_chance(table: Table, side: int, strengths: Array) -> float:
     if table.match_winner != NOBODY:
         return 1.0 if table.match_winner == side else 0.0
     total = 0.0
@@ -49,10 +49,10 @@ def _write_chances(games: Array, strengths: Array, chances: Array) -> None:
     for row in range(len(games)):
         table = games[row].table
         for seat in range(table.rules.players):
-            chances[row, seat] = match_chance(table, side_of(table, seat), strengths)
+            chances[row, seat] = win_chance(table, side_of(table, seat), strengths)
 
 
-def seat_chances(rules: Rules, games: Array) -> Array:
+def win_chances(rules: Rules, games: Array) -> Array:
     """float (games, players): each seat's chance in some `GAME` records."""
     chances = np.empty((len(games), rules.players))
     _write_chances(games, strengths_for(rules), chances)
