@@ -16,7 +16,7 @@ from dominoes_env.parallel import DominoesParallelEnv, parallel_env
 from dominoes_env.positions import build_view
 from dominoes_env.records import read_records, write_records
 from dominoes_env.rounds import Award, Round
-from dominoes_env.rules import ALL_TABLES, TABLES, Rules, Variant
+from dominoes_env.rules import ALL_TABLES, SOLVED_TABLES, TABLES, Rules, Variant, find_table
 from dominoes_env.sampler import holder_chances, sample_games
 from dominoes_env.tiles import Event, Move, MoveOnDouble, Tile
 from dominoes_env.vector import VectorEnv
@@ -25,6 +25,7 @@ from dominoes_env.view import View, Views
 __all__ = [
     "ALL_TABLES",
     "ENV_VERSION",
+    "SOLVED_TABLES",
     "TABLES",
     "Array",
     "Award",
@@ -48,6 +49,7 @@ __all__ = [
     "build_view",
     "decisions",
     "env",
+    "find_table",
     "holder_chances",
     "parallel_env",
     "random_rules",

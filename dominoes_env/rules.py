@@ -161,6 +161,12 @@ class Rules:
         return {name: value for name, value in asdict(self).items() if value != usual[name]}
 
     @property
+    def settings(self) -> dict[str, Any]:
+        """The seating and the house rules: `Rules.preset(**rules.settings) == rules`."""
+        seating = {"variant": self.variant, "players": self.players, "teams": self.teams}
+        return seating | self.house_rules
+
+    @property
     def table_name(self) -> str:
         """`draw-2`, `express-pairs` and so on."""
         return f"{self.variant}-{'pairs' if self.teams else self.players}"
@@ -217,4 +223,21 @@ ALL_TABLES = {
 """The fourteen standard tables by name."""
 TABLES = {name: rules for name, rules in ALL_TABLES.items() if rules.variant in _FIRST_GAMES}
 """The eight of `draw` and `express`."""
+SOLVED_TABLES = {
+    f"express-{size}": Rules.preset("express", max_pip=pip, hand_size=hand, first_leader="random")
+    for size, pip, hand in (("tiny", 3, 3), ("small", 4, 4), ("medium", 5, 4), ("large", 4, 5))
+}
+"""Two-player `express` on sets so small that one round of it can be solved exactly."""
 FILE_FORMATS = (1, 2)
+
+
+def find_table(name: Any, called: str = "table") -> Rules:
+    """The standard or solved table of this name. An error says what the name was `called`."""
+    tables = ALL_TABLES | SOLVED_TABLES
+    return tables[one_of(called, name, tuple(tables))]
+
+
+def find_tables(name: Any, called: str = "table") -> list[Rules]:
+    """As `find_table`, and `all` names the fourteen standard tables."""
+    name = one_of(called, name, (*ALL_TABLES, *SOLVED_TABLES, "all"))
+    return list(ALL_TABLES.values()) if name == "all" else [find_table(name)]

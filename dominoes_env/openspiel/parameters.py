@@ -5,8 +5,8 @@ from dataclasses import asdict
 from itertools import takewhile
 from typing import Any
 
-from dominoes_env.errors import DominoesError, one_of
-from dominoes_env.rules import ALL_TABLES, Rules
+from dominoes_env.errors import DominoesError
+from dominoes_env.rules import Rules, find_table
 
 DEFAULTS: dict[str, Any] = {"table": ""} | asdict(Rules.preset())
 
@@ -29,6 +29,5 @@ def read_rules(parameters: Mapping[str, Any]) -> Rules:
     if name := given.pop("table", ""):
         if given.keys() & _SEATING:
             raise DominoesError("give table, or variant, players and teams, not both")
-        table = ALL_TABLES[one_of("table", name, tuple(ALL_TABLES))]
-        given |= {field: getattr(table, field) for field in _SEATING}
+        given = find_table(name).settings | given
     return Rules.preset(**given)

@@ -1,0 +1,34 @@
+"""Tables by name."""
+
+import pytest
+
+from dominoes_env import ALL_TABLES, SOLVED_TABLES, DominoesError, Rules, find_table, random_rules
+from dominoes_env.rules import find_tables
+
+
+def test_the_solved_tables_are_small_sets_of_express_with_a_free_lead():
+    sizes = {name: (rules.max_pip, rules.hand_size) for name, rules in SOLVED_TABLES.items()}
+    assert sizes == {
+        "express-tiny": (3, 3),
+        "express-small": (4, 4),
+        "express-medium": (5, 4),
+        "express-large": (4, 5),
+    }
+    for rules in SOLVED_TABLES.values():
+        usual = rules.replace(max_pip=6, hand_size=7)
+        assert usual == ALL_TABLES["express-2"].replace(first_leader="random")
+
+
+def test_a_table_is_found_by_its_name_and_all_keeps_to_the_fourteen():
+    for name, rules in (ALL_TABLES | SOLVED_TABLES).items():
+        assert find_table(f" {name.upper()}") == rules
+        assert find_tables(name) == [rules]
+    assert find_tables("All") == list(ALL_TABLES.values())
+    assert len(ALL_TABLES) == 14
+    with pytest.raises(DominoesError, match=r"--table must be one of .*express-large', not 'all'"):
+        find_table("all", "--table")
+
+
+def test_settings_give_the_rules_again():
+    for rules in (*SOLVED_TABLES.values(), *map(random_rules, range(20))):
+        assert Rules.preset(**rules.settings) == rules
