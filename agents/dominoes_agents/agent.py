@@ -55,7 +55,7 @@ class Agent:
         """The options that decide how it plays, defaults included. Results record them."""
         return dict(self.made_with)
 
-    def weights(self) -> Iterable[tuple[str, Array]]:
+    def named_weights(self) -> Iterable[tuple[str, Array]]:
         """The named arrays that it has learnt. Results record their digest."""
         return ()
 

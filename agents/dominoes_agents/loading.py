@@ -15,6 +15,8 @@ from dominoes_agents.blame import blamed
 from dominoes_agents.bots import BOT_NAMES, Bot
 from dominoes_agents.bots.kernels import CODES
 from dominoes_agents.options import Text, keywords_for, split_options
+from dominoes_agents.policies.network_agent import load_network
+from dominoes_agents.policies.shipped import GENERALIST, require_weights
 from dominoes_agents.search.playouts import SearchAgent
 from dominoes_agents.user_code import IMPORT_PATH, import_code
 from dominoes_env import DominoesError, Rules
@@ -95,13 +97,32 @@ def _load_named(
         searcher.name = fold(found["kind"]) + name[found.end("kind") :]
         return searcher
     if is_path or fold(name) in AGENT_NAMES:
-        from dominoes_agents.learning.policy import load_policy
-
-        return load_policy(name, rules, seed, **_known(name, options, "greedy", "network"))
+        name = name if is_path else fold(name)
+        path = Path(name) if is_path else require_weights(name, rules)
+        return _network(
+            name, path, rules, seed, threads, **_known(name, options, "greedy", "network")
+        )
     raise DominoesError(
         f"no agent {name!r}: it is not one of {', '.join(_ALL_NAMES)}, "
         "nor an existing run folder or checkpoint, nor of the form module:attribute"
     )
+
+
+def _network(
+    name: str,
+    path: Path,
+    rules: Rules,
+    seed: int | None,
+    threads: int | None,
+    greedy: bool = True,
+    network: Any = None,
+) -> Agent:
+    if network is None:
+        return load_network(name, path, rules, seed, threads, greedy)
+    from dominoes_agents.learning.networks import read_own_policy  # the one case that needs torch
+
+    read = functools.partial(read_own_policy, network)
+    return load_network(name, path, rules, seed, threads, greedy, read)
 
 
 def _is_built_in(name: str) -> bool:
@@ -115,7 +136,6 @@ def _searcher(
 ) -> Agent:
     if name == "search":
         return SearchAgent(rules, seed, threads=threads, **_known(name, options, "samples"))
-    from dominoes_agents.learning.policy import GENERALIST, load_policy
     from dominoes_agents.search.champion import Champion
     from dominoes_agents.search.racing import RacingChampion
 
@@ -129,8 +149,9 @@ def _searcher(
         guide = load_agent(own.pop("policy"), rules, seed, threads=threads, **options)
     else:
         # By its path, since a user's folder wins over the name.
-        guide = load_policy(str(GENERALIST), rules, seed, **_known(name, options, "greedy"))
-        guide.name = GENERALIST.stem
+        guide = load_network(
+            GENERALIST.stem, GENERALIST, rules, seed, threads, **_known(name, options, "greedy")
+        )
     # The race's small networks imitate the likeliest moves of this one guide.
     races = guide.files == (GENERALIST,) and guide.resolved_options() == {"greedy": True}
     return (RacingChampion if races else Champion)(guide, seed, **own)

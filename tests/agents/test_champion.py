@@ -6,7 +6,7 @@ import torch
 
 from dominoes_agents import load_agent
 from dominoes_agents.learning import train
-from dominoes_agents.learning.policy import GENERALIST
+from dominoes_agents.policies.shipped import GENERALIST
 from dominoes_agents.search import foresight, reading
 from dominoes_agents.search.beliefs import likely_deals
 from dominoes_agents.search.champion import Champion

@@ -6,10 +6,11 @@ import torch
 
 from dominoes_agents import load_agent
 from dominoes_agents.learning.config import Config
-from dominoes_agents.learning.credit import REWARD_SCALE, lambda_returns
+from dominoes_agents.learning.credit import lambda_returns
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout import Collector
 from dominoes_agents.learning.table_games import TableGames
+from dominoes_agents.policies.checkpoints import REWARD_SCALE
 from dominoes_env import ALL_TABLES, TABLES
 from helpers import on_every_table
 

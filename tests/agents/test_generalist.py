@@ -8,7 +8,7 @@ import pytest
 from dominoes_agents import load_agent
 from dominoes_agents.arena import run_arena
 from dominoes_agents.learning import train
-from dominoes_agents.learning.policy import GENERALIST
+from dominoes_agents.policies.shipped import GENERALIST
 from dominoes_env import ALL_TABLES, Game, VectorEnv, random_rules
 from helpers import house_rules
 from training_helpers import small

@@ -12,9 +12,9 @@ from dominoes_agents.arena import run_arena
 from dominoes_agents.cli import main
 from dominoes_agents.learning import Collector, Learner, mix, train
 from dominoes_agents.learning.config import read_config
-from dominoes_agents.learning.encoder import column_namer
-from dominoes_agents.learning.general import all_columns, places
 from dominoes_agents.learning.networks import at_table
+from dominoes_agents.policies.encoder import column_namer
+from dominoes_agents.policies.general import all_columns, places
 from dominoes_env import ALL_TABLES, DominoesError, VectorEnv, random_rules
 from helpers import house_rules, start_python
 from training_helpers import SMALL_OPTIONS, TRAIN_PY, small, steps_of, torchrun, weights

@@ -10,11 +10,11 @@ import pytest
 import dominoes_env
 from dominoes_agents import load_agent
 from dominoes_agents.arena import run_arena
-from dominoes_agents.learning import critic
 from dominoes_agents.learning.checkpoints import read_checkpoint
 from dominoes_agents.learning.config import Inputs, find_config, read_config
 from dominoes_agents.learning.encoder import MoveEncoder
-from dominoes_agents.learning.policy import WEIGHTS
+from dominoes_agents.policies import critic
+from dominoes_agents.policies.shipped import WEIGHTS
 from dominoes_agents.search.beliefs import likely_deals
 from dominoes_agents.search.guide import Imagination
 from dominoes_env import (

@@ -17,10 +17,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from dominoes_agents import load_agent
 from dominoes_agents.arena import run_arena
 from dominoes_agents.cli import main
-from dominoes_agents.learning import checkpoints, train
+from dominoes_agents.learning import train
 from dominoes_agents.learning.checkpoints import read_checkpoint
 from dominoes_agents.learning.config import Config, format_config, read_config
 from dominoes_agents.learning.learner import Learner
+from dominoes_agents.policies import checkpoints
 from dominoes_env import ALL_TABLES, TABLES, DominoesError, Rules
 from helpers import contents, house_rules
 from training_helpers import SMALL_OPTIONS, small, steps_of, weights

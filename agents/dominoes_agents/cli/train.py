@@ -22,7 +22,7 @@ from dominoes_agents.cli.options import TableOptions, parse
 from dominoes_agents.learning import cluster
 from dominoes_agents.learning.config import Config, find_config, make_config, read_config
 from dominoes_agents.learning.learner import Learner
-from dominoes_agents.learning.policy import PolicyAgent
+from dominoes_agents.policies.network_agent import NetworkAgent
 from dominoes_agents.run_files import CONFIG_FILE
 from dominoes_agents.training.run import held_out_seed, train
 from dominoes_agents.training.run_folder import read_run_config
@@ -62,7 +62,7 @@ def new_run_path(name: str, seed: int) -> Path:
 
 def train_with_progress(
     rules: Rules, config: Config, out: Path, resume: bool = False
-) -> PolicyAgent:
+) -> NetworkAgent:
     bar = progress_bar(TextColumn("{task.fields[status]}"), disable=cluster.rank() > 0)
     task = bar.add_task("training", total=1, status="")
 

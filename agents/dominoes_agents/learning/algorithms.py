@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from typing import get_args
 
 from dominoes_agents.blame import blamed
-from dominoes_agents.learning.checkpoints import Scores
 from dominoes_agents.learning.config import ALGORITHMS, Config
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout import Collector
 from dominoes_agents.options import keywords_for
+from dominoes_agents.policies.checkpoints import Scores
 from dominoes_agents.user_code import import_code, name_of
 from dominoes_env import DominoesError
 from dominoes_env.errors import one_of

@@ -12,6 +12,8 @@ import tyro
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 
 from dominoes_agents.options import keywords_for, split_options
+from dominoes_agents.policies.critic import CriticSight
+from dominoes_agents.policies.encoder import Inputs
 from dominoes_agents.user_code import import_code, name_of
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import explain, fold, fold_keys
@@ -30,8 +32,6 @@ _SHIPPED = (
 ALGORITHMS = {name: f"dominoes_agents.learning.{name}:iterations" for name in ("ppo", "dmc")}
 Code = str | Callable[..., Any]
 """`module:attribute`, or from Python the class or function itself."""
-Inputs = Literal["summary", "suits", "whole"]
-CriticSight = Literal["seat", "hands"]
 _Options = Annotated[dict[str, Any], tyro.conf.Suppress]  # typed after the name
 _Count = Annotated[int, Field(ge=1, le=_LARGEST_BATCH)]
 _Share = Annotated[float, Field(ge=0, le=1)]

@@ -4,9 +4,6 @@ import numpy as np
 
 from dominoes_env import Array
 
-REWARD_SCALE = 5.0
-"""Brings a round's change in the chance to win near a spread of 1."""
-
 
 def lambda_returns(seats: Array, values: Array, rewards: Array, ends: Array, decay: float) -> Array:
     """The TD(λ) return of every decision, or NaN where its outcome lies beyond the rollout.

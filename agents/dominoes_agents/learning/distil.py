@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterator
+from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -9,9 +10,10 @@ from torch.nn import functional
 
 from dominoes_agents.learning.experience import Experience
 from dominoes_agents.learning.learner import Learner
-from dominoes_agents.learning.policy import load_policy
 from dominoes_agents.learning.rollout import Collector
-from dominoes_env import DominoesError
+from dominoes_agents.policies.network_agent import NetworkAgent, load_network
+from dominoes_agents.policies.shipped import NETWORK_NAMES, require_weights
+from dominoes_env import DominoesError, Rules
 
 _MOST_TABLES = 512
 
@@ -22,8 +24,11 @@ def iterations(
     """Play and learn without end. Above 1, `temperature` softens the teacher's probabilities."""
     if not temperature > 0:
         raise DominoesError(f"temperature must be above 0, not {temperature}")
-    load_teacher = functools.partial(load_policy, teacher, greedy=False)
-    teacher_at = functools.lru_cache(_MOST_TABLES)(load_teacher)
+
+    @functools.lru_cache(_MOST_TABLES)
+    def teacher_at(rules: Rules) -> NetworkAgent:
+        path = require_weights(teacher, rules) if teacher in NETWORK_NAMES else Path(teacher)
+        return load_network(teacher, path, rules, greedy=False)
 
     def lessons(batch: Experience, width: int) -> Iterator[Tensor]:
         for policy, observations, masks, _ in batch.by_table():

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from dominoes_agents.learning.config import Config
-from dominoes_agents.learning.networks import Policy
+from dominoes_agents.learning.networks import TorchPolicy
 from dominoes_env import Array, DominoesError
 
 _LEAST_CHANCE = 0.05
@@ -19,7 +19,7 @@ _FEWEST_A_MINIBATCH = 16
 class Played(NamedTuple):
     """One table's part of a rollout."""
 
-    policy: Policy
+    policy: TorchPolicy
     columns: dict[str, Array]
 
 
@@ -93,7 +93,7 @@ class Experience:
         """From (n, actions) to (n,): each row's entry for the action that was taken."""
         return by_action.gather(1, self.actions[:, None])[:, 0]
 
-    def by_table(self) -> Iterator[tuple[Policy, Array, Array, Array]]:
+    def by_table(self) -> Iterator[tuple[TorchPolicy, Array, Array, Array]]:
         """Each table's policy, with its observations, masks and actions as the engine has them."""
         for (policy, columns), rows in self._rollout.split(self._rows):
             seen, masks = columns["observations"].take(rows, 0), columns["masks"].take(rows, 0)

@@ -15,8 +15,6 @@ from torch.nn import functional
 from dominoes_agents.blame import blamed
 from dominoes_agents.learning import cluster
 from dominoes_agents.learning.checkpoints import (
-    Header,
-    Scores,
     prefixed,
     read_checkpoint,
     section,
@@ -25,10 +23,12 @@ from dominoes_agents.learning.checkpoints import (
 from dominoes_agents.learning.config import ALGORITHMS, Config, stored_settings
 from dominoes_agents.learning.critic import CriticEncoder
 from dominoes_agents.learning.experience import Experience
-from dominoes_agents.learning.modules import ILLEGAL_SCORE, Scorer
+from dominoes_agents.learning.modules import Scorer
 from dominoes_agents.learning.muon import Muon
 from dominoes_agents.learning.networks import DivergedError, OwnPolicy, make_policy
-from dominoes_agents.learning.policy import PolicyAgent
+from dominoes_agents.policies.checkpoints import Header, Scores
+from dominoes_agents.policies.network_agent import NetworkAgent
+from dominoes_agents.policies.policy import ILLEGAL_SCORE
 from dominoes_agents.stopping import uninterrupted
 from dominoes_agents.user_code import name_of
 from dominoes_env import Array, DominoesError, Rules
@@ -71,9 +71,9 @@ class Learner:
             return min(self.steps / self.config.steps, 1.0)
         return min(self.seconds / (60 * (self.config.minutes or 1)), 1.0)
 
-    def agent(self, name: str = "trained") -> PolicyAgent:
+    def agent(self, name: str = "trained") -> NetworkAgent:
         """The network as it stands, and as it goes on learning."""
-        return PolicyAgent(name, self.policy, self._header())
+        return NetworkAgent(name, self.policy, self._header())
 
     def anneal(self, first: float, last: float) -> float:
         return first + (last - first) * self.progress

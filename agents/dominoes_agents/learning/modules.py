@@ -1,6 +1,5 @@
 """The built-in networks, which know only tensors."""
 
-import copy
 import itertools
 from collections.abc import Sequence
 
@@ -8,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-# Not -inf, which would turn the entropy's 0 * log(0) into NaN.
-ILLEGAL_SCORE = -1e9
-_RULE_FEATURES = 32
+from dominoes_agents.policies.general import RULE_FEATURES
+from dominoes_agents.policies.policy import ILLEGAL_SCORE
+
 Layers = list[tuple[Tensor, Tensor]]
 
 
@@ -79,9 +78,9 @@ class GeneralNetwork(MoveNetwork):
         self.hidden = tuple(hidden)
         self.register_buffer("places", places, persistent=False)
         self.register_buffer("traits", traits, persistent=False)
-        effects = nn.Linear(_RULE_FEATURES, 2 * sum(hidden), bias=False)
+        effects = nn.Linear(RULE_FEATURES, 2 * sum(hidden), bias=False)
         nn.init.zeros_(effects.weight)
-        self.by_rules = nn.Sequential(nn.Linear(len(traits), _RULE_FEATURES), nn.Tanh(), effects)
+        self.by_rules = nn.Sequential(nn.Linear(len(traits), RULE_FEATURES), nn.Tanh(), effects)
 
     def layers(self) -> Layers:
         (first, bias), *others, last = self.scorer.layers()
@@ -95,14 +94,3 @@ class GeneralNetwork(MoveNetwork):
             ),
             last,
         ]
-
-    @torch.no_grad()
-    def specialised(self) -> MoveNetwork:
-        """The same scores at this table, from a network that is quicker and knows no other."""
-        with torch.device("meta"):
-            plain = MoveNetwork(len(self.places), self.hidden)
-        # In double precision, so that every processor folds to the same bits and the same digest.
-        layers = copy.deepcopy(self).to("cpu", torch.float64).layers()
-        weights = (one.to(self.traits) for layer in layers for one in layer)
-        plain.load_state_dict(dict(zip(plain.state_dict(), weights, strict=True)), assign=True)
-        return plain

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dominoes_agents.learning.encoder import MoveEncoder, column_namer, move_rows, named
-from dominoes_agents.learning.general import all_columns, places, traits
+from dominoes_agents.policies.encoder import Encoder, column_namer, named
+from dominoes_agents.policies.general import all_columns, places, traits
 from dominoes_env import Array, Rules
 from dominoes_env.engine.api import MOST_SUITS
 from dominoes_env.observation import layout_of
@@ -28,7 +28,7 @@ class Reader(nn.Module):
         self, observation_size: int, num_actions: int, rules: Rules, width: int = 128
     ) -> None:
         super().__init__()
-        self._encoder, namer = MoveEncoder(rules), column_namer("suits")
+        self._encoder, namer = Encoder(rules), column_namer("suits")
         start = int(layout_of(rules).offsets["hand"][0])
         self._hand = slice(start, start + rules.num_tiles)
         self._pips = [
@@ -53,7 +53,7 @@ class Reader(nn.Module):
         """By legal move: the empty hand's vector, and one for each column of `tile_terms`."""
         public = observations.astype(np.int8)
         public[:, self._hand] = 0
-        rows = torch.from_numpy(move_rows(self._encoder, public, masks)).to(self.traits.device)
+        rows = torch.from_numpy(self._encoder.rows(public, masks)).to(self.traits.device)
         first = self.first.weight.index_select(1, self.places)
         hidden = functional.linear(rows, first, self.by_rules(self.traits)).relu_()
         hidden = self.second(hidden).relu_()

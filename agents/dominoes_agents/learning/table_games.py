@@ -10,10 +10,11 @@ from torch import Tensor
 from dominoes_agents.agent import Agent
 from dominoes_agents.answers import sample_actions
 from dominoes_agents.driver import CALLER, GAME_DICE_FOR_BOTS, NO_MOVE, Driver
-from dominoes_agents.learning.credit import REWARD_SCALE, lambda_returns
+from dominoes_agents.learning.credit import lambda_returns
 from dominoes_agents.learning.critic import CriticEncoder
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.networks import at_table
+from dominoes_agents.policies.checkpoints import REWARD_SCALE
 from dominoes_agents.win_chances import win_chances
 from dominoes_env import Array, DominoesError, Rules, VectorEnv
 

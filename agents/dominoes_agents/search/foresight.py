@@ -1,17 +1,14 @@
 """Short playouts: a small network makes a few moves, and a critic values the rest of the round."""
 
 import itertools
-from typing import cast
 
 import numpy as np
-import torch
 
-from dominoes_agents.learning.checkpoints import read_checkpoint, read_policy, section
-from dominoes_agents.learning.credit import REWARD_SCALE
-from dominoes_agents.learning.critic import CriticEncoder
-from dominoes_agents.learning.encoder import move_rows
-from dominoes_agents.learning.modules import Layers, MoveNetwork, Scorer
-from dominoes_agents.learning.policy import GENERALIST, WEIGHTS
+from dominoes_agents.policies.checkpoints import REWARD_SCALE, open_checkpoint
+from dominoes_agents.policies.critic import CriticEncoder
+from dominoes_agents.policies.perceptron import Perceptron, read_layers
+from dominoes_agents.policies.policy import read_policy
+from dominoes_agents.policies.shipped import GENERALIST, WEIGHTS
 from dominoes_agents.search.learned_belief import SCRAMBLER
 from dominoes_agents.search.lockstep import play_to_choices
 from dominoes_agents.win_chances import win_chances
@@ -69,38 +66,15 @@ def _choose_best(masks: Array, scores: Array, actions: Array) -> None:
                 scored += 1
 
 
-class _FixedScorer:
-    """A `Scorer` at its least cost a call, since a move takes many calls with few rows."""
-
-    def __init__(self, layers: Layers) -> None:
-        *self._hidden, self._last = [
-            (weight.detach().T.contiguous(), bias.detach()) for weight, bias in layers
-        ]
-
-    def __call__(self, rows: Array) -> Array:
-        units = torch.from_numpy(rows)
-        for weight, bias in self._hidden:
-            units = torch.addmm(bias, units, weight).relu_()
-        weight, bias = self._last
-        return torch.addmm(bias, units, weight).numpy().ravel()
-
-
 class Foresight:
     def __init__(self, rules: Rules) -> None:
         self.rules, self._layout = rules, layout_of(rules)
-        player = read_policy(PLAYER, rules)[1]
-        self._player_inputs = player.encoder
-        self._player = _FixedScorer(cast(MoveNetwork, player.network).layers())
-        weights = section("critic", read_checkpoint(GENERALIST)[1])
-        widths = [one.shape[1] for _, one in sorted(weights.items()) if one.ndim == 2]
-        with torch.device("meta"):
-            critic = Scorer(widths[0], widths[1:])
-        critic.load_state_dict(weights, assign=True)
-        self._networks = player.network, critic  # where a result's digest finds them
+        self._player = read_policy(open_checkpoint(PLAYER), rules)
+        critic = read_layers(open_checkpoint(GENERALIST).arrays("critic"))
         self._critic_inputs = CriticEncoder(rules, "hands")
         # The critic has seen no longer match. A round's worth falls with the root of the target.
         known = rules.replace(target=min(rules.target, _LONGEST_TRAINED * rules.max_pip))
-        self._critic = _FixedScorer(CriticEncoder(known, "hands").fold(critic))
+        self._critic = Perceptron(CriticEncoder(known, "hands").fold(critic))
         self._critic_scale = (known.target / rules.target) ** 0.5 / REWARD_SCALE
 
     def chances(self, games: Array, actions: Array) -> Array:
@@ -113,7 +87,7 @@ class Foresight:
         self._play(games, actions, seats % self.rules.num_sides)
         chances: Array = win_chances(self.rules, games)[np.arange(len(games)), seats]
         cut = np.flatnonzero(games["table"]["end"] == RUNNING)
-        chances[cut] += self._critic(self._critic_inputs(games, cut)) * self._critic_scale
+        chances[cut] += self._critic(self._critic_inputs(games, cut))[:, 0] * self._critic_scale
         return chances
 
     def _play(self, games: Array, actions: Array, sides: Array) -> None:
@@ -131,7 +105,9 @@ class Foresight:
         masks = np.empty((len(rows), self.rules.num_actions), np.int8)
         slots, places = np.zeros(_SLOTS, np.int64), np.empty_like(rows)
         count = _observe_once(games, rows, self._layout.offsets, seen, masks, slots, places)
-        scores = self._player(move_rows(self._player_inputs, seen[:count], masks[:count]))
+        scores = self._player.perceptron(self._player.encoder.rows(seen[:count], masks[:count]))[
+            :, 0
+        ]
         actions = np.empty(count, np.int64)
         _choose_best(masks[:count], scores, actions)
         return np.asarray(actions[places])

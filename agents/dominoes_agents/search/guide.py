@@ -4,8 +4,8 @@ import numpy as np
 from scipy import special
 
 from dominoes_agents.agent import Agent, act_checked, probabilities_checked
-from dominoes_agents.learning.modules import ILLEGAL_SCORE
-from dominoes_agents.learning.policy import PolicyAgent
+from dominoes_agents.policies.network_agent import NetworkAgent
+from dominoes_agents.policies.policy import ILLEGAL_SCORE
 from dominoes_env import Array, Views
 
 # An agent that is sure of its move has no view on the others, so none may be ruled out.
@@ -17,14 +17,14 @@ _SURPRISE = 0.05
 
 def logits_of(guide: Agent, views: Views) -> Array:
     """float (views, actions), with ILLEGAL_SCORE for illegal moves."""
-    if isinstance(guide, PolicyAgent) and guide.has_logits:
+    if isinstance(guide, NetworkAgent) and guide.has_logits:
         return guide.network_scores(views)
     logits = np.log(probabilities_checked(guide, views) + _DOUBT)
     return np.where(views.observe()[1], logits, ILLEGAL_SCORE)
 
 
 def moves_of(guide: Agent, views: Views) -> Array:
-    return guide.act(views) if type(guide) is PolicyAgent else act_checked(guide, views)
+    return guide.act(views) if type(guide) is NetworkAgent else act_checked(guide, views)
 
 
 class Imagination:

@@ -10,7 +10,7 @@ import torch
 from scipy import special
 
 from dominoes_agents.agent import Agent
-from dominoes_agents.learning.modules import ILLEGAL_SCORE
+from dominoes_agents.policies.policy import ILLEGAL_SCORE
 from dominoes_agents.search.champion import Champion
 from dominoes_agents.search.foresight import PLAYER, Foresight
 from dominoes_agents.search.guide import logits_of

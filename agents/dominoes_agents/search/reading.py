@@ -4,8 +4,8 @@ import numpy as np
 import torch
 
 from dominoes_agents.learning.checkpoints import read_checkpoint, section
-from dominoes_agents.learning.policy import WEIGHTS
 from dominoes_agents.learning.reader import FEATURES, Reader
+from dominoes_agents.policies.shipped import WEIGHTS
 from dominoes_env import Array, Rules
 from dominoes_env.engine.api import (
     GAME,

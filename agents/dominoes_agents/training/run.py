@@ -15,13 +15,14 @@ from dominoes_agents.agent import Agent
 from dominoes_agents.arena import run_arena
 from dominoes_agents.learning import cluster
 from dominoes_agents.learning.algorithms import Algorithm
+from dominoes_agents.learning.checkpoints import read_checkpoint, section
 from dominoes_agents.learning.config import PAST, SELF, Config, make_config, stored_settings
 from dominoes_agents.learning.learner import Learner
-from dominoes_agents.learning.networks import DivergedError, Policy, at_table, make_policy
-from dominoes_agents.learning.policy import PolicyAgent, load_policy
+from dominoes_agents.learning.networks import DivergedError, TorchPolicy, at_table, make_policy
 from dominoes_agents.learning.rollout import Collector
 from dominoes_agents.loading import load_agent
 from dominoes_agents.options import split_options
+from dominoes_agents.policies.network_agent import NetworkAgent
 from dominoes_agents.run_files import CHECKPOINT_FILE
 from dominoes_agents.stopping import stoppable, uninterrupted
 from dominoes_agents.training.run_folder import (
@@ -72,7 +73,7 @@ def _begin(rules: Rules, config: Config, algorithm: Algorithm) -> Learner:
         for option in options.keys() - {"network"}:
             raise DominoesError(f"start_from has no option {option!r}")
         network = config.network or (str(options["network"]) if "network" in options else None)
-        start = load_policy(name, rules, network=network, general=config.is_mixed)
+        start = load_agent(name, rules, **{"network": network} if network else {})
         if start.header.scores != algorithm.scores:
             raise DominoesError(f"{algorithm.name} cannot start from {start.algorithm} weights")
         shape = {name: getattr(start.header, name) for name in _SHAPE}
@@ -82,7 +83,10 @@ def _begin(rules: Rules, config: Config, algorithm: Algorithm) -> Learner:
         learner = Learner(
             rules, dataclasses.replace(config, network=network, **shape), algorithm.scores
         )
-        learner.network.load_state_dict(start.network.state_dict())
+        weights = {name: torch.tensor(one) for name, one in start.named_weights()}
+        if config.is_mixed or network:
+            weights = section("policy", read_checkpoint(start.files[0])[1])
+        learner.network.load_state_dict(weights)
     learner.keep_snapshot()
     return learner
 
@@ -119,14 +123,14 @@ def _saved_if_stopped(folder: RunFolder, collector: Collector) -> Iterator[None]
         raise
 
 
-def _opponents(learner: Learner, past: Policy, seed: int, rules: Rules) -> list[Agent | None]:
+def _opponents(learner: Learner, past: TorchPolicy, seed: int, rules: Rules) -> list[Agent | None]:
     def load(index: int, name: str) -> Agent | None:
         special = name in (SELF, PAST) or (fold(name) in (SELF, PAST) and not Path(name).exists())
         if not special:
             return load_agent(name, rules, _derive_seed(seed, index))
         if fold(name) == SELF:
             return None
-        return PolicyAgent(PAST, at_table(past, rules, learner.config), learner.agent().header)
+        return NetworkAgent(PAST, at_table(past, rules, learner.config), learner.agent().header)
 
     return [load(index, name) for index, name in enumerate(learner.config.opponents)]
 

@@ -1,0 +1,1 @@
+"""All that a trained network needs in order to play, on NumPy and kernels alone."""

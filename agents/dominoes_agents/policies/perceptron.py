@@ -1,0 +1,94 @@
+"""The one forward pass with which built-in networks play."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from dominoes_agents.policies.products import TILE_COLUMNS, TILE_ROWS, dense
+from dominoes_env import Array
+from dominoes_env.engine.api import for_each_row, resolve_threads
+
+Layers = list[tuple[Array, Array]]
+"""Each layer's weights, shaped (outputs, inputs), and its biases."""
+_BLOCK = 8 * TILE_ROWS  # rows that go through all layers together, and stay in the cache
+_SHARES_A_THREAD = 8
+_PRODUCTS_A_THREAD = 2**22  # with fewer, a thread costs more to wake than it saves
+_PRODUCTS_A_CALL = 2**33  # a kernel is deaf to Ctrl-C
+# A layer's place among the rows of the packed weights, where its biases follow its weights.
+_LAYER = np.dtype([("start", np.int64), ("stop", np.int64), ("outputs", np.int64)])
+
+
+@for_each_row
+def _forward(
+    share: int, rows: Array, weights: Array, layers: Array, units: Array, results: Array
+) -> None:
+    stop = len(rows) * (share + 1) // len(units)
+    for first in range(len(rows) * share // len(units), stop, _BLOCK):
+        inputs = rows[first : min(first + _BLOCK, stop)]
+        for index in range(len(layers)):
+            layer, outputs = layers[index], units[share, index % 2, : len(inputs)]
+            floor = 0.0 if index < len(layers) - 1 else -np.inf
+            dense(inputs, weights[layer.start : layer.stop], outputs, layer.outputs, floor)
+            inputs = outputs
+        for row in range(len(inputs)):
+            for column in range(results.shape[1]):
+                results[first + row, column] = inputs[row, column]
+
+
+class Perceptron:
+    """Dense layers with a ReLU between them. No result depends on the batch or the threads."""
+
+    def __init__(self, layers: Layers, threads: int | None = 1) -> None:
+        self.layers, self._threads = layers, resolve_threads(threads)
+        self._width, widths = layers[0][0].shape[1], [len(bias) for _, bias in layers]
+        starts = np.cumsum([0, self._width + 1, *(width + 1 for width in widths[:-1])])
+        self._places = np.array(list(zip(starts, starts[1:], widths, strict=False)), _LAYER)
+        # An odd number of tiles, or the rows of a wide layer would share a few lines of the cache.
+        tiles = -(-max(widths) // TILE_COLUMNS) | 1
+        self._packed = _aligned_zeros(starts[-1], tiles * TILE_COLUMNS)
+        for (weight, bias), (start, stop, width) in zip(layers, self._places, strict=True):
+            self._packed[start : stop - 1, :width], self._packed[stop - 1, :width] = weight.T, bias
+        self._products = sum(weight.size for weight, _ in layers)
+
+    def __call__(self, rows: Array) -> Array:
+        """float32 (rows, outputs)."""
+        rows = np.require(rows, np.float32, "CW").reshape(len(rows), self._width)
+        results = np.empty((len(rows), len(self.layers[-1][1])), np.float32)
+        threads = min(self._threads, len(rows) * self._products // _PRODUCTS_A_THREAD)
+        shares = threads * _SHARES_A_THREAD if threads > 1 else 1
+        units = np.empty((shares, 2, _BLOCK, self._packed.shape[1]), np.float32)
+        for first in range(0, len(rows), step := _PRODUCTS_A_CALL // self._products + 1):
+            part = slice(first, first + step)
+            _forward(shares, threads, rows[part], self._packed, self._places, units, results[part])
+        return results
+
+
+def _aligned_zeros(rows: int, columns: int) -> Array:
+    """They start on a line of the cache, so that no tile of them lies across two."""
+    zeros = np.zeros(rows * columns + TILE_COLUMNS, np.float32)
+    skipped = -zeros.ctypes.data // zeros.itemsize % TILE_COLUMNS
+    return zeros[skipped : skipped + rows * columns].reshape(rows, columns)
+
+
+def layer_shapes(width: int, hidden: Sequence[int], prefix: str = "") -> dict[str, tuple[int, ...]]:
+    """The arrays of a stored perceptron that gives each row one number, by name."""
+    shapes: dict[str, tuple[int, ...]] = {}
+    for index, (inputs, outputs) in enumerate(itertools.pairwise((width, *hidden, 1))):
+        shapes[f"{prefix}{2 * index}.weight"] = outputs, inputs
+        shapes[f"{prefix}{2 * index}.bias"] = (outputs,)
+    return shapes
+
+
+def read_layers(arrays: Mapping[str, Array], prefix: str = "") -> Layers:
+    """From arrays that are named as in `layer_shapes`."""
+    names = (f"{prefix}{2 * index}" for index in itertools.count())
+    stored = itertools.takewhile(lambda name: f"{name}.weight" in arrays, names)
+    return [(arrays[f"{name}.weight"], arrays[f"{name}.bias"]) for name in stored]
+
+
+def name_layers(layers: Layers, prefix: str = "") -> Iterator[tuple[str, Array]]:
+    """The inverse of `read_layers`."""
+    for index, (weight, bias) in enumerate(layers):
+        yield f"{prefix}{2 * index}.bias", bias
+        yield f"{prefix}{2 * index}.weight", weight

@@ -1,0 +1,69 @@
+"""From observations to a score for each action."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+import numpy as np
+
+from dominoes_agents.policies.checkpoints import Checkpoint
+from dominoes_agents.policies.encoder import Encoder, column_namer, legal_places
+from dominoes_agents.policies.general import all_columns, fold, places, rule_shapes, traits
+from dominoes_agents.policies.perceptron import Perceptron, layer_shapes, name_layers, read_layers
+from dominoes_env import Array, DominoesError, Rules
+from dominoes_env.observation import History
+
+# Not -inf, which would turn the entropy's 0 * log(0) into NaN.
+ILLEGAL_SCORE = -1e9
+_DECISIONS_A_CALL = 1024  # so that their rows stay in the cache
+
+
+class Policy(Protocol):
+    rules: Rules
+    history: History
+
+    def scores(self, observations: Array, masks: Array) -> Array:
+        """float32 (decisions, actions), with ILLEGAL_SCORE for illegal moves.
+
+        The arrays are not checked, so they must come straight from the engine.
+        """
+
+    def named_weights(self) -> Iterable[tuple[str, Array]]: ...
+
+
+class PerceptronPolicy:
+    """The built-in network: one perceptron scores the encoder's row for each legal move."""
+
+    history: History = False
+
+    def __init__(self, encoder: Encoder, perceptron: Perceptron) -> None:
+        self.rules, self.encoder, self.perceptron = encoder.rules, encoder, perceptron
+
+    def scores(self, observations: Array, masks: Array) -> Array:
+        scores = np.full(masks.shape, ILLEGAL_SCORE, np.float32)
+        for first in range(0, len(masks), _DECISIONS_A_CALL):
+            part = slice(first, first + _DECISIONS_A_CALL)
+            legal_scores = self.perceptron(self.encoder.rows(observations[part], masks[part]))
+            # Above an illegal move's, whatever the weights are.
+            scores[part].put(legal_places(masks[part]), np.maximum(legal_scores, ILLEGAL_SCORE / 2))
+        return scores
+
+    def named_weights(self) -> Iterable[tuple[str, Array]]:
+        return sorted(name_layers(self.perceptron.layers, "scorer."), key=lambda named: named[0])
+
+
+def read_policy(checkpoint: Checkpoint, rules: Rules, threads: int | None = 1) -> PerceptronPolicy:
+    """The built-in network in a checkpoint. That of a mix is folded into one for `rules`."""
+    header = checkpoint.require_fit(rules, own_network=False)
+    encoder, namer = Encoder(rules, header.inputs, threads), column_namer(header.inputs)
+    if header.encoder != (2 if header.mixed else encoder.version):
+        raise DominoesError(
+            f"{checkpoint.path} needs encoder {header.encoder}, which is from a later release"
+        )
+    width = len(all_columns(namer)) if header.mixed else encoder.width
+    shapes, of_rules = layer_shapes(width, header.hidden, "scorer."), traits(rules, header.traits)
+    shapes |= rule_shapes(len(of_rules), header.hidden) if header.mixed else {}
+    arrays = checkpoint.arrays("policy", shapes)
+    layers = read_layers(arrays, "scorer.")
+    if header.mixed:
+        layers = fold(layers, arrays, places(namer, rules), of_rules)
+    return PerceptronPolicy(encoder, Perceptron(layers, threads))

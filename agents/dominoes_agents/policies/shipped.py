@@ -1,0 +1,50 @@
+"""Finds the weights that come with the package."""
+
+from pathlib import Path
+
+from dominoes_agents.policies.checkpoints import mismatch
+from dominoes_env import ALL_TABLES, DominoesError, Rules
+
+WEIGHTS = Path(__file__).parents[1] / "weights"
+GENERALIST = WEIGHTS / "generalist.safetensors"
+NETWORK_NAMES = ("ppo", "dmc", "generalist")
+
+
+def shipped_weights(name: str, rules: Rules) -> Path | None:
+    """Those of the rules' own table, or else of the likest that draws or passes as they do."""
+    if name == GENERALIST.stem:
+        return GENERALIST
+
+    def distance(table: Rules) -> tuple[bool, int]:
+        differences = vars(table).items() - vars(rules).items()
+        return table.table_name != rules.table_name, len(differences)
+
+    for table in sorted(ALL_TABLES.values(), key=distance):
+        path = WEIGHTS / f"{name}-{table.table_name}.safetensors"
+        alike = table.table_name == rules.table_name or table.drawing == rules.drawing
+        if alike and path.is_file() and not mismatch(table, rules):
+            return path
+    return None
+
+
+def require_weights(name: str, rules: Rules) -> Path:
+    """`shipped_weights`, or an error that says how to train some."""
+    if path := shipped_weights(name, rules):
+        return path
+    reason = mismatch(Rules.preset(rules.variant, rules.players, rules.teams), rules)
+    where = f", where {reason}" if reason else ""
+    raise DominoesError(
+        f"no {name} weights are shipped for {rules}{where}. Take generalist or "
+        f"champion, which play any rules, or train some with "
+        f"`{_train_command(name, rules)} --out DIR`, and give DIR as the agent, or champion=DIR"
+    )
+
+
+def _train_command(algorithm: str, rules: Rules) -> str:
+    words = [f"dominoes-rl train --algorithm {algorithm}"]
+    if rules.table_name in ALL_TABLES:
+        words.append(f"--table {rules.table_name}")
+    else:
+        words.append(f"--variant {rules.variant} --players {rules.players} --rule teams=false")
+    words += [f"--rule {name}={value}" for name, value in rules.house_rules.items()]
+    return " ".join(words)
