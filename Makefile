@@ -9,13 +9,13 @@ EXE :=
 endif
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: train test test-integrations test-install lint benchmark
+.PHONY: train test test-integrations test-install lint docs benchmark
 .PRECIOUS: .venv/.installed-%
 
 train: .venv/.installed
 	$(BIN)/python train.py $(ARGS)
 
-test: lint
+test: lint docs
 	$(BIN)/pytest --numprocesses auto $(ARGS)
 
 test-integrations: .venv/.installed-test,integrations
@@ -30,6 +30,9 @@ lint: .venv/.installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+docs: .venv/.installed-test
+	$(BIN)/mkdocs build --strict
 
 benchmark: .venv/.installed-benchmark
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -7,16 +7,14 @@ import runpy
 import shlex
 import shutil
 import subprocess
-import textwrap
 from pathlib import Path
 
 import pytest
 
+from docs_helpers import PAGES, ROOT, blocks
 from dominoes_agents import cli
 from helpers import on_unix
 
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 OPTIONAL = {"ray", "sb3_contrib", "stable_baselines3", "tensordict", "tianshou", "torchrl"}
 OUTPUTS = {"--out", "--json", "--records", "--record", "--report", "--gif"}
 COMMAND = re.compile(
@@ -26,14 +24,6 @@ COMMAND = re.compile(
     r"(?P<arguments> .*)?"
 )
 BRIEF_TRAINING = "--num-envs 16 --rollout-steps 8 --evaluations 1 --evaluation-matches 4"
-
-
-def blocks(page, languages):
-    """Each fenced block's first line number and text."""
-    text = page.read_text(encoding="utf-8")
-    for block in re.finditer(r"^( *)```(\w*)[^\n]*\n(.*?)^\1```", text, re.DOTALL | re.MULTILINE):
-        if block[2] in languages:
-            yield text.count("\n", 0, block.start(3)) + 1, textwrap.dedent(block[3])
 
 
 def shell_lines(page):
@@ -62,7 +52,7 @@ def elsewhere(folder, monkeypatch):
 @pytest.mark.parametrize(
     "source",
     [
-        pytest.param("\n" * (line - 1) + code, id=f"{page.name}:{line}")
+        pytest.param("\n" * (line - 1) + code, id=f"{page.relative_to(ROOT)}:{line}")
         for page in PAGES
         for line, code in blocks(page, ("python", "py"))
     ],
@@ -126,7 +116,9 @@ def scaled_down(words):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if any(commands(page))], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if any(commands(page))],
+    ids=lambda page: str(page.relative_to(ROOT)),
 )
 def test_the_pages_commands_parse_as_written_and_run_briefly_in_order(page, monkeypatch, capsys):
     for _, code in blocks(page, ("python",)):
