@@ -1,1 +1,1 @@
-"""Speed and strength beside other engines. See docs/performance.md."""
+"""Speed and strength beside other engines. See docs/results/speed.md."""

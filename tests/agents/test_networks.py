@@ -105,9 +105,8 @@ def test_columns_hold_what_their_names_say():
 
 
 def test_the_docs_explain_every_column():
-    page = (Path(__file__).parents[2] / "docs" / "networks.md").read_text(encoding="utf-8")
-    table = page.split("## The built-in encoder")[1].split("\n## ")[0]
-    documented = re.findall(r"`(\w+)(?:\[[^`]*)?`", "".join(re.findall(r"^\|[^|]*", table, re.M)))
+    page = (Path(__file__).parents[2] / "docs/reference/encoder.md").read_text(encoding="utf-8")
+    documented = re.findall(r"`(\w+)(?:\[[^`]*)?`", "".join(re.findall(r"^\|[^|]*", page, re.M)))
     columns = MoveEncoder(ALL_TABLES["fives-pairs"], "whole").columns
     assert len(set(columns)) == len(columns)
     assert documented == list(dict.fromkeys(name.split("[")[0] for name in columns))

@@ -81,7 +81,7 @@ def column_namer(inputs: Inputs) -> Namer:
 def _columns(
     inputs: Inputs, seats: Sequence[Any], sides: Sequence[Any], suits: int, count_ends: bool
 ) -> tuple[str, ...]:
-    """Names in the order in which the kernels write them. docs/networks.md explains each."""
+    """Names in the order in which the kernels write them. See docs/reference/encoder.md."""
     ranks, others = range(suits), seats[1:]
     pairs = [f"[{first}, {second}]" for first, second in itertools.combinations(ranks, 2)]
     names = []
