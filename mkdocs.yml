@@ -2,6 +2,7 @@ site_name: dominoes-rl
 use_directory_urls: false  # so that site/index.html opens without a server
 hooks: [docs/hooks.py]
 exclude_docs: hooks.py
+extra_css: [site.css]
 
 theme:
   name: material
