@@ -1,4 +1,4 @@
-"""Shows a game as text, as an array of pixels or in a window. See docs/play.md."""
+"""Shows a game as text, as an array of pixels or in a window. See docs/reference/display.md."""
 
 import warnings
 from typing import TYPE_CHECKING
