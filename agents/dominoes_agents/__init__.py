@@ -3,7 +3,8 @@
 import gymnasium
 
 from dominoes_agents.agent import Agent, AgentError
-from dominoes_agents.loading import AGENT_NAMES, load_agent
+from dominoes_agents.loading import load_agent
+from dominoes_agents.names import AGENT_NAMES
 from dominoes_agents.one_seat import OneSeatEnv, OneSeatVectorEnv
 from dominoes_env import ENV_VERSION
 

@@ -13,6 +13,7 @@ from dominoes_agents.answers import (
     read_probabilities,
     sample_actions,
 )
+from dominoes_agents.holdings import held_weights
 from dominoes_env import Array, DominoesError, Move, Rules, View, Views
 from dominoes_env.errors import resolve_seed
 
@@ -56,8 +57,11 @@ class Agent:
         return dict(self.made_with)
 
     def named_weights(self) -> Iterable[tuple[str, Array]]:
-        """The named arrays that it has learnt. Results record their digest."""
-        return ()
+        """The named arrays that it has learnt. Results record their digest.
+
+        Unless a subclass declares them, they are those of the agents and torch modules it holds.
+        """
+        return held_weights(self, lambda held: held is not self and _declares_weights(held))
 
     def _next_seed(self) -> int:
         return int(self._random.integers(2**63))
@@ -112,6 +116,10 @@ class Agent:
 
     def __repr__(self) -> str:
         return f"<{self.name} for {self.rules}>"
+
+
+def _declares_weights(thing: Any) -> bool:
+    return issubclass(type(thing), Agent) and thing._implements("named_weights")
 
 
 def act_checked(agent: Agent, views: Views) -> Array:

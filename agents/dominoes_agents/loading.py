@@ -4,34 +4,27 @@ import contextlib
 import copy
 import functools
 import inspect
-import re
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from dominoes_agents.adapters import ChoosingAgent, FunctionAgent
 from dominoes_agents.agent import Agent, same_game
 from dominoes_agents.blame import blamed
-from dominoes_agents.bots import BOT_NAMES, Bot
+from dominoes_agents.bots import Bot
 from dominoes_agents.bots.kernels import CODES
-from dominoes_agents.options import Text, keywords_for, split_options
+from dominoes_agents.names import AGENT_NAMES, Name, read_name
+from dominoes_agents.options import Text, keywords_for
 from dominoes_agents.policies.network_agent import load_network
 from dominoes_agents.policies.shipped import GENERALIST, require_weights
 from dominoes_agents.search.playouts import SearchAgent
-from dominoes_agents.user_code import IMPORT_PATH, import_code
+from dominoes_agents.user_code import import_code
 from dominoes_env import DominoesError, Rules
-from dominoes_env.errors import fold
+from dominoes_env.errors import fold, fold_keys
 from dominoes_env.rules import require_rules
 
-AGENT_NAMES = (*BOT_NAMES, "search", "ppo", "dmc", "generalist", "champion")
-"""The built-in agents of `draw` and `express`. Under `count_ends` there is `greedy` too."""
-_ALL_NAMES = tuple(dict.fromkeys((*CODES, *AGENT_NAMES)))
-# A name that came after the first release must not hide a user's folder.
-_BEFORE_FOLDERS = frozenset(AGENT_NAMES) - {"generalist"}
+__all__ = ["AGENT_NAMES", "load_agent"]
+
 _OFFERED = ("name", "rules", "seed")
-_SEARCHER = re.compile(
-    r"(?P<kind>search|champion)(@(?P<samples>[0-9]{1,9}))?(=(?P<policy>.+))?", re.I
-)
 
 
 def load_agent(
@@ -43,23 +36,20 @@ def load_agent(
     them. `label` names the agent in every output. An `Agent` is returned as it is.
     """
     require_rules(rules)
-    found, name = agent, getattr(agent, "__name__", type(agent).__name__)
-    if isinstance(agent, PathLike):
-        # A path is never a built-in name, though `Path` drops the "./" that would say so.
-        found = name = str(Path(agent).absolute() if str(agent) in _ALL_NAMES else agent)
-    elif isinstance(agent, str):
-        name, (found, typed) = agent, split_options(agent)
-        options = typed | options
-        seed = _read(options.pop("seed", seed))
+    name = read_name(agent)
+    options = {**name.options, **options}
+    seed = _read(options.pop("seed", seed))
     labels = [options.pop(key) for key in list(options) if fold(key) == "label"]
     label = labels[-1] if labels else None
-    if isinstance(agent, str | PathLike):
-        loaded = _load_named(found, rules, seed, threads, options, isinstance(agent, PathLike))
+    if name.kind in ("code", "object"):
+        loaded = _adopt(import_code(name.target), name.head, rules, seed, options)
     else:
-        found, loaded = name, _adopt(agent, name, rules, seed, options)
-    if label is not None or name != found:
+        loaded = _load_ours(name, rules, seed, _read(options.pop("threads", threads)), options)
+        loaded.name = name.head
+    if label is not None or name.text.strip() != name.head.strip():
         loaded = copy.copy(loaded)  # it may be a user's own object
-        loaded.name, loaded.has_label = str(name if label is None else label), label is not None
+        loaded.name = str(name.text if label is None else label)
+        loaded.has_label = label is not None
     return loaded
 
 
@@ -71,41 +61,21 @@ def _known(name: str, options: dict[str, Any], *known: str) -> dict[str, Any]:
     if unknown := [key for key in options if fold(key) not in known]:
         raise DominoesError(f"{name} has no option {unknown[0]!r}")
     return {
-        fold(key): str(value) if fold(key) == "policy" and isinstance(value, Text) else _read(value)
-        for key, value in options.items()
+        key: str(value) if key == "policy" and isinstance(value, Text) else _read(value)
+        for key, value in fold_keys(options).items()
     }
 
 
-def _load_named(
-    name: str,
-    rules: Rules,
-    seed: int | None,
-    threads: int | None,
-    options: dict[str, Any],
-    is_path: bool,
+def _load_ours(
+    name: Name, rules: Rules, seed: int | None, threads: int | None, options: dict[str, Any]
 ) -> Agent:
-    is_path = is_path or bool(name and Path(name).exists() and not _is_built_in(name))
-    if not is_path and IMPORT_PATH.fullmatch(name):
-        return _adopt(import_code(name), name, rules, seed, options)
-    threads = _read(options.pop("threads", threads))
-    if not is_path and fold(name) in CODES:
-        return Bot(name, rules, seed, **_known(name, options))
-    if not is_path and (found := _SEARCHER.fullmatch(name)):
-        options |= {"samples": int(found["samples"])} if found["samples"] else {}
-        options |= {"policy": found["policy"]} if found["policy"] else {}
-        searcher = _searcher(fold(found["kind"]), rules, seed, threads, options)
-        searcher.name = fold(found["kind"]) + name[found.end("kind") :]
-        return searcher
-    if is_path or fold(name) in AGENT_NAMES:
-        name = name if is_path else fold(name)
-        path = Path(name) if is_path else require_weights(name, rules)
-        return _network(
-            name, path, rules, seed, threads, **_known(name, options, "greedy", "network")
-        )
-    raise DominoesError(
-        f"no agent {name!r}: it is not one of {', '.join(_ALL_NAMES)}, "
-        "nor an existing run folder or checkpoint, nor of the form module:attribute"
-    )
+    if name.kind == "built-in" and name.target in CODES:
+        return Bot(name.target, rules, seed, **_known(name.head, options))
+    if name.kind == "built-in" and name.target in ("search", "champion"):
+        return _searcher(name.target, rules, seed, threads, options)
+    path = Path(name.target) if name.kind == "path" else require_weights(name.target, rules)
+    own = _known(name.head, options, "greedy", "network")
+    return _network(name.head, path, rules, seed, threads, **own)
 
 
 def _network(
@@ -123,12 +93,6 @@ def _network(
 
     read = functools.partial(read_own_policy, network)
     return load_network(name, path, rules, seed, threads, greedy, read)
-
-
-def _is_built_in(name: str) -> bool:
-    """Whether a name means a built-in agent even where there is a folder of that name."""
-    found = _SEARCHER.fullmatch(name)
-    return name in _BEFORE_FOLDERS or bool(found and found["kind"].islower())
 
 
 def _searcher(

@@ -1,15 +1,24 @@
-"""Reads the `,option=value` after a name, and fits options to a user's code."""
+"""Splits `name,option=value+partner` into its parts, and fits options to a user's code."""
 
+import ast
 import contextlib
 import inspect
 import json
 import os
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from dominoes_agents.blame import blamed
 from dominoes_env import DominoesError
 from dominoes_env.errors import flag, fold
+
+exists = os.path.exists  # unlike Path.exists, it takes any text
+_LONGEST_NAME, _DEEPEST_LIST = 4096, 16
+_COMMA = re.compile(r",|\Z")
+_COMMA_OR_PLUS = re.compile(r",|(?<![0-9][eE])(?<!=)\+|\+(?![0-9])|\Z")  # not that of 1e+3 or =+3
+_KEY = re.compile(r"\s*([\w@-]+)\s*=\s*")
+_INNERMOST = re.compile(r"""'[^']*'|"(\\.|[^"\\])*"|[(\[{][^()\[\]{}'"]*[)\]}]""")
 
 
 class Text(str):
@@ -24,33 +33,73 @@ class Text(str):
             return flag(like.name, str(self))
         if fold(self) in ("none", "null"):
             return None
-        for reader in (int, json.loads, float):
-            with contextlib.suppress(ValueError, RecursionError):
-                return reader(fold(self))
+        # Letter case counts only within quotes.
+        value = str(self) if {"'", '"'} & set(self) else fold(self)
+        literal = [ast.literal_eval] if self.startswith(tuple("([{")) else []
+        for reader in (int, json.loads, float, *literal):
+            with contextlib.suppress(ValueError, TypeError, SyntaxError, RecursionError):
+                return reader(value)
+        if literal and {list, tuple} & set(kinds):
+            raise DominoesError(
+                f'{like.name}={self} is no list such as [1,2] or ["a"]; a shell drops bare quotes'
+            )
         return str(self)
 
 
-def _names_path(name: str) -> bool:
-    """Also after the = of champion=, but not after an option's."""
-    before, _, after = name.partition("=")
-    exists = os.path.exists  # unlike Path.exists, it takes any text
-    return exists(name) or ("," not in before and exists(after))
+def _piece(text: str, breaks: re.Pattern[str], is_head: bool) -> str:
+    """The head or option that `text` begins with. It may hold breaks in a path, list or quote."""
+    key = _KEY.match(text)
+    word, value = (fold(key[1]), key.end()) if key else (None, 0)
+    starts = [0] * is_head + [value] * (word not in (None, "label"))
+    for end in reversed([found.start() for found in breaks.finditer(text)]):
+        if any(exists(text[start:end].strip()) for start in starts):
+            return text[:end]
+    outside = text
+    if key and (word == "program" or text.startswith(tuple("([{'\""), value)):
+        for _ in range(_DEEPEST_LIST):
+            outside = _INNERMOST.sub(lambda enclosed: "_" * len(enclosed[0]), outside)
+    return text[: next(breaks.finditer(outside)).start()]
+
+
+def _pieces(text: str, breaks: re.Pattern[str]) -> Iterator[tuple[str, str]]:
+    """Each head and option, with the + or comma in front of it."""
+    if len(text) > _LONGEST_NAME:
+        raise DominoesError(f"{text[:40]}...: a name may have {_LONGEST_NAME:,} characters at most")
+    text = f"+{text}"
+    while text:
+        piece = _piece(text[1:], breaks, is_head=text[0] == "+")
+        yield text[0], piece
+        text = text[1 + len(piece) :]
 
 
 def split_options(name: str) -> tuple[str, dict[str, Text]]:
     """`name,key=value,...` in its parts. A comma in the name of an existing path stays there."""
-    parts = name.split(",")
-    heads = {count: ",".join(parts[:count]) for count in range(len(parts), 1, -1)}
-    kept = next((count for count, head in heads.items() if _names_path(head)), 1)
+    head, *parts = (piece for _, piece in _pieces(name, _COMMA))
     options: dict[str, Text] = {}
-    for part in parts[kept:]:
+    for part in parts:
         key, _, value = (word.strip() for word in part.partition("="))
+        key = fold(key) if fold(key) in ("label", "seed") else key.replace("-", "_")
         if not (key and value) or key in options:
             raise DominoesError(
                 f"{name}: options are written once each as ,name=value, not {part!r}"
             )
-        options[key.replace("-", "_")] = Text(value)
-    return ",".join(parts[:kept]), options
+        options[key] = Text(value)
+    return head if exists(head) else head.strip(), options
+
+
+def split_partners(lineup: str) -> list[str]:
+    """`a+b` as two names, each with its options."""
+    names: list[list[str]] = []
+    for mark, piece in _pieces(lineup, _COMMA_OR_PLUS):
+        if mark == "+":
+            names.append([])
+        names[-1].append(piece)
+    *first, last = ([fold(piece.partition("=")[0]) for piece in name[1:]] for name in names)
+    if first and first[-1][-1:] == ["label"] and "label" not in last:
+        raise DominoesError(
+            f"{lineup!r}: a label cannot hold a +. For partners, name the labelled one last"
+        )
+    return [",".join(name).strip() if first else lineup for name in names]
 
 
 def keywords_for(

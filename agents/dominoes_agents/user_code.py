@@ -1,5 +1,6 @@
 """Finds what `module:attribute` names."""
 
+import contextlib
 import importlib
 import re
 import sys
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dominoes_agents.blame import blamed
+from dominoes_agents.caller import COMMAND
 from dominoes_env import DominoesError
 
 IMPORT_PATH = re.compile(r"([^\W\d][\w.]*):(\w[\w.]*)")
@@ -27,10 +29,12 @@ def import_code(code: Any, expected: str = "an agent") -> Any:
         raise DominoesError(f"{code!r} is not {expected}, nor of the form module:attribute")
     if path[1].endswith(".py") and Path(path[1]).is_file():
         raise DominoesError(f"name the module without its .py: {path[1][:-3]}:{path[2]}")
-    # An installed command does not search the working directory, where users keep their code.
-    if sys.path[:1] != [str(Path.cwd())]:
-        sys.path.insert(0, str(Path.cwd()))
-    with blamed(f"cannot load {code}"):
+    with contextlib.ExitStack() as stack, blamed(f"cannot load {code}"):
+        # An installed command does not search the working directory, where users keep their code.
+        # That code may import more as it runs, so a command goes on searching there.
+        if sys.path[:1] != [here := str(Path.cwd())]:
+            sys.path.insert(0, here)
+            (COMMAND.get() or stack).callback(sys.path.remove, here)
         found: Any = importlib.import_module(path[1])
         for name in path[2].split("."):
             found = getattr(found, name)

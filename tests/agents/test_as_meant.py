@@ -8,7 +8,6 @@ import pytest
 
 from dominoes_agents import load_agent
 from dominoes_agents.arena import Arena, run_arena
-from dominoes_agents.arena.entries import _partners
 from dominoes_agents.cli import main
 from dominoes_agents.learning import Config
 from dominoes_agents.options import keywords_for, split_options
@@ -124,11 +123,6 @@ def test_a_number_in_quotes_is_a_number_where_the_default_is_one():
     quoted = {"share": "0.4", "depth": "auto", "careful": "false", "tag": "7"}
     meant = {"share": 0.4, "depth": "auto", "careful": False, "tag": "7"}
     assert keywords_for(code, "code", quoted) == meant
-
-
-def test_a_plus_joins_partners_unless_it_is_in_a_number():
-    assert _partners("runs/3f9a1e+heavy") == ["runs/3f9a1e", "heavy"]
-    assert _partners("bots:Deep,width=1e+3+tips") == ["bots:Deep,width=1e+3", "tips"]
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,8 @@
 """Who takes part: loads the agents, and joins partners and runs into entries."""
 
-import re
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from dominoes_agents.agent import Agent
 from dominoes_agents.arena.provenance import Provenance, provenance_of
 from dominoes_agents.loading import load_agent
-from dominoes_agents.options import split_options
+from dominoes_agents.names import Name, read_lineup
 from dominoes_env import Array, DominoesError, Rules
 from dominoes_env.errors import fold
 
@@ -31,23 +30,6 @@ class Entry:
     """Laid out as `runs` is."""
     given_as: list[str] = field(default_factory=list)
     """What was typed for each run, where a label hides that."""
-
-
-_PLUS = re.compile(r"(?<![0-9][eE])\+|\+(?![0-9])")  # but not in a number such as 1e+3
-_ENDS_IN_A_LABEL = re.compile(r",\s*label\s*=[^,]*$", re.I)
-
-
-def _partners(entry: Any) -> list[Any]:
-    if isinstance(entry, tuple):
-        return list(entry)
-    if isinstance(entry, str) and not Path(entry).exists():
-        *first, last = _PLUS.split(entry)
-        if first and _ENDS_IN_A_LABEL.search(first[-1]) and "label" not in last.lower():
-            raise DominoesError(
-                f"{entry!r}: a label cannot hold a +. For partners, name the labelled one last"
-            )
-        return [*first, last]
-    return [entry]
 
 
 def _keyed(entries: Entries) -> list[tuple[str | None, Any]]:
@@ -76,7 +58,7 @@ class Roster:
         """Add some entries, of which those that share a label or a key become one."""
         first, labelled = len(self.entries), dict[str, Entry]()
         for key, given in _keyed(entries):
-            partners = _partners(given)
+            partners = read_lineup(given)
             if len(partners) not in ((1, 2) if self._rules.teams else (1,)):
                 raise DominoesError(f"{given!r} names partners, which takes pairs and two agents")
             run = [self._load(partner, key) for partner in partners]
@@ -87,24 +69,28 @@ class Roster:
                     entry.given_as.append(given)
             else:
                 entry = self._new_entry(name)
+            for index in run:  # so that records tell entries apart as the results do
+                self.names[index] += entry.name.removeprefix(name)
             entry.runs.append(run)
             entry.provenance.append(list(map(provenance_of, self.agents[run[0] :], partners)))
             self._run_numbers += [len(entry.runs)] * len(run)
         return self.entries[first:]
 
-    def _load(self, given: Any, name: str | None) -> int:
+    def _load(self, given: Name, name: str | None) -> int:
         index = len(self.agents)
         seed = int(np.random.SeedSequence([self._seed, index]).generate_state(1)[0])
         agent = load_agent(given, self._rules, seed, threads=self._threads)
-        if not (isinstance(given, str) and "seed" in split_options(given)[1]):
+        if "seed" not in given.options:
             agent.reseed(seed)
         self.agents.append(agent)
         self.names.append(agent.name if name is None else name)
         return index
 
     def _new_entry(self, name: str) -> Entry:
-        taken = any(entry.name == name for entry in self.entries)
-        self.entries.append(Entry(name, f"{name} #{len(self.entries) + 1}" if taken else name))
+        numbered = (f"{name} #{number}" for number in itertools.count(len(self.entries) + 1))
+        taken = {entry.name for entry in self.entries}
+        free = next(one for one in itertools.chain([name], numbered) if one not in taken)
+        self.entries.append(Entry(name, free))
         return self.entries[-1]
 
     def describe_seats(self, lineup: Array) -> dict[str, Any]:

@@ -9,23 +9,18 @@ from dominoes_agents.arena.entries import Entries
 from dominoes_agents.arena.matches import DuplicateMatches
 from dominoes_agents.arena.results import Standings
 from dominoes_agents.arena.tournament import Arena, Keeper, in_turns
-from dominoes_env import ALL_TABLES, DominoesError, Rules
-from dominoes_env.errors import fold, one_of, resolve_seed
-from dominoes_env.rules import require_rules
+from dominoes_env import DominoesError, Rules
+from dominoes_env.errors import resolve_seed
+from dominoes_env.rules import find_tables, require_rules
 
 Tables = str | Rules | Iterable[str | Rules]
 
 
 def read_tables(tables: Tables) -> list[Rules]:
-    """Rules, names of standard tables or `all`, as a list without repeats."""
+    """Rules, names of tables or `all`, as a list without repeats."""
     found: list[Rules] = []
     for table in [tables] if isinstance(tables, str | Rules) else tables:
-        if fold(table) == "all":
-            found += ALL_TABLES.values()
-        elif isinstance(table, str):
-            found.append(ALL_TABLES[one_of("a table", table, (*ALL_TABLES, "all"))])
-        else:
-            found.append(require_rules(table))
+        found += find_tables(table, "a table") if isinstance(table, str) else [require_rules(table)]
     if not found:
         raise DominoesError("an experiment needs at least one table")
     return list(dict.fromkeys(found))

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from dominoes_agents.blame import own_frames
+from dominoes_agents.caller import as_command
 from dominoes_agents.stopping import stoppable
 from dominoes_env import DominoesError
 
@@ -31,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if command not in COMMANDS:
         sys.exit(f"dominoes-rl: no command {command!r}\n{_USAGE}")
     try:
-        with stoppable():
+        with stoppable(), as_command():
             importlib.import_module(f"{__name__}.{command}").run(rest)
     except (DominoesError, OSError) as error:
         sys.exit(f"dominoes-rl {command}: {error}{own_frames(error) if error.__cause__ else ''}")

@@ -18,8 +18,9 @@ from dominoes_agents.blame import own_frames
 from dominoes_agents.cli.display import print_standings, progress_bar
 from dominoes_agents.cli.options import RuleOptions, parse
 from dominoes_agents.cli.outputs import check_outputs
+from dominoes_agents.options import exists
 from dominoes_agents.stopping import uninterrupted
-from dominoes_env import ALL_TABLES, DominoesError, Rules
+from dominoes_env import ALL_TABLES, SOLVED_TABLES, DominoesError, Rules
 from dominoes_env.errors import fold
 from dominoes_env.records import record_writer
 from dominoes_env.task import Episode
@@ -81,8 +82,8 @@ class Options(RuleOptions):
 
 def _is_table(word: str) -> bool:
     """A misspelt table counts too, so that the error lists the right ones."""
-    misspelt = _LIKE_A_TABLE.fullmatch(fold(word)) and not Path(word).exists()
-    return bool(fold(word) in (*ALL_TABLES, "all") or misspelt)
+    misspelt = _LIKE_A_TABLE.fullmatch(fold(word)) and not exists(word)
+    return bool(fold(word) in (*ALL_TABLES, *SOLVED_TABLES, "all") or misspelt)
 
 
 def _one_table_an_option(arguments: Sequence[str]) -> Iterator[str]:

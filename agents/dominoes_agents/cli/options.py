@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import tyro
 
-from dominoes_env import ALL_TABLES, DominoesError, Rules
+from dominoes_env import DominoesError, Rules, find_table
 from dominoes_env.errors import fold, one_of
 from dominoes_env.observation import History, read_history
 from dominoes_env.rules import Variant
@@ -63,8 +63,7 @@ class RuleOptions:
         if name is not None:
             if given:
                 raise DominoesError("give --table, or --variant, --players and --teams, not both")
-            table = ALL_TABLES[one_of("--table", name, tuple(ALL_TABLES))]
-            given = {"variant": table.variant, "players": table.players, "teams": table.teams}
+            given = find_table(name, "--table").settings
         for rule in self.rule:
             key, equals, value = rule.partition("=")
             if not equals:

@@ -1,0 +1,62 @@
+"""Finds the weights that a user's agent holds, though it does not declare them."""
+
+import contextlib
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from dominoes_env import Array
+
+# Enough for an agent's function's object's network, with a guide in front.
+_DEEPEST = 6
+# A longer list is taken for data, such as a replay buffer, and is not searched.
+_LARGEST_ENSEMBLE = 100
+
+
+def held_weights(thing: Any, declares: Callable[[Any], bool]) -> Iterator[tuple[str, Array]]:
+    """Those of each torch module that it can reach, and of each object that `declares` its own."""
+    torch = sys.modules.get("torch")  # if nobody has imported it, nobody holds a module
+    modules = torch.nn.Module if torch else ()
+    for held in _held(thing, lambda one: declares(one) or issubclass(type(one), modules)):
+        yield from held.named_weights() if declares(held) else _tensors(held)
+
+
+def _tensors(module: Any) -> Iterator[tuple[str, Array]]:
+    """As bytes, since NumPy lacks some of torch's types."""
+    torch = sys.modules["torch"]
+    for name, tensor in sorted(module.state_dict().items()):
+        if torch.is_tensor(tensor) and not (torch.nn.parameter.is_lazy(tensor) or tensor.is_meta):
+            plain = tensor.dequantize() if tensor.is_quantized else tensor.to_dense()
+            yield name, plain.cpu().contiguous().reshape(-1).view(torch.uint8).numpy()
+
+
+def _held(thing: Any, wanted: Callable[[Any], bool]) -> Iterator[Any]:
+    """The wanted objects that `thing` can reach, each once and the nearest first."""
+    layer, seen = [thing], dict[int, Any]()
+    for _ in range(_DEEPEST):
+        fresh, layer = {id(one): one for one in layer if id(one) not in seen}, []
+        seen |= fresh
+        for one in fresh.values():
+            if wanted(one):
+                yield one
+            else:
+                with contextlib.suppress(Exception):  # a user's proxy may fail at any question
+                    layer += _parts(one)
+
+
+def _parts(thing: Any) -> list[Any]:
+    if isinstance(thing, functools.partial):
+        return [thing.func, *thing.args, *thing.keywords.values()]
+    if inspect.ismethod(thing):
+        return [thing.__self__, thing.__func__]
+    if inspect.isfunction(thing):
+        used = inspect.getclosurevars(thing)
+        return [*used.nonlocals.values(), *used.globals.values(), *(thing.__defaults__ or ())]
+    if inspect.ismodule(thing) or inspect.isclass(thing):
+        return []
+    if not isinstance(thing, list | tuple | dict):
+        return list(getattr(thing, "__dict__", {}).values())
+    members = thing.values() if isinstance(thing, dict) else thing
+    return list(members) if len(members) <= _LARGEST_ENSEMBLE else []

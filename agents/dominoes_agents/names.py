@@ -1,0 +1,86 @@
+"""What an agent's name means. Nothing else decides between a built-in name, a path and code."""
+
+import os
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from dominoes_agents.bots import BOT_NAMES
+from dominoes_agents.bots.kernels import CODES
+from dominoes_agents.options import Text, exists, split_options, split_partners
+from dominoes_agents.user_code import IMPORT_PATH
+from dominoes_env import DominoesError
+from dominoes_env.errors import fold
+
+AGENT_NAMES = (*BOT_NAMES, "search", "ppo", "dmc", "generalist", "champion")
+"""The built-in agents of `draw` and `express`. Under `count_ends` there is `greedy` too."""
+_ALL_NAMES = tuple(dict.fromkeys((*CODES, *AGENT_NAMES)))
+# A name that came after the first release must not hide a user's folder.
+_BEFORE_FOLDERS = ("random", "heavy", "tips", "counter", "search", "ppo", "dmc", "champion")
+_SEARCHER = re.compile(r"(search|champion)(?:@(?P<samples>[0-9]{1,9}))?(?:=(?P<policy>.+))?", re.I)
+_PROGRAM = re.compile(r"program\s*=(.*)", re.I | re.S)
+
+
+@dataclass(frozen=True)
+class Name:
+    """How an agent was given, in its parts."""
+
+    text: str
+    """All of it, with a built-in name in lower case."""
+    head: str
+    """The same without the options."""
+    kind: Literal["built-in", "path", "code", "object", "program"]
+    target: Any
+    """The built-in name, the path, `module:attribute`, the object itself, or the command."""
+    options: Mapping[str, Text] = field(default_factory=dict)
+    """With those that the head implies, as `search@4` does `samples`."""
+
+    @property
+    def starts_program(self) -> bool:
+        """Whether loading it would, be it only as a searcher's guide."""
+        guides = (one for key, one in self.options.items() if fold(key) == "policy")
+        return self.kind == "program" or (
+            self.kind == "built-in" and any(read_name(str(one)).starts_program for one in guides)
+        )
+
+
+def read_name(given: Any, reserved: Collection[str] = ()) -> Name:
+    """Anything that `load_agent` takes. `reserved` are further built-in names of the caller's."""
+    if isinstance(given, Name):
+        return given
+    if isinstance(given, os.PathLike):
+        # A path is never a built-in name, though `Path` drops the "./" that would say so.
+        text = str(Path(given).absolute() if str(given) in _ALL_NAMES else given)
+        return Name(text, text, "path", os.fspath(given))
+    if not isinstance(given, str):
+        text = getattr(given, "__name__", type(given).__name__)
+        return Name(text, text, "object", given)
+    head, options = split_options(given)
+    searcher = _SEARCHER.fullmatch(head)
+    word = searcher[1] if searcher else head
+    if exists(head) and word not in (*_BEFORE_FOLDERS, *reserved):
+        return Name(given, head, "path", head, options)
+    if fold(word) in (*_ALL_NAMES, *reserved):
+        for key, value in searcher.groupdict().items() if searcher else ():
+            if value and key in map(fold, options):
+                raise DominoesError(f"{given} gives {key} twice")
+            options |= {key: Text(value)} if value else {}
+        folded = fold(word) + head[len(word) :]
+        return Name(given.replace(head, folded, 1), folded, "built-in", fold(word), options)
+    if program := _PROGRAM.fullmatch(head):
+        return Name(given, head, "program", program[1].strip(), options)
+    if IMPORT_PATH.fullmatch(head):
+        return Name(given, head, "code", head, options)
+    raise DominoesError(
+        f"no agent {head!r}: it is not one of {', '.join((*reserved, *_ALL_NAMES))}, "
+        "nor an existing run folder or checkpoint, nor of the form module:attribute"
+    )
+
+
+def read_lineup(given: Any, reserved: Collection[str] = ()) -> list[Name]:
+    """One agent, or partners as `"a+b"` or `(a, b)`."""
+    if isinstance(given, str):
+        given = tuple(split_partners(given))
+    return [read_name(one, reserved) for one in (given if isinstance(given, tuple) else [given])]
