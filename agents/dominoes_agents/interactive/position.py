@@ -111,7 +111,7 @@ def read_position(
     scores: Sequence[int] = (),
     first_round: bool = False,
 ) -> View:
-    """The view of `seat`, on turn after `events`. See "Advice" in docs/play.md for the notation.
+    """The view of `seat`, on turn after `events`. docs/reference/display.md has the notation.
 
     `scores` are those now, with what the events earned; if not given, they are just that.
     """
