@@ -42,6 +42,8 @@ class Agent:
     """The keywords of the user's class or function that `load_agent` made it from."""
     has_label = False
     """Whether its name is a `label`, which several runs may share."""
+    is_searcher = False
+    """Whether it searches at random, so that its `probabilities` are only those of one run."""
     checks_own_answers = False
     """Whether `act` gives only legal moves, and fails only with an `AgentError`."""
 

@@ -1,6 +1,5 @@
 """The same tournament at several tables."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from dominoes_agents.arena.entries import Entries
 from dominoes_agents.arena.matches import DuplicateMatches
 from dominoes_agents.arena.results import Standings
-from dominoes_agents.arena.tournament import Arena, Keeper, in_turns
+from dominoes_agents.arena.tournament import Arena, Keeper, in_turns, play_all
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import resolve_seed
 from dominoes_env.rules import find_tables, require_rules
@@ -77,9 +76,11 @@ def run_experiment(
     matches: int = 1000,
     seed: int | None = 0,
     threads: int | None = None,
+    *,
+    progress: bool = False,
     **options: Any,
 ) -> list[Standings]:
-    """The standings at each table. See `Experiment`."""
+    """The standings at each table. See `Experiment`, and `run_arena` for `progress`."""
     experiment = Experiment(entries, tables, matches, seed, threads, **options)
-    deque(experiment.play(), maxlen=0)
+    play_all(experiment, progress)
     return experiment.standings()

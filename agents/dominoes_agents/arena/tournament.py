@@ -14,6 +14,7 @@ from dominoes_agents.arena.entries import Entries, Entry, Roster
 from dominoes_agents.arena.matches import DuplicateMatches
 from dominoes_agents.arena.pairing import Pairing
 from dominoes_agents.arena.results import NO_VERDICT, Rating, Standings
+from dominoes_agents.progress import progress_bar
 from dominoes_agents.stopping import uninterrupted
 from dominoes_env import DominoesError, Rules
 from dominoes_env.engine.api import resolve_threads
@@ -181,15 +182,31 @@ class Arena:
         return sorted(ratings, key=lambda rating: -rating.elo)
 
 
+def play_all(tournament: Any, progress: bool, keep: Keeper | None = None) -> None:
+    """Play an `Arena` or an `Experiment` to its end."""
+    if not flag("progress", progress):
+        deque(tournament.play(keep), maxlen=0)
+        return
+    with progress_bar() as bar:
+        task = bar.add_task("playing", total=tournament.total_matches)
+        for block in tournament.play(keep):
+            bar.update(task, advance=len(block.games), total=tournament.total_matches)
+
+
 def run_arena(
     entries: Entries,
     rules: Rules,
     matches: int = 1000,
     seed: int | None = 0,
     threads: int | None = None,
+    *,
+    progress: bool = False,
     **options: Any,
 ) -> Standings:
-    """Play `matches` duplicate matches in each pairing. Further keywords are those of `Arena`."""
+    """Play `matches` duplicate matches in each pairing. Further keywords are those of `Arena`.
+
+    `progress` shows a bar, in a terminal or a notebook.
+    """
     arena = Arena(entries, rules, matches, seed, threads, **options)
-    deque(arena.play(), maxlen=0)
+    play_all(arena, progress)
     return arena.standings()

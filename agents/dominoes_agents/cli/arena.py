@@ -1,12 +1,12 @@
 """`dominoes-rl arena`."""
 
-import contextlib
 import itertools
 import json
 import re
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
@@ -14,8 +14,9 @@ from typing import Annotated
 import tyro
 
 from dominoes_agents.arena import Experiment, MatchError, write_csv, write_json, write_report
+from dominoes_agents.arena.tournament import play_all
 from dominoes_agents.blame import own_frames
-from dominoes_agents.cli.display import print_standings, progress_bar
+from dominoes_agents.cli.display import print_standings
 from dominoes_agents.cli.options import RuleOptions, parse
 from dominoes_agents.cli.outputs import check_outputs
 from dominoes_agents.options import exists
@@ -96,22 +97,13 @@ def _one_table_an_option(arguments: Sequence[str]) -> Iterator[str]:
         yield word
 
 
-def _play(experiment: Experiment, records: Path | None) -> None:
-    with contextlib.ExitStack() as stack:
-        bar = stack.enter_context(progress_bar())
-        keep = stack.enter_context(record_writer(records)) if records else None
-        task = bar.add_task("playing", total=experiment.total_matches)
-        for block in experiment.play(keep):
-            bar.update(task, advance=len(block.games), total=experiment.total_matches)
-
-
 @uninterrupted()
 def _publish(experiment: Experiment, options: Options) -> None:
     tables = experiment.standings()
     if not any(table.results for table in tables):
         return
     writers = (options.report, write_report), (options.csv, write_csv), (options.json, write_json)
-    with contextlib.ExitStack() as stack:  # so that each is tried, even if one before it fails
+    with ExitStack() as stack:  # so that each is tried, even if one before it fails
         for path, write in writers:
             if path:
                 stack.callback(write, tables, path)
@@ -140,7 +132,8 @@ def run(arguments: Sequence[str]) -> None:
     outputs = options.json, options.csv, options.records, options.report
     check_outputs(*outputs, inputs=experiment.files)
     try:
-        _play(experiment, options.records)
+        with record_writer(options.records) if options.records else nullcontext() as keep:
+            play_all(experiment, progress=True, keep=keep)
     except MatchError as error:
         with tempfile.NamedTemporaryFile(
             "w", prefix="failed-match-", suffix=".jsonl", delete=False
