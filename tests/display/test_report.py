@@ -1,6 +1,7 @@
 """The arena's report in headless Chromium."""
 
 import pytest
+from playwright.sync_api import expect
 
 from display import test_browser
 from dominoes_agents.arena import run_arena, write_report
@@ -9,12 +10,12 @@ from dominoes_env import ALL_TABLES
 browser = test_browser.browser
 LONG = "runs/" + "a_very_long_name_of_an_ablation_" * 3 + "end"
 LABELS = [LONG, "強化学習エージェント", "<img src=x>$^$"]
-# The elements, and the bits of text, that stick out of the page or of what holds them.
+# What sticks out of the page or of its cell. A matrix may scroll sideways.
 OVERFLOWING = """() => [...document.querySelectorAll("body *")].filter(one => {
     const box = one.getBoundingClientRect();
     const spills = one instanceof HTMLElement && one.matches("td, th, .label, p, a")
         && one.clientWidth && one.scrollWidth > one.clientWidth;
-    return box.left < 0 || box.right > innerWidth || spills;
+    return spills || (!one.matches(".matrix *") && (box.left < 0 || box.right > innerWidth));
 }).map(one => one.outerHTML.slice(0, 80))"""
 
 
@@ -35,7 +36,7 @@ def page(browser, tables, tmp_path):
     page.on("request", lambda request: requests.append(request.url))
     page.goto((tmp_path / "report.html").as_uri())
     yield page
-    assert requests == [page.url]
+    assert requests == [page.url.partition("#")[0]]
     page.close()
 
 
@@ -73,3 +74,29 @@ def test_a_plot_puts_its_marks_where_its_axis_says(page, tables):
     marks = plot.locator(".track").first.locator("circle").all()
     read = [low + (middle(mark) - left) / (right - left) * (high - low) for mark in marks]
     assert read == pytest.approx([100 * one.win_rate for one in (*result.runs, result)], abs=0.5)
+
+
+def test_the_overview_comes_first_and_links_go_both_ways(page):
+    page.set_viewport_size({"width": 1280, "height": 640})
+    headings = [text.split("\n")[0] for text in page.locator("h2").all_inner_texts()]
+    assert headings == ["Overview", "express-3 (max_rounds=18)", "express-pairs", "What played"]
+    page.locator("#overview").get_by_text("express-pairs").click()
+    expect(page.locator("#table-2 h2")).to_be_in_viewport()
+    page.click("#table-2 .up")
+    expect(page.locator("#overview h2")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("width", [320, 1280])
+def test_the_cross_play_matrix_is_shaded_and_breaks_no_interval(page, width):
+    page.set_viewport_size({"width": width, "height": 640})
+    cells = page.locator("#table-2 .matrix td:has(small)").evaluate_all(
+        """all => all.map(cell => {
+            const range = document.createRange();
+            range.selectNodeContents(cell.querySelector("small"));
+            const shade = getComputedStyle(cell).backgroundColor.match(/([.0-9]+)[)]/)[1];
+            return [parseFloat(cell.innerText), Number(shade), range.getClientRects().length];
+        })"""
+    )
+    _, shades, lines = zip(*sorted(cells), strict=True)
+    assert (len(cells), set(lines)) == (36, {1})
+    assert list(shades) == sorted(shades) != [shades[0]] * 36

@@ -1,6 +1,6 @@
-"""The arena's standings as one self-contained HTML page.
+"""The arena's standings as HTML: one self-contained page, or a notebook's output.
 
-Its plots are HTML too, so the browser wraps their labels and finds fonts for them.
+The page's plots are HTML too, so the browser wraps their labels and finds fonts for them.
 """
 
 from collections.abc import Sequence
@@ -9,7 +9,9 @@ from os import PathLike
 from typing import NamedTuple
 
 from dominoes_agents.arena import wording
+from dominoes_agents.arena.overview import overview
 from dominoes_agents.arena.results import NO_VERDICT, Standings, by_table
+from dominoes_agents.sheets import Cell, Sheet, as_html, fill_template
 from dominoes_env.files import write_file
 
 
@@ -58,14 +60,21 @@ def _plots(standings: Standings) -> list[Plot]:
     return [plot for plot in plots if plot.estimates]
 
 
-def write_report(standings: Standings | Sequence[Standings], path: str | PathLike[str]) -> None:
-    import jinja2
+def _pairings(standings: Standings) -> Sheet:
+    names, figures, rows, _ = wording.pairings_sheet(standings.results)
+    verdicts = (Cell(one.verdict, kind=one.verdict) for one in standings.results)
+    judged = [(*row, verdict) for row, verdict in zip(rows, verdicts, strict=True)]
+    return Sheet(names, (*figures, "verdict"), judged)
 
-    loader = jinja2.PackageLoader(__package__, ".")
-    environment = jinja2.Environment(
-        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True
-    )
-    page = environment.get_template("report.html").render(
-        tables=by_table(standings), wording=wording, plots=_plots
-    )
+
+def write_report(standings: Standings | Sequence[Standings], path: str | PathLike[str]) -> None:
+    """Write the standings at one table or several as a page, which loads nothing else."""
+    parts = {"wording": wording, "overview": overview, "pairings": _pairings, "plots": _plots}
+    page = fill_template("arena/report.html", tables=by_table(standings), **parts)
     write_file(path, page.encode(errors="backslashreplace"))
+
+
+def notebook_html(tables: Sequence[Standings]) -> str:
+    """What the `arena` command prints, after an overview if there are several tables."""
+    told = [block for standings in tables for block in wording.tell_standings(standings)]
+    return as_html([*overview(tables), *told] if len(tables) > 1 else told)

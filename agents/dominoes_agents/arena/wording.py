@@ -1,22 +1,17 @@
-"""Results as the tables and sentences that the terminal and the report both show."""
+"""Results as the tables and sentences that the terminal, a notebook and the report show."""
 
 import itertools
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from statistics import fmean
+from typing import Any
 
 from dominoes_agents.arena.results import NO_VERDICT, Rating, Result, Standings
+from dominoes_agents.sheets import Block, Cell, Sheet
 from dominoes_env import Rules
 
 _DIGEST_SHOWN = 12
-
-
-class Sheet(NamedTuple):
-    """A table, whose columns of names come before those of figures."""
-
-    names: Sequence[str]
-    figures: Sequence[str]
-    rows: Sequence[Sequence[str]]
 
 
 def episodes(results: Sequence[Result]) -> str:
@@ -35,32 +30,57 @@ def ratings_sheet(ratings: Sequence[Rating]) -> Sheet:
     return Sheet(("agent",), ("Elo",), [(rating.agent, rating.describe()) for rating in ratings])
 
 
+def opponents_share(result: Result, win_rate: float) -> float:
+    """What each of the opponent's sides won, where the agent won at that rate."""
+    return (1 - win_rate) / round(1 / result.fair_share - 1)
+
+
+def _runs_rows(result: Result) -> Iterator[tuple[str, ...]]:
+    """A row for each entry with several runs, as its own side fared."""
+    copies = round(1 / result.fair_share - 1)
+    for entry, runs in itertools.groupby(result.runs, lambda run: run.entry):
+        sides, rates = (result.side, result.opponent), [run.win_rate for run in runs]
+        if entry == result.opponent:
+            sides = entry + f", each of {copies}" * (copies > 1), result.side
+            rates = [opponents_share(result, rate) for rate in rates]
+        yield *sides, entry, ", ".join(f"{rate:.1%}" for rate in rates)
+
+
 def runs_sheet(results: Sequence[Result]) -> Sheet:
-    rows = [
-        (one.side, one.opponent, entry, ", ".join(f"{run.win_rate:.1%}" for run in runs))
-        for one in results
-        if one.verdict != NO_VERDICT
-        for entry, runs in itertools.groupby(one.runs, lambda run: run.entry)
-    ]
+    rows = [row for one in results if one.verdict != NO_VERDICT for row in _runs_rows(one)]
     return Sheet(("agent", "opponent", "runs of", "won, run by run"), (), rows)
 
 
-def cross_play_sheets(results: Sequence[Result]) -> dict[str, Sheet]:
-    """By opponent: the win rate of each agent, in rows, with each partner, in columns."""
-    won: dict[str, dict[tuple[str, str], str]] = {}
+def _cross_play_sheet(teams: Sequence[Result], with_means: bool) -> Sheet:
+    rates = [one.win_rate for one in teams]
+    by_agent = defaultdict[str, dict[str, Result]](dict)
+    for one in teams:
+        by_agent[one.agent][str(one.partner)] = by_agent[str(one.partner)][one.agent] = one
+    means = {name: fmean(one.win_rate for one in row.values()) for name, row in by_agent.items()}
+    names = sorted(means, key=lambda name: -means[name])
+
+    def cell(one: Result | None) -> Cell:
+        if one is None or one.verdict == NO_VERDICT:
+            return Cell(NO_VERDICT if one else "not played")
+        rate, interval = one.describe_win_rate().split(" ", 1)
+        return Cell(rate, interval, (one.win_rate - min(rates)) / (max(rates) - min(rates) or 1))
+
+    rows: list[list[str | Cell]] = []
+    for name in names:
+        cells = [cell(by_agent[name].get(partner)) for partner in names]
+        mean = f"{means[name]:.1%}" * all(one.interval for one in cells)
+        rows.append([name, *cells, *[mean] * with_means])
+    figures = [f"with {partner}" for partner in names] + ["mean"] * with_means
+    return Sheet(("agent",), figures, rows, is_matrix=True)
+
+
+def cross_play_sheets(results: Sequence[Result], with_means: bool = False) -> dict[str, Sheet]:
+    """By opponent: the win rate of each agent, best first, with each partner."""
+    teams = defaultdict(list)
     for one in results:
         if one.partner is not None:
-            teams = (one.agent, one.partner), (one.partner, one.agent)
-            won.setdefault(one.opponent, {}).update(dict.fromkeys(teams, one.describe_win_rate()))
-    names = list(dict.fromkeys(agent for cells in won.values() for agent, _ in cells))
-    return {
-        opponent: Sheet(
-            ("agent",),
-            [f"with {partner}" for partner in names],
-            [(agent, *(cells.get((agent, other), "") for other in names)) for agent in names],
-        )
-        for opponent, cells in won.items()
-    }
+            teams[one.opponent].append(one)
+    return {opponent: _cross_play_sheet(met, with_means) for opponent, met in teams.items()}
 
 
 def _describe_options(options: dict[str, Any]) -> str:
@@ -74,19 +94,23 @@ def _describe_value(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def provenance_sheet(standings: Standings) -> Sheet:
+def provenance_sheet(tables: Sequence[Standings]) -> Sheet:
+    """Each agent once, with the tables at which it had those options and weights."""
+    where = defaultdict(list)
+    for standings in tables:
+        for name, runs in standings.provenance.items():
+            for number, run in enumerate(runs, 1):
+                entry = f"{name}, run {number}" if len(runs) > 1 else name
+                for one in run:
+                    facts = _describe_options(one.options), (one.weights or "")[:_DIGEST_SHOWN]
+                    where[entry, one.agent, *facts].append(str(standings.rules))
+    entries = [row[0] for row in where]
+    everywhere = {str(standings.rules) for standings in tables}
     rows = [
-        (
-            f"{name}, run {number}" if len(runs) > 1 else name,
-            one.agent,
-            _describe_options(one.options),
-            (one.weights or "")[:_DIGEST_SHOWN],
-        )
-        for name, runs in standings.provenance.items()
-        for number, run in enumerate(runs, 1)
-        for one in run
+        (*row, "all" if set(where[row]) == everywhere else ", ".join(dict.fromkeys(where[row])))
+        for row in sorted(where, key=lambda row: entries.index(row[0]))
     ]
-    return Sheet(("entry", "agent", "options", "weights"), (), rows)
+    return Sheet(("entry", "agent", "options", "weights", "tables"), (), rows)
 
 
 def notes(rules: Rules, results: Sequence[Result]) -> Iterator[str]:
@@ -123,3 +147,23 @@ def about_agents(standings: Standings) -> Iterator[str]:
         different = {str([(agent.weights, agent.options) for agent in run]) for run in trained}
         if len(different) < len(trained):
             yield f"Some runs of {name} have the same weights, so its intervals are too narrow."
+
+
+def tell_results(rules: Rules, results: Sequence[Result]) -> Iterator[Block]:
+    share = f"{episodes(results)} is {1 / rules.num_sides:.1%}"
+    yield f"{rules}, with 95% intervals. The fair share of {share}."
+    yield from (pairings_sheet(results), runs_sheet(results))
+    for opponent, matrix in cross_play_sheets(results).items():
+        yield f"Cross-play against {opponent}:"
+        yield matrix
+    yield from (*notes(rules, results), *warnings(results))
+
+
+def tell_standings(standings: Standings) -> Iterator[Block]:
+    """What the `arena` command prints of one table."""
+    if not standings.results:
+        yield f"{standings.rules} was not played."
+        return
+    yield from tell_results(standings.rules, standings.results)
+    yield from about_agents(standings)
+    yield ratings_sheet(standings.ratings)

@@ -1,6 +1,6 @@
 """Progress bars and result tables for the terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from rich import box, progress
 from rich.console import Console
@@ -8,6 +8,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from dominoes_agents.arena import Result, Standings, wording
+from dominoes_agents.sheets import Block, Sheet
 from dominoes_env import Rules
 
 
@@ -24,14 +25,14 @@ def progress_bar(*extra: progress.ProgressColumn, disable: bool = False) -> prog
     )
 
 
-def _print_sheet(sheet: wording.Sheet) -> None:
+def _print_sheet(sheet: Sheet) -> None:
     if not sheet.rows:
         return
     table = Table(
         *(Column(Text(name), overflow="fold") for name in sheet.names),
         *(
             # A matrix may be too wide for one line a cell, and must then wrap and not be cut.
-            Column(Text(name), justify="right", overflow="fold", no_wrap=len(sheet.names) > 1)
+            Column(Text(name), justify="right", overflow="fold", no_wrap=not sheet.is_matrix)
             for name in sheet.figures
         ),
         box=box.SIMPLE_HEAD,
@@ -39,29 +40,23 @@ def _print_sheet(sheet: wording.Sheet) -> None:
         collapse_padding=True,
     )
     for row in sheet.rows:
-        table.add_row(*map(Text, row))
+        table.add_row(*(Text(str(cell)) for cell in row))
     console = Console()
     if not console.is_terminal:
         console.width = 200
     console.print(table)
 
 
+def print_blocks(blocks: Iterable[Block]) -> None:
+    for block in blocks:
+        print(block) if isinstance(block, str) else _print_sheet(block)
+
+
 def print_results(rules: Rules, results: Sequence[Result]) -> None:
-    share = f"{wording.episodes(results)} is {1 / rules.num_sides:.1%}"
-    print(f"{rules}, with 95% intervals. The fair share of {share}.")
-    _print_sheet(wording.pairings_sheet(results))
-    _print_sheet(wording.runs_sheet(results))
-    for opponent, matrix in wording.cross_play_sheets(results).items():
-        print(f"Cross-play against {opponent}:")
-        _print_sheet(matrix)
-    for sentence in (*wording.notes(rules, results), *wording.warnings(results)):
-        print(sentence)
+    print_blocks(wording.tell_results(rules, results))
 
 
 def print_standings(tables: Sequence[Standings]) -> None:
-    for index, standings in enumerate(table for table in tables if table.results):
+    for index, standings in enumerate(tables):
         print(end="\n" if index else "")
-        print_results(standings.rules, standings.results)
-        for sentence in wording.about_agents(standings):
-            print(sentence)
-        _print_sheet(wording.ratings_sheet(standings.ratings))
+        print_blocks(wording.tell_standings(standings))
