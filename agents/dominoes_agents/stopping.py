@@ -1,6 +1,7 @@
 """Ctrl-C and SIGTERM: both unwind the stack, but not in the middle of what must be whole."""
 
 import contextlib
+import os
 import signal
 import threading
 import traceback
@@ -21,6 +22,7 @@ class Terminated(KeyboardInterrupt):
 class _Holds(threading.local):
     depth = 0
     waiting: KeyboardInterrupt | None = None
+    over_fork: frozenset[int] = frozenset()
 
 
 _holds = _Holds()
@@ -35,6 +37,32 @@ def _stop(number: int, frame: FrameType | None) -> None:
         threading.Timer(0.01, signal.raise_signal, [number]).start()
     else:
         raise stop
+
+
+def _hold_for_fork() -> None:
+    # Python forgets a signal that reaches a child before it has woken, as a pool's SIGTERM can.
+    ours = frozenset(number for number in _DEFAULT_HANDLERS if signal.getsignal(number) is _stop)
+    _holds.over_fork = ours - signal.pthread_sigmask(signal.SIG_BLOCK, ours)
+
+
+def _release_after_fork() -> None:
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _holds.over_fork)
+
+
+def _give_back_in_child() -> None:
+    """A forked child is somebody else's process, and must die of SIGTERM as it would without us."""
+    for number, default in _DEFAULT_HANDLERS.items():
+        if signal.getsignal(number) is _stop:
+            signal.signal(number, default)
+    _release_after_fork()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_hold_for_fork,
+        after_in_parent=_release_after_fork,
+        after_in_child=_give_back_in_child,
+    )
 
 
 @contextlib.contextmanager

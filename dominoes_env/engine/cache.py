@@ -16,7 +16,11 @@ from numba.core import caching, serialize
 
 from dominoes_env.files import write_file
 
-PACKAGES = ("dominoes_env", "dominoes_agents")
+_PACKAGES = ("dominoes_env", "dominoes_agents")
+
+
+def is_ours(module: str | None) -> bool:
+    return str(module).partition(".")[0] in _PACKAGES
 
 
 @functools.cache
@@ -25,11 +29,11 @@ def _read_module(module: str) -> tuple[bytes, list[str]]:
     source = Path(str(sys.modules[module].__file__)).read_bytes()
     named: list[str] = []
     for statement in ast.parse(source).body:
-        if isinstance(statement, ast.ImportFrom) and str(statement.module).startswith(PACKAGES):
+        if isinstance(statement, ast.ImportFrom) and is_ours(statement.module):
             named.append(str(statement.module))
             named += [f"{statement.module}.{alias.name}" for alias in statement.names]
     # A top-level package imports everything, and kernels take nothing from it.
-    return source, [name for name in named if name in sys.modules and name not in PACKAGES]
+    return source, [name for name in named if name in sys.modules and name not in _PACKAGES]
 
 
 @functools.cache
@@ -79,6 +83,11 @@ class Cache(caching.FunctionCache):
 
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
         return signature, codegen.magic_tuple()
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba's own first imports all that it could compile, a quarter of a warm start.
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
     def _guard_against_spurious_io_errors(self) -> contextlib.suppress:
         return contextlib.suppress(OSError)  # a kernel that cannot be read or kept compiles again

@@ -4,49 +4,36 @@ Compiled code allocates nothing, so it counts no references, and no index in it 
 """
 
 import contextlib
-import gc
+import functools
 import sys
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar, cast
 
 import numba
-from numba.core import codegen, compiler, event, registry, types
-from numba.np import arrayobj
+from numba.core import codegen, compiler, registry, types
 
-from dominoes_env.engine.cache import PACKAGES, Cache
+from dominoes_env.engine.cache import Cache, is_ours
+from dominoes_env.engine.signatures import Remembering, UnsignedIndices
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "no_rewrites": True}
 
 
-def _index_as_given(context: Any, builder: Any, kind: Any, index: Any, size: Any) -> Any:
-    return context.cast(builder, index, kind, types.intp)
+@functools.cache
+def _explain_the_pause() -> None:
+    print("dominoes-rl: compiling kernels for this machine...", file=sys.stderr)
 
 
-class _Compilation(event.Listener):
-    """Sets Numba up for our own functions alone, and explains the pause of a first run, once."""
+class _Compiler(compiler.Compiler):
+    """Numba's pipeline with our own typing, so that nobody else's functions are touched."""
 
-    explained = False
-    before: ClassVar[list[tuple[bool, Any]]] = []
-    usual_index = staticmethod(arrayobj.fix_integer_index)
-
-    def on_start(self, event: Any) -> None:
-        self.before.append((gc.isenabled(), arrayobj.fix_integer_index))
-        ours = event.data["dispatcher"].__module__.startswith(PACKAGES)
-        # Checking each index for counting from the end would cost a seventh of the engine's speed.
-        arrayobj.fix_integer_index = _index_as_given if ours else self.usual_index
-        gc.disable()
-        if ours and not self.explained:
-            self.explained = True
-            print("dominoes-rl: compiling kernels for this machine...", file=sys.stderr)
-
-    def on_end(self, event: Any) -> None:
-        collecting, arrayobj.fix_integer_index = self.before.pop()
-        if collecting:
-            gc.enable()
-
-
-event.register("numba:compile", _Compilation())
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        _explain_the_pause()
+        state = self.state
+        state.targetctx = state.targetctx.subtarget(typing_context=Remembering(state.typingctx))
+        typing = UnsignedIndices if is_ours(function.__module__) else Remembering
+        state.typingctx = typing(state.typingctx)
+        return super().compile_extra(function)
 
 
 class _LinkedOnly(codegen.JITCodeLibrary):
@@ -74,7 +61,7 @@ class _KeptApart(_LinkedOnly):
         super().add_ir_module(module)
 
 
-class _HelperCompiler(compiler.Compiler):
+class _HelperCompiler(_Compiler):
     library: ClassVar[type] = _LinkedOnly
 
     def __init__(self, typing: Any, target: Any, library: Any, *rest: Any) -> None:
@@ -100,7 +87,7 @@ class _Helper(registry.CPUDispatcher):
 
 def kernel(function: Function, source: Callable[..., Any] | None = None) -> Function:
     """Compile a function that Python calls. It is cached on disk, under the name of `source`."""
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled = numba.njit(nogil=True, pipeline_class=_Compiler, **_OPTIONS)(function)
     # Numba raises where no folder is writable; each process then compiles for itself.
     with contextlib.suppress(RuntimeError, OSError):
         compiled._cache = Cache(source or function)

@@ -142,6 +142,27 @@ def test_a_signal_waits_for_what_must_be_whole():
     assert (written, signal.getsignal(signal.SIGTERM)) == (["first"], signal.SIG_DFL)
 
 
+def test_a_forked_child_dies_of_sigterm_however_soon_it_comes():
+    code = """
+import multiprocessing, os, signal, time
+from dominoes_agents.stopping import stoppable
+
+with stoppable():
+    for pause in [0, 0.05] * 10:
+        if not (child := os.fork()):
+            time.sleep(60)
+        time.sleep(pause)
+        os.kill(child, signal.SIGTERM)
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply(signal.getsignal, [signal.SIGINT]) is signal.default_int_handler
+    signal.raise_signal(signal.SIGTERM)
+"""
+    process = start_python("-u", "-c", code)
+    printed, errors = process.communicate(timeout=PATIENCE * 3)
+    assert (printed.split(), errors, process.returncode) == (["-15"] * 20, "", 143)
+
+
 QUITTERS = """
 import sys
 from dominoes_agents import Agent
