@@ -10,7 +10,10 @@ TEST_SEEDS = range(100)
 
 
 def random_rules(seed: int) -> Rules:
-    """Rules that people could play by, with every field drawn at random. A seed fixes them."""
+    """Rules that people could play by, drawn at random.
+
+    A seed gives the same rules in every release, so those added after format 2 keep their defaults.
+    """
     draw = random.Random(whole_number("seed", seed, 0, 2**64)).random  # the one that never changes
 
     def pick(*choices: int | str) -> int | str:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from dominoes_env.engine.positions import trace_earnings
 from dominoes_env.engine.state import BLOCKED, NOBODY, OUT, TARGET, Array
 from dominoes_env.errors import DominoesError, whole_number
 from dominoes_env.guarded import sealed
-from dominoes_env.rules import Rules
+from dominoes_env.rules import MOST_PLAYERS, Rules
 from dominoes_env.tiles import TILES, Event, Tile, tiles_in
 from dominoes_env.view import read_events
 
@@ -31,15 +31,21 @@ class Award(NamedTuple):
     """The index of the event that earned them, in the round's events."""
 
 
-def _awards_in_play(rules: Rules, games: Array, events: Sequence[Event]) -> list[Award]:
+def awards_in_play(rules: Rules, records: Array, events: Sequence[Event]) -> list[Award]:
+    """What the `events` of a game's or a view's one record earned before the round's end."""
     earnings = np.zeros(len(events), np.int64)
-    trace_earnings(sealed(games), earnings[games["table"]["opening_draws"][0] :])
+    if rules.scores_in_play:
+        trace_earnings(sealed(records), earnings[records["table"]["opening_draws"][0] :])
     awards = []
     for index, (event, points) in enumerate(zip(events, earnings.tolist(), strict=True)):
         if points:  # an all_pass goes to the seat whose turn it brings back
             side = rules.side_of(event.seat + (event.kind == "pass"))
             awards.append(Award(side, points, "count" if event.move else "all_pass", index))
     return awards
+
+
+def _seats_in(bits: int) -> tuple[int, ...]:
+    return tuple(seat for seat in range(MOST_PLAYERS) if int(bits) >> seat & 1)
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,9 @@ class Round:
     """Whether several sides were lightest in a block."""
     ends_match: bool = False
     match_winner: int | None = None
+    deducted_seats: tuple[int, ...] = ()
+    """The seats whose pips were taken off `points`, after a block that pays the difference."""
+    rules: Rules | None = field(default=None, repr=False, compare=False)
 
     @classmethod
     def of_game(cls, rules: Rules, games: Array) -> Self:
@@ -79,12 +88,11 @@ class Round:
         size, winning_seat = rules.hand_size, int(table["winning_seat"])
         events, end = read_events(rules, table, game["deck"]), _ENDS.get(int(table["end"]))
         winner = None if winning_seat == NOBODY else rules.side_of(winning_seat)
-        awards = _awards_in_play(rules, games, events) if rules.scores_in_play else []
+        awards = awards_in_play(rules, games, events)
         if (end == "out" or end == "blocked") and winner is not None:
             bonus = int(table["bonus"])
             awards.append(Award(winner, int(table["points"]) - bonus, end, len(events) - 1))
             awards += [Award(winner, bonus, "capicua", len(events) - 1)] * (bonus > 0)
-        counted = int(table["counted_seats"])
         return cls(
             hands=tuple(deck[seat * size : (seat + 1) * size] for seat in range(rules.players)),
             boneyard=deck[rules.players * size :],
@@ -99,14 +107,17 @@ class Round:
             turn=int(table["turn"]),
             forced_opening=bool(table["forced_opening"]),
             awards=tuple(awards),
-            counted_seats=tuple(seat for seat in range(rules.players) if counted >> seat & 1),
+            counted_seats=_seats_in(table["counted_seats"]),
             tied=bool(table["tied"]),
             ends_match=bool(table["match_over"]),
             match_winner=None if table["match_winner"] == NOBODY else int(table["match_winner"]),
+            deducted_seats=_seats_in(table["deducted_seats"]),
+            rules=rules,
         )
 
     @property
     def pips_left(self) -> tuple[int, ...]:
+        """By seat."""
         return tuple(sum(tile.pips for tile in hand) for hand in self.hands_left)
 
     def events_seen(self, seat: int | None) -> tuple[Event, ...]:

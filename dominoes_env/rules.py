@@ -48,11 +48,13 @@ _BY_PLAYERS: dict[tuple[str, int], dict[str, Any]] = {
     ("fives", 4): {"hand_size": 5, "target": 200},
 }
 _FIRST_GAMES, _PARTNERSHIP_GAMES = ("draw", "express"), ("latin", "cuban")
+# The first file format that can hold each rule that has a default.
+_FORMAT_OF = {"count_ends": 2, "round_to": 2, "capicua": 2, "all_pass": 2, "block_points": 3}
 
 
 @dataclass(frozen=True, kw_only=True, config=ConfigDict(extra="forbid"))
 class Rules:
-    """Everything that defines a table. Make one with `Rules.preset`; see docs/rules.md."""
+    """Everything that defines a table. Made by `Rules.preset`; see docs/reference/rules.md."""
 
     variant: Variant
     players: Annotated[int, Field(ge=2, le=MOST_PLAYERS)]
@@ -72,6 +74,7 @@ class Rules:
     round_to: Annotated[int, Field(ge=1, le=10)] = 1
     capicua: Annotated[int, Field(ge=0, le=1000)] = 0
     all_pass: Annotated[int, Field(ge=0, le=1000)] = 0
+    block_points: Literal["pips", "difference"] = "pips"
 
     @field_validator("*", mode="before")
     @classmethod
@@ -124,6 +127,7 @@ class Rules:
             raise DominoesError(f"impossible rules: {explain(error)}") from None
 
     def replace(self, /, **changes: Any) -> Self:
+        """These rules with only the named fields changed."""
         return self.preset(**(asdict(self) | changes))
 
     def to_dict(self) -> dict[str, Any]:
@@ -137,12 +141,12 @@ class Rules:
 
     @property
     def file_format(self) -> int:
-        """The format of files with these rules: 1 wherever the first release could read them."""
-        added = any(
-            rule.default not in (MISSING, getattr(self, rule.name)) for rule in fields(self)
-        )
+        """The format of files with these rules: the first one that can hold them."""
+        used = [
+            one for one in fields(self) if one.default not in (MISSING, getattr(self, one.name))
+        ]
         known = self.variant in _FIRST_GAMES and self.blocked in ("nobody", "lightest")
-        return 1 if known and not added else 2
+        return max([1 if known else 2, *(_FORMAT_OF[rule.name] for rule in used)])
 
     @property
     def scores_in_play(self) -> bool:
@@ -192,12 +196,15 @@ class Rules:
         return TILES[: self.num_tiles]
 
     def side_of(self, seat: int) -> int:
+        """The index of that seat's score: its own number, or in pairs 0 or 1."""
         return seat % self.num_sides
 
     def action_of(self, move: Move) -> int:
+        """The move's action id."""
         return (move.on_double * self.num_suits + move.touching) * self.num_suits + move.left_open
 
     def move_of(self, action: int) -> Move:
+        """The move of an action id."""
         on_double, plain = divmod(int(action), self.num_suits**2)
         return (MoveOnDouble if on_double else Move)(*divmod(plain, self.num_suits))
 
@@ -228,7 +235,7 @@ SOLVED_TABLES = {
     for size, pip, hand in (("tiny", 3, 3), ("small", 4, 4), ("medium", 5, 4), ("large", 4, 5))
 }
 """Two-player `express` on sets so small that one round of it can be solved exactly."""
-FILE_FORMATS = (1, 2)
+FILE_FORMATS = (1, 2, 3)
 
 
 def find_table(name: Any, called: str = "table") -> Rules:

@@ -96,6 +96,7 @@ def house_rules(seed: int, **fixed) -> Rules:
         "round_to": rng.choice([1, 1, 5, rng.randint(2, 10)]),
         "capicua": rng.choice([0, 1, 25, 25, 1000]),
         "all_pass": rng.choice([0, 0, 0, 2, 25, 1000]),
+        "block_points": rng.choice(["pips", "difference"]),
     }
     if fixed.get("capicua"):
         fields["spinner"] = False
@@ -108,6 +109,7 @@ MIXES = {
     "muggins": Rules.preset("fives", 3, spinner=False, capicua=20, all_pass=10, target=100),
     "bonuses": Rules.preset("latin", blocked="blocker", capicua=25, all_pass=25, round_to=10),
     "counted-cuban": Rules.preset("cuban", count_ends=True, spinner=True, all_pass=30),
+    "differences": Rules.preset("fives", 4, True, drawing=False, block_points="difference"),
 }
 """Whole matches under the rules that no standard table has, or has together."""
 on_every_table_and_mix = pytest.mark.parametrize(

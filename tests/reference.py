@@ -218,7 +218,9 @@ class ReferenceRound:
         self.end, self.winning_seat = end, winning_seat
         if winning_seat is not None:
             won = pips(self._held())
-            if not (self.rules.teams and self.rules.partner_pips):
+            if end == "blocked" and self.rules.block_points == "difference":
+                won = max(won - 2 * self._side_pips(self.winner), 0)
+            elif not (self.rules.teams and self.rules.partner_pips):
                 won -= self._side_pips(self.winner)
             over = won % self.rules.round_to
             self.points = (

@@ -10,6 +10,7 @@ from dominoes_env.engine.episodes import forfeit, is_terminated, pay_move
 from dominoes_env.engine.hidden import DEALER, mix, prepare, write_game
 from dominoes_env.engine.layout import count_after, ends_after, lay, open_suits_after, points_for
 from dominoes_env.engine.observation import observe, read_layout
+from dominoes_env.engine.scoring import tiles_to_outweigh
 from dominoes_env.engine.sets import (
     DOUBLES,
     EITHER_HALF_IN,

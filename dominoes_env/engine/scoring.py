@@ -3,8 +3,9 @@
 from dominoes_env.engine.bits import widen
 from dominoes_env.engine.compiler import apart, helper, inline
 from dominoes_env.engine.layout import points_for
-from dominoes_env.engine.sets import count_pips
+from dominoes_env.engine.sets import MOST_TILES, count_pips
 from dominoes_env.engine.state import (
+    BLOCKED,
     BLOCKER,
     LIGHTEST_SIDE,
     NO_WINNER,
@@ -70,18 +71,37 @@ def block_winner(game: GameState) -> int:
     return NOBODY if tied and not rules.leader_wins_tie else winner
 
 
+@inline
+def tiles_to_outweigh(table: Table) -> int:
+    """How many unseen tiles the hand on turn would be weighed against, if its move blocked."""
+    seat, sizes, paired = table.turn, table.hand_sizes, table.rules.sides < table.rules.players
+    if table.rules.blocked == BLOCKER:
+        return widen(sizes[seat_after(table, seat, 1)])
+    if paired and table.rules.blocked == LIGHTEST_SIDE:
+        return widen(sizes[seat ^ 1] + sizes[seat ^ 3] - sizes[seat ^ 2])
+    fewest = MOST_TILES
+    for steps in range(1, table.rules.players, 1 + paired):
+        fewest = min(fewest, sizes[seat_after(table, seat, steps)])
+    return fewest
+
+
 @helper
 def score_round(game: GameState, end: int, winning_seat: int, bonus: int) -> None:
     table = game.table
     rules = table.rules
     table.end, table.winning_seat, table.bonus = end, winning_seat, bonus
     if winning_seat != NOBODY:
-        side, counted = side_of(table, winning_seat), 0
+        side, counted, deducted = side_of(table, winning_seat), 0, 0
         for seat in range(rules.players):
-            counts = (side_of(table, seat) != side) | rules.pair_scores_own_pips
-            table.counted_seats |= (counts & (game.hands[seat] != 0)) << seat
-            counted |= game.hands[seat] * counts
-        pips = count_pips(counted)
+            hand, own = game.hands[seat], side_of(table, seat) == side
+            if end == BLOCKED and rules.block_pays_difference and own:
+                table.deducted_seats |= 1 << seat
+                deducted |= hand
+            else:
+                counts = (not own) | rules.pair_scores_own_pips
+                table.counted_seats |= (counts & (hand != 0)) << seat
+                counted |= hand * counts
+        pips = max(count_pips(counted) - count_pips(deducted), 0)
         if rules.round_to > 1:
             pips = (pips + rules.round_to // 2) // rules.round_to * rules.round_to
         table.points = pips + bonus

@@ -20,6 +20,7 @@ Table: TypeAlias = Any
 GameState: TypeAlias = Any
 ViewState: TypeAlias = Any
 Array: TypeAlias = NDArray[Any]
+"""A NumPy array of any type."""
 
 NOBODY = -1
 HIDDEN = -1
@@ -54,6 +55,7 @@ RULES = np.dtype(
         ("blocked", np.int8),
         ("leader_wins_tie", np.bool_),
         ("pair_scores_own_pips", np.bool_),
+        ("block_pays_difference", np.bool_),
     ],
     align=True,
 )
@@ -88,6 +90,7 @@ TABLE = np.dtype(
         ("winning_seat", np.int8),  # of the round
         ("tied", np.bool_),  # several sides were lightest in a block
         ("counted_seats", np.int8),  # one bit for each seat whose pips are in `points`
+        ("deducted_seats", np.int8),  # and for each whose pips were taken off
         ("match_over", np.bool_),
         ("match_winner", np.int8),  # a side
         ("ends", np.int8, MOST_SUITS),  # open ends by suit
@@ -102,7 +105,8 @@ TABLE = np.dtype(
 )
 
 # What only the end of a round sets, which takes hidden tiles to work out.
-OUTCOME = "end winning_seat points bonus tied counted_seats match_over match_winner".split()  # noqa: SIM905
+OUTCOME = ["end", "winning_seat", "points", "bonus", "tied", "counted_seats", "deducted_seats"]
+OUTCOME += ["match_over", "match_winner"]
 
 GAME = np.dtype(
     [
@@ -148,6 +152,7 @@ def _blank_game(rules: Rules) -> bytes:
         "blocked": get_args(Rules.__annotations__["blocked"]).index(rules.blocked),
         "leader_wins_tie": rules.tie == "leader",
         "pair_scores_own_pips": rules.teams and rules.partner_pips,
+        "block_pays_difference": rules.block_points == "difference",
     }
     for name in RULES.names or ():
         game["table"]["rules"][name] = coded[name] if name in coded else getattr(rules, name)

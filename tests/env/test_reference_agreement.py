@@ -101,6 +101,7 @@ def things_met(match):
         met |= {"on a double" for event in played.events if ON_DOUBLE in (event.piece or ())}
         if played.end == "blocked":
             met.add(f"block {match.rules.blocked}" + f" tie {match.rules.tie}" * played.tied)
+            met.add(f"block pays {match.rules.block_points}" + " of 0" * (played.points == 0))
         if played.end == "target":
             met.add(f"target by {played.awards[-1][2]}")
     return met
@@ -115,6 +116,7 @@ def test_engine_agrees_with_the_reference_under_house_rules():
         *(f"award {reason}" for reason in ("count", "all_pass", "out", "blocked", "capicua")),
         *(f"block {rule}" for rule in ("nobody", "lightest", "lightest_seat", "blocker")),
         *("target by count", "target by all_pass", "on a double"),
+        *("block pays pips", "block pays difference", "block pays difference of 0"),
     }
 
 

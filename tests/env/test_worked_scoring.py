@@ -137,6 +137,29 @@ def test_the_lightest_seat_wins_a_block_for_a_heavier_pair_and_leads():
     assert block(*hands, blocked="lightest") == (1, 17, 1)
 
 
+@pytest.mark.parametrize(
+    ("house", "winner", "points"),
+    [
+        ({"blocked": "lightest"}, 1, 17 - 11),
+        ({"blocked": "lightest", "partner_pips": True}, 1, 17 - 11),
+        ({"blocked": "lightest", "round_to": 5}, 1, 5),
+        ({"blocked": "lightest_seat"}, 0, 0),
+    ],
+)
+def test_a_block_can_pay_the_difference_which_is_never_below_0(house, winner, points):
+    hands = "8-8", "2-0 3-0", "1-0 0-0", "4-0 1-1"
+    assert block(*hands, block_points="difference", **house)[:2] == (winner, points)
+
+
+def test_the_difference_is_taken_before_rounding_and_only_in_a_block():
+    house = {"drawing": False, "leader": 0, "block_points": "difference"}
+    game = play(dealt("fives", "0-0 6-6 6-4 1-1", "5-5 6-5 6-3 2-1", **house), "0-0")
+    assert (game.rounds[0].pips_left, result(game)) == ((24, 33), ("blocked", 0, 10))
+    assert (game.rounds[0].counted_seats, game.rounds[0].deducted_seats) == ((1,), (0,))
+    game = dealt("express", "6-6", "3-1", "5-4", "1-0", teams=True, **house)
+    assert (result(play(game, "6-6")), game.rounds[0].deducted_seats) == (("out", 0, 14), ())
+
+
 def test_level_partners_are_no_tie_and_the_first_from_the_leader_leads():
     assert block("3-0 0-0", "4-4 5-5", "2-0 1-0", "8-8", leader=3) == (0, 34, 0)
     assert block("3-0 0-0", "8-8", "2-0 1-0", "4-4 5-5", leader=1) == (0, 34, 2)

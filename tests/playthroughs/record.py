@@ -18,6 +18,9 @@ from dominoes_env import ALL_TABLES, ENV_VERSION, Rules, VectorEnv
 
 FOLDER = Path(__file__).parent / f"v{ENV_VERSION}"
 SEED = 1
+RECORDED = ALL_TABLES | {
+    "express-3-difference": Rules.preset("express", 3, block_points="difference")
+}
 
 
 def digest(*arrays: np.ndarray) -> str:
@@ -126,7 +129,7 @@ def playthrough(rules: Rules) -> str:
 
 
 def record(folder: Path) -> None:
-    texts = {folder / f"{name}.txt": playthrough(rules) for name, rules in ALL_TABLES.items()}
+    texts = {folder / f"{name}.txt": playthrough(rules) for name, rules in RECORDED.items()}
     for path, text in texts.items():
         if path.exists() and path.read_text() != text:
             sys.exit(f"{path} no longer holds: raise ENV_VERSION, then run this again")

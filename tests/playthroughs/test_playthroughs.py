@@ -2,13 +2,12 @@
 
 import pytest
 
-from helpers import on_every_table
-from playthroughs.record import FOLDER, playthrough, record
+from playthroughs.record import FOLDER, RECORDED, playthrough, record
 
 
-@on_every_table
-def test_the_table_plays_as_recorded(rules):
-    path = FOLDER / f"{rules.table_name}.txt"
+@pytest.mark.parametrize(("name", "rules"), RECORDED.items(), ids=RECORDED)
+def test_the_table_plays_as_recorded(name, rules):
+    path = FOLDER / f"{name}.txt"
     assert path.exists(), "record this version with: python tests/playthroughs/record.py"
     expected = path.read_text().splitlines()
     assert playthrough(rules).splitlines() == expected, "if this is meant, raise ENV_VERSION"

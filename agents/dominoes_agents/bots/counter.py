@@ -6,11 +6,8 @@ import numpy as np
 
 from dominoes_agents.odds import likely_points, scoring_tiles, stuck_chance
 from dominoes_env.engine.api import (
-    BLOCKER,
     DOUBLES,
     EITHER_HALF_IN,
-    LIGHTEST_SIDE,
-    MOST_TILES,
     NO_WINNER,
     SUIT_TILES,
     Table,
@@ -27,6 +24,7 @@ from dominoes_env.engine.api import (
     seat_after,
     side_of,
     tile_set_of,
+    tiles_to_outweigh,
     widen,
 )
 
@@ -73,18 +71,7 @@ def _worth_of_count(table: Table, move: int, kept: int, unseen: int, weights: An
 @inline
 def _lead_if_blocked(table: Table, kept: int, unseen: int) -> float:
     """From -1 to 1: how sure we are to win a block, with unseen tiles at their mean."""
-    seat, sizes, paired = table.turn, table.hand_sizes, table.rules.sides < table.rules.players
-    if table.rules.blocked == BLOCKER:
-        rival_tiles = sizes[seat_after(table, seat, 1)]
-    elif paired and table.rules.blocked == LIGHTEST_SIDE:
-        rival_tiles = sizes[seat ^ 1] + sizes[seat ^ 3] - sizes[seat ^ 2]
-    elif paired:
-        rival_tiles = min(sizes[seat ^ 1], sizes[seat ^ 3])
-    else:
-        rival_tiles = MOST_TILES
-        for steps in range(1, table.rules.players):
-            rival_tiles = min(rival_tiles, sizes[seat_after(table, seat, steps)])
-    margin = rival_tiles * count_pips(unseen) / count_bits(unseen) - count_pips(kept)
+    margin = tiles_to_outweigh(table) * count_pips(unseen) / count_bits(unseen) - count_pips(kept)
     return float(margin / (abs(margin) + 4.0))
 
 
