@@ -42,7 +42,7 @@ def _names_a_move(action: Any) -> bool:
 
 
 class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layout task"):
-    """Dominoes, one seat at a time. See docs/environment.md.
+    """Dominoes, one seat at a time. See docs/reference/environments.md.
 
     Give whole `rules`, or keywords of `Rules.preset` such as `variant`, `players` and `teams`.
     """
@@ -94,7 +94,9 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         self._pays_in_play = self.rules.scores_in_play and self.task.reward == "points"
         self._kernel_task = self.task.to_kernel()
         self._shapes = self.layout.size, self.rules.num_actions, self.layout.offsets
-        self._seed, self._next_match = resolve_seed(None), 0
+        # Drawn at the first reset, so that copies made before it deal differently.
+        self._seed: int | None = None
+        self._next_match = 0
         self._game: Game | None = None
 
     @property
@@ -113,6 +115,7 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start the seed's first match, or without a seed the next one."""
         seed, match = (self._seed, self._next_match) if seed is None else (seed, 0)
+        seed = resolve_seed(None) if seed is None else seed
         deal = {name: value for name, value in (options or {}).items() if name in _DEAL_OPTIONS}
         self._game = Game(self._episode_rules, seed, match=match, **deal)
         self._seed, self._next_match = seed, match + 1
@@ -134,6 +137,7 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         return super().agent_iter(max_iter)
 
     def observe(self, agent: str) -> dict[str, Array]:
+        """What that seat sees, at any time. Off turn the mask is all zero."""
         game, (size, actions, offsets) = self._game or self.game, self._shapes
         observation, mask = np.empty(size, np.int8), np.empty(actions, np.int8)
         single.observe_seat(game.records, self._seats[agent], offsets, observation, mask)
@@ -142,6 +146,7 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         return {"observation": observation, "action_mask": mask}
 
     def state(self) -> Array:
+        """Seat 0's observation, every hand and the boneyard, for a centralised critic."""
         states = np.zeros((1, self.layout.state_size), np.int8)
         write_states(self.game.records, self.layout.offsets, states)
         if self._cut_short:

@@ -25,17 +25,28 @@ def _move(partial: Path, target: Path) -> None:
 
 
 @contextlib.contextmanager
+def naming(path: str | PathLike[str]) -> Iterator[None]:
+    """A full disk's error names no file, and nobody has heard of a partial one."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and (not error.filename or Path(str(error.filename)).match(PARTIAL_FILES)):
+            raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
+        raise
+
+
+@contextlib.contextmanager
 def replacing(path: str | PathLike[str]) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is whole. Until then `path` can be read."""
     target = Path(path)
     if target.exists() and not target.is_file():  # a pipe or a device has nothing to lose
-        with target.open("wb") as file:
+        with naming(path), target.open("wb") as file:
             yield file
         return
     target = target.resolve()
     partial = target.with_name(PARTIAL_FILES.replace("*", secrets.token_hex(8)))
     try:
-        with partial.open("xb") as file:
+        with naming(path), partial.open("xb") as file:
             if target.exists():
                 target.open("ab").close()  # raises if it is write-protected
                 shutil.copymode(target, partial)

@@ -117,6 +117,7 @@ class Game(Guarded, fixed="rules records"):
         return trusted(View, self.rules, views.records)
 
     def legal_moves(self) -> list[Move]:
+        """Those of the seat on turn, by action id."""
         return self.view(self._turn).legal_moves()
 
     def play(self, move: Move | Tile | str | int | Sequence[int]) -> bool:
@@ -174,7 +175,7 @@ class Game(Guarded, fixed="rules records"):
         return self.copy()
 
     def to_record(self) -> dict[str, Any]:
-        """The match so far in the format of docs/formats.md."""
+        """The match so far in the format of docs/reference/formats.md."""
         record = make_record(self.rules, self.start, self.rounds)
         for written, extras in zip(
             [record, *record["rounds"]], [self.extras, *self._round_extras], strict=False

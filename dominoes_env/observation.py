@@ -110,6 +110,7 @@ class Layout:
 
     @functools.cached_property
     def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Each part's shape, in the observation's order."""
         return {part.name: tuple(map(self._resolve, part.dimensions)) for part in self._parts}
 
     @functools.cached_property

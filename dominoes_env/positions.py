@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from dominoes_env.engine.positions import rebuild_views, trace_moves
 from dominoes_env.engine.sets import ON_DOUBLE
 from dominoes_env.engine.state import DRAW, HIDDEN, PASS, TABLE, VIEW, Array, new_games
 from dominoes_env.errors import DominoesError, whole_number
-from dominoes_env.rounds import read_scores
+from dominoes_env.notation import read_hand, read_round
+from dominoes_env.rounds import Tiles, read_scores
 from dominoes_env.rules import Rules, require_rules
 from dominoes_env.tiles import Event, Move, Tile
 from dominoes_env.view import View, trusted
@@ -23,8 +25,8 @@ def _code(move: Move) -> int:
 def build_view(
     rules: Rules,
     seat: int,
-    dealt: Sequence[Tile],
-    events: Sequence[Event] = (),
+    dealt: Tiles | str,
+    events: Sequence[Any] = (),
     *,
     leader: int = 0,
     forced_opening: bool = False,
@@ -33,18 +35,24 @@ def build_view(
 ) -> View:
     """The view of a seat that was `dealt` these tiles, after a round's `events`.
 
-    `scores` are those at the deal. The engine adds what the events earned.
+    Those may be `Event`s, the entries of a record, or text as `advise` takes it. Tiles that other
+    seats drew are left out. `scores` are those at the deal; the engine adds what the events earned.
     """
     records = np.zeros(1, VIEW)
     records["table"] = new_games(require_rules(rules), 1)["table"]
-    table, deck = records["table"][0], np.full(records["deck"].size + len(events), HIDDEN)
-    records["seat"] = whole_number("seat", seat, 0, rules.players - 1)
-    table["leader"] = whole_number("leader", leader, 0, rules.players - 1)
+    table = records["table"][0]
+    records["seat"] = seat = whole_number("seat", seat, 0, rules.players - 1)
+    table["leader"] = leader = whole_number("leader", leader, 0, rules.players - 1)
     table["round"] = whole_number("round_number", round_number, 0, rules.max_rounds - 1)
     table["scores"][: rules.num_sides] = 0 if scores is None else read_scores(rules, scores)
+    dealt = read_hand(dealt) if isinstance(dealt, str) else dealt
+    events = read_round(events, rules.players, leader, forced_opening)
     if len(dealt) != rules.hand_size or len(events) > table["log"].size:
         raise DominoesError(f"{rules} has no hand of {len(dealt)} with {len(events)} events")
-    draws = [event.tile for event in events if event.kind == "draw"]
+    draws = [event.tile if event.seat == seat else None for event in events if event.kind == "draw"]
+    if Event(seat, "draw") in events:
+        raise DominoesError(f"seat {seat} has seen its own draws, so each must name its tile")
+    deck = np.full(records["deck"].size + len(events), HIDDEN)
     for first, tiles in ((seat, dealt), (rules.players, draws)):
         for place, tile in enumerate(tiles, first * rules.hand_size):
             deck[place] = HIDDEN if tile is None else Tile.parse(tile).id

@@ -9,9 +9,10 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from dominoes_env.errors import DominoesError, explain, fold, fold_keys
+from dominoes_env.notation import read_entry, write_entry
 from dominoes_env.rounds import Award, End, Round
 from dominoes_env.rules import FILE_FORMATS, Rules
-from dominoes_env.tiles import Event, Move, Tile
+from dominoes_env.tiles import Event, Move
 
 EXPECTED_FILE = "expected JSON Lines: one whole match a line, with no array around them"
 
@@ -44,17 +45,12 @@ class WrittenMatch(BaseModel):
     winner: int | None
 
 
-def _write_event(event: Event) -> list[int | str]:
-    piece = event.move or event.tile
-    return [event.seat, event.kind] if piece is None else [event.seat, event.kind, str(piece)]
-
-
 def _write_round(played: Round, file_format: int) -> dict[str, Any]:
     return {
         "hands": [list(map(str, hand)) for hand in played.hands],
         "boneyard": list(map(str, played.boneyard)),
         "leader": played.leader,
-        "events": list(map(_write_event, played.events)),
+        "events": list(map(write_entry, played.events)),
         "end": played.end,
         "winner": played.winner,
         "points": played.points,
@@ -84,20 +80,6 @@ def at(place: str) -> Iterator[None]:
         raise DominoesError(f"{place}: {error}") from None
 
 
-def _read_event(written: Any) -> Event:
-    match list(map(fold, written)) if isinstance(written, list | tuple) else None:
-        case [bool(), *_]:
-            pass
-        case [int(seat), "pass"]:
-            return Event(seat, "pass")
-        case [int(seat), "draw", str() | list() as text]:
-            return Event(seat, "draw", tile=Tile.parse(text))
-        case [int(seat), "play", str() | list() as text]:
-            move = Move.parse(text)
-            return Event(seat, "play", move, move.tile)
-    raise DominoesError(f"{json.dumps(written, default=repr):.60} is not a play, a draw or a pass")
-
-
 def _describe(event: Event) -> str:
     return f"a {event.kind} {event.move or event.tile or ''}".rstrip() + f" by seat {event.seat}"
 
@@ -112,7 +94,7 @@ def require(name: str, written: Any, actual: Any) -> None:
 def written_moves(written: WrittenRound) -> Iterator[Move]:
     """The round's plays, as far as its events can be read."""
     with contextlib.suppress(DominoesError):
-        yield from (event.move for event in map(_read_event, written.events) if event.move)
+        yield from (event.move for event in map(read_entry, written.events) if event.move)
 
 
 def _awards_beside(written: WrittenRound, played: Round) -> Iterable[tuple[Any, Award | None]]:
@@ -130,7 +112,7 @@ def check_round(
         require("the leader", written.leader, played.leader)
     for index, entry in enumerate(written.events):
         with at(f"{place}, event {index + 1}"):
-            event, due = _read_event(entry), played.events[index : index + 1]
+            event, due = read_entry(entry), played.events[index : index + 1]
             mover = due[0].seat if due else played.turn
             if due and not due[0].move and event != due[0]:
                 raise DominoesError(f"{_describe(event)}, where the rules give {_describe(due[0])}")
@@ -160,10 +142,11 @@ def parse_match(record: Mapping[str, Any]) -> WrittenMatch:
         raise DominoesError(f"not a match record, but a JSON array; {EXPECTED_FILE}")
     if not isinstance(record, Mapping) or "format" not in record:
         raise DominoesError("not a match record: it has no 'format'")
+    if "env_version" in record and "rounds" not in record:
+        raise DominoesError("not a match record, but results; arena writes records with --records")
     if record["format"] not in FILE_FORMATS:
-        raise DominoesError(
-            f"record format {record['format']!r:.20} is unknown; this release reads 1 and 2"
-        )
+        known = f"this release reads 1 to {FILE_FORMATS[-1]}"
+        raise DominoesError(f"record format {record['format']!r:.20} is unknown; {known}")
     with at("not a match record"):
         return WrittenMatch.model_validate(record)
 

@@ -1,4 +1,4 @@
-"""Files of match records: JSON Lines, one match a line. See docs/formats.md."""
+"""Files of match records: JSON Lines, one match a line. See docs/reference/formats.md."""
 
 import contextlib
 import json
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dominoes_env.errors import DominoesError
-from dominoes_env.files import replacing, write_file
+from dominoes_env.files import naming, replacing, write_file
 from dominoes_env.game import Game
 from dominoes_env.record_format import EXPECTED_FILE
 
@@ -20,10 +20,16 @@ replay = Game.replay
 def parse_line(line: str) -> Any:
     if len(line) == LONGEST_LINE:
         raise DominoesError(f"longer than {LONGEST_LINE:,} characters; {EXPECTED_FILE}")
+    line = line.strip()
     try:
-        return json.loads(line.rstrip())
+        return json.loads(line)
     except (ValueError, RecursionError) as error:
-        raise DominoesError(f"not UTF-8 JSON ({error}); {EXPECTED_FILE}") from None
+        advice = EXPECTED_FILE
+        if line == "{":
+            advice += ". A results file begins like this; arena writes records with --records"
+        elif line[:1] == "{" and (line[-1] != "}" or getattr(error, "pos", 0) == len(line)):
+            advice = "the line ends in the middle of a match, as in a file that was cut short"
+        raise DominoesError(f"not UTF-8 JSON ({error}); {advice}") from None
 
 
 def read_records(path: str | PathLike[str]) -> Iterator[Game]:
@@ -62,10 +68,11 @@ def record_writer(path: Path) -> Iterator[Callable[[Iterable[Mapping[str, Any]]]
         file = file or stack.enter_context(path.open("ab", buffering=0))
         size = os.fstat(file.fileno()).st_size
         try:
-            while lines:
-                lines = lines[file.write(lines) :]
+            with naming(path):
+                while lines:
+                    lines = lines[file.write(lines) :]
         finally:
-            if lines and file.seekable():
+            if lines and path.is_file():
                 file.truncate(size)
 
     with contextlib.ExitStack() as stack:

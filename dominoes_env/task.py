@@ -1,13 +1,16 @@
 """What an environment calls an episode, and what it pays for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
 
 from dominoes_env.engine.episodes import TASK
-from dominoes_env.engine.state import Array
+from dominoes_env.engine.single import settle_move
+from dominoes_env.engine.state import NOBODY, OUT, Array, new_games
 from dominoes_env.errors import one_of
+from dominoes_env.guarded import sealed
 from dominoes_env.observation import HIGHEST_COUNT
 from dominoes_env.rules import Rules, require_rules
 
@@ -17,6 +20,8 @@ Reward = Literal["win", "points"]
 
 @dataclass(frozen=True)
 class Task:
+    """What an environment calls an episode and pays for. It is `env.task`."""
+
     rules: Rules
     episode: Episode = "match"
     reward: Reward = "win"
@@ -44,3 +49,13 @@ class Task:
 
     def to_kernel(self) -> Array:
         return np.array([(self.episode == "round", self.reward == "points")], TASK)
+
+
+def round_winner(rules: Rules, winner: int | None, gains: Sequence[int]) -> int | None:
+    """The side that a single round is paid to, from who won its end and what each side gained."""
+    games, rewards = new_games(rules, 1), np.zeros(rules.players)
+    table = games["table"][0]
+    table["end"], table["winning_seat"] = OUT, NOBODY if winner is None else winner
+    table["earned"][: rules.num_sides] = gains
+    settle_move(sealed(games), Task(rules, "round").to_kernel(), rewards)
+    return int(rewards.argmax()) if rewards.any() else None

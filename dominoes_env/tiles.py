@@ -7,7 +7,7 @@ from dominoes_env.errors import DominoesError
 
 TILE_TEXT = r"([0-9])\s*[-–—−|:/,_xX]?\s*([0-9])"
 """Two halves, with any usual mark between them or none."""
-_WHOLE_TILE = re.compile(rf"\s*[\[({{]?\s*{TILE_TEXT}\s*[\])}}]?\s*")
+_WHOLE_TILE = re.compile(rf"\s*[\[({{<]?\s*{TILE_TEXT}\s*[\])}}>]?\s*")
 
 
 def _read_halves(tile: Any) -> tuple[int, int]:
@@ -30,7 +30,7 @@ class Tile(NamedTuple):
 
     @classmethod
     def parse(cls, text: Any) -> Self:
-        """Read `6-3`, `[6|3]`, `6/3`, `63`, a pair of numbers and the like, in either order."""
+        """Read `6-3`, `[6|3]`, `<6:3>`, `63`, a pair of numbers and the like, in either order."""
         return cls(*sorted(_read_halves(text), reverse=True))
 
     @property

@@ -41,7 +41,7 @@ def read_actions(actions: ArrayLike, count: int) -> Array:
 
 
 class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
-    """`num_envs` games that start their next episode by themselves. See docs/environment.md.
+    """`num_envs` games that restart by themselves. See docs/reference/environments.md.
 
     Game `i` plays matches `i`, `i + num_envs` and so on of its seed. With `skip_forced`, the engine
     makes the moves that offer no choice. No result depends on `threads`.
@@ -67,6 +67,7 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
         self.threads = resolve_threads(threads, num_envs)
         self.games = new_games(self.task.episode_rules, num_envs, resolve_seed(seed))
         """The `GAME` records, hidden tiles and all, for kernels."""
+        self._unseeded = seed is None  # until the first reset, so that copies deal differently
         self._kernel_task = self.task.to_kernel()
         self._choices = np.zeros(num_envs, kernels.CHOICE)
         self._started, self._starts, self._restart = False, np.zeros(0, GAME), True
@@ -100,12 +101,12 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
     def reset(self, seed: int | None = None) -> Batch:
         """Start every game anew: from the seed's first matches, or from ones not yet played."""
         first_match = 0
-        if seed is not None:
+        if seed is not None or self._unseeded:
             unsealed(self.games)["seed"] = resolve_seed(seed)
         elif self._started:
             first_match = (int(self.games["match"].max()) // self.num_envs + 1) * self.num_envs
         unsealed(self.games)["match"] = np.arange(first_match, first_match + self.num_envs)
-        self._started = True
+        self._started, self._unseeded = True, False
         return self._step(np.empty(0, np.int64))
 
     def step(self, actions: ArrayLike) -> Batch:
@@ -172,7 +173,7 @@ class _Playouts(VectorEnv):
         self._dealer = Dealer(self._view.as_batch(), 0, resolve_seed(seed), _SWEEPS_BETWEEN_DEALS)
 
     def reset(self, seed: int | None = None) -> Batch:
-        if seed is not None:
+        if seed is not None or self._unseeded:
             self._seed_dealer(seed)
         games = np.arange(self.num_envs)
         self._starts = take_records(

@@ -167,6 +167,7 @@ class View(Guarded, fixed="rules records"):
         return self.records["table"][0]
 
     def as_batch(self) -> Views:
+        """`Views` of this one view."""
         return trusted(Views, self.rules, self.records)
 
     @property
@@ -190,6 +191,7 @@ class View(Guarded, fixed="rules records"):
 
     @property
     def spinner(self) -> int | None:
+        """The spinner's number, once it is laid."""
         suit = int(self._table["spinner"])
         return None if suit == NOBODY else suit
 
@@ -232,6 +234,7 @@ class View(Guarded, fixed="rules records"):
 
     @property
     def scores(self) -> tuple[int, ...]:
+        """By side, as they stand."""
         return tuple(self._table["scores"][: self.rules.num_sides].tolist())
 
     @property

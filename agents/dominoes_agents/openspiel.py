@@ -1,5 +1,6 @@
 """Our agents as OpenSpiel's policies and bots, and its policies and bots as our agents."""
 
+import functools
 import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -30,7 +31,22 @@ def _require_agent(agent: Any) -> Agent:
     return agent
 
 
+def _our_game(game: Any) -> DominoesGame | None:
+    """The game itself, or the one of which OpenSpiel's `cached_tree` keeps a copy."""
+    if isinstance(game, pyspiel.Game) and game.get_type().short_name == "cached_tree":
+        game = _load_cached(str(game))
+    return game if isinstance(game, DominoesGame) else None
+
+
+@functools.lru_cache(maxsize=8)
+def _load_cached(name: str) -> Any:
+    return pyspiel.load_game(name.removeprefix("cached_tree(game=").removesuffix(")"))
+
+
 def _view_on_turn(state: Any) -> View:
+    is_foreign = isinstance(state, pyspiel.State) and not isinstance(state, DominoesState)
+    if is_foreign and (game := _our_game(state.get_game())):
+        state = game.state_after(state.history())
     if not isinstance(state, DominoesState) or state.current_player() < 0:
         raise DominoesError("an agent needs a state of python_dominoes_rl with a seat on turn")
     return state.view(state.current_player())
@@ -114,7 +130,8 @@ class _Guest(Agent):
             if not 0 <= action < len(row):
                 raise AgentError(f"answered wrongly: there is no action {action}")
             row[action] = chance
-        return row
+        # Deep CFR's add up to less, as it leaves out what its network gave to illegal actions.
+        return row / row.sum() if 0 < row.sum() < 1 else row
 
 
 class PolicyAgent(_Guest):
@@ -132,7 +149,7 @@ class PolicyAgent(_Guest):
         game = getattr(policy, "game", None)  # the policies of its C++ solvers have none
         if game is None and rules is not None:
             game = load_game(rules)
-        if not isinstance(game, DominoesGame):
+        if (game := _our_game(game)) is None:
             raise DominoesError("give a policy of python_dominoes_rl, and rules if it has no game")
         super().__init__(name, game, rules or game.rules, seed)
         self.policy = policy

@@ -37,6 +37,7 @@ class Batch(NamedTuple):
     """bool (num_envs,): the same, for a match that reached `max_rounds`."""
 
     def copy(self) -> "Batch":
+        """A batch with arrays of its own, which no step overwrites."""
         return Batch(*(array.copy() for array in self))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyspiel
 
-from dominoes_env.errors import DominoesError, whole_number
+from dominoes_env.errors import DominoesError, flag, whole_number
 from dominoes_env.openspiel.observers import Observer, whole_state
 from dominoes_env.openspiel.parameters import DEFAULTS, read_rules
 from dominoes_env.openspiel.tree import CHANCE, TERMINAL, Node, most_tiles_in_play, sample_history
@@ -37,10 +37,15 @@ def game_type(parameters: Mapping[str, Any], pays_in_play: bool = False) -> Any:
 
 
 class DominoesGame(pyspiel.Game):
-    """One round from scores of 0, which seat 0 opens with any tile. It pays points."""
+    """One round from scores of 0, which seat 0 opens with any tile. It pays points.
+
+    With the parameter `pay_at_end`, those earned in play are kept for the last step. Learners that
+    look only at their own turns and at the end, as OpenSpiel's DQN and NFSP do, need that.
+    """
 
     def __init__(self, parameters: Mapping[str, Any] | None = None) -> None:
         self.rules = rules = read_rules(parameters or {})
+        self.pay_at_end = flag("pay_at_end", (parameters or {}).get("pay_at_end", False))
         self._root = Node.root(rules)
         most_points = Task(rules, "round", "points").forfeit_cost
         info = pyspiel.GameInfo(
@@ -52,10 +57,11 @@ class DominoesGame(pyspiel.Game):
             utility_sum=0.0,
             max_game_length=most_tiles_in_play(rules),
         )
-        super().__init__(game_type(DEFAULTS, rules.scores_in_play), info, asdict(rules))
+        kind = game_type(DEFAULTS, rules.scores_in_play and not self.pay_at_end)
+        super().__init__(kind, info, asdict(rules) | {"pay_at_end": self.pay_at_end})
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return load_game, (self.rules,)
+        return load_game, (self.rules, self.pay_at_end)
 
     def max_chance_nodes_in_history(self) -> int:
         return most_tiles_in_play(self.rules)
@@ -64,6 +70,7 @@ class DominoesGame(pyspiel.Game):
         return DominoesState(self, self._root)
 
     def state_after(self, history: Iterable[int]) -> "DominoesState":
+        """The state after these chance outcomes and actions."""
         state = self.new_initial_state()
         for action in history:
             state.apply_action(action)
@@ -100,9 +107,15 @@ class DominoesGame(pyspiel.Game):
 
 
 class DominoesState(pyspiel.State):
+    """A position of the round, with the hidden tiles."""
+
+    pay_at_end = False
+
     def __init__(self, game: DominoesGame, node: Node) -> None:
         super().__init__(game)
         self.node = node
+        if game.pay_at_end:  # or every clone would take longer
+            self.pay_at_end = True
 
     def __reduce__(self) -> tuple[Any, ...]:
         return DominoesGame.state_after, (self.get_game(), self.history())
@@ -117,10 +130,13 @@ class DominoesState(pyspiel.State):
         return self.node.player == TERMINAL
 
     def returns(self) -> list[float]:
-        return list(self.node.returns)
+        return self._due(self.node.returns)
 
     def rewards(self) -> list[float]:
-        return list(self.node.rewards)
+        return self._due(self.node.returns if self.pay_at_end else self.node.rewards)
+
+    def _due(self, points: tuple[float, ...]) -> list[float]:
+        return [0.0] * len(points) if self.pay_at_end and not self.is_terminal() else list(points)
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         return list(self.node.outcomes.items())
@@ -153,6 +169,6 @@ class DominoesState(pyspiel.State):
         return game.sample_state(self.view(player), int(sampler() * 2**53))
 
 
-def load_game(rules: Rules) -> DominoesGame:
+def load_game(rules: Rules, pay_at_end: bool = False) -> DominoesGame:
     """The game that `pyspiel.load_game` makes from these rules as parameters."""
-    return DominoesGame(asdict(require_rules(rules)))
+    return DominoesGame(asdict(require_rules(rules)) | {"pay_at_end": pay_at_end})

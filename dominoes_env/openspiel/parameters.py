@@ -8,7 +8,7 @@ from typing import Any
 from dominoes_env.errors import DominoesError
 from dominoes_env.rules import Rules, find_table
 
-DEFAULTS: dict[str, Any] = {"table": ""} | asdict(Rules.preset())
+DEFAULTS: dict[str, Any] = {"table": "", "pay_at_end": False} | asdict(Rules.preset())
 
 # OpenSpiel fills in one default for each parameter left out, but ours depend on the variant, and a
 # filled-in False looks like a given one. It appends them in the order of their names, so a name
@@ -26,6 +26,7 @@ def read_rules(parameters: Mapping[str, Any]) -> Rules:
         for name, value in parameters.items()
         if name in before_mark or value != SPECIFICATION.get(name)
     }
+    given.pop("pay_at_end", None)
     if name := given.pop("table", ""):
         if given.keys() & _SEATING:
             raise DominoesError("give table, or variant, players and teams, not both")

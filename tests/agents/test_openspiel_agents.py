@@ -54,6 +54,23 @@ def test_a_policy_solved_in_cpp_wins_whole_matches(game):
     assert run_arena([agent, "heavy"], SMALL, 100).results[0].win_rate_ci[0] > 0.6
 
 
+def test_policies_cross_in_both_directions_on_a_cached_tree(game):
+    tree, heavy = pyspiel.load_game(f"cached_tree(game={game})"), load_agent("heavy", SMALL)
+    tabular = policies.tabular_policy_from_callable(tree, AgentPolicy(heavy))
+    for match in positions(SMALL.replace(first_leader="random", max_rounds=3)):
+        views = match.view(match.current_player).as_batch()
+        agent = PolicyAgent(tabular, match.rules)
+        expected = load_agent("heavy", match.rules).probabilities(views)
+        assert np.allclose(agent.probabilities(views), expected)
+
+
+def test_what_a_network_gave_to_illegal_actions_is_shared_out_as_deep_cfr_needs(game):
+    policy, view = policies.Policy(game, [0, 1]), game.state_after([1, 9, 0, 2]).view(0)
+    policy.action_probabilities = lambda state: {4: np.float32(0.03), 15: np.float32(0.09)}
+    chances = PolicyAgent(policy).probabilities(view.as_batch())[0]
+    assert chances[[4, 15]] == pytest.approx([0.25, 0.75])
+
+
 class ByText(policies.Policy):
     """Mixes its moves by the information state's text, so that any mix-up of states shows."""
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from dominoes_agents import load_agent
-from dominoes_env import TABLES, Game, Rules, VectorEnv, raw_env, sample_games
+from dominoes_agents import OneSeatEnv, OneSeatVectorEnv, load_agent
+from dominoes_env import TABLES, Game, Rules, VectorEnv, parallel_env, raw_env, sample_games
 from helpers import each_way_to_copy, on_every_table_and_mix, play_randomly, positions
 
 
@@ -185,3 +185,27 @@ def test_the_seed_is_not_ignored_and_fixes_the_whole_match():
     for agent in used.agents:
         used.action_space(agent).seed(1)
     assert transcript(used) == transcript(started(rules, 1)) != transcript(started(rules, 2))
+
+
+def first_deal(env):
+    shown = env.reset()
+    return (env.state() if hasattr(env, "state") else shown[0]["observation"]).tobytes()
+
+
+@each_way_to_copy
+@pytest.mark.parametrize(
+    "make",
+    [
+        raw_env,
+        parallel_env,
+        OneSeatEnv,
+        lambda: OneSeatVectorEnv(4),
+        lambda: VectorEnv(TABLES["draw-2"], 4),
+        lambda: VectorEnv.from_view(Game(TABLES["draw-2"], 0).view(0), 4),
+    ],
+    ids=["aec", "parallel", "one seat", "one-seat batch", "batch", "playouts"],
+)
+def test_copies_deal_differently_until_the_first_reset_and_alike_after_it(make, duplicate):
+    env = make()
+    assert len({first_deal(duplicate(env)) for _ in range(3)} | {first_deal(env)}) == 4
+    assert first_deal(duplicate(env)) == first_deal(env)

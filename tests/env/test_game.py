@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from dominoes_env import TABLES, DominoesError, Event, Game, Move, Tile, build_view
+from dominoes_env.notation import read_hand, write_event
 from helpers import dealt, house_rules, on_every_table, play, play_randomly, positions
 
 
@@ -102,6 +103,38 @@ def test_a_view_can_be_built_from_a_hand_and_public_events(seed):
         assert np.array_equal(
             built.observe("full")["observation"], view.observe("full")["observation"]
         )
+
+
+@pytest.mark.parametrize("seed", range(18))
+def test_a_view_can_be_built_from_events_as_a_record_or_advise_writes_them(seed):
+    rules = house_rules(seed, target=10_000, max_rounds=1)
+    for game in list(map(Game.copy, positions(rules, seed)))[::3]:
+        view, written = game.view(game.current_player), game.to_record()["rounds"][0]
+        hand, words = written["hands"][view.seat], list(map(write_event, view.events))
+        start = {"leader": view.leader, "forced_opening": view.forced_opening}
+        for events in (written["events"], words, " ".join(words)):
+            assert build_view(rules, view.seat, hand, events, **start) == view
+        assert build_view(rules, view.seat, " ".join(hand), words, **start) == view
+
+
+@pytest.mark.parametrize(
+    ("events", "cause"),
+    [
+        (["6-6", "knock"], "event 2: 'knock' is none of a move"),
+        ([[0, "play", "6-6"], 7], "7 is not a play, a draw or a pass"),
+        ([[0, "play"]], "is not a play"),
+        (["6-6", "6-1", "draw"], "must name its tile"),
+        (None, "events must be text or a list"),
+    ],
+)
+def test_events_that_cannot_be_read_are_named(events, cause):
+    with pytest.raises(DominoesError, match=cause):
+        build_view(TABLES["draw-2"].replace(hand_size=2), 0, ["6-6", "5-5"], events)
+
+
+def test_a_tile_may_be_in_angle_brackets():
+    assert (Tile.parse("<3:6>"), Move.parse("<3:6>")) == (Tile(6, 3), Move(3, 6))
+    assert read_hand("<6:3> <5:5>,<1|0>") == [Tile(6, 3), Tile(5, 5), Tile(1, 0)]
 
 
 @pytest.mark.parametrize(

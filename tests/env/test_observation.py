@@ -12,7 +12,7 @@ from dominoes_env.engine.state import TABLE
 from dominoes_env.observation import PARTS
 from helpers import dealt, house_rules, play, positions
 
-MANUAL = Path(__file__).parents[2] / "docs" / "environment.md"
+MANUAL = Path(__file__).parents[2] / "docs/reference/observation.md"
 GUARD, UNWRITTEN = 80, -77
 SEATINGS = [(2, False), (3, False), (4, False), (4, True)]
 

@@ -270,3 +270,22 @@ def test_a_pickle_loads_in_a_new_process_and_openspiel_stays_optional():
         [sys.executable, "-c", code], input=pickle.dumps(state), capture_output=True, check=True
     )
     assert done.stdout.decode().endswith(f"pip install open-spiel\n{state}\n")
+
+
+def test_points_can_be_kept_for_the_end_so_that_a_learner_on_turn_misses_none():
+    as_earned, at_end = (
+        pyspiel.load_game(NAME, {"table": "fives-2", "pay_at_end": kept}) for kept in (False, True)
+    )
+    missed = 0
+    for seed in range(10):
+        history = random_round(as_earned, seed)[-1].history()
+        seen = {}
+        for game in (as_earned, pickle.loads(pickle.dumps(at_end))):
+            states = [game.state_after(history[:size]).clone() for size in range(len(history) + 1)]
+            own = [state for state in states if state.current_player() == 0 or state.is_terminal()]
+            seen[game.pay_at_end] = sum(state.rewards()[0] for state in own)
+        assert seen[True] == states[-1].returns()[0] == as_earned.state_after(history).returns()[0]
+        missed += seen[False] != seen[True]
+    assert missed
+    assert at_end.get_type().reward_model == pyspiel.GameType.RewardModel.TERMINAL
+    pyspiel.random_sim_test(at_end, num_sims=3, serialize=True, verbose=False)

@@ -1,18 +1,22 @@
 """Match records: the documented example, round trips, and damaged files."""
 
 import copy
+import errno
 import json
+import os
 import re
 from pathlib import Path
 
 import pytest
 
 from dominoes_env import TABLES, DominoesError, Game, Rules, read_records, write_records
+from dominoes_env.records import record_writer
 from helpers import house_rules, on_every_table_and_mix, on_the_first_tables, play_randomly
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "formats.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/reference/formats.md").read_text(encoding="utf-8")
 EXAMPLE, COUNTED = map(json.loads, re.findall(r"```json\n(.*?)```", MANUAL, re.DOTALL)[:2])
 LINE = json.dumps(EXAMPLE)
+RESULTS = json.loads((Path(__file__).parents[1] / "stored" / "results-2.json").read_text())
 
 
 def through_json(game):
@@ -128,12 +132,15 @@ DAMAGED = [
     (changed("rounds", []), "not a match record: rounds"),
     (changed("scores", [0, 20]), r"scores is \[0, 20\]"),
     (changed("winner", None), "the match's winner is null"),
-    (changed("format", 3), "record format 3 is unknown"),
+    (changed("format", 4), "record format 4 is unknown; this release reads 1 to 3"),
     (changed("format", ...), "not a match record"),
     (changed("rules", "taget", 15), "impossible rules: unknown key 'taget'"),
     (changed("rules", "cls", 15), "impossible rules: unknown key 'cls'"),
     (changed("start", {"lead": 0}), "not a match record: unknown key 'start.lead'"),
-    (LINE[:200], "not UTF-8 JSON"),
+    *((LINE[:size], "not UTF-8 JSON .* cut short") for size in (9, 200, -3, LINE.find("}") + 1)),
+    (LINE.replace(":", "", 1), "not UTF-8 JSON .*; expected JSON Lines"),
+    (json.dumps(RESULTS), "not a match record, but results; .* --records"),
+    (json.dumps(RESULTS, indent=2), "not UTF-8 JSON .* A results file .* --records"),
     (LINE.replace("19", "9" * 5000), "not UTF-8 JSON"),
     ("[" * 100_000, "not UTF-8 JSON"),
     ("7", "not a match record"),
@@ -239,6 +246,30 @@ def test_any_other_rules_are_written_in_format_2_and_read_back(variant, house, l
     assert record["rules"] == {name: getattr(rules, name) for name in FIRST_RULES} | later_rules
     assert all("awards" in played for played in record["rounds"])
     assert (through_json(game).rules, through_json(game).rounds) == (rules, game.rounds)
+
+
+def test_only_a_block_that_pays_the_difference_needs_format_3():
+    rules = Rules.preset("express", block_points="difference", max_rounds=3)
+    record = (game := play_randomly(Game(rules, 0))).to_record()
+    assert (record["format"], list(record["rules"])) == (3, [*FIRST_RULES, "block_points"])
+    assert (through_json(game).rules, through_json(game).rounds) == (rules, game.rounds)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_is_reported_with_the_files_name(tmp_path, monkeypatch):
+    def refuse(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with pytest.raises(OSError, match="No space left on device: '/dev/full'"):
+        write_records("/dev/full", [Game.from_record(EXAMPLE)])
+    with pytest.raises(OSError, match="'/dev/full'"), record_writer(Path("/dev/full")) as write:
+        write([EXAMPLE])
+    with pytest.raises(FileNotFoundError, match=r"nowhere/matches\.jsonl'"):
+        write_records(tmp_path / "nowhere" / "matches.jsonl", [])
+    monkeypatch.setattr(os, "fsync", refuse)
+    with pytest.raises(OSError, match=r"No space left on device: .*matches\.jsonl'"):
+        write_records(tmp_path / "matches.jsonl", [])
+    assert not list(tmp_path.iterdir())
 
 
 def test_another_encoding_is_refused_by_name(tmp_path):

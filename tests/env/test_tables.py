@@ -1,9 +1,10 @@
-"""Tables by name."""
+"""Tables by name, and what can be asked of their rules alone."""
 
 import pytest
 
 from dominoes_env import ALL_TABLES, SOLVED_TABLES, DominoesError, Rules, find_table, random_rules
 from dominoes_env.rules import find_tables
+from dominoes_env.task import round_winner
 
 
 def test_the_solved_tables_are_small_sets_of_express_with_a_free_lead():
@@ -32,3 +33,10 @@ def test_a_table_is_found_by_its_name_and_all_keeps_to_the_fourteen():
 def test_settings_give_the_rules_again():
     for rules in (*SOLVED_TABLES.values(), *map(random_rules, range(20))):
         assert Rules.preset(**rules.settings) == rules
+
+
+def test_a_single_round_goes_to_its_winner_or_where_play_scores_to_who_gained_most():
+    express, fives = ALL_TABLES["express-3"], ALL_TABLES["fives-3"]
+    assert [round_winner(express, side, [0, 0, 0]) for side in (0, 2, None)] == [0, 2, None]
+    assert round_winner(fives, 0, [10, 15, 0]) == 1
+    assert round_winner(fives, 0, [15, 15, 0]) is None

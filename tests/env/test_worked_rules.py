@@ -1,4 +1,4 @@
-"""One small worked example for each rule in docs/rules.md."""
+"""One small worked example for each rule in docs/reference/rules.md."""
 
 import pytest
 

@@ -69,7 +69,8 @@ class OneSeatVectorEnv(PlaysWithPools, VectorEnv, fixed="num_envs"):
         self.set_partner(partner)
         self._on_illegal, self._forfeit_cost = table.on_illegal, table.task.forfeit_cost
         self._task = table.task.to_kernel()
-        self._games = new_games(table.task.episode_rules, self.num_envs, resolve_seed(None))
+        self._games = new_games(table.task.episode_rules, self.num_envs)
+        self._unseeded = True  # until the first reset, so that copies deal differently
         self._progress = np.zeros(self.num_envs, batch.EPISODE)
         self._masks: Array | None = None
 
@@ -84,8 +85,10 @@ class OneSeatVectorEnv(PlaysWithPools, VectorEnv, fixed="num_envs"):
         if options:
             raise DominoesError(f"the compiled batch takes no reset options; {_USE_SYNC}")
         first_match = (int(self._games["match"].max()) // self.num_envs + 1) * self.num_envs
+        if seed is not None or self._unseeded:
+            self._games["seed"], self._unseeded = resolve_seed(seed), False
         if seed is not None:
-            self._games["seed"], first_match = resolve_seed(seed), 0
+            first_match = 0
             super().reset(seed=int(seed))
         # As if each game had just ended the episode before the one that it is to play.
         self._games["match"] = first_match - self.num_envs + np.arange(self.num_envs)
