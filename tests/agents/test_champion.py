@@ -1,24 +1,32 @@
-"""`champion` as `generalist` guides it, part by part."""
+"""The searchers, part by part."""
+
+import itertools
+import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 import torch
 
 from dominoes_agents import load_agent
+from dominoes_agents.arena import provenance_of
 from dominoes_agents.learning import train
+from dominoes_agents.policies.move_predictor import PREDICTOR
 from dominoes_agents.policies.shipped import GENERALIST
-from dominoes_agents.search import foresight, reading
-from dominoes_agents.search.beliefs import likely_deals
-from dominoes_agents.search.champion import Champion
-from dominoes_agents.search.guide import Imagination
-from dominoes_agents.search.learned_belief import Belief
-from dominoes_agents.search.lockstep import play_out_with
-from dominoes_agents.search.racing import RacingChampion
+from dominoes_agents.search import learned_belief, short_playouts
+from dominoes_agents.search.beliefs import Belief, Deals, WeighedBelief
+from dominoes_agents.search.evaluators import CounterPlayouts, Evaluator, ModelPlayouts
+from dominoes_agents.search.learned_belief import LearnedBelief
+from dominoes_agents.search.player_model import PlayerModel, ReplayBelief
+from dominoes_agents.search.race import Blend, Race
+from dominoes_agents.search.searcher import Budget, Searcher
+from dominoes_agents.search.short_playouts import ShortPlayouts
 from dominoes_agents.win_chances import win_chances
-from dominoes_env import ALL_TABLES, Game, VectorEnv, sample_games
-from dominoes_env.engine.api import take_records
-from dominoes_env.sampler import sample_records
+from dominoes_env import ALL_TABLES, DominoesError, Game, VectorEnv, sample_games
+from dominoes_env.sampler import Dealer, sample_records
 from helpers import house_rules, play_randomly
+from search_helpers import sample, tiles_placed_rightly
 from training_helpers import small
 
 EXPRESS, PAIRS = ALL_TABLES["express-2"], ALL_TABLES["express-pairs"]
@@ -35,12 +43,115 @@ def after_self_play(rules, count, moves=25):
 
 @pytest.mark.usefixtures("folder")
 def test_the_shipped_generalist_guides_it_whatever_folders_there_are():
-    assert type(load_agent("champion=generalist", EXPRESS)) is RacingChampion
     train(EXPRESS, small(steps=1), "generalist")
-    plain = load_agent("champion", EXPRESS)
-    assert (type(plain), plain.guide.files) == (RacingChampion, (GENERALIST,))
-    for name in ("champion=generalist", "champion=ppo", "champion,greedy=false"):
-        assert type(load_agent(name, EXPRESS)) is Champion
+    assert load_agent("champion", EXPRESS).guide.files == (GENERALIST,)
+    assert load_agent("champion=generalist", EXPRESS).guide.files != (GENERALIST,)
+
+
+@pytest.mark.parametrize(
+    ("name", "races"),
+    [
+        ("champion", True),
+        ("champion=generalist", True),
+        ("champion=copy.safetensors", True),
+        ("champion=ppo,race=true", True),
+        ("champion=counter,race=yes", True),
+        ("champion,race=false", False),
+        ("champion,greedy=false", False),
+        ("champion=ppo", False),
+        ("champion=counter", False),
+    ],
+)
+def test_the_kind_of_guide_or_an_option_chooses_the_race_and_results_say_so(name, races, folder):
+    shutil.copy(GENERALIST, "copy.safetensors")
+    champion = load_agent(name, EXPRESS)
+    assert provenance_of(champion).options["race"] is races
+    assert isinstance(champion.evaluator, ShortPlayouts) is races
+
+
+def test_race_takes_only_a_truth_value():
+    with pytest.raises(DominoesError, match="race must be"):
+        load_agent("champion,race=fast", EXPRESS)
+
+
+def test_it_loads_and_plays_with_torch_blocked():
+    code = """
+import sys
+sys.modules["torch"] = None
+from dominoes_agents.arena import run_arena
+from dominoes_env import ALL_TABLES
+agents = ["champion@4", "champion@4=ppo", "search@4"]
+print(len(run_arena(agents, ALL_TABLES["express-2"], 2, episode="round").results))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "3\n"
+
+
+@pytest.mark.parametrize("name", ["search@40", "champion@40", "champion@40=ppo"])
+def test_no_value_depends_on_the_threads(name):
+    views = after_self_play(PAIRS, 16)[0].views()
+    one, two = (load_agent(name, PAIRS, 0, threads=threads).score(views) for threads in (1, 2))
+    assert np.array_equal(one, two)
+
+
+def test_any_belief_evaluator_and_budget_make_a_searcher_that_finds_good_moves():
+    envs, guide = after_self_play(EXPRESS, 48)
+    views, model = envs.views(), PlayerModel(guide)
+    truth = load_agent("champion@200", EXPRESS, 0).score(views)
+    legal = np.isfinite(truth)
+    losses = np.where(legal, truth.max(axis=1, keepdims=True) - truth, 0)
+    at_random = (losses.sum(axis=1) / legal.sum(axis=1)).mean()
+    for *parts, (own_guide, blend) in itertools.product(
+        (Belief(), ReplayBelief(model), LearnedBelief(EXPRESS)),
+        (CounterPlayouts(EXPRESS), ModelPlayouts(model), ShortPlayouts(EXPRESS)),
+        (Budget(40, 20, 25), Budget(40, 48, 100, laps=(0.5, 2))),
+        ((None, Blend(0, np.inf)), (guide, Blend(0.015, 0.2))),
+    ):
+        actions = Searcher("mine", EXPRESS, 0, *parts, own_guide, blend).act(views)
+        assert legal[np.arange(48), actions].all()
+        assert losses[np.arange(48), actions].mean() < at_random / 2
+
+
+class Known(Evaluator):
+    def __init__(self, by_action_and_deal):
+        self.table = np.array(by_action_and_deal)
+
+    def chances(self, deals, chosen, actions):
+        return self.table[actions, chosen]
+
+
+def raced(logits, chances, weights, blend):
+    race, weights = (
+        Race(np.array([logits]), np.ones((1, len(logits)), bool), blend),
+        np.array(weights),
+    )
+    deals = Deals(None, np.array([0, len(weights)]), weights, weights**2)
+    race.run(np.arange(1), deals, Known(chances))
+    return race
+
+
+def test_a_blend_counts_guide_and_playouts_by_their_precision():
+    race = raced([-2.0, 0.0], [[0.9, 0.5], [0.5, 0.5]], [1.0, 3.0], Blend(0.1, 0.5))
+    assert race.mean_chances()[0] == pytest.approx([0.6, 0.5])
+    # The gains 0.4 and 0 have the mean 0.1, with a variance of 0.01125, and the spread 0.2.
+    # The guide foretells -0.04, with a variance of 0.01.
+    gain = (0.1 / 0.01125 - 0.04 / 0.01) / (1 / 0.01125 + 1 / 0.01)
+    assert race.blended_values()[0] == pytest.approx([0.5 + gain, 0.5])
+
+
+def test_moves_that_always_end_alike_tie_whatever_the_guide_says():
+    for weights in np.random.default_rng(0).random((20, 9)):
+        race = raced([-5.0, -1.0, 0.0], [[0.7] * 9] * 2 + [[0.4] * 9], weights, Blend(0.1, 0.01))
+        first, second, _ = race.blended_values()[0]
+        assert first == second
+
+
+def test_a_race_drops_a_move_that_is_surely_behind_and_keeps_a_close_one():
+    chances = [[0.5] * 4, [0.8, 0.2, 0.7, 0.28], [0.1, 0.11, 0.1, 0.11]]
+    race = raced([0.0, -1.0, -1.0], chances, [1.0] * 4, Blend(0, np.inf))
+    race.drop(price=0.01)
+    assert race.running.tolist() == [[True, True, False]]
+    race.drop(price=0.1)
+    assert not race.running.any()
 
 
 def test_where_it_overrules_its_guide_the_guides_whole_playouts_bear_it_out():
@@ -48,12 +159,15 @@ def test_where_it_overrules_its_guide_the_guides_whole_playouts_bear_it_out():
     views = envs.views()
     own, guides = load_agent("champion", EXPRESS, 0).act(views), guide.act(views)
     rows = np.flatnonzero(own != guides)
-    imagination, places = Imagination(guide), np.arange(len(rows))
-    deals, weights = likely_deals(views[rows], imagination, 300, np.random.default_rng(0))
-    ends = [play_out_with(imagination, deals, places, moves[rows]) for moves in (own, guides)]
-    gains = ((ends[0] - ends[1]) * weights).sum(axis=1)
+    model = PlayerModel(guide)
+    deals = sample(ReplayBelief(model), views[rows], 300)
+    playouts = deals.games, np.arange(len(deals.games))
+    ends = [
+        ModelPlayouts(model).chances(*playouts, moves[rows].repeat(300)) for moves in (own, guides)
+    ]
+    gains, weights = (one.reshape(-1, 300) for one in (ends[0] - ends[1], deals.weights))
     assert len(rows) > 20
-    assert gains.mean() > 0  # other moves than the guide's lose, on the whole
+    assert np.average(gains, 1, weights).mean() > 0  # other moves than the guide's lose, mostly
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -75,23 +189,11 @@ def test_its_values_stay_chances_in_order_when_the_match_is_all_but_lost():
     assert len(set(values)) == len(values)
 
 
-def test_loading_it_leaves_torchs_random_numbers_alone():
-    before = torch.get_rng_state()
-    load_agent("champion", EXPRESS)
-    assert torch.equal(torch.get_rng_state(), before)
-
-
-def test_a_callers_autocast_changes_none_of_its_values():
-    views = after_self_play(EXPRESS, 4)[0].views()
-    with torch.autocast("cpu"):
-        inside = load_agent("champion", EXPRESS, 0).score(views)
-    assert np.array_equal(inside, load_agent("champion", EXPRESS, 0).score(views))
-
-
 @pytest.mark.parametrize("table", ["draw-2", "fives-3", "cuban-pairs"])
-def test_a_deals_likelihood_is_that_of_the_readers_own_answers_along_the_round(table):
+def test_a_deals_likelihood_is_that_of_the_trained_networks_answers_along_the_round(table):
     rules = ALL_TABLES[table]
-    reader, checked = reading.load_reader(rules), 0
+    network = "dominoes_agents.learning.reader:Reader"
+    predictor, checked = load_agent(PREDICTOR, rules, network=network).network, 0
     for seed in range(6):
         game = play_randomly(Game(rules, seed), moves=9)
         view = game.view(game.current_player)
@@ -109,12 +211,14 @@ def test_a_deals_likelihood_is_that_of_the_readers_own_answers_along_the_round(t
                 seen, mask = map(
                     torch.tensor, again.view(again.current_player).as_batch().observe()
                 )
-                scores = reader(seen.float(), mask > 0).detach() / reading._TEMPERATURE
+                scores = predictor(seen.float(), mask > 0).detach() / learned_belief._TEMPERATURE
                 chance = scores.masked_fill(mask == 0, -1e9).softmax(1)[0, rules.action_of(move)]
-                expected *= float((1 - reading._SURPRISE) * chance + reading._SURPRISE / mask.sum())
+                surprise = learned_belief._SURPRISE
+                expected *= float((1 - surprise) * chance + surprise / mask.sum())
             again.play(move)
-        found = reading.Reading(reader, rules, deal).likelihoods(0, deal)
-        assert found[0] == pytest.approx(expected, rel=1e-3)
+        views = view.as_batch()
+        found = LearnedBelief(rules).likelihoods(views, [Dealer(views, 0, 0, 1)])([0], deal[None])
+        assert found[0, 0] == pytest.approx(expected, rel=1e-3)
         checked += expected < 0.9
     assert checked > 2
 
@@ -122,23 +226,25 @@ def test_a_deals_likelihood_is_that_of_the_readers_own_answers_along_the_round(t
 @pytest.mark.parametrize("table", ["draw-2", "express-pairs"])
 def test_the_belief_puts_more_tiles_in_the_right_hands_than_chance(table):
     envs, _ = after_self_play(ALL_TABLES[table], 150)
+    learned = tiles_placed_rightly(LearnedBelief(envs.rules), envs, 64)
+    assert learned > tiles_placed_rightly(Belief(), envs, 64) + 0.1
 
-    def rightly_placed(reader):
-        belief, total = Belief(envs.views(), reader, np.random.default_rng(0)), 0.0
-        for row, hands in enumerate(envs.games["hands"]):
-            deals, weights, _ = belief.sample(row, 64)
-            shared = np.unpackbits((deals["hands"] & hands).view(np.uint8), axis=1).sum(axis=1)
-            total += np.average(shared, weights=weights)
-        return total / len(envs.games)
 
-    assert rightly_placed(reading.load_reader(envs.rules)) > rightly_placed(None) + 0.1
+def test_deals_weighed_by_a_guide_lie_nearer_the_truth():
+    envs, policy = VectorEnv(PAIRS, 48, 0), load_agent("ppo", PAIRS)
+    envs.reset()
+    for _ in range(11):
+        envs.step(policy.act(envs.views()))
+    weighed = tiles_placed_rightly(ReplayBelief(PlayerModel(policy)), envs)
+    assert weighed > tiles_placed_rightly(WeighedBelief(), envs) + 0.3
 
 
 def test_a_sample_holds_no_deal_twice_and_stands_for_all_that_fit():
     game = play_randomly(Game(EXPRESS.replace(hand_size=2), 0, leader=0), moves=1)
     view = game.view(game.current_player)
-    belief = Belief(view.as_batch(), None, np.random.default_rng(0))
-    deals, weights, _ = belief.sample(0, 2000)
+    belief = WeighedBelief()
+    belief.merges = True
+    deals, _, weights, _ = sample(belief, view.as_batch(), 6000)
     assert len(np.unique(deals["hands"], axis=0)) == len(deals) <= 25
     assert weights / weights.sum() == pytest.approx(1 / len(deals), rel=0.3)
 
@@ -148,17 +254,21 @@ def test_the_critic_knows_more_of_a_playouts_end_than_the_scores_do(monkeypatch)
     actions, seats = agent.act(envs.views()), envs.games["table"]["turn"]
     ends = {}
     for choices in (2, 99):
-        monkeypatch.setattr(foresight, "_CHOICES_PLAYED", choices)
-        games = take_records(envs.games, slice(None))
-        ends[choices] = foresight.Foresight(PAIRS).chances(games, actions)
+        monkeypatch.setattr(short_playouts, "_CHOICES_PLAYED", choices)
+        ends[choices] = ShortPlayouts(PAIRS).chances(envs.games, np.arange(3000), actions)
     by_scores = win_chances(PAIRS, envs.games)[np.arange(len(seats)), seats]
     assert np.mean((ends[2] - ends[99]) ** 2) < 0.75 * np.mean((by_scores - ends[99]) ** 2)
 
 
 def test_playouts_go_to_close_races_and_grow_with_samples(monkeypatch):
     envs, _ = after_self_play(EXPRESS, 40)
-    laps, sample = [], Belief.sample
-    monkeypatch.setattr(Belief, "sample", lambda *given: laps.append(given[1:]) or sample(*given))
+    laps, sampler = [], LearnedBelief.sampler
+
+    def noting(*given):
+        draw = sampler(*given)
+        return lambda rows, count: laps.extend((row, count) for row in rows) or draw(rows, count)
+
+    monkeypatch.setattr(LearnedBelief, "sampler", noting)
 
     def deals_by_view(samples):
         laps.clear()

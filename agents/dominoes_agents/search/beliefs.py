@@ -1,84 +1,132 @@
-"""Sampled deals, weighted by how well they explain the moves that the other seats chose."""
+"""Beliefs about the hidden tiles: weighted deals that fit a view."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
-from dominoes_agents.search.guide import Imagination
-from dominoes_env import Array, Views
+from dominoes_env import Array, DominoesError, Views
 from dominoes_env.engine.api import (
-    action_of,
-    count_moves,
+    DEALER,
+    GAME,
+    for_each_row,
+    join_records,
     kernel,
-    logged_move,
-    moves_on_turn,
-    play,
-    rewind,
+    mix,
+    prepare,
+    resolve_threads,
+    seed_stream,
     take_records,
+    write_game,
 )
-from dominoes_env.sampler import sample_records
-from dominoes_env.view import views_of
+from dominoes_env.sampler import NO_DEAL_FITS, Dealer
+
+SCRAMBLER = 0x2545F4914F6CDD1D  # any large odd number, for hashing
+_WALK = np.dtype([("seed", np.int64), ("dealt", np.int64), ("dealer", DEALER)])
+
+
+class Deals(NamedTuple):
+    """The deals of some views, one view after another."""
+
+    games: Array
+    starts: Array
+    """Where each view's begin, and the last one's end."""
+    weights: Array
+    """Not normalised, so that a view's samples add up."""
+    noises: Array
+    """How much each deal adds to the variance of a weighted sum."""
+
+
+Sampler = Callable[[Array, int], Deals]
+"""For some rows of the views, at most so many more deals each."""
+Likelihoods = Callable[[Array, Array], Array]
+"""For some rows of the views and their deals, (rows, deals): how well each explains the round."""
+
+
+@for_each_row
+def _walk_on(place: int, rows: Array, views: Array, walks: Array, games: Array) -> None:
+    view, walk = views[rows[place]], walks[rows[place]]
+    if walk.dealt == 0:
+        prepare(walk.dealer, view, walk.seed, 0, 16)
+    for sample in range(games.shape[1] * walk.dealer.prepared):
+        mix(walk.dealer, 1)
+        write_game(walk.dealer, view, games[place, sample])
+        seed_stream(games[place, sample].stream, walk.seed, 1, walk.dealt)
+        walk.dealt += 1
+
+
+class Belief:
+    """Every deal that fits counts the same."""
+
+    named_weights: Sequence[tuple[str, Array]] = ()
+
+    def __init__(self, threads: int | None = 1) -> None:
+        self._threads = resolve_threads(threads)
+
+    def sampler(self, views: Views, random: np.random.Generator) -> Sampler:
+        walks = np.zeros(len(views), _WALK)
+        walks["seed"] = [random.integers(2**63) for _ in range(len(views))]
+
+        def sample(rows: Array, count: int) -> Deals:
+            games, ones = np.empty((len(rows), count), GAME), np.ones(len(rows) * count)
+            _walk_on(len(rows), min(self._threads, len(rows)), rows, views.records, walks, games)
+            if 0 in walks["dealt"].tolist():
+                raise DominoesError(NO_DEAL_FITS)
+            return Deals(games.ravel(), np.arange(0, games.size + 1, count), ones, ones)
+
+        return sample
 
 
 @kernel
-def _replay(games: Array, targets: Array, rows: Array, resume: bool, actions: Array) -> int:
-    """Replay each target's moves up to another seat's next choice, and note what it chose.
-
-    Keep the rows that have come to such a choice, and return how many.
-    """
-    waiting = 0
-    for row in rows:
-        game, target = games[row], targets[row].table
-        table, move_due = game.table, resume
-        if not resume:
-            rewind(game)
-        while table.log_size < target.log_size:
-            move = logged_move(target, table.log_size)
-            if not move_due and table.turn != target.turn and count_moves(moves_on_turn(game)) > 1:
-                rows[waiting], actions[waiting] = row, action_of(table, move)
-                waiting += 1
-                break
-            play(game, move)
-            move_due = False
-    return waiting
+def _write_futures(deals: Array, keys: Array) -> None:
+    """Hash what can still matter of each deal: the hands, and the tiles yet to be drawn."""
+    for index in range(len(deals)):
+        deal, key = deals[index], 0
+        rules = deal.table.rules
+        for seat in range(rules.players):
+            key = (key ^ key >> 29 ^ deal.hands[seat]) * SCRAMBLER
+        for place in range(rules.tiles - deal.table.boneyard_size * rules.drawing, rules.tiles):
+            key = (key ^ key >> 29 ^ deal.deck[place]) * SCRAMBLER
+        keys[index] = key
 
 
-def _log_likelihoods(imagination: Imagination, targets: Array) -> Array:
-    games = take_records(targets, slice(None))
-    totals = np.zeros(len(games))
-    rows, actions, resume = np.arange(len(games)), np.empty(len(games), np.int64), False
-    while len(rows := rows[: _replay(games, targets, rows, resume, actions)]):
-        views, searchers = views_of(imagination.rules, games, rows), targets["table"]["turn"][rows]
-        totals[rows] += np.log(imagination.chances_of(views, actions[: len(rows)], searchers))
-        resume = True
-    return totals
+class WeighedBelief(Belief):
+    """Draws more deals than it is asked for, and keeps the likely ones. A subclass says which."""
 
+    drawn_for_one_kept, sweeps = 1, 2
+    merges = False
+    """Whether deals with the same future become one."""
 
-def keep_by_priority(
-    weights: Array, count: int, random: np.random.Generator
-) -> tuple[Array, Array]:
-    """The places and new weights of at most `count` along the last axis.
+    def likelihoods(self, views: Views, dealers: list[Dealer]) -> Likelihoods:
+        return lambda rows, deals: np.ones(deals.shape)
 
-    Priority sampling (Duffield, Lund and Thorup) keeps nothing twice, and is unbiased.
-    """
-    priorities = weights / (1 - random.random(weights.shape))
-    order = np.argsort(-priorities)
-    kept, runner_up = order[..., :count], order[..., count : count + 1]
-    threshold = np.take_along_axis(priorities, runner_up, -1).sum(axis=-1, keepdims=True)
-    return kept, np.maximum(np.take_along_axis(weights, kept, -1), threshold)
+    def sampler(self, views: Views, random: np.random.Generator) -> Sampler:
+        seed = int(random.integers(2**63))
+        dealers = [Dealer(views, row, seed, self.sweeps) for row in range(len(views))]
+        likelihoods = self.likelihoods(views, dealers)
 
+        def sample(rows: Array, count: int) -> Deals:
+            drawn = [dealers[row].deal(self.drawn_for_one_kept * count) for row in rows.tolist()]
+            weighed = likelihoods(rows, join_records(drawn).reshape(len(rows), -1))
+            kept = (self._keep(*own, count, random) for own in zip(drawn, weighed, strict=True))
+            games, weights, noises = zip(*kept, strict=True)
+            starts = np.cumsum([0, *map(len, games)])
+            return Deals(join_records(games), starts, *map(np.concatenate, (weights, noises)))
 
-def likely_deals(
-    views: Views, imagination: Imagination | None, samples: int, random: np.random.Generator
-) -> tuple[Array, Array]:
-    """`GAME` records, (views, samples), and weights of that shape with rows that sum to 1.
+        return sample
 
-    With no imagination, all deals that fit count the same.
-    """
-    weighed = samples * (imagination.deals_weighed_for_one_kept if imagination else 1)
-    deals = sample_records(views, weighed, int(random.integers(2**63)), sweeps=2).ravel()
-    logs = _log_likelihoods(imagination, deals) if imagination else np.zeros(len(deals))
-    weights = special.softmax(logs.reshape(len(views), weighed), axis=1)
-    kept, weights = keep_by_priority(weights, samples, random)
-    rows = (kept + weighed * np.arange(len(views))[:, None]).ravel()
-    weights /= weights.sum(axis=1, keepdims=True)
-    return take_records(deals, rows).reshape(kept.shape), weights
+    def _keep(
+        self, deals: Array, likelihoods: Array, count: int, random: np.random.Generator
+    ) -> tuple[Array, Array, Array]:
+        """Priority sampling (Duffield, Lund and Thorup) keeps nothing twice, and is unbiased."""
+        futures = np.arange(len(deals))
+        if self.merges:
+            _write_futures(deals, futures)
+        _, firsts, kinds = np.unique(futures, return_index=True, return_inverse=True)
+        merged = np.bincount(kinds, likelihoods)
+        priorities = merged / (1 - random.random(len(merged)))
+        order = np.argsort(-priorities)
+        kept, runner_up = order[:count], order[count : count + 1]
+        weights = np.maximum(merged[kept], priorities[runner_up].sum())
+        noises = weights * (weights - merged[kept] + likelihoods[firsts[kept]])
+        return take_records(deals, firsts[kept]), weights, noises

@@ -1,0 +1,94 @@
+"""The built-in searchers. docs/agents.md says how each decides."""
+
+from typing import Any
+
+import numpy as np
+
+from dominoes_agents.agent import Agent
+from dominoes_agents.policies.move_predictor import PREDICTOR
+from dominoes_agents.policies.network_agent import NetworkAgent
+from dominoes_agents.policies.shipped import GENERALIST
+from dominoes_agents.search.beliefs import Belief, WeighedBelief
+from dominoes_agents.search.evaluators import CounterPlayouts, Evaluator, ModelPlayouts
+from dominoes_agents.search.learned_belief import LearnedBelief
+from dominoes_agents.search.player_model import PlayerModel, ReplayBelief
+from dominoes_agents.search.race import Blend
+from dominoes_agents.search.searcher import Budget, Searcher
+from dominoes_agents.search.short_playouts import PLAYER, ShortPlayouts
+from dominoes_env import Array, Rules, Views
+from dominoes_env.errors import flag, whole_number
+from dominoes_env.sampler import MOST_SAMPLES
+
+_DEALS_AT_ONCE = 4096
+_MOST_GUIDED_SAMPLES = 100_000
+_SLIVER = 1e-6
+
+
+class SearchAgent(Searcher):
+    """`search`: `counter` plays every legal move out on the same deals, which all count alike."""
+
+    batch_size = 128
+
+    def __init__(
+        self, rules: Rules, seed: int | None = None, samples: int = 300, threads: int | None = None
+    ) -> None:
+        samples = whole_number("samples", samples, 1, MOST_SAMPLES)
+        budget = Budget(samples, max(_DEALS_AT_ONCE // samples, 1), _DEALS_AT_ONCE)
+        parts = Belief(threads), CounterPlayouts(rules, threads), budget
+        super().__init__("search", rules, seed, *parts)
+
+    def resolved_options(self) -> dict[str, Any]:
+        return super().resolved_options() | {"samples": self.samples}
+
+
+class Champion(Searcher):
+    """`champion`: a search with a guide.
+
+    In a `race`, small shipped networks weigh the deals and play them on, and close moves get more
+    deals. They imitate `generalist`, so that is the default for a guide of its kind: a greedy
+    network that was trained on a mix of tables. Otherwise a `model` of the players does both jobs,
+    by default the guide in every seat.
+    """
+
+    batch_size = 32
+    guide: Agent
+
+    def __init__(
+        self,
+        guide: Agent,
+        seed: int | None = None,
+        samples: int = 96,
+        weigh_deals: bool = True,
+        race: bool | None = None,
+        threads: int | None = None,
+        model: PlayerModel | None = None,
+    ) -> None:
+        rules, samples = guide.rules, whole_number("samples", samples, 2, _MOST_GUIDED_SAMPLES)
+        is_general = isinstance(guide, NetworkAgent) and guide.header.mixed and guide.greedy
+        self.race = is_general if race is None else flag("race", race)
+        self.weigh_deals, self.trained_for = flag("weigh_deals", weigh_deals), guide.trained_for
+        self.files = (*guide.files, PREDICTOR, PLAYER, GENERALIST) if self.race else guide.files
+        evaluator: Evaluator
+        if self.race:
+            belief = LearnedBelief(rules, threads) if self.weigh_deals else WeighedBelief()
+            evaluator = ShortPlayouts(rules, threads)
+            budget = Budget(samples, self.batch_size, 1024, laps=(1 / 6, 0.6, 2.5, 10))
+            blend = Blend(worth_of_a_nat=0.015, error=0.22, unseen_deals=3)
+        else:
+            model = model or PlayerModel(guide)
+            belief = ReplayBelief(model) if self.weigh_deals else WeighedBelief()
+            evaluator = ModelPlayouts(model)
+            budget = Budget(samples, max(_DEALS_AT_ONCE // samples, 1), samples, widest_gap=12)
+            blend = Blend(worth_of_a_nat=0.0125, error=0.15)
+        super().__init__("champion", rules, seed, belief, evaluator, budget, guide, blend)
+
+    def resolved_options(self) -> dict[str, Any]:
+        own = {"samples": self.samples, "weigh_deals": self.weigh_deals, "race": self.race}
+        return super().resolved_options() | own | {"policy": self.guide}
+
+    def score(self, views: Views) -> Array:
+        values = super().score(views)
+        if not self.race:
+            return values
+        # The critic may overshoot in a match that is all but decided. The moves keep their order.
+        return np.asarray((1 - _SLIVER) * values.clip(_SLIVER, 1 - _SLIVER) + _SLIVER * values)

@@ -1,0 +1,112 @@
+"""The one search: a belief deals, an evaluator values each move on each deal, a budget stops."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from dominoes_agents.agent import Agent
+from dominoes_agents.search.beliefs import Belief, Sampler
+from dominoes_agents.search.evaluators import Evaluator
+from dominoes_agents.search.player_model import logits_of
+from dominoes_agents.search.race import PLAYOUTS_ALONE, Blend, Race
+from dominoes_env import Array, Rules, Views
+
+# A move stays in the race while dropping it would cost more than its deals so far times a price.
+# In a long match each move matters less. The price falls with `samples` so that all laps scale.
+_PRICE, _SHORT_MATCH = 2.2, 100
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Which moves are tried, and on how many deals."""
+
+    samples: int
+    views_at_once: int
+    deals_at_once: int
+    """For each view. These two bound the memory, and the time that a kernel is deaf to Ctrl-C."""
+    laps: tuple[float, ...] = (1,)
+    """In units of `samples`: the deals by the end of each lap. Only close moves run the next."""
+    widest_gap: float = math.inf
+    """A move whose logit is this far below the guide's favourite is never made."""
+
+
+class Searcher(Agent):
+    """Tries its moves on the same sampled deals. A `guide` decides where they are too close."""
+
+    value_name, value_format = "chance to win the match", ".1%"
+    is_searcher = True
+
+    def __init__(
+        self,
+        name: str,
+        rules: Rules,
+        seed: int | None,
+        belief: Belief,
+        evaluator: Evaluator,
+        budget: Budget,
+        guide: Agent | None = None,
+        blend: Blend = PLAYOUTS_ALONE,
+    ) -> None:
+        self.belief, self.evaluator, self.budget = belief, evaluator, budget
+        self.guide, self.blend = guide, blend
+        super().__init__(name, rules, seed)
+
+    @property
+    def samples(self) -> int:
+        return self.budget.samples
+
+    def reseed(self, seed: int | None) -> None:
+        super().reseed(seed)
+        if self.guide:
+            self.guide.reseed(None if seed is None else int(seed) ^ 1)
+
+    def named_weights(self) -> Iterable[tuple[str, Array]]:
+        of_guide = self.guide.named_weights() if self.guide else ()
+        return *of_guide, *self.belief.named_weights, *self.evaluator.named_weights
+
+    def act(self, views: Views) -> Array:
+        if not self.guide:
+            return np.asarray(self.score(views).argmax(axis=1))
+        logits, legal = self._opinions(views)
+        tried = legal & (logits > logits.max(axis=1, keepdims=True) - self.budget.widest_gap)
+        actions: Array = logits.argmax(axis=1)
+        rows = np.flatnonzero(tried.sum(axis=1) > 1)
+        values = self._search(views[rows], logits[rows], tried[rows], fewest_deals=2)
+        actions[rows] = values.argmax(axis=1)
+        return actions
+
+    def score(self, views: Views) -> Array:
+        """People read these values, so even a poor move gets all its `samples`."""
+        return self._search(views, *self._opinions(views), fewest_deals=self.samples)
+
+    def _opinions(self, views: Views) -> tuple[Array, Array]:
+        """Each action's logit, and whether it is legal."""
+        self._check(views)
+        legal = views.observe()[1] > 0
+        return logits_of(self.guide, views) if self.guide else legal - 1.0, legal
+
+    def _search(self, views: Views, logits: Array, tried: Array, fewest_deals: int) -> Array:
+        # In float64: in a match that is all but won, moves differ in the last digits.
+        values, step = np.empty(logits.shape), self.budget.views_at_once
+        laps = sorted({max(round(lap * self.samples), fewest_deals) for lap in self.budget.laps})
+        for first in range(0, len(views), step):
+            some = slice(first, first + step)
+            race = Race(logits[some], tried[some], self.blend)
+            own = views[some] if len(views) > step else views  # a copy would slow a single move
+            self._run(race, self.belief.sampler(own, self._random), laps)
+            values[some] = race.blended_values() if self.guide else race.mean_chances()
+        return values
+
+    def _run(self, race: Race, sample: Sampler, laps: Iterable[int]) -> None:
+        price, played = _PRICE / max(self.rules.target, _SHORT_MATCH) / self.samples**1.5, 0
+        for due in laps:
+            if played:
+                race.drop(price * played)
+            if not len(rows := np.flatnonzero(race.running.any(axis=1))):
+                return
+            for first in range(played, due, self.budget.deals_at_once):
+                deals = sample(rows, min(due - first, self.budget.deals_at_once))
+                race.run(rows, deals, self.evaluator)
+            played = due
