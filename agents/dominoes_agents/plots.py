@@ -6,13 +6,18 @@ from matplotlib.figure import Figure
 COLOURS = ("#1b6ca8", "#c8553d", "#2a9d6f", "#8a5fbf", "#b8860b", "#5c6b73")
 
 
-def new_plot(height: float) -> tuple[Figure, Axes]:
-    """A figure that needs no display and touches none of pyplot's global state."""
+def new_plots(height: float, count: int) -> tuple[Figure, list[Axes]]:
+    """Plots above each other, on a figure that needs no display and none of pyplot's state."""
     figure = Figure(figsize=(7.2, height), layout="constrained")
-    axes = figure.add_subplot()
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(color="#e6e6e6")
-    axes.set_axisbelow(True)
+    for axes in figure.subplots(count, squeeze=False, sharex=True).flat:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(color="#e6e6e6")
+        axes.set_axisbelow(True)
+    return figure, figure.axes
+
+
+def new_plot(height: float) -> tuple[Figure, Axes]:
+    figure, [axes] = new_plots(height, 1)
     return figure, axes
 
 

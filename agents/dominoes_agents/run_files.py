@@ -6,6 +6,7 @@ CONFIG_FILE = "config.toml"
 POLICY_FILE = "policy.safetensors"
 CHECKPOINT_FILE = "checkpoint.safetensors"
 CURVE_FILE, CURVE_TABLE = "curve.png", "curve.csv"
+EXPLOITABILITY_TABLE = "exploitability.csv"
 LOCK_FILE = ".lock"
 SNAPSHOTS, TENSORBOARD = "snapshots", "tensorboard"
 RUN_FILES = (
@@ -14,6 +15,7 @@ RUN_FILES = (
     CHECKPOINT_FILE,
     CURVE_FILE,
     CURVE_TABLE,
+    EXPLOITABILITY_TABLE,
     LOCK_FILE,
     SNAPSHOTS,
     TENSORBOARD,

@@ -38,4 +38,5 @@ class HistoryGRU(nn.Module):
         decision_of_move = masks.nonzero()[:, 0]
         moves = self.encoder(observations, masks)
         rows = torch.cat([moves, self.remember(observations)[decision_of_move]], dim=1)
-        return rows.new_zeros(masks.shape).masked_scatter(masks, self.scorer(rows))
+        scores = self.scorer(rows)
+        return scores.new_zeros(masks.shape).masked_scatter(masks, scores)

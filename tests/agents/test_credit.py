@@ -9,9 +9,10 @@ from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.credit import lambda_returns
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout import Collector
-from dominoes_agents.learning.table_games import TableGames
+from dominoes_agents.learning.shaping import ShapedRewards
 from dominoes_agents.policies.checkpoints import REWARD_SCALE
-from dominoes_env import ALL_TABLES, TABLES
+from dominoes_agents.win_chances import win_chances
+from dominoes_env import ALL_TABLES, TABLES, Game, VectorEnv
 from helpers import on_every_table
 
 NAN = float("nan")
@@ -20,11 +21,11 @@ NAN = float("nan")
 def returns_of(seats, rewards, ends, values=None, decay=1.0):
     """One game's returns. `rewards` is by step, for the steps that have any."""
     players = len(next(iter(rewards.values())))
-    paid = np.array([[rewards.get(step, [0] * players)] for step in range(len(seats))])
+    paid = np.float32([[rewards.get(step, [0] * players)] for step in range(len(seats))])
     closed = np.isin(np.arange(len(seats)), ends)[:, None]
-    values = np.array(values or [0] * len(seats))[:, None]
+    values = np.float32(values or [0] * len(seats))[:, None]
     return pytest.approx(
-        lambda_returns(np.array(seats)[:, None], values, paid, closed, decay)[:, 0].tolist(),
+        lambda_returns(np.int8(seats)[:, None], values, paid, closed, decay)[:, 0].tolist(),
         nan_ok=True,
     )
 
@@ -61,15 +62,35 @@ def test_a_seats_last_decision_in_a_rollout_only_lends_its_value():
 
 @on_every_table
 def test_a_matchs_rewards_add_up_to_its_result(rules):
-    games = TableGames(Learner(rules, Config(credit="match")), rules, 32, [None], seed=0)
-    totals, finished = games._chances - 1 / rules.num_sides, 0
+    envs, twins = (VectorEnv(rules, 32, seed=0, skip_forced=True) for _ in range(2))
+    envs.reset(), twins.reset()
+    shaped, finished = ShapedRewards(envs), 0
+    totals = win_chances(rules, envs.games) - 1 / rules.num_sides
     for _ in range(700):
-        rewards, ends = games.step(games.envs.sample_actions())
-        totals += rewards / REWARD_SCALE
-        won = games.batch.rewards[ends] > 0
+        batch = shaped.step(actions := envs.sample_actions())
+        totals += batch.rewards / REWARD_SCALE
+        won = twins.step(actions).rewards[ends := batch.terminated] > 0
         np.testing.assert_allclose(totals[ends], won - 1 / rules.num_sides, atol=1e-5)
         totals[ends], finished = 0, finished + ends.sum()
     assert finished > 32
+
+
+@pytest.mark.parametrize(("table", "rounds"), [("draw-2", 1), ("fives-3", 1), ("express-pairs", 2)])
+def test_a_match_that_is_cut_short_pays_the_chances_of_its_last_scores(table, rounds):
+    rules = ALL_TABLES[table].replace(max_rounds=rounds)
+    envs = VectorEnv(rules, 8, seed=0)
+    envs.reset()
+    shaped, totals = ShapedRewards(envs), np.zeros((8, rules.players))
+    games = [Game(rules, 0, match=match) for match in range(8)]
+    while not all(game.is_over for game in games):
+        batch = shaped.step(actions := envs.sample_actions())
+        for row, game in enumerate(games):
+            if not game.is_over:
+                game.play(actions[row])
+                totals[row] += batch.rewards[row] / REWARD_SCALE
+    chances = np.concatenate([win_chances(rules, game.records) for game in games])
+    np.testing.assert_allclose(totals, chances - 1 / rules.num_sides, atol=1e-5)
+    assert abs(totals).mean() > 0.03
 
 
 def test_only_the_learners_decisions_are_collected_and_they_carry_its_losses():

@@ -6,7 +6,7 @@ import torch
 from dominoes_agents import load_agent
 from dominoes_agents.cli import main
 from dominoes_agents.learning import train
-from dominoes_agents.learning.muon import Muon
+from dominoes_agents.learning.muon import muon
 from dominoes_env import TABLES, Game
 from helpers import play_randomly
 from training_helpers import small
@@ -45,15 +45,10 @@ def test_champions_values_are_what_its_network_makes_of_a_known_deal(folder):
 
 @pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="needs torch 2.9")
 @pytest.mark.parametrize("shape", [(8, 20), (20, 8)])
-def test_muon_takes_the_steps_of_torchs_own_and_skips_a_matrix_with_no_gradient(shape):
-    ours, theirs, unused = (torch.zeros(shape, requires_grad=True) for _ in range(3))
-    optimisers = [
-        Muon([unused, ours], 0.01),
-        torch.optim.Muon([theirs], 0.01, weight_decay=0, adjust_lr_fn="match_rms_adamw"),
-    ]
-    for gradient in torch.randn(5, *shape, generator=torch.Generator().manual_seed(0)):
-        ours.grad, theirs.grad = gradient.clone(), gradient.clone()
-        for optimiser in optimisers:
-            optimiser.step()
+def test_muon_takes_the_steps_of_torchs_own(shape):
+    ours, momentum, theirs = torch.zeros(shape), torch.zeros(shape), torch.zeros(shape)
+    torchs = torch.optim.Muon([theirs], 0.01, weight_decay=0, adjust_lr_fn="match_rms_adamw")
+    for theirs.grad in torch.randn(5, *shape, generator=torch.Generator().manual_seed(0)):
+        muon([ours], [theirs.grad.clone()], [momentum], 0.01)
+        torchs.step()
     assert (ours - theirs).norm() < 0.03 * theirs.norm()
-    assert not unused.any()

@@ -12,7 +12,6 @@ from dominoes_agents.arena import run_arena
 from dominoes_agents.cli import main
 from dominoes_agents.learning import Collector, Learner, mix, train
 from dominoes_agents.learning.config import read_config
-from dominoes_agents.learning.networks import at_table
 from dominoes_agents.policies.encoder import column_namer
 from dominoes_agents.policies.general import all_columns, places
 from dominoes_env import ALL_TABLES, DominoesError, VectorEnv, random_rules
@@ -89,9 +88,11 @@ def test_a_mix_learns_to_play_under_rules_that_it_never_saw():
         standings = run_arena(["run", "heavy"], rules, 300)
         assert (standings.results[0].verdict, standings.trained_for) == ("stronger", {})
     for rules in map(house_rules, range(20)):
-        views, general = some_views(rules), at_table(learner.policy, rules, config)
+        views, general = some_views(rules), learner.policy.at_table(rules)
         scores = load_agent("run", rules).network_scores(views)
-        np.testing.assert_allclose(scores, general.scores(*views.observe()), rtol=1e-4, atol=1e-4)
+        np.testing.assert_allclose(
+            scores, general.torch_scores(*views.observe()), rtol=1e-4, atol=1e-4
+        )
         assert np.isfinite(scores).all()
 
 
@@ -186,7 +187,7 @@ def test_distilling_brings_a_network_near_its_teacher(setting):
     envs.reset()
     taught = load_agent("generalist", rules).act(envs.views())
     agreement = []
-    for steps in (1, 30_000):
+    for steps in (1, 60_000):
         config = small(algorithm=algorithm, steps=steps, **setting)
         learnt = train(rules, config, f"run-{steps}").agent().act(envs.views())
         agreement.append(np.mean(learnt == taught))

@@ -115,7 +115,7 @@ def ends(learner, collector):
     yield {}
 
 def typo(learner, collector):
-    yield {"mean": collector.collect().rewards.mean()}
+    yield {"mean": collector.collect().prizes.mean()}
 
 def many_losses(learner, collector):
     yield learner.descend(learner.scores(collector.collect()))
@@ -141,9 +141,6 @@ def illegal(learner, collector):
 def _with_modules(folder):
     Path("nets.py").write_text(NETS)
     Path("algos.py").write_text(ALGOS)
-    threads = torch.get_num_threads()
-    yield
-    torch.set_num_threads(threads)
 
 
 def command(*words):
@@ -267,7 +264,7 @@ def test_a_checkpoint_imports_nothing_and_says_what_to_type():
         ("--algorithm=algos:idle", "algos:idle.* yielded without collecting"),
         (
             "--algorithm=algos:typo",
-            r"(?s)algos:typo.*returns.*no 'rewards'.*algos.py, line \d+, in typo",
+            r"(?s)algos:typo.*returns.*no 'prizes'.*algos.py, line \d+, in typo",
         ),
         ("--algorithm=algos:many_losses", "algos:many_losses must descend on one number"),
         ("--algorithm=algos:not_a_number", "algos:not_a_number's loss .* not finite"),

@@ -21,6 +21,7 @@ from dominoes_agents.learning import train
 from dominoes_agents.learning.checkpoints import read_checkpoint
 from dominoes_agents.learning.config import Config, format_config, read_config
 from dominoes_agents.learning.learner import Learner
+from dominoes_agents.learning.saving import restore, save_policy
 from dominoes_agents.policies import checkpoints
 from dominoes_env import ALL_TABLES, TABLES, DominoesError, Rules
 from helpers import contents, house_rules
@@ -32,9 +33,6 @@ EXPRESS = TABLES["express-2"]
 @pytest.fixture(autouse=True)
 def _in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    threads = torch.get_num_threads()
-    yield
-    torch.set_num_threads(threads)
 
 
 @pytest.mark.parametrize("algorithm", ["ppo", "dmc"])
@@ -110,7 +108,7 @@ def test_help_explains_every_field(capsys, monkeypatch):
         ("num_envs = 0", "num_envs"),
         ("num_envs = 4000000", "at most"),
         ("minutes = 1\nsteps = 1", "not both"),
-        ("format = 3", "format 3 is unknown"),
+        ("format = 4", "format 4 is unknown"),
         ("steps = ", "not UTF-8 TOML"),
         pytest.param("steps = " + "[" * 5000, "nested far deeper", id="deep"),
         pytest.param("steps = " + "9" * 5000, "bad.toml: .*digits", id="long"),
@@ -124,7 +122,8 @@ def test_help_explains_every_field(capsys, monkeypatch):
         ("device = 'toaster'", "cannot use device 'toaster'"),
         ("num_envs = 2\nrollout_steps = 8", "raise num_envs"),
         ("start_from = 'dmc'", "ppo cannot start from dmc"),
-        ("start_from = 'nowhere'", "no checkpoint nowhere"),
+        ("start_from = 'nowhere'", "no agent 'nowhere'"),
+        ("start_from = 'heavy'", "heavy is no trained network"),
     ],
 )
 def test_a_bad_config_is_named_and_makes_no_folder(text, message):
@@ -162,12 +161,11 @@ def test_a_checkpoint_brings_back_the_optimisers_and_the_schedule():
     with pytest.raises(KeyboardInterrupt):
         train(EXPRESS, config, "run", report=stop)
     restored = Learner(EXPRESS, config)
-    restored.restore(Path("run/checkpoint.safetensors"))
+    restore(restored, Path("run/checkpoint.safetensors"))
     assert 0 < restored.progress == stopped[0].progress < 1
-    for name, optimiser in restored.optimisers.items():
-        expected = stopped[0].optimisers[name].state_dict()["state"]
-        assert expected
-        torch.testing.assert_close(optimiser.state_dict()["state"], expected, rtol=0, atol=0)
+    expected = stopped[0].optimiser.state()
+    assert all(tensor.any() for tensor in expected.values())
+    torch.testing.assert_close(restored.optimiser.state(), expected, rtol=0, atol=0)
     torch.testing.assert_close(restored.critic.state_dict(), stopped[0].critic.state_dict())
 
 
@@ -251,7 +249,7 @@ def test_a_released_table_is_stored_as_the_release_stored_it_and_a_new_one_in_fo
         with safetensors.safe_open(path, "pt") as file:
             return file.metadata()["format"], list(json.loads(file.metadata()["header"]))
 
-    Learner(TABLES["draw-pairs"], config).save_policy(Path("old"))
+    save_policy(Learner(TABLES["draw-pairs"], config), Path("old"))
     assert metadata("old") == metadata(stored / "policy.safetensors")
     train(ALL_TABLES["fives-2"], small(steps=1), "run")
     assert Path("run/config.toml").read_text().startswith("format = 2\n")
@@ -261,7 +259,7 @@ def test_a_released_table_is_stored_as_the_release_stored_it_and_a_new_one_in_fo
 def test_a_run_can_guide_champion_and_a_path_is_never_a_built_in_name():
     train(EXPRESS, small(steps=1), "ppo")
     for agent in (load_agent(Path("ppo"), EXPRESS), load_agent("champion@4=./ppo", EXPRESS)):
-        assert torch.equal(agent.network.scorer[0].weight, weights("ppo"))
+        assert dict(agent.named_weights())["scorer.0.weight"].tolist() == weights("ppo").tolist()
 
 
 def test_exploit_finds_the_weakness_of_heavy(capsys):
@@ -288,7 +286,7 @@ def flip_last_byte(content):
 )
 def test_a_damaged_or_foreign_checkpoint_is_named(damage, message):
     path = Path("policy.safetensors")
-    Learner(EXPRESS, Config()).save_policy(path)
+    save_policy(Learner(EXPRESS, Config()), path)
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(DominoesError, match=message):
         load_agent(path, TABLES["draw-3"])
@@ -305,7 +303,7 @@ def test_a_huge_file_is_refused_before_it_is_read(start):
     path = Path("huge.safetensors")
     path.write_bytes(safetensors.torch.save({"a": torch.ones(1)}) * (start == "foreign"))
     if start == "ours":
-        Learner(EXPRESS, Config()).save_policy(path)
+        save_policy(Learner(EXPRESS, Config()), path)
     os.truncate(path, 2**28)
     tracemalloc.start()
     try:
@@ -317,7 +315,7 @@ def test_a_huge_file_is_refused_before_it_is_read(start):
 
 
 def test_a_checkpoint_of_another_environment_version_is_refused(monkeypatch):
-    Learner(EXPRESS, Config()).save_policy(Path("old.safetensors"))
+    save_policy(Learner(EXPRESS, Config()), Path("old.safetensors"))
     monkeypatch.setattr(checkpoints, "ENV_VERSION", 1)
     with pytest.raises(DominoesError, match="environment v0, but this is v1"):
         load_agent("old.safetensors", EXPRESS)

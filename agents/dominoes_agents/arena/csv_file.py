@@ -61,15 +61,21 @@ def _row(standings: Standings, result: Result) -> dict[str, Any]:
     for role, name in names.items():
         row |= _entry(role, name, standings)
     row |= {"seed": standings.seed, "sequential": result.sequential, "complete": standings.complete}
-    return {column: _as_text(cell) for column, cell in (row | versions(CSV_FORMAT)).items()}
+    return row | versions(CSV_FORMAT)
 
 
 def write_csv(standings: Standings | Sequence[Standings], path: str | PathLike[str]) -> None:
     rows = [_row(table, result) for table in by_table(standings) for result in table.results]
     if not rows:
         raise DominoesError("there are no results to write yet")
+    write_rows(path, rows)
+
+
+def write_rows(
+    path: str | PathLike[str], rows: list[dict[str, Any]], line_end: str = "\r\n"
+) -> None:
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]))
+    writer = csv.DictWriter(text, list(rows[0]), lineterminator=line_end)
     writer.writeheader()
-    writer.writerows(rows)
+    writer.writerows({name: _as_text(cell) for name, cell in row.items()} for row in rows)
     write_file(path, text.getvalue().encode(errors="backslashreplace"))

@@ -3,29 +3,35 @@
 import argparse
 import dataclasses
 import itertools
-import re
 import sys
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import tyro
-from rich.progress import TextColumn
 
 from dominoes_agents.arena import run_arena
 from dominoes_agents.arena.tournament import MOST_MATCHES
 from dominoes_agents.bots import bot_names
-from dominoes_agents.cli.display import print_results, progress_bar
+from dominoes_agents.cli.display import print_results
 from dominoes_agents.cli.options import TableOptions, parse
 from dominoes_agents.learning import cluster
-from dominoes_agents.learning.config import Config, find_config, make_config, read_config
-from dominoes_agents.learning.learner import Learner
+from dominoes_agents.learning.config import (
+    EXPLOITABILITY,
+    PAST,
+    SELF,
+    Config,
+    find_config,
+    make_config,
+    read_config,
+)
 from dominoes_agents.policies.network_agent import NetworkAgent
 from dominoes_agents.run_files import CONFIG_FILE
-from dominoes_agents.training.run import held_out_seed, train
-from dominoes_agents.training.run_folder import read_run_config
+from dominoes_agents.training.pools import read_entry
+from dominoes_agents.training.run import train
+from dominoes_agents.training.run_folder import new_run_path, read_run_config
+from dominoes_agents.training.seeds import held_out_seed
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import whole_number
 
@@ -56,31 +62,26 @@ def _stored_settings(arguments: Sequence[str]) -> tuple[Config, dict[str, Any]]:
     return read_run_config(Path(known.resume))
 
 
-def new_run_path(name: str, seed: int) -> Path:
-    return Path("runs", f"{name}-seed{seed}-{time.strftime('%Y%m%d-%H%M%S')}")
+def _refuse_stored_programs(config: Config, arguments: Sequence[str]) -> None:
+    """A run folder may be anybody's, so only what was typed just now can start a program."""
+    typed = {part for word in arguments for part in (word, word.partition("=")[2])}
+    for entry in {*config.opponents, *config.partners, *config.evaluate} - typed:
+        if any(name.starts_program for name in read_entry(entry, (SELF, PAST, EXPLOITABILITY))):
+            raise DominoesError(
+                f"the run's config names {entry!r}, and a stored name starts no program. If you "
+                "trust it, give the option that has it again"
+            )
 
 
 def train_with_progress(
     rules: Rules, config: Config, out: Path, resume: bool = False
 ) -> NetworkAgent:
-    bar = progress_bar(TextColumn("{task.fields[status]}"), disable=cluster.rank() > 0)
-    task = bar.add_task("training", total=1, status="")
-
-    def report(learner: Learner) -> None:
-        bar.start()
-        won = learner.curve[-1]["wins"]["counter"][0]
-        status = f"{learner.steps / 1e6:.1f}M steps, {won:.0%} against counter"
-        bar.update(task, completed=learner.progress, status=status)
-
     try:
-        learner = train(rules, config, out, resume=resume, report=report)
+        learner = train(rules, config, out, resume=resume, progress=True)
     except KeyboardInterrupt:
         if (out / CONFIG_FILE).is_file() and cluster.rank() == 0:
             print(f"\nStopped. Go on with: dominoes-rl train --resume {out}", file=sys.stderr)
         raise
-    finally:
-        if bar.live.is_started:
-            bar.stop()
     if cluster.rank() == 0:
         print(f"Trained on {learner.steps:,} decisions in {learner.seconds:.0f} s. Saved in {out}")
     return learner.agent()
@@ -102,14 +103,16 @@ def run(arguments: Sequence[str]) -> None:
     whole_number("matches", options.matches, 0, MOST_MATCHES)
     if options.resume and (options.config or options.out not in (None, options.resume)):
         raise DominoesError("--resume goes on in its own folder with its own config")
-    name = re.sub(r"[^\w-]", "-", f"{config.algorithm}-{rules.table_name}")
-    out = options.resume or options.out or new_run_path(name, config.seed)
+    if options.resume:
+        _refuse_stored_programs(config, arguments)
+    out = options.resume or options.out or new_run_path(str(config.algorithm), rules, config.seed)
     if cluster.rank() == 0:
         print(f"Training {config.algorithm} on {rules}.", flush=True)
     agent = train_with_progress(rules, config, out, resume=options.resume is not None)
     if options.matches and cluster.rank() == 0:
         seed = held_out_seed(config)
         meetings = (
-            run_arena([agent, bot], rules, options.matches, seed) for bot in bot_names(rules)
+            run_arena([agent, bot], rules, options.matches, seed, episode=config.episode)
+            for bot in bot_names(rules)
         )
         print_results(rules, [standings.results[0] for standings in meetings])

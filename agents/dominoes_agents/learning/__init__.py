@@ -1,6 +1,5 @@
 """A learner: an encoder, a network and an algorithm. See docs/training.md and docs/networks.md."""
 
-import importlib
 from typing import TYPE_CHECKING, Any
 
 from dominoes_agents.learning.config import Config
@@ -16,7 +15,10 @@ __all__ = ["Collector", "Config", "Experience", "Learner", "MoveEncoder", "train
 
 
 def __getattr__(name: str) -> Any:
-    # `train` is public here, but lives in a higher layer: it names agents and uses the arena.
-    if name == "train":
-        return importlib.import_module("dominoes_agents.training.run").train
-    raise AttributeError(name)
+    # Programs import `train` from here, but it loads agents and uses the arena, so it lies higher.
+    # This is the one upward import, and pyproject.toml names it.
+    if name != "train":
+        raise AttributeError(name)
+    from dominoes_agents.training.run import train
+
+    return train

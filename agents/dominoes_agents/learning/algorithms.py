@@ -8,6 +8,7 @@ from dominoes_agents.blame import blamed
 from dominoes_agents.learning.config import ALGORITHMS, Config
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout import Collector
+from dominoes_agents.learning.saving import check_state
 from dominoes_agents.options import keywords_for
 from dominoes_agents.policies.checkpoints import Scores
 from dominoes_agents.user_code import import_code, name_of
@@ -36,7 +37,7 @@ class Algorithm:
                     raise DominoesError(f"{expected}, but it yielded {metrics!r:.60}")
                 if not collector.decisions:
                     raise DominoesError(f"{expected}, but it yielded without collecting")
-                learner.check_state()
+                check_state(learner.state)
                 decisions, collector.decisions = collector.decisions, 0
                 yield decisions, {str(name): float(value) for name, value in metrics.items()}
         raise DominoesError(f"{expected}, but it ended")

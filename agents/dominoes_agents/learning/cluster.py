@@ -1,22 +1,17 @@
-"""Data parallelism under `torchrun`. In a lone process every call here does nothing."""
+"""Devices, and data parallelism under `torchrun`. A lone process has nothing to exchange."""
 
 import contextlib
-import gc
 import importlib
 import itertools
-import operator
 import os
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import torch
-from torch import distributed, nn
+from torch import Tensor, distributed, nn
 
 from dominoes_env import DominoesError
 
 _run_numbers = itertools.count()
-_wrappers: dict[nn.Module, nn.parallel.DistributedDataParallel] = {}
-"""Kept here alone, since each one holds the process group."""
 
 
 def rank() -> int:
@@ -31,6 +26,17 @@ def resolve_device(name: str) -> torch.device:
     except (RuntimeError, AssertionError, ImportError) as error:
         raise DominoesError(f"cannot use device {name!r}: {str(error).splitlines()[0]}") from None
     return device
+
+
+@contextlib.contextmanager
+def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """Torch's random numbers on the CPU and on one card, which then go on as they were."""
+    cards = [device] if device and device.type == "cuda" else []
+    with torch.random.fork_rng(devices=cards):
+        torch.default_generator.manual_seed(seed)
+        for card in cards:
+            torch.cuda.default_generators[card.index].manual_seed(seed)
+        yield
 
 
 def _join(device: torch.device) -> None:
@@ -55,11 +61,7 @@ def joined(device: torch.device) -> Iterator[None]:
     try:
         yield
     finally:
-        # Gloo's threads end only once nothing holds the group, and one that is still
-        # at work when Python exits aborts the process.
-        _wrappers.clear()
-        if launched:
-            gc.collect()  # the wrappers are in reference cycles
+        if launched:  # or one of Gloo's threads, still at work when Python exits, aborts it
             distributed.destroy_process_group()
 
 
@@ -71,22 +73,24 @@ def total(*numbers: float) -> list[float]:
     return sums.tolist()
 
 
-class _Caller(nn.Module):
-    def __init__(self, module: nn.Module) -> None:
-        super().__init__()
-        self.module = module
-
-    def forward(self, module: nn.Module, *inputs: Any) -> Any:
-        return module(*inputs)
+def copy_from_first(module: nn.Module) -> None:
+    """Give every process the first one's weights."""
+    for tensor in module.state_dict().values() if distributed.is_initialized() else ():
+        distributed.broadcast(tensor, 0)
 
 
-def shared(module: nn.Module, may_idle: bool = False) -> Callable[..., Any]:
-    """What calls the module, or one with its parameters, with gradients averaged over processes.
-
-    Call it with the module, and then the inputs. Some parameters `may_idle`.
-    """
-    if distributed.is_initialized():
-        _wrappers[module] = nn.parallel.DistributedDataParallel(
-            _Caller(module), find_unused_parameters=may_idle
+def average_gradients(parameters: Sequence[Tensor]) -> None:
+    """In one exchange. A parameter that only some processes have used counts as 0 in the others."""
+    if not distributed.is_initialized():
+        return
+    gradients = [torch.zeros_like(one) if one.grad is None else one.grad for one in parameters]
+    used = gradients[0].new_tensor([one.grad is not None for one in parameters])
+    flat = torch.cat([*(one.to_dense().flatten() for one in gradients), used])
+    distributed.all_reduce(flat)
+    *means, used = (flat / distributed.get_world_size()).split(
+        [*map(torch.numel, gradients), len(used)]
+    )
+    for parameter, mean, share in zip(parameters, means, used.tolist(), strict=True):
+        parameter.grad = (
+            torch.empty_like(parameter).copy_(mean.view(parameter.shape)) if share else None
         )
-    return lambda *arguments: _wrappers.get(module, operator.call)(*arguments)

@@ -1,26 +1,30 @@
 """The settings of a training run, and their TOML form."""
 
 import json
+import os
+import re
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_origin
+from typing import Annotated, Any, Literal
 
 import tomli_w
 import tyro
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 
-from dominoes_agents.options import keywords_for, split_options
+from dominoes_agents.names import read_name
+from dominoes_agents.options import keywords_for, split_options, split_partners
+from dominoes_agents.policies.checkpoints import FORMATS
 from dominoes_agents.policies.critic import CriticSight
 from dominoes_agents.policies.encoder import Inputs
 from dominoes_agents.user_code import import_code, name_of
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import explain, fold, fold_keys
 from dominoes_env.observation import History, read_history
-from dominoes_env.rules import FILE_FORMATS
+from dominoes_env.task import Episode, Reward
 
-SELF, PAST = "self", "past"
+SELF, PAST, EXPLOITABILITY = "self", "past", "exploitability"
 _LARGEST_FILE = 100_000
 _LARGEST_BATCH = 2**22
 _PACKAGE = Path(__file__).parents[1]
@@ -33,6 +37,11 @@ ALGORITHMS = {name: f"dominoes_agents.learning.{name}:iterations" for name in ("
 Code = str | Callable[..., Any]
 """`module:attribute`, or from Python the class or function itself."""
 _Options = Annotated[dict[str, Any], tyro.conf.Suppress]  # typed after the name
+# Names, or from Python whatever `load_agent` takes.
+_Agents = Annotated[
+    tuple[Any, ...], tyro.conf.arg(constructor=tuple[str, ...], metavar="AGENT [AGENT ...]")
+]
+_POOLS = "opponents", "partners", "evaluate"
 _Count = Annotated[int, Field(ge=1, le=_LARGEST_BATCH)]
 _Share = Annotated[float, Field(ge=0, le=1)]
 _Positive = Annotated[float, Field(gt=0)]
@@ -54,9 +63,17 @@ class Config:
     """How many decisions to train on. Unlike minutes, this makes a seed repeat a run."""
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     """Fixes the deals, the first weights and the exploration."""
-    opponents: Annotated[tuple[str, ...], Field(min_length=1)] = (SELF,)
+    episode: Episode = "match"
+    """What is played: whole matches, or single rounds. Evaluations follow it."""
+    reward: Reward | None = None
+    """What is paid, as in the environments. If not given, the change in the chance to win the
+    match."""
+    opponents: Annotated[_Agents, Field(min_length=1)] = (SELF,)
     """Who plays the other sides, each in an equal share of the games: self, past (recent
-    snapshots), or any agent's name or path. Repeat a name to give it more games."""
+    snapshots), any agent, or in pairs a+b. Repeat one to give it more games. A network plays its
+    best move, unless it has the option greedy=false."""
+    partners: _Agents = ()
+    """In pairs, who plays beside the learner, likewise; itself if not given."""
     start_from: str | None = None
     """A trained agent to begin from. Its network's shape replaces the config's."""
     mix: tuple[str, ...] = ()
@@ -82,7 +99,7 @@ class Config:
     """The widths of the critic's hidden layers."""
     credit: Literal["round", "match"] = "round"
     """Whether a move answers for its round's change in the chance to win the match, or for all
-    later rounds too."""
+    later rounds too. With a reward, it answers for the whole episode."""
 
     num_envs: _Count = 512
     """Games played at once, in each process."""
@@ -109,10 +126,13 @@ class Config:
     final_epsilon: _Share = 0.05
     """dmc: the share of random moves at the end."""
 
+    evaluate: _Agents = ()
+    """Who is played at each evaluation; heavy and counter if not given. On a table that can be
+    solved, exploitability measures that exactly."""
     evaluations: Annotated[int, Field(ge=1, le=1000)] = 10
-    """How often in the run to play the bots, and to keep a snapshot."""
+    """How often in the run to evaluate, and to keep a snapshot."""
     evaluation_matches: _Count = 400
-    """Matches against each bot in an evaluation."""
+    """Matches against each agent in an evaluation."""
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 10
     """The time between checkpoints."""
     device: str = "cpu"
@@ -120,7 +140,7 @@ class Config:
     bfloat16: bool = False
     """Multiply matrices in bfloat16: far quicker where the processor has it, else far slower."""
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None
-    """Torch's threads in each process; its own default if not given."""
+    """Threads in each process; if not given, as many as have a free core."""
 
     @property
     def is_mixed(self) -> bool:
@@ -128,7 +148,8 @@ class Config:
 
 
 _SETTINGS = {one.name: one for one in fields(Config)}
-_NAMED_CHOICES = {name for name, one in _SETTINGS.items() if get_origin(one.type) is Literal}
+_NAMED_CHOICES = "inputs", "critic", "credit", "episode", "reward"
+_FORMAT_3_SETTINGS = "episode", "reward", "partners", "evaluate"
 # What the `config.toml` of every run spells out, though nobody chose it.
 _RESOLVED_RULES = Rules.preset().to_dict().keys()
 _RESOLVED_SETTINGS = {"format", "algorithm", "seed", "opponents", "inputs", "hidden", "critic"} | {
@@ -176,8 +197,11 @@ def make_config(**settings: Any) -> Config:
     batch = config.num_envs * config.rollout_steps
     if batch > _LARGEST_BATCH:
         raise DominoesError(f"num_envs times rollout_steps may be {_LARGEST_BATCH:,} at most")
-    if config.num_envs < len(config.opponents):
-        raise DominoesError("num_envs must be at least the number of opponents")
+    for entry in (entry for pool in _POOLS for entry in getattr(config, pool)):
+        if isinstance(entry, int | float | list | dict | None):
+            raise DominoesError(
+                f"{', '.join(_POOLS)} take agents or their names, not {entry!r:.60}"
+            )
     return config
 
 
@@ -200,8 +224,8 @@ def read_config(path: Path) -> tuple[Config, dict[str, Any]]:
             raise DominoesError(f"a config may have {_LARGEST_FILE:,} bytes at most")
         settings = fold_keys(tomllib.loads(path.read_text(encoding="utf-8-sig")))
         resolved = settings.keys() >= _RESOLVED_SETTINGS
-        if (found := str(settings.pop("format", 1))) not in map(str, FILE_FORMATS):
-            raise DominoesError(f"config format {found} is unknown; this release reads 1 and 2")
+        if (found := str(settings.pop("format", 1))) not in map(str, FORMATS):
+            raise DominoesError(f"config format {found} is unknown; this release reads 1 to 3")
         rules = settings.pop("rules", {})
         if not isinstance(rules, dict):
             raise DominoesError("rules must be a [rules] table")
@@ -221,9 +245,23 @@ def read_config(path: Path) -> tuple[Config, dict[str, Any]]:
         raise DominoesError(f"{path}: {error}") from None
 
 
+def _stored_agent(entry: Any) -> str:
+    if isinstance(entry, tuple):
+        return "+".join(map(_stored_agent, entry))
+    if isinstance(entry, str | os.PathLike):
+        return entry if isinstance(entry, str) else read_name(entry).text
+    return f"<{getattr(entry, 'name', None) or read_name(entry).text}>"
+
+
+def is_stored_object(entry: Any) -> bool:
+    """Whether this is all that a file could keep of an agent that was given from Python."""
+    return isinstance(entry, str) and bool(re.search(r"(^|\+)<.*>($|\+)", entry))
+
+
 def stored_settings(config: Config) -> dict[str, Any]:
-    """As a file holds them: with code by its name, and lists for tuples."""
-    named = {
+    """As a file holds them: with code and agents by their names, and lists for tuples."""
+    named: dict[str, Any] = {
+        **{pool: list(map(_stored_agent, getattr(config, pool))) for pool in _POOLS},
         "algorithm": name_of(config.algorithm),
         "network": config.network and name_of(config.network),
     }
@@ -231,14 +269,20 @@ def stored_settings(config: Config) -> dict[str, Any]:
 
 
 def format_config(config: Config, rules: Rules) -> str:
-    """Settings that the first release lacked are left out where they are off."""
+    """Settings that the first release lacked are left out where they have their defaults."""
+    stored, usual = stored_settings(config), stored_settings(Config())
     settings = {
         name: value
-        for name, value in stored_settings(config).items()
-        if value or name in _RESOLVED_SETTINGS
+        for name, value in stored.items()
+        if value != usual[name] or name in _RESOLVED_SETTINGS
     }
-    is_own = name_of(config.algorithm) not in ALGORITHMS or config.algorithm_options
-    added = is_own or config.network or config.is_mixed or config.bfloat16
-    return tomli_w.dumps(
-        {"format": 2 if added else rules.file_format, **settings, "rules": rules.to_dict()}
-    )
+    is_own = stored["algorithm"] not in ("ppo", "dmc") or config.algorithm_options
+    needs = [2] if is_own or config.network or config.is_mixed or config.bfloat16 else []
+    if settings.keys() & _FORMAT_3_SETTINGS or not all(map(_is_plain, stored["opponents"])):
+        needs.append(3)
+    file_format = max([rules.file_format, *needs])
+    return tomli_w.dumps({"format": file_format, **settings, "rules": rules.to_dict()})
+
+
+def _is_plain(opponent: str) -> bool:
+    return len(split_partners(opponent)) == 1 and not is_stored_object(opponent)

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Iterator
-from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -11,8 +10,9 @@ from torch.nn import functional
 from dominoes_agents.learning.experience import Experience
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout import Collector
+from dominoes_agents.names import read_name
 from dominoes_agents.policies.network_agent import NetworkAgent, load_network
-from dominoes_agents.policies.shipped import NETWORK_NAMES, require_weights
+from dominoes_agents.policies.shipped import find_weights
 from dominoes_env import DominoesError, Rules
 
 _MOST_TABLES = 512
@@ -27,8 +27,8 @@ def iterations(
 
     @functools.lru_cache(_MOST_TABLES)
     def teacher_at(rules: Rules) -> NetworkAgent:
-        path = require_weights(teacher, rules) if teacher in NETWORK_NAMES else Path(teacher)
-        return load_network(teacher, path, rules, greedy=False)
+        path = find_weights(read_name(teacher), rules)
+        return load_network(teacher, path, rules, threads=learner.threads, greedy=False)
 
     def lessons(batch: Experience, width: int) -> Iterator[Tensor]:
         for policy, observations, masks, _ in batch.by_table():
@@ -36,7 +36,7 @@ def iterations(
             yield functional.pad((logits / temperature).softmax(dim=1), (0, width - masks.shape[1]))
 
     while True:
-        for batch in collector.collect().minibatches():
+        for batch in collector.collect(critic=False).minibatches():
             scores = learner.scores(batch)
             taught = torch.cat(list(lessons(batch, scores.shape[1]))).to(learner.device)
             learner.descend(loss := functional.cross_entropy(scores, taught))

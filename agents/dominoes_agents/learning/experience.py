@@ -1,60 +1,76 @@
 """The learner's decisions in a rollout, as an algorithm gets them."""
 
 import dataclasses
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.networks import TorchPolicy
+from dominoes_agents.learning.trajectories import Trajectories
 from dominoes_env import Array, DominoesError
+from dominoes_env.observation import layout_of
 
 _LEAST_CHANCE = 0.05
 _FEWEST_A_MINIBATCH = 16
 
 
-class Played(NamedTuple):
-    """One table's part of a rollout."""
-
-    policy: TorchPolicy
-    columns: dict[str, Array]
+def join_tables(parts: Sequence[Tensor], padding: float = 0, width: int = 0) -> Tensor:
+    """The tables' rows in one tensor, whose last dimension has the widest's size or `width`."""
+    if parts[0].ndim > 1:
+        width = max(width, *(part.shape[-1] for part in parts))
+        extras = ((part, width - part.shape[-1]) for part in parts)
+        parts = [
+            functional.pad(one, (0, more), value=padding) if more else one for one, more in extras
+        ]
+    return parts[0] if len(parts) == 1 else torch.cat(list(parts))
 
 
 @dataclasses.dataclass
 class Rollout:
-    tables: list[Played]
+    tables: list[Trajectories]
     config: Config
     device: torch.device
     random: np.random.Generator
 
     def __post_init__(self) -> None:
-        self._starts = np.cumsum([0, *(len(table.columns["actions"]) for table in self.tables)])
+        self._starts = np.cumsum([0, *(len(table.complete) for table in self.tables)])
 
-    def split(self, rows: Array) -> Iterator[tuple[Played, Array]]:
+    def split(self, rows: Array) -> Iterator[tuple[Trajectories, Array]]:
         """Sorted rows of the whole, as rows of each table."""
         pieces = np.split(rows, np.searchsorted(rows, self._starts[1:-1]))
         for table, piece, start in zip(self.tables, pieces, self._starts, strict=False):
             yield table, piece - start
 
-    def gather(self, name: str, rows: Array) -> Array:
-        arrays = [table.columns[name].take(own, 0) for table, own in self.split(rows)]
-        if len({array.shape[1:] for array in arrays}) == 1:
-            return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
-        widest = max(array.shape[1] for array in arrays)
-        return np.concatenate([np.pad(one, ((0, 0), (0, widest - one.shape[1]))) for one in arrays])
+    def gather(self, name: str, rows: Array) -> Tensor:
+        if name == "weights":
+            return torch.ones(len(rows), device=self.device)
+        if name == "games":
+            return self.gather("episodes", rows) % self.config.num_envs
+        parts = [torch.from_numpy(table.take(name, own)) for table, own in self.split(rows)]
+        joined = join_tables(parts).to(self.device)
+        return joined.float() if joined.dtype == torch.int8 else joined
+
+    def following(self, rows: Array) -> Array:
+        """The row of each one's next decision, or where there is none its own."""
+        pairs = zip(self.split(rows), self._starts, strict=False)
+        return np.concatenate([table.take("following", own) + at for (table, own), at in pairs])
 
 
 class Experience:
     """Some decisions, as tensors on the learner's device. Each is gathered on first use.
 
-    In a mix they come table by table, and zeros pad each table's rows to the widest.
+    They are real choices, in the order of play. A seat's last one in a rollout is left out unless
+    its episode has ended. In a mix they come table by table, and zeros pad each table's rows to
+    the widest. A tensor that is assigned, under any name, goes into samples and minibatches.
     """
 
     observations: Tensor
-    """float32 (n, size)."""
+    """float32 (n, size): what the seat saw."""
     masks: Tensor
     """bool (n, actions)."""
     actions: Tensor
@@ -62,7 +78,7 @@ class Experience:
     behaviour: Tensor
     """float32 (n, actions): the probabilities from which each action was drawn."""
     chances: Tensor
-    """float32 (n,): `taken(behaviour)`."""
+    """float32 (n,): the probability that the action had, which is `taken(behaviour)`."""
     values: Tensor
     """float32 (n,): what the critic expected at the time."""
     returns: Tensor
@@ -71,33 +87,100 @@ class Experience:
     """float32 (n,): returns less values. In a mix, each table's are scaled to vary alike."""
     weights: Tensor
     """float32 (n,): 1, unless these decisions are a `sample`."""
+    seats: Tensor
+    """int64 (n,): who decided."""
+    games: Tensor
+    """int64 (n,): in which of this process's `num_envs` games."""
+    episodes: Tensor
+    """int64 (n,): a number that no other episode of this collector has."""
+    rewards: Tensor
+    """float32 (n,): all that the seat was paid until its next decision."""
+    done: Tensor
+    """bool (n,): whether its episode ended before another decision."""
+    next_observations: Tensor
+    """float32 (n, size): at that next decision, or where `done` at this one again."""
+    next_masks: Tensor
+    """bool (n, actions): likewise."""
+    states: Tensor
+    """float32 (n, state size): the environment's `state()`, with the hidden tiles."""
     critic_inputs: Tensor
+    """float32 (n, width): what the built-in critic sees."""
 
-    def __init__(self, rollout: Rollout, rows: Array, weights: Array) -> None:
-        self._rollout, self._rows, self._weights = rollout, rows, weights
+    def __init__(
+        self, rollout: Rollout, rows: Array, whole: "tuple[Experience, Array] | None" = None
+    ) -> None:
+        # `whole` is what this was picked from, and at which places.
+        self._rollout, self._rows, self._whole = rollout, rows, whole
+        self._assigned: set[str] = set(whole[0]._assigned) if whole else set()
 
     def __len__(self) -> int:
         return len(self._rows)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.startswith("_"):
+            if name in Experience.__annotations__ and not self._is_column(value):
+                raise DominoesError(f"{name} must be a tensor with {len(self):,} rows")
+            self._assigned.add(name)
+        vars(self)[name] = value
+
     def __getattr__(self, name: str) -> Any:
-        if name not in Experience.__annotations__:
-            raise AttributeError(
-                f"a batch has {', '.join(Experience.__annotations__)}, but no {name!r}"
-            )
-        array = self._weights if name == "weights" else self._rollout.gather(name, self._rows)
-        tensor = torch.from_numpy(array).to(self._rollout.device)
-        vars(self)[name] = tensor.float() if name == "observations" else tensor
+        if not name.startswith("_") and self._whole and self._whole[0]._holds(name):
+            value, places = getattr(self._whole[0], name), self._whole[1]
+            vars(self)[name] = value[places] if self._whole[0]._is_column(value) else value
+        elif name in Experience.__annotations__:
+            vars(self)[name] = self._rollout.gather(name, self._rows)
+        else:
+            known = ", ".join(Experience.__annotations__)
+            raise AttributeError(f"a batch has {known}, but no {name!r}")
         return vars(self)[name]
+
+    def _holds(self, name: str) -> bool:
+        """Whether it was read here or above, and so may have been changed in place, or assigned."""
+        return name in vars(self) or bool(self._whole and self._whole[0]._holds(name))
+
+    def _is_column(self, value: Any) -> bool:
+        return isinstance(value, Tensor) and value.shape[:1] == (len(self),)
+
+    def _pick(self, places: Array) -> "Experience":
+        return Experience(self._rollout, self._rows[places], (self, places))
+
+    @property
+    def num_actions(self) -> int:
+        return max(table.policy.rules.num_actions for table in self._rollout.tables)
 
     def taken(self, by_action: Tensor) -> Tensor:
         """From (n, actions) to (n,): each row's entry for the action that was taken."""
         return by_action.gather(1, self.actions[:, None])[:, 0]
 
+    def sum_ahead(self, amounts: Tensor, decay: float = 1.0) -> Tensor:
+        """(n,): each amount plus those of the seat's later decisions here, until its episode ends.
+
+        Each further one counts `decay` times as much. Of `rewards` this makes returns, and of a
+        critic's temporal differences it makes advantages. Call it on a whole rollout.
+        """
+        following = self._rollout.following(self._rows)
+        places = self._rows.searchsorted(following).clip(max=len(self) - 1)
+        goes_on = (self._rows[places] == following) & (following != self._rows)
+        factors, sums = decay * torch.from_numpy(goes_on).to(amounts), amounts
+        for _ in range(self._rollout.config.rollout_steps.bit_length()):  # each looks twice as far
+            sums, factors = sums + factors * sums[places], factors * factors[places]
+            places = places[places]
+        return sums
+
     def by_table(self) -> Iterator[tuple[TorchPolicy, Array, Array, Array]]:
-        """Each table's policy, with its observations, masks and actions as the engine has them."""
-        for (policy, columns), rows in self._rollout.split(self._rows):
-            seen, masks = columns["observations"].take(rows, 0), columns["masks"].take(rows, 0)
-            yield policy, seen, masks, columns["actions"][rows]
+        """Each table's policy, with its observations, masks and actions as it takes them."""
+        first = 0
+        for table, rows in self._rollout.split(self._rows):
+            policy, own, first = table.policy, slice(first, first + len(rows)), first + len(rows)
+            if self._assigned & {"observations", "masks"}:
+                size, actions = (
+                    layout_of(policy.rules, policy.history).size,
+                    policy.rules.num_actions,
+                )
+                seen = policy.checked(self.observations[own, :size], self.masks[own, :actions])
+            else:
+                seen = table.take("observations", rows), table.take("masks", rows)
+            yield policy, *seen, self.actions[own].cpu().numpy()
 
     def sample(self, share: float, importance: Tensor) -> "Experience":
         """About that share of the decisions, each with a chance that grows with its importance.
@@ -108,10 +191,12 @@ class Experience:
             raise DominoesError(f"the share to sample must be above 0 and at most 1, not {share}")
         if share == 1 or share * len(self) < _FEWEST_A_MINIBATCH * self._rollout.config.minibatches:
             return self
-        chances = (share * importance / importance.mean()).clamp(_LEAST_CHANCE, 1).cpu().numpy()
-        kept = self._rollout.random.random(len(self)) < chances
-        weights = (self._weights * kept.mean() / chances).astype(np.float32)
-        return Experience(self._rollout, self._rows[kept], weights[kept])
+        rates = (share * importance / importance.mean()).clamp(_LEAST_CHANCE, 1).numpy(force=True)
+        kept = np.flatnonzero(self._rollout.random.random(len(self)) < rates)
+        sample = self._pick(kept)
+        corrections = torch.from_numpy(len(kept) / len(self) / rates[kept])
+        sample.weights = sample.weights * corrections.to(sample.weights)
+        return sample
 
     def minibatches(self) -> Iterator["Experience"]:
         """`minibatches` of them for each of `epochs`, so that parallel processes keep in step."""
@@ -123,5 +208,4 @@ class Experience:
             )
         for _ in range(config.epochs):
             shuffled = self._rollout.random.permutation(len(self))
-            for places in map(np.sort, np.array_split(shuffled, config.minibatches)):
-                yield Experience(self._rollout, self._rows[places], self._weights[places])
+            yield from map(self._pick, map(np.sort, np.array_split(shuffled, config.minibatches)))

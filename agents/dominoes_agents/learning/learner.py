@@ -1,68 +1,76 @@
-"""The networks, the optimiser and the schedule: all that a checkpoint must bring back."""
+"""What an algorithm is lent: the networks, their scores and losses, and the schedule."""
 
 import contextlib
-import functools
 import math
 from collections import deque
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn import functional
+from torch import Tensor, nn
 
 from dominoes_agents.blame import blamed
 from dominoes_agents.learning import cluster
-from dominoes_agents.learning.checkpoints import (
-    prefixed,
-    read_checkpoint,
-    section,
-    write_checkpoint,
-)
-from dominoes_agents.learning.config import ALGORITHMS, Config, stored_settings
-from dominoes_agents.learning.critic import CriticEncoder
-from dominoes_agents.learning.experience import Experience
-from dominoes_agents.learning.modules import Scorer
-from dominoes_agents.learning.muon import Muon
-from dominoes_agents.learning.networks import DivergedError, OwnPolicy, make_policy
+from dominoes_agents.learning.config import Config, stored_settings
+from dominoes_agents.learning.critic import Critic
+from dominoes_agents.learning.curve import draw_curve
+from dominoes_agents.learning.experience import Experience, join_tables
+from dominoes_agents.learning.mix import share_out
+from dominoes_agents.learning.networks import BuiltInPolicy, DivergedError, make_policy
+from dominoes_agents.learning.optimiser import Optimiser
+from dominoes_agents.learning.saving import claim, saved_tensors
+from dominoes_agents.learning.threads import torch_threads
 from dominoes_agents.policies.checkpoints import Header, Scores
+from dominoes_agents.policies.general import added_traits
 from dominoes_agents.policies.network_agent import NetworkAgent
 from dominoes_agents.policies.policy import ILLEGAL_SCORE
 from dominoes_agents.stopping import uninterrupted
 from dominoes_agents.user_code import name_of
 from dominoes_env import Array, DominoesError, Rules
 
-_SNAPSHOTS_KEPT = 4
+Module = TypeVar("Module", bound=nn.Module)
+SNAPSHOTS_KEPT = 4
 _VALUES_A_CALL = 4096  # so that the layers stay in the cache
+# Up to so many parameters, a second thread gains torch little, and would change a seed's run.
+_SMALL_NETWORKS = 60_000
 
 
 class Learner:
-    """What an algorithm trains. docs/networks.md lists the members that are public."""
+    """What an algorithm trains, and what `train` returns."""
 
     def __init__(self, rules: Rules, config: Config, scores: Scores = "logits") -> None:
-        self.rules, self.config, self._scores = rules, config, scores
+        self.rules = rules
+        """The run's own table."""
+        self.config = config
+        """The run's settings."""
         self.device = cluster.resolve_device(config.device)
-        critic_inputs = CriticEncoder(rules, config.critic, config.is_mixed)
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(config.seed)
-            self.policy = make_policy(rules, config)
-            self.critic = Scorer(critic_inputs.width, config.critic_hidden)
-        self.network = self.policy.network.to(self.device)
-        self._parameters = [*self.network.parameters(), *self.critic.to(self.device).parameters()]
-        self._shared_network = cluster.shared(self.network, may_idle=config.network is not None)
-        self._shared_critic = cluster.shared(self.critic)
-        matrices = {one: None for one in self._parameters if one.ndim == 2 and len(one) > 1}
-        vectors = [one for one in self._parameters if one not in matrices]
-        self.optimisers = {
-            "muon": Muon(list(matrices), config.learning_rate),
-            "adam": torch.optim.Adam(vectors, config.learning_rate, fused=True),
-        }
-        self.snapshots: deque[dict[str, Tensor]] = deque(maxlen=_SNAPSHOTS_KEPT)
+        """Where the networks and the experience are."""
+        self.threads, self._scores = config.threads or torch.get_num_threads(), scores
+        self._traits = added_traits(share_out(rules, config)[0]) if config.is_mixed else ()
+        with cluster.seeded(config.seed):
+            self.policy = make_policy(rules, config, self._traits, self.threads)
+            self.critic = Critic(rules, config, self._traits)
+        self.network = self.policy.network
+        """The module that plays."""
+        self.optimiser = Optimiser(config.max_grad_norm)
+        self.modules: dict[str, nn.Module] = {}
+        self.unclaimed: dict[str, Tensor] = {}  # a checkpoint's, for modules yet to be added
+        self._add("policy", self.network, config.learning_rate)
+        self._add("critic", self.critic, config.learning_rate)
+        self.snapshots: deque[dict[str, Tensor]] = deque(maxlen=SNAPSHOTS_KEPT)
         self.state: dict[str, Tensor] = {}
         """An algorithm's own tensors, which checkpoints keep."""
-        self.steps, self.seconds = 0, 0.0
+        self.steps = 0
+        """The decisions collected so far, by all processes."""
+        self.seconds = 0.0
+        """The time spent so far."""
         self.curve: list[dict[str, Any]] = []
+        """The evaluations so far."""
+        self.metrics: dict[str, float] = {}
+        """The last rollout's metrics and those of any evaluation after it, as in TensorBoard."""
+        self.folder: Path | None = None
+        """The run folder."""
 
     @property
     def progress(self) -> float:
@@ -71,53 +79,82 @@ class Learner:
             return min(self.steps / self.config.steps, 1.0)
         return min(self.seconds / (60 * (self.config.minutes or 1)), 1.0)
 
-    def agent(self, name: str = "trained") -> NetworkAgent:
-        """The network as it stands, and as it goes on learning."""
-        return NetworkAgent(name, self.policy, self._header())
-
     def anneal(self, first: float, last: float) -> float:
+        """A number that goes in a straight line from `first` to `last` over the run."""
         return first + (last - first) * self.progress
+
+    def agent(self, name: str = "trained", greedy: bool = True) -> NetworkAgent:
+        """The network as it stands, and as it goes on learning. Unless `greedy`, it samples."""
+        return NetworkAgent(name, self.policy, self.header(), greedy=greedy)
+
+    def add_module(self, name: str, module: Module, learning_rate: float | None = None) -> Module:
+        """Have `descend` train a further module, and checkpoints keep it. It is returned.
+
+        It goes to the device, and on resuming gets its stored weights. Parameters that need no
+        gradient are only kept. Its `learning_rate`, by default the config's, falls to zero too.
+        """
+        if not (isinstance(module, nn.Module) and str(name).isidentifier()):
+            raise DominoesError("add_module takes a name such as q_network, and a torch.nn.Module")
+        if (prefix := f"module.{name}") in self.modules:
+            raise DominoesError(f"there is a module {name} already: add it once, before the loop")
+        self._add(prefix, module, learning_rate or self.config.learning_rate)
+        if any(stored.startswith(f"{prefix}.") for stored in self.unclaimed):
+            claim(self.unclaimed, saved_tensors(self, prefix), "the checkpoint")
+        return module
+
+    def _add(self, prefix: str, module: nn.Module, learning_rate: float) -> None:
+        self.modules[prefix] = module.to(self.device)
+        cluster.copy_from_first(module)
+        self.optimiser.add(prefix, module, learning_rate)
 
     def scores(self, batch: Experience) -> Tensor:
         """float32 (n, actions), with a gradient. Illegal moves have a very low, finite score."""
-        return self._score(batch, taken_only=False)
+        return self.outputs(batch)[0]
 
     def taken_scores(self, batch: Experience) -> Tensor:
         """`batch.taken(scores(batch))`. The built-in network need not score the other moves."""
-        return batch.taken(self._score(batch, taken_only=not isinstance(self.policy, OwnPolicy)))
+        return batch.taken(self._forward(batch, isinstance(self.policy, BuiltInPolicy))[0])
 
-    def _score(self, batch: Experience, taken_only: bool) -> Tensor:
-        parts = []
+    def outputs(self, batch: Experience) -> tuple[Tensor, ...]:
+        """`scores(batch)`, and the further tensors of a network that returns a tuple."""
+        return self._forward(batch, taken_only=False)
+
+    def _forward(self, batch: Experience, taken_only: bool) -> tuple[Tensor, ...]:
+        tables = []
         for policy, observations, masks, actions in batch.by_table():
             wanted = actions[:, None] == np.arange(masks.shape[1]) if taken_only else masks
-            network = functools.partial(self._shared_network, policy.network.train())
-            with self.precision():
-                parts.append(policy.forward(network, observations, wanted))
-        widest = max(part.shape[1] for part in parts)
-        extras = ((part, (0, widest - part.shape[1])) for part in parts)
-        return torch.cat([functional.pad(*extra, value=ILLEGAL_SCORE) for extra in extras])
+            if len(masks):
+                with self.precision():
+                    tables.append(policy.forward(policy.network.train(), observations, wanted))
+        scores, *further = zip(*tables, strict=True)
+        return join_tables(scores, ILLEGAL_SCORE, batch.num_actions), *map(join_tables, further)
 
-    def precision(self) -> contextlib.AbstractContextManager[Any]:
-        """What the networks run under, in rollouts and in learning alike."""
-        if not self.config.bfloat16:
-            return contextlib.nullcontext()
-        return torch.autocast(self.device.type, torch.bfloat16)
+    def evaluate(
+        self, observations: Tensor, masks: Tensor, network: nn.Module | None = None
+    ) -> Tensor:
+        """`scores` for any observations and masks, such as those of a replay buffer.
 
-    def expect(self, critic_inputs: Array) -> Array:
-        with torch.no_grad(), self.precision():
-            pieces = torch.from_numpy(critic_inputs).split(_VALUES_A_CALL)
-            values = torch.cat([self.critic(piece.to(self.device)) for piece in pieces])
-        self._require_finite(values.sum().item())  # NaN would pass for a return not yet known
-        return values.cpu().numpy()
+        They come from `network` if that is given: a copy of the learner's own. Under
+        `torch.no_grad` it runs in `eval` mode.
+        """
+        if self.config.is_mixed:
+            raise DominoesError(
+                "learner.evaluate does not work on a mix, where a stored observation does not say "
+                "which table it is from. learner.scores does"
+            )
+        module = (self.network if network is None else network).train(torch.is_grad_enabled())
+        with self.precision():
+            return self.policy.forward(module, *self.policy.checked(observations, masks))[0]
 
     def critic_loss(self, batch: Experience) -> Tensor:
+        """Add it to the loss, or the built-in critic does not learn."""
         with self.precision():
-            errors: Tensor = self._shared_critic(self.critic, batch.critic_inputs) - batch.returns
+            errors: Tensor = (self.critic(batch.critic_inputs) - batch.returns) / self.critic.unit
         return (batch.weights * errors.square()).mean()
 
     @uninterrupted()
     def descend(self, loss: Tensor) -> None:
-        """Take one gradient step, the same in every process, unless the loss is not finite."""
+        """Take one gradient step in all modules, the same in every process."""
         if not (isinstance(loss, Tensor) and loss.numel() == 1 and loss.requires_grad):
             raise DominoesError(
                 f"{name_of(self.config.algorithm)} must descend on one number with a gradient, "
@@ -125,22 +162,47 @@ class Learner:
             )
         # On the CPU this fails at once if another process has stopped; a GPU would wait for it.
         self._require_finite(*cluster.total(loss.item()))
-        for optimiser in self.optimisers.values():
-            optimiser.zero_grad()
-        with blamed(
-            f"the backward pass of {name_of(self.config.network or self.config.algorithm)} failed"
-        ):
-            loss.backward()
-        length = torch.nn.utils.clip_grad_norm_(self._parameters, self.config.max_grad_norm)
-        self._require_finite(length.item())
-        for optimiser in self.optimisers.values():
-            optimiser.param_groups[0]["lr"] = self.anneal(self.config.learning_rate, 0)
-            optimiser.step()
+        self.optimiser.forget_gradients()
+        culprit = name_of(self.config.network or self.config.algorithm)
+        with self.own_threads():
+            with blamed(f"the backward pass of {culprit} failed"):
+                loss.backward()
+            self._require_finite(self.optimiser.step(1 - self.progress))
+
+    def own_threads(self) -> contextlib.AbstractContextManager[None]:
+        size = sum(parameter.numel() for parameter in self.optimiser.parameters)
+        is_small = isinstance(self.policy, BuiltInPolicy) and size <= _SMALL_NETWORKS
+        return torch_threads(self.config.threads or (1 if is_small else None))
+
+    def precision(self) -> contextlib.AbstractContextManager[Any]:
+        """What the networks run under, in rollouts and in learning alike."""
+        if not self.config.bfloat16:
+            return contextlib.nullcontext()
+        return torch.autocast(self.device.type, torch.bfloat16)
+
+    @property
+    def plays_compiled(self) -> bool:
+        """Whether rollouts can do without torch for the built-in networks."""
+        return self.device.type == "cpu" and not self.config.bfloat16
+
+    def expect(self, critic_inputs: Array) -> Array:
+        if self.plays_compiled:
+            values = self.critic.compiled_values(critic_inputs, self.threads)
+        else:
+            with torch.no_grad(), self.precision():
+                pieces = torch.from_numpy(critic_inputs).split(_VALUES_A_CALL)
+                values = (
+                    torch.cat([self.critic(one.to(self.device)) for one in pieces]).cpu().numpy()
+                )
+        # NaN would pass for a return that is not yet known.
+        self._require_finite(torch.from_numpy(values).sum().item())
+        return values
 
     def check_health(self, observations: Array, masks: Array) -> None:
         """A rollout's last step has no later loss to show that it diverged."""
         scores = torch.from_numpy(self.policy.scores(observations, masks)[masks > 0])
-        self._require_finite(sum(one.square().sum().item() for one in (scores, *self._parameters)))
+        tensors = scores, *self.optimiser.parameters
+        self._require_finite(sum(one.square().sum().item() for one in tensors))
 
     def _require_finite(self, value: float) -> None:
         if not math.isfinite(value):
@@ -154,58 +216,19 @@ class Learner:
             {name: one.clone() for name, one in self.network.state_dict().items()}
         )
 
-    def _tensor_state(self) -> dict[str, Tensor]:
-        return {name: one for name, one in self.state.items() if isinstance(one, Tensor)}
-
-    def check_state(self) -> None:
-        for name in self.state.keys() - self._tensor_state().keys():
-            kind = type(self.state[name]).__name__
-            raise DominoesError(f"learner.state[{name!r}] must be a tensor, not {kind}")
-
-    def _header(self) -> Header:
+    def header(self) -> Header:
         settings = stored_settings(self.config)
-        return Header(
-            **{
-                name: settings[name]
-                for name in settings.keys() & Header.model_fields.keys() - {"steps"}
-            },
+        shared = settings.keys() & Header.model_fields.keys() - {"steps"}
+        header = Header(
+            **{name: settings[name] for name in shared},
             rules=self.rules.to_dict(),
             encoder=self.policy.encoder_version,
             mixed=self.config.is_mixed,
-            own_scores=None if name_of(self.config.algorithm) in ALGORITHMS else self._scores,
+            traits=self._traits,
             steps=self.steps,
             seconds=self.seconds,
         )
+        return header.with_scores(self._scores)
 
-    def save_policy(self, path: Path) -> None:
-        write_checkpoint(path, self._header(), prefixed("policy", self.network.state_dict()))
-
-    def save(self, path: Path) -> None:
-        tensors = prefixed("policy", self.network.state_dict())
-        tensors |= prefixed("critic", self.critic.state_dict()) | prefixed(
-            "state", self._tensor_state()
-        )
-        for name, optimiser in self.optimisers.items():
-            for index, state in optimiser.state_dict()["state"].items():
-                tensors |= prefixed(f"{name}.{index}", state)
-        for index, snapshot in enumerate(self.snapshots):
-            tensors |= prefixed(f"snapshot.{index}", snapshot)
-        write_checkpoint(path, self._header().model_copy(update={"curve": self.curve}), tensors)
-
-    def restore(self, path: Path) -> None:
-        header, tensors = read_checkpoint(path)
-        try:
-            if header.rules != self.rules.to_dict() or header.scores != self._header().scores:
-                raise RuntimeError
-            self.network.load_state_dict(section("policy", tensors))
-            self.critic.load_state_dict(section("critic", tensors))
-        except RuntimeError:
-            raise DominoesError(f"{path} does not fit the run's config") from None
-        for name, optimiser in self.optimisers.items():
-            states = (section(f"{name}.{index}", tensors) for index in range(len(self._parameters)))
-            saved = {"state": {index: state for index, state in enumerate(states) if state}}
-            optimiser.load_state_dict(optimiser.state_dict() | saved)
-        snapshots = (section(f"snapshot.{index}", tensors) for index in range(_SNAPSHOTS_KEPT))
-        self.state = {name: one.to(self.device) for name, one in section("state", tensors).items()}
-        self.snapshots.extend(filter(None, snapshots))
-        self.steps, self.seconds, self.curve = header.steps, header.seconds, header.curve
+    def _repr_png_(self) -> bytes | None:
+        return draw_curve(self.curve, self.rules, self.config) if self.curve else None

@@ -4,20 +4,21 @@ from collections import Counter
 
 import numpy as np
 
+from dominoes_agents.caller import setting
 from dominoes_agents.learning.config import Config
 from dominoes_agents.options import split_options
-from dominoes_env import ALL_TABLES, DominoesError, Rules, random_rules
-from dominoes_env.errors import fold, one_of
+from dominoes_env import DominoesError, Rules, random_rules
+from dominoes_env.errors import fold
 from dominoes_env.house_rules import TEST_SEEDS
+from dominoes_env.rules import find_tables
 
 _KEPT_FOR_TESTS = frozenset(map(random_rules, TEST_SEEDS))
 
 
 def _read_entry(entry: str) -> list[Rules]:
     name, house_rules = split_options(entry)
-    name = one_of("a table of the mix", name, (*ALL_TABLES, "all"))
+    tables = find_tables(name, "a table of the mix")
     changes = {fold(rule): str(value) for rule, value in house_rules.items()}
-    tables = ALL_TABLES.values() if name == "all" else [ALL_TABLES[name]]
     try:
         return [table.replace(**changes) for table in tables]
     except DominoesError as error:
@@ -28,8 +29,10 @@ def share_out(rules: Rules, config: Config) -> tuple[dict[Rules, int], int]:
     """The games at each named table, the run's own first, and at each random one."""
     shares = Counter([rules, *(table for entry in config.mix for table in _read_entry(entry))])
     games = config.num_envs // (shares.total() + config.random_rules)
-    if games < len(config.opponents):
-        raise DominoesError("num_envs must give each opponent a game at every table")
+    if games < len(config.opponents) * (len(config.partners) or 1):
+        raise DominoesError(
+            f"{setting('num_envs')} must give each opponent and partner a game at every table"
+        )
     return {table: games * count for table, count in shares.items()}, games
 
 

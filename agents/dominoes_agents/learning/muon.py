@@ -5,10 +5,7 @@ the cost. This one takes the same steps in float32.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any
 
-import torch
 from torch import Tensor
 
 _MOMENTUM = 0.95
@@ -48,20 +45,14 @@ def _newton_schulz_factor(gram: Tensor) -> Tensor:
     return factor
 
 
-class Muon(torch.optim.Optimizer):
-    """Nesterov momentum with orthogonal steps, for matrices. Steps are as large as Adam's."""
-
-    def __init__(self, matrices: Iterable[Tensor], lr: float) -> None:
-        super().__init__(matrices, {"lr": lr})
-
-    def step(self, closure: Any = None) -> Any:
-        group = self.param_groups[0]
-        batches: dict[int, dict[Tensor, Tensor]] = defaultdict(dict)
-        for matrix in (one for one in group["params"] if one.grad is not None):
-            if not self.state[matrix]:
-                self.state[matrix]["momentum"] = torch.zeros_like(matrix)
-            momentum = self.state[matrix]["momentum"].lerp_(matrix.grad, 1 - _MOMENTUM)
-            batches[max(min(matrix.shape), 64)][matrix] = matrix.grad.lerp(momentum, _MOMENTUM)
-        for batch in batches.values():
-            for matrix, direction in zip(batch, _orthogonalise(list(batch.values())), strict=True):
-                matrix.detach().sub_(direction, alpha=0.2 * group["lr"] * max(matrix.shape) ** 0.5)
+def muon(
+    matrices: list[Tensor], gradients: list[Tensor], momenta: list[Tensor], learning_rate: float
+) -> None:
+    """One step of Nesterov momentum, made orthogonal and as large as Adam's. Needs `no_grad`."""
+    batches: dict[int, dict[Tensor, Tensor]] = defaultdict(dict)
+    for matrix, gradient, momentum in zip(matrices, gradients, momenta, strict=True):
+        momentum.lerp_(gradient, 1 - _MOMENTUM)
+        batches[max(min(matrix.shape), 64)][matrix] = gradient.lerp(momentum, _MOMENTUM)
+    for batch in batches.values():
+        for matrix, direction in zip(batch, _orthogonalise(list(batch.values())), strict=True):
+            matrix.sub_(direction, alpha=0.2 * learning_rate * max(matrix.shape) ** 0.5)

@@ -1,6 +1,7 @@
 """Torch networks as policies: the built-in one with its encoder, or a user's."""
 
-from collections.abc import Iterable, Sequence
+import functools
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,10 @@ from dominoes_agents.learning.checkpoints import bytes_of, section, tensors_in
 from dominoes_agents.learning.config import Code, Config
 from dominoes_agents.learning.encoder import MoveEncoder
 from dominoes_agents.learning.modules import GeneralNetwork, MoveNetwork
+from dominoes_agents.learning.threads import torch_threads
 from dominoes_agents.options import keywords_for
 from dominoes_agents.policies.checkpoints import Checkpoint
-from dominoes_agents.policies.encoder import Inputs, column_namer
+from dominoes_agents.policies.encoder import column_namer
 from dominoes_agents.policies.general import all_columns, fold, places, traits
 from dominoes_agents.policies.perceptron import Perceptron, read_layers
 from dominoes_agents.policies.policy import ILLEGAL_SCORE, PerceptronPolicy, Policy
@@ -30,30 +32,42 @@ class DivergedError(DominoesError):
 
 
 class TorchPolicy:
-    """A module that can learn. It takes arrays that come straight from the engine."""
+    """A module that can learn. It takes arrays that come from the engine, or from `checked`."""
 
+    name: str
     rules: Rules
     network: nn.Module
+    remake: Callable[[Rules], "TorchPolicy"]
+    """One of the same kind, with new parameters."""
     history: History = False
+    threads: int | None = None
     encoder_version = 1
 
     @property
     def device(self) -> torch.device:
         return next(self.network.parameters()).device
 
-    def forward(self, network: Any, observations: Array, masks: Array) -> Tensor:
-        """float32 (decisions, actions), with ILLEGAL_SCORE for illegal moves."""
+    def forward(self, network: nn.Module, observations: Array, masks: Array) -> tuple[Tensor, ...]:
+        """What `network`, which is ours or a copy, returns. The masked scores come first."""
         raise NotImplementedError
 
-    def scores(self, observations: Array, masks: Array) -> Array:
-        """The same in `eval` mode, with no gradient."""
-        if len(masks) > _DECISIONS_A_CALL:
-            halves = (slice(len(masks) // 2), slice(len(masks) // 2, None))
-            return np.concatenate([self.scores(observations[one], masks[one]) for one in halves])
+    def checked(self, observations: Tensor, masks: Tensor) -> tuple[Array, Array]:
+        seen, legal = (torch.as_tensor(one).numpy(force=True) for one in (observations, masks))
+        return seen, legal
+
+    def torch_scores(self, observations: Array, masks: Array) -> Array:
+        """In `eval` mode, with no gradient."""
         if self.network.training:
             self.network.eval()
-        with torch.no_grad():
-            return self.forward(self.network, observations, masks).cpu().numpy()
+        scores = np.empty(masks.shape, np.float32)
+        with torch.no_grad(), torch_threads(self.threads):
+            for first in range(0, len(masks), _DECISIONS_A_CALL):
+                part = slice(first, first + _DECISIONS_A_CALL)
+                scores[part] = self.forward(self.network, observations[part], masks[part])[0].cpu()
+        return scores
+
+    def scores(self, observations: Array, masks: Array) -> Array:
+        return self.torch_scores(observations, masks)
 
     def frozen(self) -> Policy:
         """The same scores for as long as nothing is learnt, in the quickest way."""
@@ -62,39 +76,61 @@ class TorchPolicy:
     def named_weights(self) -> Iterable[tuple[str, Array]]:
         return ((name, bytes_of(one)) for name, one in sorted(self.network.state_dict().items()))
 
+    def at_table(self, rules: Rules) -> "TorchPolicy":
+        """The policy under other rules. The two networks hold the very same parameters."""
+        if rules == self.rules:
+            return self
+        with torch.random.fork_rng(devices=[]):
+            other = self.remake(rules)
+        try:
+            weights = self.network.state_dict(keep_vars=True)
+            other.network.to(self.device).load_state_dict(weights, assign=True)
+        except RuntimeError as error:
+            raise DominoesError(
+                f"to train on a mix, {self.name} needs parameters of the same shapes at "
+                f"{self.rules} and at {rules}. {error!s:.400}"
+            ) from None
+        return other
+
 
 class BuiltInPolicy(TorchPolicy):
-    def __init__(
-        self, rules: Rules, inputs: Inputs, hidden: Sequence[int], general: bool = False
-    ) -> None:
-        self.rules, self.encoder = rules, MoveEncoder(rules, inputs)
-        self.encoder_version = 2 if general else self.encoder.version
-        if general:
-            namer = column_namer(inputs)
-            table = map(torch.from_numpy, (places(namer, rules), traits(rules)))
-            self.network = GeneralNetwork(len(all_columns(namer)), hidden, *table)
-        else:
-            self.network = MoveNetwork(self.encoder.width, hidden)
+    name = "the built-in network"
 
-    def forward(self, network: Any, observations: Array, masks: Array) -> Tensor:
+    def __init__(self, config: Config, added: Sequence[str], threads: int, rules: Rules) -> None:
+        self.remake = functools.partial(BuiltInPolicy, config, added, threads)
+        self.rules, self.encoder = rules, MoveEncoder(rules, config.inputs, threads)
+        self.encoder_version = 2 if config.is_mixed else self.encoder.version
+        self._kernel_threads, self._table = threads, None
+        if config.is_mixed:
+            namer = column_namer(config.inputs)
+            self._table = places(namer, rules), traits(rules, added)
+            tensors = map(torch.from_numpy, self._table)
+            self.network = GeneralNetwork(len(all_columns(namer)), config.hidden, *tensors)
+        else:
+            self.network = MoveNetwork(self.encoder.width, config.hidden)
+
+    def forward(self, network: nn.Module, observations: Array, masks: Array) -> tuple[Tensor, ...]:
         inputs, device = (self.encoder.rows(observations, masks), masks != 0), self.device
-        scores: Tensor = network(*(torch.from_numpy(array).to(device) for array in inputs))
-        return scores
+        return (network(*(torch.from_numpy(array).to(device) for array in inputs)),)
+
+    def checked(self, observations: Tensor, masks: Tensor) -> tuple[Array, Array]:
+        return layout_of(self.rules).check(*super().checked(observations, masks))
+
+    def scores(self, observations: Array, masks: Array) -> Array:
+        return self.frozen().scores(observations, masks)
 
     def frozen(self) -> PerceptronPolicy:
         arrays = {name: one.cpu().numpy().copy() for name, one in self.network.state_dict().items()}
         layers = read_layers(arrays, "scorer.")
-        if isinstance(general := self.network, GeneralNetwork):
-            layers = fold(
-                layers, arrays, general.places.cpu().numpy(), general.traits.cpu().numpy()
-            )
-        return PerceptronPolicy(self.encoder, Perceptron(layers))
+        layers = fold(layers, arrays, *self._table) if self._table else layers
+        return PerceptronPolicy(self.encoder, Perceptron(layers, self._kernel_threads))
 
 
 class OwnPolicy(TorchPolicy):
     """A user's network, which takes the observations themselves."""
 
-    def __init__(self, rules: Rules, code: Code, options: dict[str, Any], history: History) -> None:
+    def __init__(self, code: Code, options: dict[str, Any], history: History, rules: Rules) -> None:
+        self.remake = functools.partial(OwnPolicy, code, options, history)
         self.rules, self.name, self.history = rules, name_of(code), history
         layout, kind = layout_of(rules, history), import_code(code, "a network")
         sizes = {"observation_size": layout.size, "num_actions": rules.num_actions}
@@ -106,67 +142,57 @@ class OwnPolicy(TorchPolicy):
         if not isinstance(self.network, nn.Module) or not list(self.network.parameters()):
             raise DominoesError(f"{self.name} must be a torch.nn.Module with parameters")
         for name, value in self.network.state_dict().items():
-            if not isinstance(value, Tensor):
-                raise DominoesError(f"{self.name} may keep only tensors, and its {name} is none")
+            if not isinstance(value, Tensor) or value.layout != torch.strided:
+                raise DominoesError(f"{self.name} may keep only dense tensors; its {name} is none")
         # A first call finds most faults before any work, and gives lazy modules their shapes.
         self.scores(*VectorEnv(rules, 3, seed=0, history=history).reset()[:2])
 
-    def forward(self, network: Any, observations: Array, masks: Array) -> Tensor:
+    def forward(self, network: nn.Module, observations: Array, masks: Array) -> tuple[Tensor, ...]:
         # Copies, which the network may change.
         seen, legal = torch.tensor(observations, dtype=torch.float32), torch.tensor(masks != 0)
-        if not len(masks):
-            return torch.zeros(masks.shape, device=self.device)
-        with blamed(f"{self.name} failed in forward(observations, masks)"):
-            scores = network(seen.to(self.device), legal.to(self.device, copy=True))
-        if (
-            not (isinstance(scores, Tensor) and scores.is_floating_point())
-            or scores.shape != masks.shape
-        ):
-            got = (
-                f"{scores.dtype} {tuple(scores.shape)}"
-                if isinstance(scores, Tensor)
-                else type(scores).__name__
-            )
-            raise DominoesError(
-                f"{self.name} must return a float tensor of shape (decisions, actions) = "
-                f"{tuple(masks.shape)}, but returned {got}"
-            )
+        for module in network.modules() if len(masks) == 1 else ():
+            if isinstance(module, nn.modules.batchnorm._BatchNorm):
+                module.eval()  # a lone row, such as a mix may leave a table, has no spread
+        under = " under bfloat16" * torch.is_autocast_enabled(self.device.type)
+        with blamed(f"{self.name} failed in forward(observations, masks){under}"):
+            answer = network(seen.to(self.device), legal.to(self.device, copy=True))
+        scores, *further = self._read(answer, masks.shape)
         legal = legal.to(scores.device)
         if not scores[legal].isfinite().all():
             raise DivergedError(
                 f"{self.name} must give legal moves finite scores, not NaN or infinity"
             )
-        return scores.float().clamp(min=ILLEGAL_SCORE / 2).masked_fill(~legal, ILLEGAL_SCORE)
+        masked = scores.float().clamp(min=ILLEGAL_SCORE / 2).masked_fill(~legal, ILLEGAL_SCORE)
+        return masked, *further
 
-
-def make_policy(rules: Rules, config: Config) -> TorchPolicy:
-    if config.network is None:
-        return BuiltInPolicy(rules, config.inputs, config.hidden, config.is_mixed)
-    return OwnPolicy(rules, config.network, config.network_options, config.history)
-
-
-def at_table(policy: TorchPolicy, rules: Rules, config: Config) -> TorchPolicy:
-    """The policy under other rules. The two networks hold the very same parameters."""
-    if rules == policy.rules:
-        return policy
-    with torch.random.fork_rng(devices=[]):
-        other = make_policy(rules, config)
-    try:
-        weights = policy.network.state_dict(keep_vars=True)
-        other.network.to(policy.device).load_state_dict(weights, assign=True)
-    except RuntimeError as error:
+    def _read(self, answer: Any, shape: tuple[int, ...]) -> tuple[Tensor, ...]:
+        outputs = answer if isinstance(answer, tuple) and answer else (answer,)
+        if not all(isinstance(one, Tensor) and one.shape[:1] == shape[:1] for one in outputs):
+            got = f"{type(answer).__name__} {getattr(answer, 'shape', '')}"
+        elif not outputs[0].is_floating_point() or outputs[0].shape != shape:
+            got = f"{outputs[0].dtype} {tuple(outputs[0].shape)}"
+        else:
+            return outputs
         raise DominoesError(
-            f"to train on a mix, {name_of(config.network)} needs parameters of the same shapes at "
-            f"{policy.rules} and at {rules}. {error!s:.400}"
-        ) from None
-    return other
+            f"{self.name} must return a float tensor of shape (decisions, actions) = {shape}, but "
+            f"returned {got.strip()}. In a tuple, further tensors with as many rows may follow it"
+        )
 
 
-def read_own_policy(code: Code, checkpoint: Checkpoint, rules: Rules, _: int | None) -> OwnPolicy:
+def make_policy(rules: Rules, config: Config, added: Sequence[str], threads: int) -> TorchPolicy:
+    if config.network is None:
+        return BuiltInPolicy(config, added, threads, rules)
+    return OwnPolicy(config.network, config.network_options, config.history, rules)
+
+
+def read_own_policy(
+    code: Code, checkpoint: Checkpoint, rules: Rules, threads: int | None
+) -> OwnPolicy:
     """The user's network in a checkpoint. Only the caller can name its class."""
     header = checkpoint.require_fit(rules, own_network=True)
     with torch.random.fork_rng(devices=[]):
-        policy = OwnPolicy(rules, code, header.network_options, header.history)
+        policy = OwnPolicy(code, header.network_options, header.history, rules)
+    policy.threads = 1 if threads == 1 else None  # more would be taken from whoever has them
     try:
         policy.network.load_state_dict(section("policy", tensors_in(checkpoint)))
     except RuntimeError as error:

@@ -5,47 +5,71 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from dominoes_agents.agent import Agent
-from dominoes_agents.learning.experience import Experience, Played, Rollout
+from dominoes_agents.learning.behaviour import Behaviour, Exploration, by_softmax
+from dominoes_agents.learning.experience import Experience, Rollout
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.mix import draw_rules, share_out
-from dominoes_agents.learning.table_games import Behaviour, TableGames, by_softmax
+from dominoes_agents.learning.table_games import Player, Side, TableGames
 from dominoes_env import Array, Rules
-
-Opponents = Callable[[Rules], Sequence[Agent | None]]
-"""Who plays the other sides under some rules, where None stands for self-play."""
 
 
 class Collector:
-    def __init__(self, learner: Learner, opponents: Opponents, seed: int) -> None:
-        self.learner, self._opponents = learner, opponents
+    """Plays a learner's games. `train` makes one, and lends it to the algorithm.
+
+    `opponents` and `partners` give the agents for some rules, where None is the learner itself.
+    """
+
+    def __init__(
+        self,
+        learner: Learner,
+        opponents: Callable[[Rules], Sequence[Side]],
+        seed: int,
+        partners: Callable[[Rules], Sequence[Player]] = lambda rules: (),
+    ) -> None:
+        self.learner, self._opponents, self._partners = learner, opponents, partners
         self.random, self.decisions = np.random.default_rng(seed), 0
-        named, self._games_a_share = share_out(learner.rules, learner.config)
-        self.tables = [self._open(rules, games) for rules, games in named.items()]
-        """Those that were named, the run's own first."""
-        count = learner.config.random_rules
-        self._random_tables = deque((self._open_at_random() for _ in range(count)), count)
+        named, games_a_share = share_out(learner.rules, learner.config)
+        sizes = [*named.values(), *[games_a_share] * learner.config.random_rules]
+        games = iter(np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1]))
+        self.tables = [self._open(rules, next(games)) for rules in named]  # the run's own first
+        self._random_tables = deque(self._open(draw_rules(self.random), rest) for rest in games)
 
-    def _open(self, rules: Rules, games: int) -> TableGames:
-        seed = int(self.random.integers(2**63))
-        return TableGames(self.learner, rules, games, self._opponents(rules), seed)
+    def _open(self, rules: Rules, episodes: Array) -> TableGames:
+        others = self._opponents(rules), self._partners(rules) if rules.teams else ()
+        return TableGames(self.learner, rules, episodes, *others, int(self.random.integers(2**63)))
 
-    def _open_at_random(self) -> TableGames:
-        return self._open(draw_rules(self.random), self._games_a_share)
+    def warm_up(self) -> None:
+        """Compile what the first rollout would, so that a run's clock does not count it."""
+        rules, games = self.learner.rules, np.arange(1)
+        TableGames(self.learner, rules, games, [None], (), 0).play(
+            Exploration(by_softmax, 1), 1.0, True, np.random.default_rng(0), steps=1
+        )
 
-    def collect(self, behaviour: Behaviour = by_softmax, decay: float = 1.0) -> Experience:
-        """Play `rollout_steps` moves in each game. `decay` is the λ of the returns."""
+    def collect(
+        self, behaviour: Behaviour = by_softmax, decay: float = 1.0, critic: bool = True
+    ) -> Experience:
+        """Play `rollout_steps` moves in each game, and return the learner's decisions.
+
+        `behaviour(scores, masks)` gives the probabilities to draw from. It also gets any of
+        `observations`, `seats`, `games` and `episodes` that it has a parameter for. All are on the
+        CPU. `decay` is the λ of the returns. Without the `critic`, which then costs nothing, every
+        value is 0, so a return stops where the rollout does.
+        """
         learner, tables = self.learner, [*self.tables, *self._random_tables]
-        played = [Played(one.policy, one.play(behaviour, decay, self.random)) for one in tables]
+        explore, steps = (
+            Exploration(behaviour, learner.config.num_envs),
+            learner.config.rollout_steps,
+        )
+        with learner.own_threads():
+            played = [table.play(explore, decay, critic, self.random, steps) for table in tables]
         if self._random_tables:
-            self._random_tables.append(self._open_at_random())
+            episodes = self._random_tables.popleft().episodes + learner.config.num_envs
+            self._random_tables.append(self._open(draw_rules(self.random), episodes))
         if len(played) > 1:
             _even_out([table.columns["advantages"] for table in played])
-        returns = np.concatenate([table.columns["returns"] for table in played])
-        known = np.flatnonzero(~np.isnan(returns))
-        self.decisions += len(known)
-        rollout = Rollout(played, learner.config, learner.device, self.random)
-        return Experience(rollout, known, np.ones(len(known), np.float32))
+        complete = np.flatnonzero(np.concatenate([table.complete for table in played]))
+        self.decisions += len(complete)
+        return Experience(Rollout(played, learner.config, learner.device, self.random), complete)
 
 
 def _even_out(advantages: list[Array]) -> None:

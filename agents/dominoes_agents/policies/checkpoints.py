@@ -28,6 +28,8 @@ _ADDED_FIELDS = {
     **dict.fromkeys(("encoder", "network", "network_options", "history", "own_scores", "mixed"), 2),
     **dict.fromkeys(("reward", "traits", "named_optimisers"), 3),
 }
+# Format 1 had no field for the kind of scores, so their names stand for it.
+_FIRST_ALGORITHMS: dict[str, Scores] = {"ppo": "logits", "dmc": "values"}
 _FLOATS = {"F16": "<f2", "F32": "<f4", "F64": "<f8"}
 _LARGEST_FILE, _LARGEST_INDEX = 2**33, 2**24
 _EXPECTED = (
@@ -64,7 +66,11 @@ class Header(BaseModel):
 
     @property
     def scores(self) -> Scores:
-        return self.own_scores or ("values" if self.algorithm == "dmc" else "logits")
+        return self.own_scores or _FIRST_ALGORITHMS.get(self.algorithm, "logits")
+
+    def with_scores(self, scores: Scores) -> "Header":
+        implied = _FIRST_ALGORITHMS.get(self.algorithm) == scores
+        return self.model_copy(update={"own_scores": None if implied else scores})
 
     def metadata(self, tensors: Mapping[str, Any]) -> dict[str, str]:
         """What a file with this header and these tensors' bytes says of itself."""

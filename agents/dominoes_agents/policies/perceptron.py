@@ -53,7 +53,7 @@ class Perceptron:
 
     def __call__(self, rows: Array) -> Array:
         """float32 (rows, outputs)."""
-        rows = np.require(rows, np.float32, "CW").reshape(len(rows), self._width)
+        rows = np.require(rows, np.float32, ("C", "W")).reshape(len(rows), self._width)
         results = np.empty((len(rows), len(self.layers[-1][1])), np.float32)
         threads = min(self._threads, len(rows) * self._products // _PRODUCTS_A_THREAD)
         shares = threads * _SHARES_A_THREAD if threads > 1 else 1

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from dominoes_agents.names import Name
 from dominoes_agents.policies.checkpoints import mismatch
 from dominoes_env import ALL_TABLES, DominoesError, Rules
 
@@ -25,6 +26,18 @@ def shipped_weights(name: str, rules: Rules) -> Path | None:
         if alike and path.is_file() and not mismatch(table, rules):
             return path
     return None
+
+
+def find_weights(name: Name, rules: Rules) -> Path:
+    """The run folder or checkpoint that a name stands for."""
+    if name.kind == "path":
+        return Path(name.target)
+    if name.kind == "built-in" and name.target in NETWORK_NAMES:
+        return require_weights(name.target, rules)
+    raise DominoesError(
+        f"{name.head} is no trained network: give {', '.join(NETWORK_NAMES)}, a run folder or "
+        "a checkpoint"
+    )
 
 
 def require_weights(name: str, rules: Rules) -> Path:

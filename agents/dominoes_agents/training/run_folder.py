@@ -1,25 +1,32 @@
 """What a run leaves on disk."""
 
 import contextlib
-import io
+import itertools
+import re
 import shutil
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import filelock
-import numpy as np
-from torch.utils.tensorboard import SummaryWriter
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
+from dominoes_agents.arena.csv_file import write_rows
+from dominoes_agents.caller import setting
 from dominoes_agents.learning.config import Config, format_config, read_config
+from dominoes_agents.learning.curve import draw_curve
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.networks import DivergedError
-from dominoes_agents.plots import COLOURS, as_label, new_plot
+from dominoes_agents.learning.saving import save, save_policy
 from dominoes_agents.run_files import (
     CHECKPOINT_FILE,
     CONFIG_FILE,
     CURVE_FILE,
     CURVE_TABLE,
+    EXPLOITABILITY_TABLE,
     LOCK_FILE,
     POLICY_FILE,
     RUN_FILES,
@@ -27,9 +34,23 @@ from dominoes_agents.run_files import (
     TENSORBOARD,
 )
 from dominoes_agents.stopping import uninterrupted
-from dominoes_agents.user_code import name_of
-from dominoes_env import DominoesError
+from dominoes_env import DominoesError, Rules
 from dominoes_env.files import PARTIAL_FILES, write_file
+
+# What a point of the curve holds for each rival, and its name in the table and in TensorBoard.
+_FIGURES = {"wins": "win_rate", "points": "points_per_round"}
+
+
+def _moment(point: dict[str, Any]) -> dict[str, Any]:
+    return {"steps": point["steps"], "seconds": point["seconds"]}
+
+
+def _row(point: dict[str, Any], rival: str) -> dict[str, Any]:
+    row = _moment(point) | {"opponent": rival}
+    for key, name in _FIGURES.items():
+        if key in point:
+            row |= zip((name, f"{name}_low", f"{name}_high"), point[key][rival], strict=True)
+    return row
 
 
 class RunFolder:
@@ -40,57 +61,53 @@ class RunFolder:
             partial.unlink()
         write_file(path / CONFIG_FILE, format_config(learner.config, learner.rules).encode())
         self.checkpoint()
+        self._board = EventFileWriter(str(path / TENSORBOARD))
         # Whatever a killed run logged after its last checkpoint is dropped.
-        self._board = SummaryWriter(path / TENSORBOARD, purge_step=learner.steps + 1)
+        self._add_event(learner.steps + 1, session_log=SessionLog(status=SessionLog.START))
 
     @uninterrupted()
     def checkpoint(self) -> None:
-        self.learner.save(self.path / CHECKPOINT_FILE)
-        self.learner.save_policy(self.path / POLICY_FILE)
-        if len(self.learner.curve) > self._points_drawn:  # drawing takes as long as a rollout
-            write_file(self.path / CURVE_FILE, self._draw_curve())
-            self._points_drawn = len(self.learner.curve)
+        learner = self.learner
+        save(learner, self.path / CHECKPOINT_FILE)
+        save_policy(learner, self.path / POLICY_FILE)
+        if len(learner.curve) > self._points_drawn:  # drawing takes as long as a rollout
+            write_file(
+                self.path / CURVE_FILE, draw_curve(learner.curve, learner.rules, learner.config)
+            )
+            self._points_drawn = len(learner.curve)
 
-    def log(self, group: str, metrics: dict[str, float]) -> None:
-        for name, value in metrics.items():
-            self._board.add_scalar(f"{group}/{name}", value, self.learner.steps)
+    def _add_event(self, step: int, **content: Any) -> None:
+        self._board.add_event(Event(wall_time=time.time(), step=step, **content))
+
+    def log(self, group: str, metrics: Mapping[str, float | None]) -> None:
+        named = {f"{group}/{name}": value for name, value in metrics.items() if value is not None}
+        self.learner.metrics |= named
+        values = [Summary.Value(tag=name, simple_value=value) for name, value in named.items()]
+        self._add_event(self.learner.steps, summary=Summary(value=values))
 
     def note_evaluation(self) -> None:
         """Keep the policy that was just evaluated, and log its results."""
-        learner = self.learner
-        learner.save_policy(self.path / SNAPSHOTS / f"step-{learner.steps:012}.safetensors")
-        self.log("win_rate", {bot: rate for bot, (rate, _, _) in learner.curve[-1]["wins"].items()})
-        write_file(self.path / CURVE_TABLE, self._tabulate_curve())
-
-    def _tabulate_curve(self) -> str:
-        lines = ["steps,seconds,opponent,win_rate,win_rate_low,win_rate_high"]
-        for point in self.learner.curve:
-            for bot, rates in point["wins"].items():
-                lines.append(",".join(map(str, (point["steps"], point["seconds"], bot, *rates))))
-        return "\n".join(lines) + "\n"
-
-    def _draw_curve(self) -> bytes:
-        curve, rules = self.learner.curve, self.learner.rules
-        figure, axes = new_plot(3.8)
-        millions = [point["steps"] / 1e6 for point in curve]
-        for bot, colour in zip(curve[0]["wins"], COLOURS, strict=False):
-            rates, lows, highs = 100 * np.array([point["wins"][bot] for point in curve]).T
-            axes.plot(millions, rates, "o-", color=colour, markersize=3, label=f"against {bot}")
-            axes.fill_between(millions, lows, highs, color=colour, alpha=0.15, linewidth=0)
-        axes.axhline(100 / rules.num_sides, color="grey", linestyle="--", label="fair share")
-        axes.set(
-            title=f"{as_label(name_of(self.learner.config.algorithm))} on {rules.table_name}",
-            xlabel="decisions trained on (millions)",
-            ylabel="matches won (%), with 95% intervals",
-            ylim=(0, 102),
-        )
-        axes.legend(loc="lower right", frameon=False)
-        picture = io.BytesIO()
-        figure.savefig(picture, format="png", dpi=110)
-        return picture.getvalue()
+        learner, curve = self.learner, self.learner.curve
+        save_policy(learner, self.path / SNAPSHOTS / f"step-{learner.steps:012}.safetensors")
+        for key, group in _FIGURES.items():
+            self.log(group, {rival: figure[0] for rival, figure in curve[-1].get(key, {}).items()})
+        if curve[-1]["wins"]:
+            rows = [_row(point, rival) for point in curve for rival in point["wins"]]
+            write_rows(self.path / CURVE_TABLE, rows, "\n")
+        if "exploitability" in curve[-1]:
+            self.log("exploitability", curve[-1]["exploitability"])
+            rows = [_moment(point) | point["exploitability"] for point in curve]
+            write_rows(self.path / EXPLOITABILITY_TABLE, rows, "\n")
 
     def close(self) -> None:
         self._board.close()
+
+
+def new_run_path(name: str, rules: Rules, seed: int) -> Path:
+    stem = re.sub(r"[^\w-]", "-", f"{name}-{rules.table_name}-seed{seed}")
+    stem += time.strftime("-%Y%m%d-%H%M%S")
+    paths = (Path("runs", stem + f"-{number}" * (number > 1)) for number in itertools.count(1))
+    return next(path for path in paths if not path.exists())
 
 
 def holds_no_work(path: Path) -> bool:
@@ -108,7 +125,8 @@ def holds_no_work(path: Path) -> bool:
 def open_run_folder(path: Path, learner: Learner, resume: bool) -> Iterator[RunFolder]:
     """The folder, for this process alone. A new run that fails at once leaves nothing behind."""
     if not resume and not holds_no_work(path):
-        raise DominoesError(f"{path} is in use: choose another --out, or go on with --resume")
+        out, go_on = setting("out"), setting("resume", True)
+        raise DominoesError(f"{path} is in use: choose another {out}, or go on with {go_on}")
     made = [path / name for name in RUN_FILES] if path.exists() else [path]
     path.mkdir(parents=True, exist_ok=True)
     try:

@@ -1,0 +1,110 @@
+"""A learner to a checkpoint, and back."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor
+
+from dominoes_agents.learning.checkpoints import (
+    prefixed,
+    read_checkpoint,
+    section,
+    tensors_in,
+    write_checkpoint,
+)
+from dominoes_agents.policies.checkpoints import Checkpoint
+from dominoes_agents.policies.policy import read_policy
+from dominoes_env import DominoesError
+
+if TYPE_CHECKING:
+    from dominoes_agents.learning.learner import Learner
+
+_OPTIMISERS = "muon.", "adam."
+
+
+def _fault(value: object) -> str | None:
+    """What keeps a checkpoint from holding a value."""
+    if not isinstance(value, Tensor):
+        return f"a tensor, not {type(value).__name__}"
+    if value.layout != torch.strided or value.is_quantized or value.is_complex() or value.is_nested:
+        return "a dense tensor of real numbers, not a sparse, quantised, nested or complex one"
+    return None
+
+
+def check_state(state: Mapping[str, object]) -> None:
+    for name, value in state.items():
+        if fault := _fault(value):
+            raise DominoesError(f"learner.state[{name!r}] must be {fault}")
+
+
+def saved_tensors(learner: "Learner", prefix: str) -> dict[str, Tensor]:
+    """A module's own tensors and its optimisers', under their names in a checkpoint."""
+    starts = tuple(f"{optimiser}{prefix}." for optimiser in _OPTIMISERS)
+    moments = {key: one for key, one in learner.optimiser.state().items() if key.startswith(starts)}
+    return prefixed(prefix, learner.modules[prefix].state_dict()) | moments
+
+
+@torch.no_grad()
+def claim(stored: dict[str, Tensor], tensors: Mapping[str, Tensor], source: object) -> None:
+    """Fill tensors with the stored ones of their names, which leave `stored`."""
+    for name, tensor in tensors.items():
+        if name not in stored and name.startswith(_OPTIMISERS):
+            continue  # it starts afresh
+        if name not in stored or stored[name].shape != tensor.shape:
+            found = f"the shape {tuple(stored[name].shape)}" if name in stored else "nothing"
+            raise DominoesError(
+                f"{source} does not fit the run's modules: it has {found} for {name}, which has "
+                f"the shape {tuple(tensor.shape)}. Was the code changed, or its layers reordered?"
+            )
+        tensor.copy_(stored.pop(name))
+
+
+def save_policy(learner: "Learner", path: Path) -> None:
+    write_checkpoint(path, learner.header(), prefixed("policy", learner.network.state_dict()))
+
+
+def save(learner: "Learner", path: Path) -> None:
+    """All that `restore` needs."""
+    state = {name: one for name, one in learner.state.items() if not _fault(one)}
+    tensors = learner.unclaimed | prefixed("state", state)
+    for prefix in learner.modules:
+        tensors |= saved_tensors(learner, prefix)
+    for index, snapshot in enumerate(learner.snapshots):
+        tensors |= prefixed(f"snapshot.{index}", snapshot)
+    more = {"curve": learner.curve, "named_optimisers": True}
+    write_checkpoint(path, learner.header().model_copy(update=more), tensors)
+
+
+def restore(learner: "Learner", path: Path) -> None:
+    header, stored = read_checkpoint(path)
+    if header.rules != learner.rules.to_dict() or header.scores != learner.header().scores:
+        raise DominoesError(f"{path} does not fit the run's config")
+    if not header.named_optimisers:
+        stored |= learner.optimiser.name_positions(stored)
+    for prefix in learner.modules:
+        claim(stored, saved_tensors(learner, prefix), path)
+        for name in section(prefix, stored):
+            raise DominoesError(f"{path} has {prefix}.{name}, which the run's network now lacks")
+    learner.unclaimed = {key: one for key, one in stored.items() if "module" in key.split(".")[:2]}
+    learner.state = {key: one.to(learner.device) for key, one in section("state", stored).items()}
+    kept = range(learner.snapshots.maxlen or 0)
+    learner.snapshots.extend(filter(None, (section(f"snapshot.{one}", stored) for one in kept)))
+    learner.steps, learner.seconds, learner.curve = header.steps, header.seconds, header.curve
+
+
+def take_weights(learner: "Learner", start: Checkpoint) -> None:
+    """Begin from a trained policy, which has the learner's shape."""
+    header, own = start.header, learner.header()
+    weights = section("policy", tensors_in(start))
+    if not header.network:
+        folded = read_policy(start, learner.rules).named_weights()  # which checks the file too
+        if not own.mixed:
+            weights = {name: torch.tensor(array) for name, array in folded}
+        elif own.traits != header.traits:  # a trait that it has not met starts with no effect
+            columns = list(weights["by_rules.0.weight"].T)
+            known = {trait: columns.pop() for trait in reversed(header.traits)}
+            columns += [known.get(trait, 0 * columns[0]) for trait in own.traits]
+            weights["by_rules.0.weight"] = torch.stack(columns, dim=1)
+    claim(weights, learner.network.state_dict(), start.path)
