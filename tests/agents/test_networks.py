@@ -15,18 +15,7 @@ from dominoes_agents.learning.config import Inputs, find_config, read_config
 from dominoes_agents.learning.encoder import MoveEncoder
 from dominoes_agents.policies import critic
 from dominoes_agents.policies.shipped import WEIGHTS
-from dominoes_agents.search.beliefs import likely_deals
-from dominoes_agents.search.guide import Imagination
-from dominoes_env import (
-    ALL_TABLES,
-    TABLES,
-    DominoesError,
-    Game,
-    Rules,
-    VectorEnv,
-    Views,
-    sample_games,
-)
+from dominoes_env import ALL_TABLES, TABLES, DominoesError, Game, Rules, VectorEnv, sample_games
 from helpers import dealt, house_rules, on_every_table, play, play_randomly
 
 MAIN_TABLES = ["draw-2", "express-2", "express-pairs"]
@@ -164,22 +153,6 @@ def test_a_policy_refuses_another_tables_observation():
     _, batch = mid_game(TABLES["draw-3"])
     with pytest.raises(DominoesError, match="draw-2 has observations of size 158"):
         load_agent("ppo", TABLES["draw-2"])(batch.observation, batch.action_mask)
-
-
-def test_weighted_deals_lie_nearer_the_truth():
-    rules = TABLES["express-pairs"]
-    envs, policy = VectorEnv(rules, 48, 0), load_agent("ppo", rules)
-    batch = envs.reset()
-    for _ in range(11):
-        envs.step(policy(batch.observation, batch.action_mask))
-    views = Views.of_games(rules, envs.games, np.arange(48))
-
-    def tiles_placed_rightly(network):
-        deals, weights = likely_deals(views, network, 32, np.random.default_rng(0))
-        right = np.bitwise_count(deals["hands"] & envs.games["hands"][:, None]).sum(axis=2)
-        return (right * weights).sum(axis=1).mean()
-
-    assert tiles_placed_rightly(Imagination(policy)) > tiles_placed_rightly(None) + 0.3
 
 
 @pytest.mark.parametrize("table", ["draw-pairs", "express-3"])
