@@ -26,7 +26,7 @@ FORMATS = (1, 2, 3)
 # The format that brought each further field. A file leaves out those that have their defaults.
 _ADDED_FIELDS = {
     **dict.fromkeys(("encoder", "network", "network_options", "history", "own_scores", "mixed"), 2),
-    **dict.fromkeys(("reward", "traits", "named_optimisers"), 3),
+    **dict.fromkeys(("reward", "traits", "named_optimisers", "tabular"), 3),
 }
 # Format 1 had no field for the kind of scores, so their names stand for it.
 _FIRST_ALGORITHMS: dict[str, Scores] = {"ppo": "logits", "dmc": "values"}
@@ -63,6 +63,8 @@ class Header(BaseModel):
     """The `added_traits` of a mix."""
     named_optimisers: bool = False
     """Whether its optimisers' state goes by the names of parameters, and not by their order."""
+    tabular: bool = False
+    """Whether it holds no network, but the chances in every position of a round."""
 
     @property
     def scores(self) -> Scores:
@@ -112,6 +114,8 @@ class Checkpoint:
     def require_fit(self, rules: Rules, own_network: bool) -> Header:
         """Its header, if it can play under `rules`, with or without a network that a user names."""
         path, header = self.path, self.header
+        if header.tabular:
+            raise DominoesError(f"{path} holds a table of chances, and no network")
         trained = Rules.preset(**header.rules)
         if not header.mixed and (reason := mismatch(trained, rules, header.history)):
             raise DominoesError(f"{path} was trained for {trained}, not for {rules}: {reason}")

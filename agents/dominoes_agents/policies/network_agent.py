@@ -97,7 +97,7 @@ class NetworkAgent(Agent):
 
 def load_network(
     name: str,
-    path: Path,
+    source: Path | Checkpoint,
     rules: Rules,
     seed: int | None = None,
     threads: int | None = None,
@@ -105,7 +105,7 @@ def load_network(
     read: Callable[[Checkpoint, Rules, int | None], Policy] = read_policy,
 ) -> NetworkAgent:
     """The agent in a run folder or a checkpoint. A user's network needs another way to `read`."""
-    checkpoint = open_checkpoint(path)
+    checkpoint = source if isinstance(source, Checkpoint) else open_checkpoint(source)
     agent = NetworkAgent(name, read(checkpoint, rules, threads), checkpoint.header, seed, greedy)
     agent.files = (checkpoint.path,)
     return agent
