@@ -16,7 +16,7 @@ from dominoes_agents.names import AGENT_NAMES, Name, read_name
 from dominoes_agents.options import Text, keywords_for
 from dominoes_agents.policies.network_agent import load_network
 from dominoes_agents.policies.shipped import GENERALIST, require_weights
-from dominoes_agents.search.playouts import SearchAgent
+from dominoes_agents.search.presets import Champion, SearchAgent
 from dominoes_agents.user_code import import_code
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import fold, fold_keys
@@ -100,15 +100,9 @@ def _searcher(
 ) -> Agent:
     if name == "search":
         return SearchAgent(rules, seed, threads=threads, **_known(name, options, "samples"))
-    from dominoes_agents.search.champion import Champion
-    from dominoes_agents.search.racing import RacingChampion
-
-    own = {
-        key: options.pop(key)
-        for key in list(options)
-        if fold(key) in ("samples", "policy", "weigh_deals")
-    }
-    own = _known(name, own, "samples", "policy", "weigh_deals")
+    known = "samples", "policy", "weigh_deals", "race"
+    own = {key: options.pop(key) for key in list(options) if fold(key) in known}
+    own = _known(name, own, *known)
     if "policy" in own:
         guide = load_agent(own.pop("policy"), rules, seed, threads=threads, **options)
     else:
@@ -116,9 +110,7 @@ def _searcher(
         guide = load_network(
             GENERALIST.stem, GENERALIST, rules, seed, threads, **_known(name, options, "greedy")
         )
-    # The race's small networks imitate the likeliest moves of this one guide.
-    races = guide.files == (GENERALIST,) and guide.resolved_options() == {"greedy": True}
-    return (RacingChampion if races else Champion)(guide, seed, **own)
+    return Champion(guide, seed, threads=threads, **own)
 
 
 def _adopt(thing: Any, name: str, rules: Rules, seed: int | None, options: dict[str, Any]) -> Agent:
