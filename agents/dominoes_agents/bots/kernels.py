@@ -57,7 +57,7 @@ def _best_under_counts(bot: int, table: Table, hand: int, stream: Stream) -> int
     return _best_move(bot, table, hand, legal_moves(table, hand), stream, True)
 
 
-@helper
+@inline
 def _best_without_counts(
     bot: int, table: Table, hand: int, by_high: int, by_low: int, stream: Stream
 ) -> int:
