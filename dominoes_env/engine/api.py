@@ -32,6 +32,7 @@ from dominoes_env.engine.state import (
     LIGHTEST_SIDE,
     NO_WINNER,
     NOBODY,
+    PASS,
     RUNNING,
     GameState,
     Table,
