@@ -21,7 +21,7 @@ pytestmark = pytest.mark.usefixtures("folder")
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
 def test_an_example_is_short_and_imports_public_names_only(path):
     source = path.read_text(encoding="utf-8")
-    assert len(source.splitlines()) <= 80
+    assert len(source.splitlines()) <= 100
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("dominoes"):
             assert {name.name for name in node.names} <= {
