@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_env.engine.positions import rebuild_views, trace_moves
+from dominoes_env.engine.positions import rebuild_views, trace_moves, write_earlier_choices
 from dominoes_env.engine.sets import ON_DOUBLE
 from dominoes_env.engine.state import DRAW, HIDDEN, PASS, TABLE, VIEW, Array, new_games
 from dominoes_env.errors import DominoesError, whole_number
@@ -14,7 +14,7 @@ from dominoes_env.notation import read_hand, read_round
 from dominoes_env.rounds import Tiles, read_scores
 from dominoes_env.rules import Rules, require_rules
 from dominoes_env.tiles import Event, Move, Tile
-from dominoes_env.view import View, trusted
+from dominoes_env.view import View, Views, trusted
 
 
 def _code(move: Move) -> int:
@@ -72,6 +72,20 @@ def build_view(
     ]:
         raise DominoesError("these events cannot follow one another from this hand")
     return view
+
+
+def earlier_choices(views: Views) -> tuple[Views, Array, Array]:
+    """What the seats saw at their earlier choices of the round, from which row, and the actions."""
+    records = views.records
+    laid = records["table"]["laid"][np.arange(len(views)), records["seat"]]
+    most = int(np.bitwise_count(laid).sum())
+    earlier, rows, actions = (
+        np.empty(most, VIEW),
+        np.empty(most, np.int64),
+        np.empty(most, np.int64),
+    )
+    found = write_earlier_choices(records, earlier, rows, actions)
+    return trusted(Views, views.rules, earlier[:found]), rows[:found], actions[:found]
 
 
 def tables_after(rules: Rules, moves: Iterable[Move]) -> Array:

@@ -1,6 +1,7 @@
 """What one seat knows, for one game or for many."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar, overload
 
 import numpy as np
@@ -28,6 +29,18 @@ from dominoes_env.observation import History, layout_of
 from dominoes_env.rules import MOST_PLAYERS, Rules, require_rules
 from dominoes_env.tiles import TILES, Event, Move, MoveOnDouble, Tile, tiles_in
 
+_TILE_OF_ENTRY = {
+    first * 16 + second: 1 << tile.id for tile in TILES for first, second in (tile, tile[::-1])
+}
+
+
+@functools.cache
+def _turn(seat: int, entry: int, on_double: bool) -> Event:
+    if entry == PASS:
+        return Event(seat, "pass")
+    move = (MoveOnDouble if on_double else Move)(*divmod(entry, 16))
+    return Event(seat, "play", move, move.tile)
+
 
 def read_events(rules: Rules, table: Any, deck: Array) -> tuple[Event, ...]:
     """A round's events from its table record. Draws show the tiles that `deck` does not hide."""
@@ -42,13 +55,7 @@ def read_events(rules: Rules, table: Any, deck: Array) -> tuple[Event, ...]:
         if entry == DRAW:
             events.append(Event(seat, "draw", tile=next(boneyard)))
             continue
-        if entry == PASS:
-            events.append(Event(seat, "pass"))
-        else:
-            move = Move(*divmod(entry, 16))
-            if on_doubles >> move.tile.id & 1:
-                move = MoveOnDouble(*move)
-            events.append(Event(seat, "play", move, move.tile))
+        events.append(_turn(seat, entry, bool(on_doubles & _TILE_OF_ENTRY.get(entry, 0))))
         seat = (seat + 1) % rules.players
     return tuple(events)
 
@@ -263,6 +270,19 @@ class View(Guarded, fixed="rules records"):
     def events(self) -> tuple[Event, ...]:
         """The round so far. Other seats' draws have no tile."""
         return read_events(self.rules, self._table, self.records["deck"][0])
+
+    def to_dict(self) -> dict[str, Any]:
+        """The position, for JSON. docs/reference/formats.md has the keys."""
+        from dominoes_env.position_format import write_positions
+
+        return next(write_positions(self.as_batch()))
+
+    @staticmethod
+    def from_dict(position: Mapping[str, Any]) -> "View":
+        """The view in a running round that `to_dict` describes. An impossible one is refused."""
+        from dominoes_env.position_format import read_position_dict
+
+        return read_position_dict(position)
 
     def observe(self, history: History = False) -> dict[str, Array]:
         """The observation and mask that an environment would give this seat."""

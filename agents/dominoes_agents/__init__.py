@@ -4,11 +4,20 @@ import gymnasium
 
 from dominoes_agents.agent import Agent, AgentError
 from dominoes_agents.loading import load_agent
+from dominoes_agents.mixture import Mixture
 from dominoes_agents.names import AGENT_NAMES
 from dominoes_agents.one_seat import OneSeatEnv, OneSeatVectorEnv
 from dominoes_env import ENV_VERSION
 
-__all__ = ["AGENT_NAMES", "Agent", "AgentError", "OneSeatEnv", "OneSeatVectorEnv", "load_agent"]
+__all__ = [
+    "AGENT_NAMES",
+    "Agent",
+    "AgentError",
+    "Mixture",
+    "OneSeatEnv",
+    "OneSeatVectorEnv",
+    "load_agent",
+]
 
 gymnasium.register(
     f"Dominoes-v{ENV_VERSION}",

@@ -13,9 +13,11 @@ from dominoes_agents.blame import blamed
 from dominoes_agents.bots import Bot
 from dominoes_agents.bots.kernels import CODES
 from dominoes_agents.names import AGENT_NAMES, Name, read_name
-from dominoes_agents.options import Text, keywords_for
+from dominoes_agents.noise import NoisyAgent
+from dominoes_agents.options import Text, keywords_for, takes
 from dominoes_agents.policies.network_agent import load_network
-from dominoes_agents.policies.shipped import GENERALIST, require_weights
+from dominoes_agents.policies.shipped import GENERALIST, find_weights
+from dominoes_agents.programs import ProgramAgent
 from dominoes_agents.search.presets import Champion, SearchAgent
 from dominoes_agents.user_code import import_code
 from dominoes_env import DominoesError, Rules
@@ -32,25 +34,41 @@ def load_agent(
 ) -> Agent:
     """The agent for a name, a run folder, a checkpoint, `"module:attribute"` or a user's object.
 
-    Options may also follow a name after commas, as in `ppo,greedy=false`; docs/agents.md lists
-    them. `label` names the agent in every output. An `Agent` is returned as it is.
+    Options may also follow a name after commas, as in `ppo,greedy=false`; docs/reference/agents.md
+    lists them. `label` names the agent in every output, and `noise` makes that share of its
+    choices at random. An `Agent` is returned as it is.
     """
     require_rules(rules)
     name = read_name(agent)
     options = {**name.options, **options}
     seed = _read(options.pop("seed", seed))
-    labels = [options.pop(key) for key in list(options) if fold(key) == "label"]
-    label = labels[-1] if labels else None
+    label = _take(options, "label")
+    noise = None if _has_own_noise(name, options) else _read(_take(options, "noise"))
     if name.kind in ("code", "object"):
         loaded = _adopt(import_code(name.target), name.head, rules, seed, options)
     else:
         loaded = _load_ours(name, rules, seed, _read(options.pop("threads", threads)), options)
         loaded.name = name.head
+    if noise not in (None, 0):
+        loaded = NoisyAgent(loaded, noise, seed)
     if label is not None or name.text.strip() != name.head.strip():
         loaded = copy.copy(loaded)  # it may be a user's own object
         loaded.name = str(name.text if label is None else label)
         loaded.has_label = label is not None
     return loaded
+
+
+def _take(options: dict[str, Any], option: str) -> Any:
+    given = [options.pop(key) for key in list(options) if fold(key) == option]
+    return given[-1] if given else None
+
+
+def _has_own_noise(name: Name, options: dict[str, Any]) -> bool:
+    """Whether it is a user's code with such a parameter, or a searcher that such code guides."""
+    if name.kind == "built-in" and "policy" in options:
+        return _has_own_noise(read_name(options["policy"]), {})
+    code = import_code(name.target) if name.kind in ("code", "object") else None
+    return (inspect.isclass(code) or inspect.isroutine(code)) and takes(code, "noise")
 
 
 def _read(value: Any) -> Any:
@@ -69,11 +87,13 @@ def _known(name: str, options: dict[str, Any], *known: str) -> dict[str, Any]:
 def _load_ours(
     name: Name, rules: Rules, seed: int | None, threads: int | None, options: dict[str, Any]
 ) -> Agent:
+    if name.kind == "program":
+        return ProgramAgent(name.target, rules, **_known(name.head, options, "timeout"))
     if name.kind == "built-in" and name.target in CODES:
         return Bot(name.target, rules, seed, **_known(name.head, options))
     if name.kind == "built-in" and name.target in ("search", "champion"):
         return _searcher(name.target, rules, seed, threads, options)
-    path = Path(name.target) if name.kind == "path" else require_weights(name.target, rules)
+    path = find_weights(name, rules)
     own = _known(name.head, options, "greedy", "network")
     return _network(name.head, path, rules, seed, threads, **own)
 

@@ -75,7 +75,7 @@ def read_name(given: Any, reserved: Collection[str] = ()) -> Name:
         return Name(given, head, "code", head, options)
     raise DominoesError(
         f"no agent {head!r}: it is not one of {', '.join((*reserved, *_ALL_NAMES))}, "
-        "nor an existing run folder or checkpoint, nor of the form module:attribute"
+        "nor an existing run folder or checkpoint, nor module:attribute or program=COMMAND"
     )
 
 

@@ -102,16 +102,22 @@ def split_partners(lineup: str) -> list[str]:
     return [",".join(name).strip() if first else lineup for name in names]
 
 
+def takes(code: Callable[..., Any], keyword: str) -> bool:
+    with contextlib.suppress(TypeError, ValueError):  # it has no signature
+        accepted = inspect.signature(code).parameters.values()
+        return any(one.name == keyword or one.kind is one.VAR_KEYWORD for one in accepted)
+    return False
+
+
 def keywords_for(
     code: Callable[..., Any], name: str, options: Mapping[str, Any], /, **offered: Any
 ) -> dict[str, Any]:
     """The options, all of which `code` must take, and those of the `offered` that it does."""
     with blamed(f"cannot call {name}"):
         accepted = inspect.signature(code).parameters
-    takes_any = any(one.kind is one.VAR_KEYWORD for one in accepted.values())
     keywords = {key: value for key, value in offered.items() if key in accepted}
     for key, value in options.items():
-        if key not in accepted and not takes_any:
+        if not takes(code, key):
             raise DominoesError(f"{name} has no option {key!r}")
         like = accepted.get(key)
         wants_number = isinstance(getattr(like, "default", None), int | float)

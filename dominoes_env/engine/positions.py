@@ -4,7 +4,7 @@ from dominoes_env.engine.bits import local_copy
 from dominoes_env.engine.compiler import helper, inline, kernel
 from dominoes_env.engine.layout import count_after, lay, points_for
 from dominoes_env.engine.scoring import earn, pay_count
-from dominoes_env.engine.sets import MOST_TILES, halves, tile_set_of
+from dominoes_env.engine.sets import MOST_TILES, count_moves, halves, tile_set_of
 from dominoes_env.engine.state import DRAW, HIDDEN, PASS, Array, Table, ViewState
 from dominoes_env.engine.table import (
     action_of,
@@ -18,6 +18,7 @@ from dominoes_env.engine.table import (
     note_move,
     note_opening_draw,
     note_pass,
+    seat_after,
 )
 
 
@@ -107,6 +108,30 @@ def rebuild_views(views: Array) -> bool:
     for view in views:
         sound &= _rebuild(view)
     return sound
+
+
+@helper
+def _rewind_view(view: ViewState, log_size: int) -> None:
+    view.table.log_size = log_size
+    _rebuild(view)
+    for place in range(view.table.rules.tiles - view.table.boneyard_size, MOST_TILES):
+        view.deck[place] = HIDDEN
+
+
+@kernel
+def write_earlier_choices(views: Array, earlier: Array, rows: Array, actions: Array) -> int:
+    """Note each view from before a move that its seat chose, and return how many they are."""
+    found = 0
+    for row in range(len(views)):
+        table, seat = views[row].table, views[row].table.leader
+        for index in range(table.log_size):
+            if seat == views[row].seat and table.log[index] < DRAW:
+                earlier[found] = views[row]
+                _rewind_view(earlier[found], index)
+                rows[found], actions[found] = row, action_of(table, logged_move(table, index))
+                found += count_moves(legal_moves(earlier[found].table, earlier[found].hand)) > 1
+            seat = seat_after(table, seat, table.log[index] != DRAW)
+    return found
 
 
 @kernel

@@ -1,17 +1,20 @@
 """`dominoes-rl advise`, and the typed positions behind it."""
 
+import io
+import json
 import random
 import re
 import shlex
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from display.mixes import SHORT_MATCHES
 from dominoes_agents.cli import main
-from dominoes_agents.interactive.notation import write_event
-from dominoes_agents.interactive.position import read_position
 from dominoes_env import ALL_TABLES, TABLES, DominoesError, Game, Rules, View, sample_games
+from dominoes_env.notation import write_event
+from dominoes_env.position_reader import read_position
 from helpers import dealt, house_rules, play, play_randomly, positions
 
 HAND = "6-3 5-5 4-1 2-0 3-3 6-1 1-0"
@@ -227,3 +230,26 @@ def test_the_agents_for_any_rules_advise_where_no_ppo_fits(capsys, agent):
 def test_the_command_fails_with_the_contradiction():
     with pytest.raises(SystemExit, match=r"impossible position: .*taking it that seat 1 led"):
         main(["advise", "--hand", HAND, "--events", "6-3"])
+
+
+def test_a_position_in_json_is_advised_as_the_same_one_typed(capsys, folder, monkeypatch):
+    typed = f"--variant express --teams --hand {HAND} --events 6-3 pass 3-4 4-2"
+    printed = advise(capsys, f"{typed} --json answer.json")
+    answer = json.loads(Path("answer.json").read_text())
+    assert re.search(rf"^{answer['move']} +{answer['values'][answer['move']]:.1%}", printed, re.M)
+    assert (set(answer["values"]), answer["holders"]["6-6"][:2]) == ({"6-1", "2-0"}, [0, 0])
+    Path("position.json").write_text(json.dumps(answer["position"], indent=2), "utf-16")
+    assert advise(capsys, "--position position.json") == printed == advise(capsys, typed)
+    assert json.loads(advise(capsys, "--json --position position.json")) == answer
+    monkeypatch.setattr(
+        "sys.stdin", io.TextIOWrapper(io.BytesIO(Path("position.json").read_bytes()))
+    )
+    assert json.loads(advise(capsys, "--position - --json")) == answer
+    for arguments, words in (
+        ("--position position.json --seat 1", "type none"),
+        ("--position position.json --json position.json", "this command reads it"),
+        ("--position answer.json", "'rules' is missing"),
+        ("--seat 1", "give your --hand, or a --position"),
+    ):
+        with pytest.raises(SystemExit, match=words):
+            advise(capsys, arguments)

@@ -118,7 +118,7 @@ class Standings:
         """1 wherever the first release could have given these results."""
         pooled = any(len(runs) > 1 for runs in self.provenance.values())
         added = pooled or self.against or self.sequential or self.episode != "match"
-        return 2 if added else self.rules.file_format
+        return max(2 if added else 1, self.rules.file_format)
 
     def to_dict(self) -> dict[str, Any]:
         written = _in_use(self) | {
@@ -156,5 +156,6 @@ def write_json(standings: Standings | Sequence[Standings], path: str | PathLike[
     """One table's standings as they are, or those of several under `tables`."""
     tables = [one.to_dict() for one in by_table(standings)]
     several = {"complete": all(table["complete"] for table in tables), "tables": tables}
-    written = tables[0] if len(tables) == 1 else versions(2) | several
+    file_format = max(2, *(table["format"] for table in tables))
+    written = tables[0] if len(tables) == 1 else versions(file_format) | several
     write_file(path, json.dumps(written, indent=2) + "\n")

@@ -1,18 +1,30 @@
 """`dominoes-rl advise`"""
 
+import itertools
+import json
+import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
+from dominoes_agents.agent import Agent
 from dominoes_agents.cli.options import TableOptions, parse
-from dominoes_agents.interactive.opinions import Opinion, ask_opinion
-from dominoes_agents.interactive.position import read_position
+from dominoes_agents.cli.outputs import check_outputs
+from dominoes_agents.interactive.opinions import Opinion, answer_of, ask_opinion, duty_of
 from dominoes_agents.loading import load_agent
-from dominoes_env import View, holder_chances
+from dominoes_env import DominoesError, View, holder_chances
+from dominoes_env.files import write_file
+from dominoes_env.position_format import LONGEST_POSITION, parse_position
+from dominoes_env.position_reader import read_position
 
+_STANDARD_STREAM = Path("-")
+_ANSWER_FORMAT = 1
 _HOLDER_SAMPLES = 4000
 
 
@@ -20,7 +32,9 @@ _HOLDER_SAMPLES = 4000
 class AdviseOptions(TableOptions):
     """Rank your moves in a position that you type, and say who is likely to hold what."""
 
-    hand: list[str]
+    position: Path | None = None
+    """A file with the position as JSON, or - for standard input, in place of all that is typed."""
+    hand: list[str] = field(default_factory=list)
     """Your tiles, as they are now or as they were dealt: 6-3 5-5 ..."""
     events: list[str] = field(default_factory=list)
     """The round so far, in order: moves with the touching half first, 6-3@6-6 for one on a
@@ -38,6 +52,28 @@ class AdviseOptions(TableOptions):
     """Who ranks the moves: a name, a run folder, a checkpoint or module:attribute."""
     seed: int = 0
     """Fixes the sampled deals."""
+    json: Path | None = None
+    """Write the answer here too; with no file, print only that."""
+
+    def view(self) -> View:
+        if self.position:
+            rest = {name: getattr(self, name) for name in ("position", "agent", "seed", "json")}
+            if self != AdviseOptions(**rest):
+                raise DominoesError("--position has the rules, the hand and the round: type none")
+            is_piped = self.position == _STANDARD_STREAM
+            with nullcontext(sys.stdin.buffer) if is_piped else self.position.open("rb") as file:
+                return parse_position(file.read(LONGEST_POSITION + 1))
+        if not self.hand:
+            raise DominoesError("give your --hand, or a --position")
+        return read_position(
+            self.rules(),
+            " ".join(self.hand),
+            " ".join(self.events),
+            seat=self.seat,
+            leader=self.leader,
+            scores=self.scores,
+            first_round=self.first_round,
+        )
 
 
 def _table(first: str, *others: str) -> Table:
@@ -88,18 +124,29 @@ def _holders_table(view: View, seed: int) -> Table:
     return table
 
 
+def _answer(agent: Agent, view: View, seed: int) -> dict[str, Any]:
+    chances = holder_chances(view, _HOLDER_SAMPLES, seed)
+    return {
+        "format": _ANSWER_FORMAT,
+        "agent": agent.name,
+        **(answer_of(agent, view, seed) if view.legal_moves() else {"move": None, "values": {}}),
+        "holders": {str(tile): chances[:, tile.id].tolist() for tile in view.unseen},
+        "position": view.to_dict(),
+    }
+
+
 def run(arguments: Sequence[str]) -> None:
-    options = parse(AdviseOptions, "advise", arguments)
-    view = read_position(
-        options.rules(),
-        " ".join(options.hand),
-        " ".join(options.events),
-        seat=options.seat,
-        leader=options.leader,
-        scores=options.scores,
-        first_round=options.first_round,
-    )
+    words = [
+        f"--json={_STANDARD_STREAM}" if word == "--json" and after.startswith("--") else word
+        for word, after in itertools.pairwise([*arguments, "--"])
+    ]
+    options = parse(AdviseOptions, "advise", words)
+    view = options.view()
     agent = load_agent(options.agent, view.rules, options.seed)
+    if options.json == _STANDARD_STREAM:
+        print(json.dumps(_answer(agent, view, options.seed)))
+        return
+    check_outputs(options.json, inputs=[*agent.files, *filter(None, [options.position])])
     opinion = ask_opinion(agent, view) if view.legal_moves() else None
     holders = _holders_table(view, options.seed)
     console = Console(markup=False, emoji=False, highlight=False)
@@ -107,6 +154,7 @@ def run(arguments: Sequence[str]) -> None:
     if opinion:
         console.print(f"Moves, as {opinion.agent} ranks them", _moves_table(opinion))
     else:
-        must_draw = view.rules.drawing and view.boneyard_size
-        console.print(f"No tile fits, so you must {'draw' if must_draw else 'pass'}.")
+        console.print(duty_of(view))
     console.print("\nWho is likely to hold the unseen tiles", holders)
+    if options.json:
+        write_file(options.json, json.dumps(_answer(agent, view, options.seed)) + "\n")

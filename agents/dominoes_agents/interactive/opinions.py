@@ -1,8 +1,12 @@
 """An agent's values for the moves of a position, ready to show."""
 
+import contextlib
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from dominoes_agents.agent import Agent, AgentError
+from dominoes_agents.agent import Agent, AgentError, act_checked
 from dominoes_agents.answers import blame
 from dominoes_agents.blame import FAILURES
 from dominoes_env import DominoesError, View
@@ -42,12 +46,36 @@ class Opinion:
     """What the values are, for someone who does not know the agent."""
 
 
-def ask_opinion(agent: Agent, view: View) -> Opinion:
+@contextlib.contextmanager
+def _blaming(agent: Agent) -> Iterator[None]:
     try:
-        values = agent.move_values(view)
+        yield
     except FAILURES as error:
         failure = error if isinstance(error, DominoesError) else blame(error, None)
         raise AgentError(f"{agent.name} {failure}") from error
+
+
+def answer_of(agent: Agent, view: View, seed: int) -> dict[str, Any]:
+    """For JSON: the move that the agent makes, and its values for all, best first."""
+    if not view.legal_moves():
+        raise DominoesError(duty_of(view))
+    with _blaming(agent):
+        agent.reseed(seed)
+        move = view.rules.move_of(act_checked(agent, view.as_batch())[0])
+        agent.reseed(seed)  # so that a search finds the values that it went by
+        values = agent.move_values(view)
+    finite = {str(one): value if math.isfinite(value) else None for one, value in values.items()}
+    return {"move": str(move), "values": finite, "value_name": agent.value_name}
+
+
+def duty_of(view: View) -> str:
+    must_draw = view.rules.drawing and view.boneyard_size
+    return f"No tile fits, so you must {'draw' if must_draw else 'pass'}."
+
+
+def ask_opinion(agent: Agent, view: View) -> Opinion:
+    with _blaming(agent):
+        values = agent.move_values(view)
     points = view.move_points() if view.rules.count_ends else {}
     best, write = max(values.values(), default=0), f"{{:{agent.value_format}}}".format
     moves = [

@@ -1,25 +1,19 @@
-"""Turns a typed hand and round into a view, or names what makes them impossible."""
+"""Turns a hand and a round into a view, or names what makes them impossible."""
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import takewhile
+from typing import Any
 
-from dominoes_agents.interactive.known_table import KnownTable
-from dominoes_agents.interactive.notation import read_events, read_hand, write_event
-from dominoes_env import DominoesError, Event, Rules, Tile, View, holder_chances
-from dominoes_env.errors import whole_number
+from dominoes_env.errors import DominoesError, whole_number
+from dominoes_env.known_table import KnownTable
+from dominoes_env.notation import give_seats, read_events, read_hand, write_event
 from dominoes_env.rounds import read_scores
+from dominoes_env.rules import Rules
+from dominoes_env.sampler import holder_chances
+from dominoes_env.tiles import Event, Tile
+from dominoes_env.view import View
 
-
-def _give_seats(rules: Rules, events: list[Event], leader: int, forced: bool) -> list[Event]:
-    """Draws for an opening double go round from seat 0; all else goes round from the leader."""
-    laps = list(takewhile(lambda event: forced and event.kind == "draw", events))
-    seated = [event._replace(seat=index % rules.players) for index, event in enumerate(laps)]
-    turn = leader
-    for event in events[len(laps) :]:
-        seated.append(event._replace(seat=turn))
-        turn = (turn + (event.kind != "draw")) % rules.players
-    return seated
+_IMPOSSIBLE = "impossible position: "
 
 
 def _check_tiles(rules: Rules, hand: list[Tile], events: list[Event]) -> None:
@@ -60,6 +54,7 @@ def _has_fitting_deal(view: View) -> bool:
 
 
 def _follow(table: KnownTable, events: list[Event]) -> View:
+    """Event by event, which is slow, but finds the first that cannot be."""
     views = []
     for index, event in enumerate(events):
         try:
@@ -71,8 +66,6 @@ def _follow(table: KnownTable, events: list[Event]) -> View:
     table.check_running()
     table.check_whole_laps()
     view = table.view
-    if view.current_player != view.seat:
-        raise DominoesError(f"after these events seat {view.current_player} is on turn, not you")
     if _has_fitting_deal(view):
         return view
     if not view.ends:
@@ -101,6 +94,35 @@ def _read_scores_now(rules: Rules, scores: Sequence[int]) -> list[int]:
     return read_scores(rules, scores)
 
 
+def checked_view(
+    rules: Rules,
+    seat: int,
+    hand: list[Tile],
+    events: list[Event],
+    scores: Sequence[int],
+    **start: Any,
+) -> View:
+    """As `build_view`, but only of what can really happen. `scores` are those now, if any."""
+    seat = whole_number("seat", seat, 0, rules.players - 1)
+    scores = _read_scores_now(rules, scores) if len(scores) else []
+    _check_tiles(rules, hand, events)
+    try:
+        dealt = _dealt_hand(rules, hand, [event for event in events if event.seat == seat])
+        table = KnownTable(rules, seat, dealt, **start)
+        view = table.view if table.add_if_played(events) else _follow(table, events)
+        return table.view_at(scores) if scores else view
+    except DominoesError as error:
+        raise DominoesError(f"{_IMPOSSIBLE}{error}") from None
+
+
+def require_turn(view: View) -> View:
+    if view.current_player != view.seat:
+        raise DominoesError(
+            f"{_IMPOSSIBLE}after these events seat {view.current_player} is on turn, not you"
+        )
+    return view
+
+
 def read_position(
     rules: Rules,
     hand: str,
@@ -116,9 +138,7 @@ def read_position(
     `scores` are those now, with what the events earned; if not given, they are just that.
     """
     seat = whole_number("seat", seat, 0, rules.players - 1)
-    scores = _read_scores_now(rules, scores) if len(scores) else []
     tiles, typed = read_hand(hand), read_events(events)
-    _check_tiles(rules, tiles, typed)
     assumption = ""
     if leader is None:
         leader = (seat - sum(event.kind != "draw" for event in typed)) % rules.players
@@ -126,17 +146,10 @@ def read_position(
         assumption = f" (taking it that {who} led, so that it is now your turn)" if typed else ""
     leader = whole_number("leader", leader, 0, rules.players - 1)
     forced = (rules.first_leader if first_round else rules.next_leader) == "highest_double"
-    seated = _give_seats(rules, typed, leader, forced)
+    seated = give_seats(typed, rules.players, leader, forced)
+    round_number = 0 if first_round else min(1, rules.max_rounds - 1)
+    start = {"leader": leader, "forced_opening": forced, "round_number": round_number}
     try:
-        table = KnownTable(
-            rules,
-            seat,
-            _dealt_hand(rules, tiles, [event for event in seated if event.seat == seat]),
-            leader=leader,
-            forced_opening=forced,
-            round_number=0 if first_round else min(1, rules.max_rounds - 1),
-        )
-        view = _follow(table, seated)
-        return table.view_at(scores) if scores else view
+        return require_turn(checked_view(rules, seat, tiles, seated, scores, **start))
     except DominoesError as error:
-        raise DominoesError(f"impossible position: {error}{assumption}") from None
+        raise DominoesError(f"{error}{assumption * str(error).startswith(_IMPOSSIBLE)}") from None

@@ -1,10 +1,16 @@
 """One seat's view, built event by event with no knowledge of the other hands."""
 
+import contextlib
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from dominoes_env import DominoesError, Event, Move, Rules, Tile, View, build_view
+from dominoes_env.errors import DominoesError
+from dominoes_env.positions import build_view
+from dominoes_env.rules import Rules
+from dominoes_env.sampler import sample_games
+from dominoes_env.tiles import Event, Move, Tile
+from dominoes_env.view import View
 
 
 def _listed(pips: Sequence[int]) -> str:
@@ -60,8 +66,23 @@ class KnownTable:
         if not view.ends and view.boneyard_size and len(view.events) % self.rules.players:
             raise DominoesError("in a lap of draws for a double, every seat takes a tile")
 
+    def add_if_played(self, events: list[Event]) -> bool:
+        """Add them all at once, if the engine gives just these events from some deal."""
+        with contextlib.suppress(DominoesError):
+            view = build_view(self.rules, self.seat, self._dealt, events, **self._start)
+            played = sample_games(view, seed=0)[0].view(self.seat)
+            if list(played.events) == events and played == view and not view.is_over:
+                self.view = view
+                return True
+        return False
+
     def add(self, event: Event) -> None:
         self.check_running()
+        due = self.view.current_player
+        if event.kind == "draw" and self.view.forced_opening and not self.view.ends:
+            due = len(self.view.events) % self.rules.players
+        if event.seat != due:
+            raise DominoesError(f"it is seat {due}'s turn")
         if event.move:
             event = event._replace(move=self._check_play(event.seat, event.move))
         elif event.kind == "draw":

@@ -1,0 +1,59 @@
+"""`dominoes-rl bot`"""
+
+import contextlib
+import functools
+import json
+import sys
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, BinaryIO
+
+import tyro
+
+from dominoes_agents.agent import Agent
+from dominoes_agents.cli.options import parse
+from dominoes_agents.interactive.opinions import answer_of
+from dominoes_agents.loading import load_agent
+from dominoes_agents.names import read_name
+from dominoes_env import DominoesError, Rules
+from dominoes_env.errors import resolve_seed
+from dominoes_env.position_format import LONGEST_POSITION, parse_position
+
+
+@dataclass(kw_only=True)
+class BotOptions:
+    """Read a position as JSON from each line, and answer it with a line: a move, or an error."""
+
+    agent: tyro.conf.Positional[str]
+    """A name, a run folder, a checkpoint or module:attribute, with any options after commas."""
+    seed: int = 0
+    """With the position, it fixes the agent's random choices."""
+
+
+def _lines(source: BinaryIO) -> Iterator[bytes]:
+    """Of one that is too long, only enough to tell so."""
+    while line := source.readline(LONGEST_POSITION + 1):
+        rest = line
+        while len(rest) > LONGEST_POSITION and not rest.endswith(b"\n"):
+            rest = source.readline(LONGEST_POSITION + 1)
+        yield line
+
+
+def _answer(line: bytes, agent_for: Callable[[Rules], Agent], seed: int) -> dict[str, Any]:
+    try:
+        view = parse_position(line)
+        return answer_of(agent_for(view.rules), view, seed ^ zlib.crc32(view.records.tobytes()))
+    except DominoesError as error:
+        return {"error": str(error)}
+
+
+def run(arguments: Sequence[str]) -> None:
+    options = parse(BotOptions, "bot", arguments)
+    name, answers = read_name(options.agent), sys.stdout
+    seed = name.options["seed"].read() if "seed" in name.options else options.seed
+    seed = resolve_seed(seed) % 2**64
+    agent_for = functools.lru_cache(32)(lambda rules: load_agent(name, rules, seed))
+    with contextlib.redirect_stdout(sys.stderr):  # what a user's agent prints is no answer
+        for line in _lines(sys.stdin.buffer):
+            print(json.dumps(_answer(line, agent_for, seed)), file=answers, flush=True)

@@ -1,0 +1,80 @@
+"""`program=COMMAND`: an agent that is a process, which answers each position's line with a line."""
+
+import json
+import shlex
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dominoes_agents.agent import Agent
+from dominoes_agents.answers import AgentError, legal_action
+from dominoes_agents.options import exists
+from dominoes_agents.process import LineProcess
+from dominoes_env import Array, DominoesError, Rules, Views
+from dominoes_env.position_format import move_texts, write_positions
+
+_LONGEST_WAIT = 86_400
+
+
+def _words(command: str) -> list[str]:
+    try:
+        words = [command] if exists(command) else shlex.split(command)
+    except ValueError as error:
+        raise DominoesError(f"cannot split program={command} into words: {error}") from None
+    if not words or not shutil.which(words[0]):
+        raise DominoesError(
+            f"cannot start program={command}: its first word must be a command on the PATH, "
+            "or an executable file such as ./bot"
+        )
+    return words
+
+
+def _move_in(line: bytes) -> str:
+    try:
+        answer = json.loads(line)
+    except (ValueError, RecursionError):
+        answer = None
+    match answer:
+        case {"move": str(move)}:
+            return move
+        case {"error": error}:
+            raise AgentError(f"answered with an error: {error!s:.500}")
+    shown = line.decode(errors="replace")
+    raise AgentError(f'answered {shown!r:.200}, which is not like {{"move": "6-3"}}')
+
+
+class ProgramAgent(Agent):
+    """The program starts with the first question. `timeout` is the seconds it has for an answer."""
+
+    value_name, batch_size = "choice", 256
+    checks_own_answers = True
+
+    def __init__(self, command: str, rules: Rules, timeout: Any = 30) -> None:
+        if type(timeout) not in (int, float) or not 0 < timeout <= _LONGEST_WAIT:
+            raise DominoesError(
+                f"timeout must be seconds, above 0 and up to {_LONGEST_WAIT:,}, not {timeout!r:.60}"
+            )
+        super().__init__(f"program={command}", rules)
+        words = _words(command)
+        self.files = tuple(Path(word) for word in words if exists(word))
+        self._process = LineProcess(words, Path.cwd(), timeout)
+
+    def act(self, views: Views) -> Array:
+        self._check(views)
+        masks, actions = views.observe()[1], list[int]()
+        action_of = {text: action for action, text in enumerate(move_texts(self.rules))}
+
+        def take(line: bytes) -> None:
+            row, move = len(actions), _move_in(line)
+            as_listed = move in action_of and masks[row, action_of[move]]
+            actions.append(action_of[move] if as_listed else legal_action(views[row], move, row))
+
+        try:
+            self._process.ask(map(json.dumps, write_positions(views)), len(views), take)
+        except AgentError as error:
+            row = min(len(actions), len(views) - 1)
+            position = json.dumps(views[row].to_dict())
+            raise AgentError(f"{error}\nThe position: {position}", row) from None
+        return np.array(actions, np.int64)

@@ -1,0 +1,135 @@
+"""A position as JSON: all that one seat knows, and no hidden tile."""
+
+import difflib
+import functools
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from dominoes_env.errors import DominoesError, explain, fold_keys
+from dominoes_env.notation import read_entry, read_hand, write_entry
+from dominoes_env.position_reader import checked_view, require_turn
+from dominoes_env.record_format import at
+from dominoes_env.rules import Rules, find_table
+from dominoes_env.tiles import TILES, Tile
+from dominoes_env.view import View, Views, read_events
+
+POSITION_FORMAT = 1
+LONGEST_POSITION = 2**16
+"""In bytes. The longest round needs a tenth of that."""
+_TILE_TEXTS = tuple(map(str, TILES))
+_entry = functools.cache(write_entry)
+
+
+class _Written(BaseModel):
+    """Other keys, such as those that follow from these, are not read."""
+
+    model_config = ConfigDict(strict=True)
+    rules: Any
+    seat: int
+    hand: Any
+    events: list[Any]
+    leader: int | None = None
+    scores: list[int] | None = None
+    round_number: int = 0
+    forced_opening: bool | None = None
+
+
+@functools.lru_cache(64)
+def move_texts(rules: Rules) -> tuple[str, ...]:
+    """By action id."""
+    return tuple(str(rules.move_of(action)) for action in range(rules.num_actions))
+
+
+def _repeated(counts: list[int]) -> list[int]:
+    return [suit for suit, count in enumerate(counts) for _ in range(count)]
+
+
+def write_positions(views: Views) -> Iterator[dict[str, Any]]:
+    """What `View.to_dict` gives for each, which share their `rules`."""
+    rules, records, tables = views.rules, views.records, views.records["table"]
+    masks, moves, written_rules = views.observe()[1], move_texts(rules), rules.to_dict()
+    columns = {
+        "seat": records["seat"],
+        "leader": tables["leader"],
+        "forced_opening": tables["forced_opening"],
+        "round_number": tables["round"],
+        "scores": tables["scores"][:, : rules.num_sides],
+        "hand_sizes": tables["hand_sizes"][:, : rules.players],
+        "boneyard_size": tables["boneyard_size"],
+        **({"count": tables["count"]} if rules.count_ends else {}),
+    }
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    held = records["hand"][:, None] >> np.arange(rules.num_tiles) & 1
+    for values, table, deck, hand, mask in zip(
+        rows, tables, records["deck"], held, masks, strict=True
+    ):
+        yield {
+            "format": POSITION_FORMAT,
+            "rules": written_rules,
+            **dict(zip(columns, values, strict=True)),
+            "hand": [_TILE_TEXTS[tile] for tile in hand.nonzero()[0].tolist()],
+            "events": [_entry(event).copy() for event in read_events(rules, table, deck)],
+            "ends": _repeated(table["ends"].tolist()),
+            "legal_moves": [moves[action] for action in mask.nonzero()[0].tolist()],
+        }
+
+
+def _read_keys(position: Any) -> _Written:
+    if not isinstance(position, Mapping):
+        raise DominoesError(f"a position is a JSON object, not {position!r:.60}")
+    keys = fold_keys(position)
+    if (found := keys.get("format", POSITION_FORMAT)) != POSITION_FORMAT or found is True:
+        raise DominoesError(f"position format {found!r:.20} is unknown; this release reads 1")
+    for missing in _Written.model_fields.keys() - keys.keys():
+        for near in difflib.get_close_matches(missing, list(map(str, keys)), 1, cutoff=0.85):
+            raise DominoesError(f"not a position: it has {near!r} in place of {missing!r}")
+    try:
+        return _Written.model_validate(keys)
+    except ValidationError as error:
+        raise DominoesError(f"not a position: {explain(error)}") from None
+
+
+def read_position_dict(position: Any) -> View:
+    written = _read_keys(position)
+    if isinstance(written.rules, Mapping):
+        rules = Rules.preset(**fold_keys({str(key): one for key, one in written.rules.items()}))
+    else:
+        rules = find_table(written.rules, "rules, if not an object,")
+    with at("hand"):
+        is_list = isinstance(written.hand, list | tuple)
+        hand = list(map(Tile.parse, written.hand)) if is_list else read_hand(str(written.hand))
+    events = []
+    for number, entry in enumerate(written.events, 1):
+        with at(f"event {number}"):
+            events.append(read_entry(entry))
+    opener = next((event.seat for event in events if event.kind != "draw"), written.seat)
+    draws_first = bool(events) and events[0].kind == "draw"
+    view = checked_view(
+        rules,
+        written.seat,
+        hand,
+        events,
+        written.scores or (),
+        leader=opener if written.leader is None else written.leader,
+        forced_opening=draws_first if written.forced_opening is None else written.forced_opening,
+        round_number=written.round_number,
+    )
+    for tile in sorted(set(hand) ^ set(view.hand)):
+        fault = "has {}, which you have played" if tile in hand else "lacks {}, which you hold"
+        raise DominoesError(f"impossible position: your hand {fault.format(tile)}")
+    return view
+
+
+def parse_position(text: bytes) -> View:
+    """The view in some JSON, whose seat must be on turn."""
+    if len(text) > LONGEST_POSITION:
+        raise DominoesError(f"a position may have {LONGEST_POSITION:,} bytes at most")
+    try:
+        position = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise DominoesError(f"a position must be JSON: {error}") from None
+    return require_turn(read_position_dict(position))
