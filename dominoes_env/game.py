@@ -224,6 +224,11 @@ class Game(Guarded, fixed="rules records"):
         require("the match's winner", match.winner, game.winner)
         yield game
 
+    def _repr_png_(self) -> Any:
+        from dominoes_env.render.notebook import draw_game
+
+        return draw_game(self)
+
     def __repr__(self) -> str:
         status = "over" if self._is_over else f"seat {self._turn} on turn"
         return f"<Game of {self.rules}: scores {self.scores}, {status}>"

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -133,6 +133,11 @@ class Round:
         for award in self.awards:
             scores[award.side] -= award.points * (award.event >= events)
         return tuple(scores)
+
+    def _repr_png_(self) -> Any:
+        from dominoes_env.render.notebook import draw_round
+
+        return draw_round(self)
 
 
 def read_scores(rules: Rules, scores: Sequence[int]) -> list[int]:
