@@ -356,6 +356,11 @@ class View(Guarded, fixed="rules records"):
     def __hash__(self) -> int:
         return hash(self._facts())
 
+    def _repr_png_(self) -> Any:
+        from dominoes_env.render.notebook import draw_view
+
+        return draw_view(self)
+
     def __repr__(self) -> str:
         hand = " ".join(map(str, self.hand))
         return f"<View of seat {self.seat} in {self.rules}: hand {hand}, ends {self.ends}>"

@@ -6,6 +6,7 @@ from typing import Any
 
 from dominoes_agents.arena.entries import Entries
 from dominoes_agents.arena.matches import DuplicateMatches
+from dominoes_agents.arena.report import notebook_html
 from dominoes_agents.arena.results import Standings
 from dominoes_agents.arena.tournament import Arena, Keeper, in_turns, play_all
 from dominoes_env import DominoesError, Rules
@@ -23,6 +24,11 @@ def read_tables(tables: Tables) -> list[Rules]:
     if not found:
         raise DominoesError("an experiment needs at least one table")
     return list(dict.fromkeys(found))
+
+
+class _AllStandings(list[Standings]):
+    def _repr_html_(self) -> str:
+        return notebook_html(self)
 
 
 class Experiment:
@@ -67,7 +73,7 @@ class Experiment:
         return in_turns(arena.play(keep) for arena in self.arenas)
 
     def standings(self) -> list[Standings]:
-        return [arena.standings() for arena in self.arenas]
+        return _AllStandings(arena.standings() for arena in self.arenas)
 
 
 def run_experiment(

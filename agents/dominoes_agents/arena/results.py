@@ -132,6 +132,11 @@ class Standings:
     def write_json(self, path: str | PathLike[str]) -> None:
         write_json(self, path)
 
+    def _repr_html_(self) -> str:
+        from dominoes_agents.arena.report import notebook_html
+
+        return notebook_html([self])
+
 
 def _in_use(record: Result | Standings) -> dict[str, Any]:
     """Its fields, but for those that are at their defaults."""
