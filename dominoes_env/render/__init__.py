@@ -8,8 +8,8 @@ import numpy as np
 from dominoes_env.engine.state import Array
 from dominoes_env.errors import one_of, whole_number
 from dominoes_env.game import Game
-from dominoes_env.render.narration import Names, caption, describe_result, player_names
-from dominoes_env.render.scene import Scene, current_scene
+from dominoes_env.render.narration import game_caption, player_names
+from dominoes_env.render.scene import current_scene
 from dominoes_env.render.text import draw_text
 from dominoes_env.rules import Rules
 
@@ -17,13 +17,6 @@ if TYPE_CHECKING:
     from dominoes_env.render.window import Window
 
 RENDER_MODES = ("human", "rgb_array", "ansi")
-
-
-def _caption(game: Game, scene: Scene, names: Names) -> str:
-    """A game deals again as soon as a round ends, so the new table tells how the last one went."""
-    for played in [] if scene.tiles else game.rounds[-2:-1]:
-        return f"Round {played.number + 1}: {describe_result(game.rules, played, names)}"
-    return caption(scene, names)
 
 
 class Renderer:
@@ -42,11 +35,11 @@ class Renderer:
             return None
         scene, names = current_scene(game, self.seat), player_names(game.rules)
         if self.mode == "ansi":
-            return draw_text(scene, names, _caption(game, scene, names))
+            return draw_text(scene, names, game_caption(game, scene, names))
 
         from dominoes_env.render.picture import draw_picture
 
-        picture = draw_picture(scene, names, _caption(game, scene, names))
+        picture = draw_picture(scene, names, game_caption(game, scene, names))
         if self.mode == "rgb_array":
             return np.array(picture)
 

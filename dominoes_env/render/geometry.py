@@ -51,7 +51,7 @@ class Box(NamedTuple):
     bottom: float
 
     @classmethod
-    def around(cls, tiles: Iterable[Placed]) -> Self:
+    def around(cls, tiles: Iterable[Iterable[Half]]) -> Self:
         halves = [half for tile in tiles for half in tile]
         xs, ys = [half.x for half in halves] or [0], [half.y for half in halves] or [0]
         return cls(min(xs) - 0.5, min(ys) - 0.5, max(xs) + 0.5, max(ys) + 0.5)
@@ -109,6 +109,18 @@ class LineOfPlay:
     def ends(self) -> tuple[int, ...]:
         """The number at the tip of each arm that has room in the picture."""
         return tuple(sorted(arm.pips for arm in self._arms))
+
+    @property
+    def counting_ends(self) -> tuple[tuple[Half, ...], ...]:
+        """Under `count_ends`, where the count comes from: single halves, and whole doubles."""
+        tips = dict.fromkeys(
+            arm.tip for arm in self._arms if self._counts_ends and not arm.on_cross
+        )
+        halves = [half for tile in self.tiles for half in tile]
+        return tuple(
+            tuple(half for half in halves if abs(complex(half.x, half.y) - tip) <= 0.5)
+            for tip in tips
+        )
 
     def preview(self, move: Move) -> Placed:
         """Where `move` would lie."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
+from dominoes_env.game import Game
 from dominoes_env.render.scene import Scene, last_play
 from dominoes_env.rounds import Award, Round
 from dominoes_env.rules import Rules
@@ -35,6 +36,11 @@ def describe_boneyard(scene: Scene) -> str:
     if scene.rules.drawing:
         return f"Boneyard: {tiles}"
     return f"Undealt: {tiles}" if scene.boneyard_size else ""
+
+
+def describe_sum(scene: Scene) -> str:
+    """The terms of the count, as in "2×5 + 3", where a double gives two of its number."""
+    return " + ".join(f"{'2×' * (len(end) - 1)}{end[0].pips}" for end in scene.counting_ends)
 
 
 def describe_opening(scene: Scene) -> str:
@@ -88,9 +94,14 @@ def _describe_points(result: Round) -> str:
     """How the pips left became the winner's points."""
     paid = {award.reason: award.points for award in result.awards}
     bonus = paid.get("capicua", 0)
-    parts = [result.pips_left[seat] for seat in result.counted_seats]
-    addition = f"{' + '.join(map(str, parts))} = " * (len(parts) > 1)
-    rounding = f"{counted(sum(parts), 'pip')}, rounded to " * (sum(parts) != result.points - bonus)
+    added = [result.pips_left[seat] for seat in result.counted_seats]
+    taken = [result.pips_left[seat] for seat in result.deducted_seats]
+    terms = " - ".join([" + ".join(map(str, added)), *map(str, taken)])
+    pips = sum(added) - sum(taken)
+    if pips < 0:
+        return f"0 points, as {terms} is less than nothing"
+    addition = f"{terms} = " * (len(added + taken) > 1)
+    rounding = f"{counted(pips, 'pip')}, rounded to " * (pips != result.points - bonus)
     capicua = f", plus {bonus} for capicua" * (bonus > 0)
     return f"{addition}{rounding}{counted(result.points - bonus, 'point')}{capicua}"
 
@@ -183,3 +194,10 @@ def caption(scene: Scene, names: Names) -> str:
     while start and scene.events[start - 1].kind == "draw":
         start -= 1
     return " ".join(describe_turns(scene, names, start)) or "The tiles are dealt."
+
+
+def game_caption(game: Game, scene: Scene, names: Names) -> str:
+    """A game deals again as soon as a round ends, so the new table tells how the last one went."""
+    for played in [] if scene.tiles else game.rounds[-2:-1]:
+        return f"Round {played.number + 1}: {describe_result(game.rules, played, names)}"
+    return caption(scene, names)

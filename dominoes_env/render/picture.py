@@ -7,12 +7,13 @@ import re
 from PIL import Image, ImageDraw, ImageFont
 
 from dominoes_env.render.geometry import HALF_WIDTH, Box, Place
-from dominoes_env.render.narration import Names, describe_boneyard, describe_table
+from dominoes_env.render.narration import Names, describe_boneyard, describe_sum, describe_table
 from dominoes_env.render.scene import Scene
 from dominoes_env.render.sprites import GOLD, panel_sprite, tile_sprite
 
 WIDTH, HEIGHT = 960, 640
 _ROOM, _FELT, _PLATE, _INK, _FAINT_INK = "#13201b", "#1d6a4b", "#124532", "#f4f1e6", "#a9cdbb"
+_COUNTED = "#4fd8ff"
 _BAR_HEIGHT = 40
 _PLATE_WIDTH, _PLATE_HEIGHT = 112, 52
 _LARGEST_CELL, _LARGEST_HAND_CELL, _HAND_GAP = 40, 32, 3
@@ -67,6 +68,15 @@ def _draw_train(image: Image.Image, scene: Scene, view: Box | None) -> None:
         is_last = tile == scene.tiles[-1]
         sprite = tile_sprite((first.pips, second.pips), cell, first.x == second.x, is_last)
         _stamp(image, sprite, left, top_edge)
+    for end in scene.counting_ends:
+        box = Box.around([end])
+        corners = (
+            x + box.left * cell,
+            y + box.top * cell,
+            x + box.right * cell,
+            y + box.bottom * cell,
+        )
+        ImageDraw.Draw(image).rounded_rectangle(corners, cell / 6, outline=_COUNTED, width=3)
 
 
 def _pack(count: int, length: float, depth: float) -> tuple[int, int]:
@@ -108,9 +118,12 @@ def _draw_seat(image: Image.Image, scene: Scene, seat: int, name: str) -> None:
     _write(image, score, (middle, top + 36), 20, _ROOM if lit else _INK, room=room)
 
 
-def _draw_count(image: Image.Image, count: int) -> None:
-    _stamp(image, panel_sprite(_PLATE_WIDTH, 36, 18, _ROOM), 18, 50)
-    _write(image, f"Count {count}", (18 + _PLATE_WIDTH / 2, 68), 20, _INK)
+def _draw_count(image: Image.Image, scene: Scene) -> None:
+    middle = 18 + _PLATE_WIDTH / 2
+    _stamp(image, panel_sprite(_PLATE_WIDTH, _PLATE_HEIGHT, 10, _ROOM), 18, 50)
+    _write(image, f"Count {scene.count}", (middle, 67), 20, _INK)
+    terms = describe_sum(scene).replace("×", "x")  # which Pillow's own font lacks
+    _write(image, terms, (middle, 88), 14, _COUNTED, room=_PLATE_WIDTH - 6)
 
 
 def _draw_caption(image: Image.Image, caption: str, ink: str) -> None:
@@ -137,6 +150,6 @@ def draw_picture(scene: Scene, names: Names, caption: str, view: Box | None = No
     for seat, name in enumerate(names):
         _draw_seat(image, scene, seat, name)
     if scene.tiles and scene.count is not None:
-        _draw_count(image, scene.count)
+        _draw_count(image, scene)
     _draw_caption(image, caption, GOLD if scene.result else _INK)
     return image

@@ -35,19 +35,30 @@ def _describe_play(rules: Rules) -> list[str]:
     ]
 
 
+def _describe_count(rules: Rules) -> list[str]:
+    return [
+        "A play that makes the ends add up to a multiple of 5 scores that count. "
+        "A double counts both halves, once, until both of its long sides are covered.",
+        "So the spinner stops counting once it has a tile on each long side. Only then do its two "
+        "cross arms open, and an empty one counts nothing." * rules.spinner,
+    ] * rules.count_ends
+
+
 def _describe_scoring(rules: Rules) -> list[str]:
     hands = "every hand" if rules.teams and rules.partner_pips else "the opponents' hands"
     rounding = f", rounded to the nearest {rules.round_to}" * (rules.round_to > 1)
     tie = f" {_TIES[rules.tie]}" * rules.blocked.startswith("lightest")
     return [
-        "A play that makes the ends add up to a multiple of 5 scores that count. "
-        "A double at an end counts both halves." * rules.count_ends,
+        *_describe_count(rules),
         f"Making everyone else pass scores {rules.all_pass}, if you can then play again."
         * (rules.all_pass > 0),
         f"The first to go out wins the round. Its winner scores the pips in {hands}{rounding}.",
         f"Going out with a tile that fits two different ends scores {rules.capicua} more (capicua)."
         * (rules.capicua > 0),
         f"If nobody can play, the round is blocked: {_BLOCKS[rules.blocked]}.{tie}",
+        "The winner of a block scores only the difference: the opponents' pips less those of its "
+        f"own side, and never less than 0{rounding}."
+        * (rules.block_points == "difference" and rules.blocked != "nobody"),
         f"The first side to reach {rules.target} wins the match"
         f"{', even in mid-round' * rules.scores_in_play}.",
     ]

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from dominoes_env.game import Game
 from dominoes_env.positions import tables_after
-from dominoes_env.render.geometry import LineOfPlay, Place, Placed, seat_places
-from dominoes_env.rounds import Award, Round
+from dominoes_env.render.geometry import Half, LineOfPlay, Place, Placed, seat_places
+from dominoes_env.rounds import Award, Round, awards_in_play
 from dominoes_env.rules import Rules
 from dominoes_env.tiles import Event, Tile
-from dominoes_env.view import read_ends
+from dominoes_env.view import View, read_ends
 
 
 def last_play(events: Sequence[Event]) -> int:
@@ -38,6 +38,7 @@ class Scene:
     result: Round | None
     """The round, once it has ended and all hands are open."""
     forced_opening: bool = False
+    counting_ends: tuple[tuple[Half, ...], ...] = ()
 
     def just_earned(self, side: int) -> int:
         """What a side has been paid for the last tile and all that followed it."""
@@ -81,9 +82,36 @@ def round_scenes(rules: Rules, played: Round, seat: int | None = None) -> Iterat
             turn=None if result else turns[step],
             result=result,
             forced_opening=played.forced_opening,
+            counting_ends=line.counting_ends,
         )
 
 
 def current_scene(game: Game, seat: int | None = None) -> Scene:
     *_, scene = round_scenes(game.rules, game.round, seat)
     return scene
+
+
+def view_scene(view: View) -> Scene:
+    """From a view alone, so no hand is turned up even once the match is over."""
+    rules, events = view.rules, view.events
+    line = LineOfPlay(rules, (event.move for event in events if event.move))
+    return Scene(
+        rules=rules,
+        round_number=view.round_number,
+        scores=view.scores,
+        places=seat_places(rules, view.seat),
+        hands=tuple(
+            view.hand if seat == view.seat else (None,) * size
+            for seat, size in enumerate(view.hand_sizes)
+        ),
+        boneyard_size=view.boneyard_size,
+        tiles=tuple(line.tiles),
+        ends=view.ends,
+        count=view.count,
+        awards=tuple(awards_in_play(rules, view.records, events)),
+        events=events,
+        turn=None if view.is_over else view.current_player,
+        result=None,
+        forced_opening=view.forced_opening,
+        counting_ends=line.counting_ends,
+    )

@@ -8,6 +8,7 @@ from PIL import Image
 from dominoes_env.errors import DominoesError
 
 _SECONDS_A_FRAME = 0.5
+_TITLE = "Dominoes"
 
 
 class Window:
@@ -36,7 +37,7 @@ class Window:
     def _open(size: tuple[int, int]) -> pygame.Surface:
         try:
             pygame.display.init()
-            pygame.display.set_caption("Dominoes")
+            pygame.display.set_caption(_TITLE)
             return pygame.display.set_mode(size)
         except pygame.error as error:
             raise DominoesError(
@@ -44,4 +45,5 @@ class Window:
             ) from None
 
     def close(self) -> None:
-        pygame.display.quit()
+        if _TITLE in pygame.display.get_caption():  # or else the window is the user's own
+            pygame.display.quit()

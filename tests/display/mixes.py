@@ -11,5 +11,6 @@ MIXES = [
     Rules.preset("cuban", count_ends=True, spinner=True, round_to=3, target=60),
     Rules.preset("draw", count_ends=True, all_pass=5, blocked="lightest_seat", max_pip=4),
     Rules.preset("express", 3, count_ends=True, capicua=7, all_pass=1, round_to=2),
+    Rules.preset("fives", 4, True, drawing=False, block_points="difference", target=60),
 ]
 SHORT_MATCHES = [rules.replace(max_rounds=3) for rules in (*ALL_TABLES.values(), *MIXES)]

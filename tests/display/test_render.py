@@ -16,10 +16,10 @@ from display.mixes import SHORT_MATCHES
 from dominoes_env import TABLES, Game, Rules, sample_games
 from dominoes_env.render import Renderer, window
 from dominoes_env.render.faces import PIP_SPOTS
-from dominoes_env.render.narration import caption, describe_opening
+from dominoes_env.render.narration import caption, describe_opening, describe_sum
 from dominoes_env.render.picture import draw_picture
 from dominoes_env.render.rulebook import describe_rules
-from dominoes_env.render.scene import current_scene
+from dominoes_env.render.scene import current_scene, view_scene
 from helpers import dealt, house_rules, on_every_table, play, play_randomly, positions
 
 
@@ -45,6 +45,8 @@ def test_a_scene_agrees_with_the_seats_view(seed, rules):
     seat = seed % rules.players
     for game in positions(rules, seed):
         scene, view = current_scene(game, seat), game.view(seat)
+        assert view_scene(view) == scene
+        assert sum(half.pips for end in scene.counting_ends for half in end) == (view.count or 0)
         assert scene.hands[seat] == view.hand
         assert tuple(map(len, scene.hands)) == view.hand_sizes
         assert (scene.events, scene.scores) == (view.events, view.scores)
@@ -53,9 +55,13 @@ def test_a_scene_agrees_with_the_seats_view(seed, rules):
         assert (scene.turn, scene.boneyard_size) == (view.current_player, view.boneyard_size)
     ending = current_scene(game, seat)
     assert ending.result.ends_match
-    pips = [ending.result.pips_left[scorer] for scorer in ending.result.counted_seats]
+    added, taken = (
+        sum(ending.result.pips_left[holder] for holder in holders)
+        for holders in (ending.result.counted_seats, ending.result.deducted_seats)
+    )
     bonus = sum(award.points for award in ending.awards if award.reason == "capicua")
-    assert abs(game.round.points - bonus - sum(pips)) <= rules.round_to / 2
+    unexplained = abs(game.round.points - bonus - max(added - taken, 0))
+    assert unexplained <= rules.round_to / 2, "say how these points arise, in render/narration.py"
     assert ending.scores == tuple(game.scores)
 
 
@@ -164,6 +170,17 @@ def test_a_rounds_end_is_explained(hands, house, words):
             "6-6",
             "Blocked by A, with 3 pips against 3 for B, and the blocker wins a tie: A scored 3",
         ),
+        (
+            ("fives", "6-6 3-1", "5-4 3-0", {"drawing": False, "block_points": "difference"}),
+            "6-6",
+            "Blocked: A held the fewest pips and scored 12 - 4 = 8 pips, rounded to 10 points.",
+        ),
+        (
+            ("cuban", "6-6 1-0", "2-0 2-1", "9-9 9-8", "3-0 3-1", {"block_points": "difference"}),
+            "6-6",
+            "Blocked: A held the lightest single hand; A and C scored 0 points, "
+            "as 5 + 7 - 1 - 35 is less than nothing.",
+        ),
     ],
 )
 def test_each_award_is_explained(game, moves, words):
@@ -190,10 +207,19 @@ def test_every_rule_that_a_player_meets_changes_the_statement_of_the_rules():
     changes = {"teams": False, "target": 7, "hand_size": 6, "max_pip": 9, "drawing": True}
     changes |= {"spinner": True, "blocked": "blocker", "tie": "leader", "partner_pips": True}
     changes |= {"first_leader": "random", "next_leader": "winner", "count_ends": True}
-    changes |= {"round_to": 5, "capicua": 25, "all_pass": 25}
-    assert vars(rules).keys() - changes.keys() == {"variant", "players", "max_rounds"}
+    changes |= {"round_to": 5, "capicua": 25, "all_pass": 25, "block_points": "difference"}
+    unstated = vars(rules).keys() - changes.keys() - {"variant", "players", "max_rounds"}
+    assert not unstated, "give a new rule a sentence in render/rulebook.py, and a value above"
     for name, value in changes.items():
         assert describe_rules(rules.replace(**{name: value})) != describe_rules(rules), name
+
+
+def test_the_count_is_told_as_a_sum_and_the_rules_say_when_the_spinner_drops_out():
+    game = dealt("fives", "5-5 5-3 6-5 1-0", "5-4 4-4 6-6 2-0", leader=0)
+    moves = ["5-5", "5-4", "5-3", "4-4", "5-6"]
+    sums = [describe_sum(current_scene(play(game, move))) for move in moves]
+    assert sums == ["2×5", "4 + 2×5", "4 + 3", "2×4 + 3", "2×4 + 3 + 6"]
+    assert "the spinner stops counting" in " ".join(describe_rules(game.rules))
 
 
 def test_the_text_has_the_count_and_the_scores_of_mid_round():
@@ -205,7 +231,7 @@ def test_the_text_has_the_count_and_the_scores_of_mid_round():
     ]
 
 
-@pytest.mark.parametrize("change", [{"count": 15}, {"awards": ()}], ids=str)
+@pytest.mark.parametrize("change", [{"count": 15}, {"awards": ()}, {"counting_ends": ()}], ids=str)
 def test_the_picture_shows_the_count_and_the_last_award(change):
     scene = current_scene(play(dealt("fives", "5-5 1-0", "5-0 2-1", leader=0), "5-5"))
     assert draw_picture(scene, "AB", "") != draw_picture(replace(scene, **change), "AB", "")
@@ -236,6 +262,17 @@ def test_the_window_shows_the_picture_survives_copying_and_closes():
         assert twin.render() is None
     env.close()
     assert pygame.display.get_surface() is None
+
+
+def test_a_window_of_the_users_own_is_left_open():
+    pygame.display.init()
+    pygame.display.set_caption("mine")
+    pygame.display.set_mode((64, 64))
+    renderer = Renderer(TABLES["draw-2"], "human", None)
+    renderer.render(Game(TABLES["draw-2"], 0))
+    renderer.close()
+    assert pygame.display.get_surface() is not None
+    pygame.display.quit()
 
 
 def test_a_window_that_was_closed_by_hand_stays_closed():

@@ -1,0 +1,60 @@
+"""What a notebook shows for our objects."""
+
+import io
+import re
+from dataclasses import replace
+from html import unescape
+
+import numpy as np
+import pytest
+from IPython.core.formatters import DisplayFormatter
+from PIL import Image
+
+from dominoes_agents.arena import run_arena, run_experiment
+from dominoes_agents.cli.display import print_standings
+from dominoes_env import ALL_TABLES, Game, sample_games
+from dominoes_env.render import Renderer
+from helpers import play_randomly
+
+LABEL = "<img src=x>$a$"
+
+
+def shown(thing, kind: str):
+    return DisplayFormatter().format(thing)[0][kind]
+
+
+def pixels(thing) -> np.ndarray:
+    return np.array(Image.open(io.BytesIO(shown(thing, "image/png"))))
+
+
+@pytest.mark.parametrize("table", ["fives-3", "cuban-pairs"])
+def test_a_game_a_round_and_a_view_draw_themselves(table):
+    game = play_randomly(Game(ALL_TABLES[table], 2), 6)
+    for thing, seat in ((game, None), (game.round, None), (game.view(1), 1)):
+        assert np.array_equal(pixels(thing), Renderer(game.rules, "rgb_array", seat).render(game))
+    (twin,) = sample_games(game.view(1), seed=0)
+    assert np.array_equal(pixels(game.view(1)), pixels(twin.view(1)))
+    assert not np.array_equal(pixels(game), pixels(twin))
+
+
+def test_a_round_without_rules_falls_back_on_its_text():
+    played = replace(Game(ALL_TABLES["draw-2"], 0).round, rules=None)
+    assert list(DisplayFormatter().format(played)[0]) == ["text/plain"]
+
+
+def words_in(html: str) -> list[str]:
+    return unescape(re.sub("<[^>]*>", " ", html)).split()
+
+
+def test_standings_and_experiments_show_the_commands_words_and_labels_stay_text(capsys):
+    entries = {LABEL: ["counter", "tips"], "heavy": "heavy", "random": "random"}
+    one = run_arena(entries, ALL_TABLES["express-2"], 20)
+    several = run_experiment(entries, ["draw-2", "latin-pairs"], 20, cross_play=True)
+    for thing, tables in ((one, [one]), (several, several)):
+        print_standings(tables)
+        printed = capsys.readouterr().out.replace("─", "").split()
+        html = shown(thing, "text/html")
+        assert words_in(html)[-len(printed) :] == printed
+        assert LABEL in " ".join(words_in(html))
+        assert ("<img" in html, "mathjax_ignore" in html) == (False, True)
+        assert ("marks the leader" in html) == (thing is several)
