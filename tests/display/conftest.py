@@ -7,7 +7,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE = 25_000  # in milliseconds; a first request may have kernels to compile
+PATIENCE = 60_000  # in milliseconds; a first request may have kernels to compile
 QUIET_FLAGS = [
     "--force-prefers-reduced-motion",
     "--disable-gpu",

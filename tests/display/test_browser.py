@@ -11,6 +11,13 @@ from display.browsing import MARKUP_NAME, PHONES, delaying, hold_key, off_screen
 from dominoes_env import Game
 
 PLAYABLE = "#own-hand button:enabled"
+# How many outlines have their middle under a tag.
+COVERED_OUTLINES = """() => [...document.querySelectorAll(".target")].filter(outline => {
+    const { x, y, width, height } = outline.getBoundingClientRect();
+    const mid = { x: x + width / 2, y: y + height / 2 };
+    return [...document.querySelectorAll(".points")].map(tag => tag.getBoundingClientRect())
+        .some(t => t.left < mid.x && mid.x < t.right && t.top < mid.y && mid.y < t.bottom);
+}).length"""
 browser = conftest.browser  # test_report takes it from here
 
 
@@ -114,24 +121,35 @@ def fresh_address():
 
 
 def sheet_sums(page: Page) -> list[int]:
-    cells = [int(cell or 0) for cell in page.locator("#scoresheet tbody td").all_inner_texts()]
+    written = page.locator("#scoresheet tbody td:not(.remark)").all_inner_texts()
+    cells = [int(cell or 0) for cell in written]
     return [sum(cells[0::2]), sum(cells[1::2])]
 
 
 def test_all_fives_shows_the_count_the_placements_points_and_the_awards(page, fresh_address):
     page.set_viewport_size({"width": 360, "height": 700})
     deal(page, fresh_address, "fives", "2", target=150)
-    shown = []
+    shown, explained = [], []
     while (choice := wait_for_choice(page)) != "Play again":
         totals = list(map(int, page.locator("#scoresheet tfoot td").all_inner_texts()))
         assert sheet_sums(page) == totals
         if choice[0].isdigit():
             parts = ("#count b", "#own-hand :focus .gain", ".north .gain")
+            terms = re.findall(r"(2×)?(\d)", page.inner_text("#sum"))
+            count = sum(int(pips) * (1 + bool(double)) for double, pips in terms)
+            assert str(count) == page.inner_text("#count b")
+            assert page.locator("#counting rect").count() == len(terms)
             shown.append([choice, totals, *(page.locator(p).all_inner_texts() for p in parts)])
         elif choice != "Next round":
-            parts = ("#ends button", "#targets text")
+            parts = ("#ends button", ".points text")
             shown[-1] += [page.locator(part).all_text_contents() for part in parts]
             assert page.evaluate("document.documentElement.scrollWidth") <= 360
+            assert page.evaluate(COVERED_OUTLINES) == 0
+        if on_double := re.search(r"(\d-\d)@(\d-\d)", page.inner_text("#log")):
+            explained.append(page.inner_text("#notation"))
+            assert explained[-1].endswith(
+                "is {} laid on the double {}.".format(*on_double.groups())
+            )
         page.keyboard.press("Enter")
     game = download_record(page)
     views = (each.view(0) for each in Game.replay(game.to_record()))
@@ -147,10 +165,11 @@ def test_all_fives_shows_the_count_the_placements_points_and_the_awards(page, fr
             buttons = [
                 f"On the {str(move)[4:] or move.touching} (+{moves[move]})" for move in moves
             ]
-            expected[-1] += [buttons, [f"+{gain}" for gain in moves.values()]]
+            expected[-1] += [buttons, [f"+{gain}" for gain in moves.values() if gain]]
     assert shown == expected
     assert any(turn[3] and turn[5:] for turn in shown)
     assert any(turn[4] for turn in shown)
+    assert explained
     assert sheet_sums(page) == game.scores
 
 
@@ -164,6 +183,10 @@ def test_the_dialog_offers_each_games_own_seatings_targets_and_agents(page):
         expect(page.locator(greedy)).to_have_count(1)
         page.select_option("[name=seating]", "3")
         expect(page.locator("[name=target]")).to_have_value("200")
+        page.fill("[name=target]", "100")
+        page.check("[value=express]")
+        page.check("[value=draw]")
+        expect(page.locator("[name=target]")).to_have_value("100")
         page.check("[value=cuban]")
         expect(seatings).to_have_text(["two pairs"])
         expect(page.locator(greedy)).to_have_count(0)
@@ -331,6 +354,85 @@ def test_a_hint_marks_the_end_and_explains_its_numbers(page, address):
     expect(page.locator("#log")).to_contain_text(f"You played {best}")
 
 
+def test_a_late_hint_leaves_alone_what_the_person_has_chosen_since(page, address):
+    deal(page, address, "draw", "2", target=10_000)
+    advised = set()
+    while advised != {"this tile", "another"}:
+        tile = press_until(page, "On the")[-1]
+        page.keyboard.press("Escape")
+        with page.expect_response("**/hint?*") as hint, delaying(page, "**/hint?*"):
+            page.keyboard.press("h")
+            page.keyboard.press("Enter")
+            page.keyboard.press("ArrowRight")
+            end = wait_for_choice(page)
+        expect(page.locator("#advice")).to_contain_text("would play")
+        assert wait_for_choice(page) == end
+        expect(page.locator("#own-hand [aria-pressed]")).to_have_attribute("value", tile)
+        best = hint.value.json()["moves"][0]["move"]
+        advised.add("this tile" if tile in (best, best[::-1]) else "another")
+        page.keyboard.press("Enter")
+
+
+def test_the_second_click_of_a_double_click_plays_nothing(page, address):
+    deal(page, address, "express", "2")
+    before, moves = page.inner_html("#seats"), []
+    page.on("request", lambda request: moves.append(request.url))
+    # As the browser reports it, once the first click has brought another tile under the pointer.
+    page.locator(PLAYABLE).first.dispatch_event("click", {"detail": 2})
+    resize(page, 1280, 720)
+    assert (page.inner_html("#seats"), moves) == (before, [])
+
+
+def test_the_score_sheet_brings_a_rounds_result_back(page, address):
+    def table() -> list[str]:
+        return [page.inner_html(part) for part in ("#train", "#seats", "#status")]
+
+    deal(page, address, "express", "2", target=1000)
+    press_until(page, "Next round")
+    result, words = table(), page.inner_text("#status")
+    page.keyboard.press("Enter")
+    wait_for_choice(page)
+    running = table()
+    page.click("#scoresheet button")
+    expect(page.locator("#status")).to_have_text(words)
+    assert (table(), wait_for_choice(page)) == (result, "Back to the game")
+    page.keyboard.press("Enter")
+    expect(page.locator("#hint")).to_be_visible()
+    assert table() == running
+
+
+def test_a_block_that_pays_the_difference_is_offered_stated_and_scored(page):
+    rules = "block_points=difference", "hand_size=3", "drawing=false"
+    arguments = [f"--rule={rule}" for rule in rules]
+    with serving("play", "--seed", "5", "--opponents", "heavy", *arguments) as address:
+        page.goto(address)
+        expect(page.locator("#house-rules")).to_contain_text("block_points=difference")
+        deal(page, address, "fives", "2", target=1000)
+        expect(page.locator("#rules")).to_contain_text("scores only the difference")
+        press_until(page, "Next round")
+        while not (told := re.search(r"(\d+) - (\d+) = (\d+)", page.inner_text("#status"))):
+            page.keyboard.press("Enter")
+            press_until(page, "Next round")
+        record = download_record(page).to_record()
+    points = [played["points"] for played in record["rounds"] if played["end"]][-1]
+    assert points == (int(told[1]) - int(told[2]) + 2) // 5 * 5
+    assert f"+{points}" in page.locator("#scoresheet tbody tr").last.inner_text().split()
+
+
+def test_a_long_line_can_be_read_on_the_smallest_phones(page, address):
+    deal(page, address, "cuban", "pairs", target=10_000)
+    while not (wait_for_choice(page)[0].isdigit() and page.locator("#train .tile").count() > 27):
+        page.keyboard.press("Enter")
+    for size in ((320, 568), (568, 320)):
+        resize(page, *size)
+        halves = page.locator("#train .tile").count() * 2
+        expect(page.locator("#train .figure:visible")).to_have_count(halves)
+        box = page.locator("#train .last rect").bounding_box()
+        assert min(box["width"], box["height"]) > 9
+    resize(page, 1280, 720)
+    expect(page.locator("#train .figure:visible")).to_have_count(0)
+
+
 def test_the_opening_a_block_and_the_rules_are_explained(page, address):
     deal(page, address, "express", "2", target=10_000)
     expect(page.locator("#log li").last).to_contain_text("highest")
@@ -353,6 +455,11 @@ def test_keys_work_from_a_focused_box_and_do_not_repeat(page, address):
     expect(page.locator("#opinion")).to_be_visible()
     expect(page.locator("#agent")).to_have_value("search")
     assert requests == ["hint"]
+    for adviser in ("counter", "tips"):
+        page.keyboard.press("ArrowUp")
+        expect(page.locator("#opinion h2")).to_contain_text(adviser)
+        expect(page.locator("#agent")).to_be_focused()
+    page.keyboard.press("ArrowRight")
     page.keyboard.down("Enter")
     choice = wait_for_choice(page)
     hold_key(page, "Enter")

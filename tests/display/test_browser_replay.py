@@ -8,8 +8,8 @@ from playwright.sync_api import Page, expect
 
 from display.browsing import MARKUP_NAME, PHONES, delaying, off_screen, resize, serving
 from dominoes_agents import load_agent
-from dominoes_env import Game, Rules
-from helpers import play_randomly
+from dominoes_env import Game, Rules, write_records
+from helpers import dealt, play, play_randomly
 
 STOPPED, LONG, CUBAN, UNFINISHED, BROKEN, FIRST_DUEL = range(1, 7)
 DUELS, DUELLISTS = 300, ["ppo", MARKUP_NAME]
@@ -111,6 +111,53 @@ def test_moves_are_ranked_by_their_cost_with_a_key_for_the_next(page, address, g
     expect(page.locator("#costs b")).to_have_text(own)
 
 
+def test_worst_pauses_the_play_and_waits_until_all_moves_are_ranked(page, address):
+    with delaying(page, "**/opinion?*"):
+        visit(page, address, f"{FIRST_DUEL}/1/0")
+        page.select_option("#pace", "slow")
+        page.click("#autoplay")
+        page.click("#worst")
+        expect(page.locator("#autoplay")).to_have_text("Play")
+        expect(page.locator("#worst")).to_have_text("Ranking…")
+    expect(page.locator("#costs-note")).to_contain_text("would change")
+    expect(page.locator("#costs button").first).to_have_attribute("aria-current", "true")
+    expect(page.locator("#worst")).to_have_text("Worst")
+
+
+def test_a_filters_row_ranks_the_loser_even_if_it_is_open_and_the_address_remembers(
+    page, address, games
+):
+    first = next(number for number in games if number >= FIRST_DUEL and games[number].winner == 0)
+    visit(page, address, f"{first}/1/0")
+    page.click("#list")
+    page.select_option("[name=group]", f"lost by {MARKUP_NAME}")
+    expect(page.locator("#match-rows a").first).to_have_attribute("data-match", str(first))
+    page.locator("#match-rows a").first.click()
+    expect(page).to_have_url(re.compile(f"#{first}/1/0/heavy[?]by="))
+    page.reload()
+    expect(page.locator("#mover")).to_have_value(MARKUP_NAME)
+    visit(page, address, f"{first}/1/0")
+    expect(page.locator("#mover")).to_have_value("")
+
+
+def test_long_labels_a_tied_block_and_a_hidden_agent(page, tmp_path):
+    tied = dealt(
+        "express", "6-6 3-0", "2-0 1-0", tie="nobody", max_rounds=1, scores=[105, 99], target=500
+    )
+    tied.extras["agents"] = ["ppo_selfplay_long_run_seed1", "ppo_selfplay_long_run_seed2"]
+    write_records(tmp_path / "m.jsonl", [play(tied, "6-6")])
+    with serving("replay", str(tmp_path / "m.jsonl"), "--agent=heavy", "--seat=0") as address:
+        visit(page, address, "1/1/0")
+        page.keyboard.press("End")
+        for part in (".plate .name", "#scoresheet .name"):
+            expect(page.locator(part)).to_have_text(["…seed1", "…seed2"])
+        expect(page.locator("#scoresheet tfoot td")).to_have_text(["105", "99"])
+        assert page.locator("#scoresheet").evaluate("one => one.scrollWidth <= one.clientWidth")
+        expect(page.locator("#scoresheet tbody td")).to_have_text(["tied"])
+        page.select_option("#mover", tied.extras["agents"][1])
+        expect(page.locator("#costs-note")).to_contain_text("hand is hidden by --seat")
+
+
 def test_an_address_opens_the_same_place_and_adviser(page, address, games):
     visit(page, address, f"{len(games)}/2/1")
     page.select_option("#agent", "tips")
@@ -179,3 +226,5 @@ def test_the_score_sheet_keeps_its_header_in_sight(page, address, games):
     assert sheet.locator("thead").bounding_box()["y"] == pytest.approx(
         sheet.bounding_box()["y"], abs=1
     )
+    sheet.locator("button").first.click()
+    expect(page).to_have_url(f"{address}#{LONG}/1/{len(games[LONG].rounds[0].events)}/heavy")

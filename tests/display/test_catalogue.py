@@ -11,7 +11,7 @@ import pytest
 from dominoes_agents.web import catalogue
 from dominoes_agents.web.catalogue import UNREADABLE, Catalogue, open_catalogue
 from dominoes_env import DominoesError, Game, Rules, write_records
-from helpers import on_unix, play_randomly
+from helpers import dealt, on_unix, play, play_randomly
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +45,44 @@ def test_a_record_is_listed_alike_however_it_is_written(record, write, monkeypat
     assert outcome.groups == [{"lost by b"}, {"lost by a", "lost by c"}][outcome.winner]
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_an_agent_has_not_lost_a_match_that_one_of_its_copies_won(seed):
+    game = play_randomly(Game(Rules.preset("express", 4, target=20), seed))
+    game.extras["agents"] = ["ppo", "heavy", "ppo", "ppo"]
+    groups = listed(json.dumps(game.to_record())).group_sizes()
+    assert groups == {"lost by ppo" if game.winner == 1 else "lost by heavy": 1}
+
+
+@pytest.mark.parametrize(
+    ("variant", "hands", "scores", "moves", "winner"),
+    [
+        ("express", ("6-6", "0-0"), None, "6-6", 0),  # out, for 0 points
+        ("express", ("6-6", "1-0"), [0, 50], "6-6", 0),  # still behind in the match
+        (
+            "fives",
+            ("6-3 4-0", "6-2 1-0"),
+            None,
+            "6-3 6-2",
+            1,
+        ),  # 5 in play, and a block that nobody wins
+    ],
+)
+def test_a_single_round_is_listed_as_the_engine_pays_it(variant, hands, scores, moves, winner):
+    house = {"max_rounds": 1, "drawing": False, "blocked": "nobody"}
+    game = play(dealt(variant, *hands, leader=0, scores=scores, **house), moves)
+    outcome = listed(json.dumps(game.to_record())).entry(1).outcome
+    assert (outcome.state, outcome.winner) == ("single round", winner)
+
+
+def test_a_single_round_that_does_not_fit_its_table_is_unreadable():
+    good = play(dealt("express", "6-6", "1-0", max_rounds=1), "6-6").to_record()
+    changes = [{"scores": [1]}, {"scores": [10**30, 0]}, {"start": {"scores": [1, 2, 3]}}]
+    changes.append({"rounds": [good["rounds"][0] | {"winner": 300}]})
+    matches = listed(*(json.dumps(good | change) for change in changes))
+    assert matches.select(UNREADABLE) == [1, 2, 3, 4]
+    assert all(map(matches.fault, matches.select(UNREADABLE)))
+
+
 @pytest.mark.parametrize(
     ("rounds", "moves", "state"),
     [(1, None, "single round"), (1, 2, "unfinished"), (2, None, "stopped at max_rounds")],
@@ -59,7 +97,7 @@ def test_matches_that_reach_no_target_are_told_apart(rounds, moves, state):
 def test_each_bad_line_is_one_entry_that_names_its_fault(record, monkeypatch):
     good = json.dumps(record)
     monkeypatch.setattr(catalogue, "LONGEST_LINE", len(good) + 50)
-    changes = {"scores": [1]}, {"winner": 7}, {"rules": {"variant": "chess"}}, {"format": 3}
+    changes = {"scores": [1]}, {"winner": 7}, {"rules": {"variant": "chess"}}, {"format": 99}
     bad = [good[:-9], "[]", "x" * 3 * len(good), *(json.dumps(record | one) for one in changes)]
     matches = listed(good, "", *bad, good)
     assert matches.select(UNREADABLE) == list(range(2, len(bad) + 2))

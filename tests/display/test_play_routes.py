@@ -1,12 +1,16 @@
 """The server behind `dominoes-rl play`."""
 
 import json
+import mimetypes
 import random
 import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from starlette.testclient import TestClient
 
+from dominoes_agents.interactive.live_match import LiveMatch
 from dominoes_agents.web import playing
 from dominoes_agents.web.playing import Lobby
 from dominoes_agents.web.server import make_app
@@ -148,6 +152,46 @@ def test_the_record_leaves_out_the_running_round(client):
     record = client.get(path).json()
     assert [played["end"] is not None for played in record["rounds"]] == [True]
     assert Game.from_record(record).scores == record["scores"]
+    assert record["agents"] == ["human", "heavy"]
+
+
+def test_only_a_finished_rounds_result_is_shown_again(client):
+    states = [start(client)]
+    while states[-1]["frames"][-1]["round"] == 1:
+        states.append(send_move(client, states[-1]).json())
+    path = f"/api/matches/{states[0]['id']}/results"
+    ending = [frame for frame in states[-1]["frames"] if frame["result"]]
+    assert [client.get(f"{path}/1").json()] == ending
+    assert [client.get(f"{path}/{number}").status_code for number in (0, 2, 3)] == [409] * 3
+
+
+def test_the_page_loads_while_an_agent_thinks(client, monkeypatch):
+    state = start(client, table="cuban-pairs")
+    move = {"move": state["moves"][0]["move"], "step": state["frames"][-1]["step"]}
+    path = f"/api/matches/{state['id']}"
+    state = client.post(f"{path}/moves", json=move | {"replies": False}).json()
+    thinks, is_done, reply_in = threading.Event(), threading.Event(), LiveMatch._reply_in
+
+    def slowly(live, game):
+        reply_in(live, game)
+        thinks.set()
+        is_done.wait(20)
+
+    monkeypatch.setattr(LiveMatch, "_reply_in", slowly)
+    with ThreadPoolExecutor() as pool:
+        step = {"step": state["frames"][-1]["step"]}
+        reply = pool.submit(client.post, f"{path}/replies", json=step)
+        assert thinks.wait(60)
+        assert client.get("/api/setup").status_code == 200
+        assert look(client, state)["frames"] == state["frames"][-1:]
+        is_done.set()
+    assert reply.result().json()["frames"][-1]["step"] > step["step"]
+
+
+def test_scripts_are_served_as_such_whatever_the_system_calls_them(client, monkeypatch):
+    mimetypes.init()
+    monkeypatch.setitem(mimetypes.types_map, ".js", "text/plain")
+    assert client.get("/main.js").headers["Content-Type"].startswith("text/javascript")
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from dominoes_agents.arena.results import NO_VERDICT, Rating, Result, Standings
+from dominoes_agents.caller import setting
 from dominoes_agents.sheets import Block, Cell, Sheet
 from dominoes_env import Rules
 
@@ -135,7 +136,7 @@ def warnings(results: Sequence[Result]) -> Iterator[str]:
     if any(one.verdict == NO_VERDICT for one in results):
         yield (
             "Where most matches are unfinished there is no verdict on win rates. Compare the "
-            "points, raise max_rounds, or count the rounds won with --episode round."
+            f"points, raise max_rounds, or count the rounds won with {setting('episode', 'round')}."
         )
 
 

@@ -20,6 +20,7 @@ class LiveMatch:
 
     `opponents` fill the other seats in turn order after the person's; one name fills them all.
     A *step* numbers the match's scenes: each deal and each event has one.
+    A move replaces `game` and never changes it, so another thread may read it meanwhile.
     """
 
     def __init__(
@@ -68,7 +69,9 @@ class LiveMatch:
 
     def reply(self) -> None:
         """Let the agent on turn make its move."""
-        self._reply_in(self.game)
+        game = self.game.copy()
+        self._reply_in(game)
+        self.game = game
 
     def play(self, move: Move | str, replies: bool = True) -> None:
         """Make the person's move and the replies. If any of them fails, none is made."""
@@ -92,12 +95,12 @@ class LiveMatch:
     def step(self) -> int:
         return sum(len(played.events) + 1 for played in self.game.rounds) - 1
 
-    def scenes(self, since: int) -> list[tuple[int, Scene]]:
-        """What the person sees from step `since` on, with the steps."""
+    def scenes(self, since: int, only_round: int | None = None) -> list[tuple[int, Scene]]:
+        """What the person sees from step `since` on, with the steps. Rounds count from 1."""
         scenes: list[tuple[int, Scene]] = []
         first = 0
         for played in self.game.rounds:
-            if since <= first + len(played.events):
+            if since <= first + len(played.events) and only_round in (None, played.number + 1):
                 scenes += enumerate(round_scenes(self.rules, played, self.seat), first)
             first += len(played.events) + 1
         return [(step, scene) for step, scene in scenes if step >= since]
@@ -105,4 +108,8 @@ class LiveMatch:
     def record(self) -> dict[str, Any] | None:
         """The record of the finished rounds, if any. A running one would show every hand."""
         finished = [played for played in self.game.rounds if played.end]
-        return make_record(self.rules, self.game.start, finished) if finished else None
+        if not finished:
+            return None
+        names = {seat: agent.name for seat, agent in self.agents.items()}
+        agents = [names.get(seat, "human") for seat in range(self.rules.players)]
+        return make_record(self.rules, self.game.start, finished) | {"agents": agents}

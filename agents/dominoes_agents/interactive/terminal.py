@@ -6,7 +6,7 @@ import sys
 
 from dominoes_agents.interactive.live_match import LiveMatch
 from dominoes_env import DominoesError, IllegalMoveError, Move
-from dominoes_env.render.narration import caption, describe_opening, describe_turns
+from dominoes_env.render.narration import caption, describe_opening, describe_sum, describe_turns
 from dominoes_env.render.rulebook import describe_rules
 from dominoes_env.render.scene import Scene
 from dominoes_env.render.text import draw_text
@@ -31,8 +31,11 @@ def _show(live: LiveMatch, scenes: list[Scene], told: int) -> None:
                 print("", opening, sep="\n")
             if turns := describe_turns(scene, live.names, told):
                 print("", *turns, sep="\n")
-            ending = caption(scene, live.names) if scene.result else ""
-            print(f"\n{draw_text(scene, live.names, ending)}")
+            count = f"The count is {describe_sum(scene)} = {scene.count}." * bool(
+                scene.counting_ends
+            )
+            words = caption(scene, live.names) if scene.result else count
+            print(f"\n{draw_text(scene, live.names, words)}")
             told = 0
 
 

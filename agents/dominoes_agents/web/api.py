@@ -1,5 +1,6 @@
 """What the play and replay routes share."""
 
+import contextlib
 import logging
 import threading
 from collections.abc import Callable
@@ -19,7 +20,7 @@ from dominoes_env.render.faces import PIP_COLOURS, PIP_RADIUS, PIP_SPOTS
 
 Json = dict[str, Any]
 FACES = {"spots": PIP_SPOTS, "radius": PIP_RADIUS, "colours": PIP_COLOURS}
-# Neither matches nor agents can be shared between threads.
+# Agents cannot be shared between threads. A route that asks none need not wait while one thinks.
 _ONE_AT_A_TIME = threading.Lock()
 
 
@@ -34,6 +35,8 @@ def route(
     path: str,
     handler: Callable[..., Json | Response],
     fields: type[Fields] | None = None,
+    *,
+    asks_agents: bool = False,
 ) -> Route:
     """Call `handler` with the path's parameters and, if it takes some, the checked `fields`."""
 
@@ -47,7 +50,7 @@ def route(
         except ValidationError as error:
             raise HTTPException(400, explain(error)) from None
         try:
-            with _ONE_AT_A_TIME:
+            with _ONE_AT_A_TIME if asks_agents else contextlib.nullcontext():
                 result = handler(**arguments)
         except AgentError as error:
             # Its message can list the agent's legal moves, which are hidden tiles.

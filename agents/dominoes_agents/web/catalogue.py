@@ -5,8 +5,9 @@ import functools
 import json
 import shutil
 import tempfile
+import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, NamedTuple
@@ -15,10 +16,13 @@ from dominoes_env import DominoesError, Game, Rules
 from dominoes_env.errors import fold_keys
 from dominoes_env.record_format import WrittenMatch, at, parse_match, parse_round
 from dominoes_env.records import LONGEST_LINE, parse_line
+from dominoes_env.task import round_winner
 
 State = Literal["finished", "single round", "stopped at max_rounds", "unfinished"]
 UNREADABLE = "unreadable"
 _BUFFER = 2**20
+_TOO_HIGH = 2**14
+_round_winner = functools.lru_cache(4096)(round_winner)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +44,8 @@ class Outcome:
         """What a list can be narrowed to and still have this match."""
         if self.winner is None:
             return {"without a winner"}
-        seats = enumerate(self.agents)
-        return {f"lost by {one}" for seat, one in seats if self.rules.side_of(seat) != self.winner}
+        winners = self.agents[self.winner :: self.rules.num_sides]
+        return {f"lost by {one}" for one in self.agents if one not in winners}
 
 
 class Entry(NamedTuple):
@@ -81,14 +85,24 @@ def _skim(line: bytes) -> WrittenMatch:
     return parse_match(_parse(line))
 
 
+def _check_sides(rules: Rules, winner: int | None, *all_scores: Sequence[int]) -> None:
+    """The engine takes these on trust. Replaying the match tells just what is wrong with them."""
+    sides = range(rules.num_sides)
+    fit = all(len(one) == len(sides) and max(map(abs, one)) < _TOO_HIGH for one in all_scores)
+    if not fit or winner not in (None, *sides):
+        raise DominoesError("the result does not fit the table")
+
+
 def _without_winner(match: WrittenMatch, rules: Rules) -> tuple[State, int | None]:
     rounds = match.start.round_number + len(match.rounds)
-    if rounds < rules.max_rounds or parse_round(match.rounds[-1], rounds).end is None:
+    if rounds < rules.max_rounds or not (last := parse_round(match.rounds[-1], rounds)).end:
         return "unfinished", None
     if rounds > 1:
         return "stopped at max_rounds", None
-    ahead = [side for side, score in enumerate(match.scores) if score == max(match.scores)]
-    return "single round", ahead[0] if len(ahead) == 1 else None
+    _check_sides(rules, last.winner)
+    before = match.start.scores or [0] * rules.num_sides
+    gains = tuple(score - start for score, start in zip(match.scores, before, strict=True))
+    return "single round", _round_winner(rules, last.winner, gains)
 
 
 def _summarise(line: bytes) -> tuple[Outcome | None, tuple[int, ...]]:
@@ -96,13 +110,11 @@ def _summarise(line: bytes) -> tuple[Outcome | None, tuple[int, ...]]:
         match = _skim(line)
         rules, agents = json.dumps(match.rules), (match.model_extra or {}).get("agents")
         names = tuple(map(str, agents)) if isinstance(agents, list) else ()
+        table = _read_rules(rules)
+        _check_sides(table, match.winner, match.scores, match.start.scores or match.scores)
         if match.winner is None:
-            outcome = _outcome(rules, names, *_without_winner(match, _read_rules(rules)))
-        else:
-            outcome = _outcome(rules, names, "finished", match.winner)
-        sides = outcome.rules.num_sides
-        if len(match.scores) == sides and match.winner in (None, *range(sides)):
-            return outcome, tuple(match.scores)
+            return _outcome(rules, names, *_without_winner(match, table)), tuple(match.scores)
+        return _outcome(rules, names, "finished", match.winner), tuple(match.scores)
     return None, ()
 
 
@@ -120,6 +132,7 @@ class Catalogue:
 
     def __init__(self, file: BinaryIO, name: str) -> None:
         self._file, self.name = file, name
+        self._reading = threading.Lock()
         self.entries = list(_scan(file))
         self._outcomes = Counter(entry.outcome for entry in self.entries)
 
@@ -131,8 +144,9 @@ class Catalogue:
     def read(self, number: int) -> tuple[Game, Outcome]:
         """One match, replayed and checked against its rules."""
         entry = self.entry(number)
-        self._file.seek(entry.offset)
-        line = self._file.readline(LONGEST_LINE)
+        with self._reading:
+            self._file.seek(entry.offset)
+            line = self._file.readline(LONGEST_LINE)
         if _summarise(line) != (entry.outcome, entry.scores):
             raise DominoesError(f"{self.name} has changed; run dominoes-rl replay again")
         with at(f"{self.name}, line {entry.line}"):

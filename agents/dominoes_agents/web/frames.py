@@ -50,6 +50,8 @@ def write_frame(step: int, scene: Scene, names: Names) -> Json:
         "tiles": scene.tiles,
         "ends": scene.ends,
         "count": scene.count,
+        "counting_ends": scene.counting_ends,
+        "sum": narration.describe_sum(scene),
         "earnings": _write_earnings(scene.awards),
         "turn": scene.turn,
         "event": last
@@ -83,6 +85,7 @@ def write_scoresheet(game: Game, names: Names) -> Json:
                 "round": played.number + 1,
                 "end": played.end,
                 "winner": played.winner,
+                "tied": played.tied,
                 "points": played.points,
                 "earnings": _write_earnings(played.awards),
             }

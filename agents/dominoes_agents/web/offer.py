@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from dominoes_agents.bots import bot_names
-from dominoes_agents.loading import AGENT_NAMES, load_agent
+from dominoes_agents.loading import load_agent
+from dominoes_agents.names import AGENT_NAMES
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import one_of
 
@@ -29,7 +30,7 @@ class Offer:
         return self._obstacles[name, rules]
 
     def able(self, rules: Rules) -> list[str]:
-        """Those that load. This imports PyTorch, so it is asked only once some agent has failed."""
+        """Those that load. That takes time, so it is asked only once some agent has failed."""
         return [name for name in self.names(rules) if not self._obstacle(name, rules)]
 
     def require(self, role: str, name: str, rules: Rules) -> str:

@@ -1,5 +1,7 @@
 """The routes of `dominoes-rl play`."""
 
+import contextlib
+import copy
 import json
 import secrets
 from collections import OrderedDict
@@ -78,12 +80,13 @@ class Lobby:
     def routes(self) -> list[Route]:
         return [
             route("GET", "setup", self._setup),
-            route("POST", "check", self._check, _NewMatch),
-            route("POST", "matches", self._start, _NewMatch),
+            route("POST", "check", self._check, _NewMatch, asks_agents=True),
+            route("POST", "matches", self._start, _NewMatch, asks_agents=True),
             route("GET", "matches/{key}", self._show, _Since),
-            route("POST", "matches/{key}/moves", self._move, _Move),
-            route("POST", "matches/{key}/replies", self._reply, _Step),
-            route("GET", "matches/{key}/hint", self._hint, _Hint),
+            route("POST", "matches/{key}/moves", self._move, _Move, asks_agents=True),
+            route("POST", "matches/{key}/replies", self._reply, _Step, asks_agents=True),
+            route("GET", "matches/{key}/hint", self._hint, _Hint, asks_agents=True),
+            route("GET", "matches/{key}/results/{number:int}", self._result),
             route("GET", "matches/{key}/record", self._record),
         ]
 
@@ -103,6 +106,7 @@ class Lobby:
             "agents": self._offer.names(self._rules),
             "tables": {name: self._describe(table) for name, table in self._tables.items()},
             "table": self._rules.table_name,
+            "house_rules": {name: getattr(self._rules, name) for name in self._house_rules},
             **self._defaults,
         }
 
@@ -135,13 +139,13 @@ class Lobby:
         return self._state(key, since=0)
 
     def _find(self, key: str) -> LiveMatch:
-        if key not in self._matches:
-            raise HTTPException(404, "the server no longer holds this match")
-        self._matches.move_to_end(key)
-        return self._matches[key]
+        with contextlib.suppress(KeyError):
+            self._matches.move_to_end(key)
+            return self._matches[key]
+        raise HTTPException(404, "the server no longer holds this match")
 
     def _state(self, key: str, since: int | None) -> Json:
-        live = self._find(key)
+        live = copy.copy(self._find(key))  # as it is now, whatever an agent plays meanwhile
         scenes = live.scenes(live.step if since is None else min(since, live.step))
         return {
             "id": key,
@@ -174,6 +178,13 @@ class Lobby:
     def _hint(self, key: str, fields: _Hint) -> Json:
         live = self._find(key)
         return asdict(live.hint(self._offer.require("agent", fields.agent, live.rules)))
+
+    def _result(self, key: str, number: int) -> Json:
+        live = self._find(key)
+        for step, scene in live.scenes(0, number):
+            if scene.result:
+                return write_frame(step, scene, live.names)
+        raise HTTPException(409, f"round {number} has not finished")
 
     def _record(self, key: str) -> Response:
         record = self._find(key).record()

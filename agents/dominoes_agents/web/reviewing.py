@@ -98,7 +98,7 @@ class Review:
             route("GET", "records", functools.partial(write_listing, self._catalogue), Selection),
             route("GET", "records/{match:int}", self._describe),
             route("GET", a_round, self._show),
-            route("GET", f"{a_round}/opinion", self._opinion, _Opinion),
+            route("GET", f"{a_round}/opinion", self._opinion, _Opinion, asks_agents=True),
         ]
 
     def _read(self, match: int) -> _Match:
@@ -148,8 +148,10 @@ class Review:
 
     def _describe(self, match: int) -> Json:
         found = self._match(match)
+        agents = found.outcome.agents
         return self._outline(match) | {
-            "agents": found.outcome.agents,
+            "agents": agents,
+            "hidden": [] if self._seat is None else sorted({*agents} - {agents[self._seat]}),
             "names": found.names,
             "seat_notes": found.seat_notes,
             "outcome": describe_outcome(found.outcome),

@@ -1,6 +1,5 @@
 """Serves the page with one set of routes."""
 
-import mimetypes
 import os
 import socket
 import sys
@@ -10,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
+from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
@@ -25,8 +25,6 @@ from dominoes_env import DominoesError
 from dominoes_env.errors import whole_number
 
 LOOPBACK = "127.0.0.1"
-# Some Windows registries call scripts text/plain, which browsers refuse to run as modules.
-mimetypes.add_type("text/javascript", ".js")
 
 
 @dataclass(kw_only=True)
@@ -48,13 +46,22 @@ class _Server(uvicorn.Server):
         super().handle_exit(sig, frame)
 
 
+class _PageFiles(StaticFiles):
+    def file_response(self, full_path: Any, *arguments: Any, **keywords: Any) -> Response:
+        response = super().file_response(full_path, *arguments, **keywords)
+        # Some Windows registries call scripts text/plain, which browsers refuse to run as modules.
+        if Path(full_path).suffix == ".js":
+            response.headers["Content-Type"] = "text/javascript; charset=utf-8"
+        return response
+
+
 def _refuse(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     return JSONResponse({"error": error.detail}, error.status_code)
 
 
 def make_app(routes: Sequence[Route], host: str = LOOPBACK) -> Starlette:
-    page = StaticFiles(directory=Path(__file__).with_name("static"), html=True)
+    page = _PageFiles(directory=Path(__file__).with_name("static"), html=True)
     return Starlette(
         routes=[*routes, Mount("/", page)],
         middleware=[Middleware(Guard, host=host)],

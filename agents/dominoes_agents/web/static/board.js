@@ -1,31 +1,38 @@
 // The tiles on the table, and a camera that keeps them all in sight.
 
 import { byId, classes } from "./dom.js";
-import { placedTile, pointsTag } from "./tiles.js";
+import { placedTile, pointsTag, ring } from "./tiles.js";
 
 const LARGEST_CELL = 44;
-const SMALLEST_TAG_CELL = 28;
+const SMALLEST_TAG_CELL = 26;
+const SMALLEST_PIPS_CELL = 17;
 const MARGIN = 0.9;
-let inSight = [];
+/** The places that the camera must cover, and those that it covers too if the pips stay legible. */
+let [inSight, ifRoom] = [[], []];
 
-function aim() {
+function cover(places) {
   const { width, height } = byId("board").getBoundingClientRect();
-  const halves = inSight.length ? inSight.flat() : [[0, 0]];
+  const halves = places.length ? places.flat() : [[0, 0]];
   const [[left, right], [top, bottom]] = [0, 1].map((axis) => {
     const values = halves.map((half) => half[axis]);
     return [Math.min(...values) - MARGIN, Math.max(...values) + MARGIN];
   });
   const cell = Math.min(width / (right - left), height / (bottom - top), LARGEST_CELL);
-  const x = (width - (left + right) * cell) / 2;
-  const y = (height - (top + bottom) * cell) / 2;
+  return { cell, x: (width - (left + right) * cell) / 2, y: (height - (top + bottom) * cell) / 2 };
+}
+
+function aim() {
+  const wide = cover([...inSight, ...ifRoom]);
+  const { cell, x, y } = wide.cell < SMALLEST_PIPS_CELL ? cover(inSight) : wide;
   byId("camera").style.transform = `translate(${x}px, ${y}px) scale(${cell})`;
+  byId("board").classList.toggle("in-figures", cell < SMALLEST_PIPS_CELL);
   byId("targets").style.setProperty("--tag-scale", Math.max(SMALLEST_TAG_CELL / cell, 1));
 }
 
 new ResizeObserver(aim).observe(byId("felt"));
 
-/** `alsoInSight` are further places that the camera must cover. */
-export function drawBoard({ tiles, ends }, alsoInSight = []) {
+/** The camera also covers the places `onOffer`, and stays still for the tiles `toCome`. */
+export function drawBoard({ tiles, ends, counting_ends = [] }, { onOffer = [], toCome = [] } = {}) {
   const train = byId("train");
   const drawn = JSON.stringify(tiles);
   byId("camera").classList.toggle("glides", train.childElementCount > 0);
@@ -34,8 +41,9 @@ export function drawBoard({ tiles, ends }, alsoInSight = []) {
     train.dataset.tiles = drawn;
     train.replaceChildren(...tiles.map((tile) => placedTile(tile, tile === tiles.at(-1) && "last")));
   }
+  byId("counting").replaceChildren(...counting_ends.map(ring));
   byId("board").ariaLabel = tiles.length ? `Open ends: ${ends.join(", ")}` : "No tile is laid yet";
-  inSight = [...tiles, ...alsoInSight];
+  [inSight, ifRoom] = [[...tiles, ...onOffer], toCome];
   aim();
 }
 
@@ -46,7 +54,7 @@ export function drawTargets(moves, choose, advised) {
     target.addEventListener("click", () => choose(move));
     return target;
   });
-  const counted = moves.filter(({ points }) => points !== null);
-  const tags = counted.map(({ place, points }) => pointsTag(place, points));
-  byId("targets").replaceChildren(...targets, ...tags);
+  const scoring = moves.filter(({ points }) => points > 0);
+  const tags = scoring.map(({ place, points }) => pointsTag(place, points));
+  byId("targets").replaceChildren(...tags, ...targets);
 }

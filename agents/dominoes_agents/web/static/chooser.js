@@ -1,7 +1,7 @@
 // Lets the person pick a playable tile and, where it fits several ends, one of them.
 
 import { drawTargets } from "./board.js";
-import { byId, classes, html } from "./dom.js";
+import { byId, html } from "./dom.js";
 import { moveFocus, onKeys } from "./keys.js";
 import { endOf } from "./opinion.js";
 
@@ -29,34 +29,48 @@ function nameEnd({ move, points }) {
   return `On the ${endOf(move)}${points === null ? "" : ` (+${points})`}`;
 }
 
-/** Offer the ends that a tile of the hand fits; with no tile, show only the advised one. */
+/** Outline the ends of the tile that is picked up; with none, only the advised move. */
+function markMoves() {
+  const { choose, advised } = offer;
+  const moves = pickedUp() ? movesOf(pickedUp()) : [];
+  for (const [index, end] of all("#ends button").entries()) {
+    end.classList.toggle("primary", !moves.includes(advised) || moves[index] === advised);
+  }
+  drawTargets(pickedUp() || !advised ? moves : [advised], choose, advised);
+}
+
+/** Offer the ends that a tile of the hand fits, or with no tile the hand again. */
 function pickUp(button) {
   pickedUp()?.removeAttribute("aria-pressed");
   button?.setAttribute("aria-pressed", true);
-  const { choose, advised, prompt } = offer;
+  const { choose, prompt } = offer;
   const moves = button ? movesOf(button) : [];
-  const ends = moves.map((move) => {
-    const kind = classes((!moves.includes(advised) || move === advised) && "primary");
-    return html("button", { class: kind, onclick: () => choose(move) }, nameEnd(move));
-  });
+  const ends = moves.map((move) => html("button", { onclick: () => choose(move) }, nameEnd(move)));
   const number = { 2: "two", 3: "three", 4: "four" }[moves.length];
   byId("status").textContent = button ? `${button.value} fits ${number} ends.` : prompt;
   byId("ends").replaceChildren(...ends);
-  drawTargets(button || !advised ? moves : [advised], choose, advised);
+  markMoves();
   byId("ends").querySelector(".primary")?.focus();
 }
 
-function putBack(button = pickedUp()) {
+function putBack() {
+  const button = pickedUp();
   if (!button) return;
   pickUp(null);
   button.focus();
 }
 
-export function chooseByKeys() {
+/** The second click of a double-click would land on whatever has taken the first one's place. */
+function dropRepeatedClick(event) {
+  if (event.detail > 1) event.stopPropagation();
+}
+
+export function prepareChooser() {
+  byId("stage").addEventListener("click", dropRepeatedClick, { capture: true });
   onKeys({
     ArrowLeft: () => moveFocus(options(), -1),
     ArrowRight: () => moveFocus(options(), 1),
-    Escape: () => putBack(),
+    Escape: putBack,
   });
 }
 
@@ -76,12 +90,15 @@ function markPoints(button, moves) {
   button.ariaLabel = `${button.value}, scores ${moves.length > 1 ? "up to " : ""}${most}`;
 }
 
-/** Outline a move on the table, and focus its tile. */
-export function advise(wanted) {
+/**
+ * Outline a move on the table. Its tile takes the focus only from `askedFrom`, where the focus was
+ * when the hint was asked for: Enter must go on doing what the person has chosen since.
+ */
+export function advise(wanted, askedFrom) {
   offer.advised = offer.moves.find(({ move }) => move === wanted);
-  const button = buttonOf(offer.advised);
-  if (button === pickedUp()) pickUp(button);
-  else putBack(button);
+  markMoves();
+  const isIdle = document.activeElement === askedFrom && !askedFrom.closest("aside");
+  if (isIdle && !pickedUp()) buttonOf(offer.advised).focus();
 }
 
 /** `choose` is called with one of `moves`, and must withdraw them. */

@@ -11,8 +11,8 @@ let latest;
 
 export const inFull = (number) => number.toLocaleString("en");
 
-/** The agent whose losses are listed, if the list is narrowed to those. */
-export const listedLoser = () => group.value.match(/^lost by (.*)/s)?.[1];
+/** The end of an address that has an agent's moves ranked. */
+export const rankedBy = (mover) => (mover ? `?by=${encodeURIComponent(mover)}` : "");
 
 function drawRow({ match, fault, sides, scores, winner, outcome, table: rules }) {
   const score = (name, side) =>
@@ -23,7 +23,8 @@ function drawRow({ match, fault, sides, scores, winner, outcome, table: rules })
         html("span", { class: "sides" }, sides.map(score)),
         html("span", { class: "outcome" }, outcome, table.length > 2 && html("small", {}, rules)),
       ];
-  return html("li", {}, html("a", { href: `#${match}` }, html("span", {}, match), parts));
+  const href = `#${match}${rankedBy(group.value.match(/^lost by (.*)/s)?.[1])}`;
+  return html("li", {}, html("a", { href, "data-match": match }, html("span", {}, match), parts));
 }
 
 function listGroups(sizes) {
@@ -56,7 +57,7 @@ async function list(next) {
 export async function openMatches(current) {
   byId("matches").showModal();
   if (!rows.childElementCount) await list();
-  (rows.querySelector(`[href="#${current}"]`) ?? rows.querySelector("a"))?.focus();
+  (rows.querySelector(`[data-match="${current}"]`) ?? rows.querySelector("a"))?.focus();
 }
 
 export function prepareMatches({ tables, count }) {

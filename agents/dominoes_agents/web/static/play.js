@@ -1,11 +1,12 @@
 // A match against agents. The address holds its id, so that a reload finds it again.
 
 import { download, get, post } from "./api.js";
-import { advise, chooseByKeys, offerMoves, takeFocus, withdrawMoves } from "./chooser.js";
+import { advise, offerMoves, prepareChooser, takeFocus, withdrawMoves } from "./chooser.js";
 import { byId } from "./dom.js";
 import { showError } from "./errors.js";
 import { onKeys } from "./keys.js";
 import { awaitOpinion, clearOpinion, drawOpinion, offerAdvisers } from "./opinion.js";
+import { drawScoresheet } from "./scoresheet.js";
 import { prepareSetup } from "./setup.js";
 import { clearTable, drawFrame, drawRules, linger } from "./table.js";
 
@@ -49,13 +50,29 @@ function fail(error) {
 
 function draw(state, frame, { moves = [], thinking } = {}) {
   const { scoresheet, seat: ownSeat, agents } = state;
-  const alsoInSight = moves.map(({ place }) => place);
+  const onOffer = moves.map(({ place }) => place);
   sessionStorage.setItem(state.id, frame.step);
   withdrawAll();
-  drawFrame(frame, { scoresheet, ownSeat, notes: agents, thinking, alsoInSight });
+  drawFrame(frame, { ownSeat, notes: agents, thinking, onOffer });
+  drawScoresheet(scoresheet, frame, showResult);
   byId("hint").hidden = moves.length === 0;
   byId("download").hidden = frame.round === 1 && !frame.result;
   takeFocus();
+}
+
+/** Put a round's end on the table again. The match waits, and then goes on from where it was. */
+async function showResult(round) {
+  if (!current) return;
+  const state = (current = { ...current });
+  withdrawAll();
+  offerButton("Back to the game", resume);
+  byId("continue").focus();
+  try {
+    const frame = await get(`${pathOf(state.id)}/results/${round}`);
+    if (current === state) drawFrame(frame, { ownSeat: state.seat, notes: state.agents });
+  } catch (error) {
+    if (current === state) fail(error);
+  }
 }
 
 /** Play the server's new frames one by one, stopping at each round's end, up to our turn. */
@@ -94,8 +111,8 @@ function withTileLaid(frame, ownSeat, { move, tile, place }) {
   const seats = frame.seats.map((seat, index) =>
     index === ownSeat ? { ...seat, hand: seat.hand.filter((held) => `${held}` !== `${tile}`) } : seat,
   );
-  const log = [...frame.log, `You played ${move}.`];
-  return { ...frame, seats, log, tiles: [...frame.tiles, place], opening: "", turn: null };
+  const [log, tiles] = [[...frame.log, `You played ${move}.`], [...frame.tiles, place]];
+  return { ...frame, seats, log, tiles, counting_ends: [], opening: "", turn: null };
 }
 
 async function play(before, frame, chosen) {
@@ -116,7 +133,7 @@ async function play(before, frame, chosen) {
 }
 
 async function hint() {
-  const [asked, agent] = [current, byId("agent").value];
+  const [asked, agent, askedFrom] = [current, byId("agent").value, document.activeElement];
   if (byId("hint").hidden) return;
   hinted = asked;
   showError(null);
@@ -130,7 +147,7 @@ async function hint() {
     return (error.status === 404 ? fail : showError)(error);
   }
   drawOpinion(opinion);
-  advise(opinion.moves[0].move);
+  advise(opinion.moves[0].move, askedFrom);
 }
 
 /** Go on from the step that this tab showed last, or in a new tab from the latest. */
@@ -167,7 +184,7 @@ export function startPlaying(setup) {
   byId("download").onclick = () =>
     download(`${pathOf(current.id)}/record`).then(() => showError(null), fail);
   onKeys({ h: hint, n: openSetup });
-  chooseByKeys();
+  prepareChooser();
   window.addEventListener("hashchange", resume);
   resume();
 }

@@ -1,17 +1,19 @@
-// Steps through recorded matches. The address holds match, round, step and adviser: #1/2/15/search.
+// Steps through recorded matches. The address holds match, round, step and adviser, and whose moves
+// are ranked: #1/2/15/search?by=ppo.
 
 import { get } from "./api.js";
 import { markCostly, offerMovers, opinionOf, rankMoves, visitCostly } from "./costs.js";
 import { byId } from "./dom.js";
 import { showError } from "./errors.js";
 import { onKeys } from "./keys.js";
-import { inFull, listedLoser, openMatches, prepareMatches } from "./matches.js";
+import { inFull, openMatches, prepareMatches, rankedBy } from "./matches.js";
 import { awaitOpinion, clearOpinion, drawOpinion, offerAdvisers } from "./opinion.js";
+import { drawScoresheet } from "./scoresheet.js";
 import { drawFrame, drawRules, linger } from "./table.js";
 
 const FASTEST_AUTOPLAY = 150;
 const SETTLING_TIME = 60;
-const ADDRESS = /^#(\d+)(?:\/(\d+)(?:\/(\d+)(?:\/(.+))?)?)?\/?$/;
+const ADDRESS = /^#(\d+)(?:\/(\d+)(?:\/(\d+)(?:\/([^?]+))?)?)?\/?(?:\?by=(.*))?$/;
 let setup;
 /** The match, round and step on the table, with the match's `record` and the round's `frames`. */
 let shown;
@@ -19,7 +21,14 @@ let latestTrip = 0;
 let autoplay = null;
 
 const toStep = (round, step) => goTo(shown.match, round, step);
+const decoded = (text) => text && new URLSearchParams(`name=${text}`).get("name");
 const showMatches = () => openMatches(shown?.match);
+
+/** To a step that the person has picked, and there to stay. */
+function stopAt(round, step) {
+  setAutoplay(null);
+  toStep(round, step);
+}
 
 function hasOpinion({ frames, step }) {
   const { move, seat } = frames[step].event ?? {};
@@ -38,7 +47,7 @@ function drawRecord({ match, outcome, rounds, rules, agents, advisers }) {
   byId("about").textContent = `Match ${inFull(match)} of ${inFull(setup.count)}: ${outcome}`;
   byId("round").replaceChildren(...rounds.map((each) => new Option(each)));
   drawRules(rules);
-  offerMovers(agents, listedLoser());
+  offerMovers(agents);
   offerAdvisers(advisers);
 }
 
@@ -46,8 +55,9 @@ function draw({ record, round, step, frames, scoresheet }) {
   byId("round").value = round;
   Object.assign(byId("position"), { max: frames.length - 1, value: step });
   const seats = frames[step].seats.map((seat, index) => ({ ...seat, name: record.agents[index] }));
-  const [notes, alsoInSight] = [record.seat_notes, frames.at(-1).tiles];
-  drawFrame({ ...frames[step], seats }, { scoresheet, notes, alsoInSight });
+  const [notes, toCome] = [record.seat_notes, frames.at(-1).tiles];
+  drawFrame({ ...frames[step], seats }, { notes, toCome });
+  drawScoresheet(scoresheet, frames[step], (ended) => stopAt(ended, -1));
   if (!record.is_over && round === record.rounds.at(-1) && step === frames.length - 1) {
     byId("status").append(" The record ends here, with the match unfinished.");
   }
@@ -59,12 +69,13 @@ function consult(place) {
   const agent = byId("agent").value;
   if (hasOpinion(place)) awaitOpinion(agent);
   else clearOpinion();
+  rankMoves(place.record, agent, stopAt);
   setTimeout(() => {
     if (shown !== place) return;
     const { match, round, step } = place;
-    history.replaceState(null, "", `#${match}/${round}/${step}/${encodeURIComponent(agent)}`);
+    const ending = encodeURIComponent(agent) + rankedBy(byId("mover").value);
+    history.replaceState(null, "", `#${match}/${round}/${step}/${ending}`);
     if (hasOpinion(place)) askOpinion(place, agent);
-    rankMoves(place.record, agent, toStep);
   }, SETTLING_TIME);
 }
 
@@ -86,8 +97,8 @@ async function load(match, wantedRound, step) {
   return { match, round, step: step < 0 ? frames.length - 1 : step, record, frames, scoresheet };
 }
 
-/** Returns whether it got there. */
-async function goTo(match, round, step, adviser) {
+/** Returns whether it got there. The `adviser` and the `mover` stay as they are unless given. */
+async function goTo(match, round, step, { adviser, mover } = {}) {
   const trip = ++latestTrip;
   const [{ value: place, reason }] = await Promise.allSettled([load(match, round, step)]);
   if (trip !== latestTrip) return false;
@@ -95,6 +106,7 @@ async function goTo(match, round, step, adviser) {
   if (!place) return false;
   if (place.record !== shown?.record) drawRecord(place.record);
   if (adviser) chooseAdviser(adviser, place.record);
+  if (mover !== undefined) offerMovers(place.record.agents, mover);
   shown = place;
   draw(place);
   consult(place);
@@ -123,13 +135,20 @@ async function toggleAutoplay() {
   if (autoplay === run) setAutoplay(null);
 }
 
+function visitWorst(back) {
+  setAutoplay(null);
+  visitCostly(back);
+}
+
 /** An address that leads nowhere leaves the table as it is, or empty, and says why. */
 function followAddress() {
-  const [, match, round, step, adviser] = (location.hash || `#${setup.first}`).match(ADDRESS) ?? [];
+  const address = location.hash || `#${setup.first}`;
+  const [, match, round, step, adviser, by] = address.match(ADDRESS) ?? [];
   setAutoplay(null);
   if (!match) return showError(new Error("the address should end as in #match/round/step/adviser"));
-  const agent = adviser && new URLSearchParams(`name=${adviser}`).get("name");
-  return goTo(Number(match), round && Number(round), Number(step ?? 0), agent);
+  // An address that is whole, and names nobody, has everyone's moves ranked.
+  const choices = { adviser: decoded(adviser), mover: decoded(by ?? (adviser && "")) };
+  return goTo(Number(match), round && Number(round), Number(step ?? 0), choices);
 }
 
 /** Controls do nothing until there is something on the table. */
@@ -145,7 +164,7 @@ export async function startReplaying(fromServer) {
   byId("back").onclick = back;
   byId("forward").onclick = forward;
   byId("autoplay").onclick = onceShown(toggleAutoplay);
-  byId("worst").onclick = () => visitCostly(false);
+  byId("worst").onclick = () => visitWorst(false);
   byId("list").onclick = showMatches;
   window.addEventListener("hashchange", followAddress);
   onKeys({
@@ -154,7 +173,7 @@ export async function startReplaying(fromServer) {
     Home: onceShown(() => toStep(shown.round, 0)),
     End: onceShown(() => toStep(shown.round, -1)),
     p: onceShown(toggleAutoplay),
-    w: ({ shiftKey }) => visitCostly(shiftKey),
+    w: ({ shiftKey }) => visitWorst(shiftKey),
     m: showMatches,
   });
   if (setup.lists_first && !location.hash) showMatches();

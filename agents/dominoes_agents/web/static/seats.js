@@ -1,6 +1,7 @@
 // Each seat's name plate and hand.
 
 import { byId, classes, html } from "./dom.js";
+import { nameTag } from "./names.js";
 import { heldTile } from "./tiles.js";
 
 const thought = () => html("span", { class: "bubble thinking" }, "thinking…");
@@ -33,6 +34,7 @@ function drawHand({ name, hand }, isOwn) {
 
 /** `ownSeat`, if any, gets buttons for tiles. `notes`, by seat, go under the names. */
 export function drawSeats(frame, ownSeat, notes, thinking) {
+  const names = frame.seats.map(({ name }) => name);
   const seats = frame.seats.map((seat, index) => {
     const isPartner = index !== ownSeat && seat.side === frame.seats[ownSeat]?.side;
     const about = [notes[index], isPartner && "your partner"].filter(Boolean);
@@ -40,7 +42,7 @@ export function drawSeats(frame, ownSeat, notes, thinking) {
     const plate = html(
       "div",
       { class: "plate" },
-      html("span", { class: "score" }, html("span", { title: seat.name }, seat.name), html("b", {}, seat.score)),
+      html("span", { class: "score" }, nameTag(seat.name, names), html("b", {}, seat.score)),
       about.map((line) => html("small", { title: line }, line)),
       index === thinking ? thought() : bubble(frame, index),
     );

@@ -39,6 +39,13 @@ function listSeatings() {
   if (!setup.tables[tableName()]) seating.value = options.findLast((one) => !one.disabled).value;
 }
 
+/** The target has a box of its own. */
+function listHouseRules({ target: _, ...others }) {
+  const rules = Object.entries(others).map((rule) => rule.join("="));
+  byId("house-rules").textContent = `House rules, from the command line: ${rules.join(", ")}.`;
+  byId("house-rules").hidden = rules.length === 0;
+}
+
 function showDealing(isDealing) {
   Object.assign(byId("deal"), { ariaDisabled: isDealing, textContent: isDealing ? "Dealing…" : "Deal" });
 }
@@ -72,17 +79,18 @@ export function prepareSetup(fromServer, begin) {
   const memory = JSON.stringify([setup.table, setup.opponents, setup.tables]);
   const last = JSON.parse(sessionStorage.getItem(memory)) ?? setup;
   [variant.value, seating.value] = last.table.split("-");
-  let usualTarget = setup.tables[last.table].target;
-  target.value = last.target ?? usualTarget;
+  const usualTarget = () => setup.tables[tableName()].target;
+  target.value = last.target ?? usualTarget();
+  let isTargetTyped = target.valueAsNumber !== usualTarget();
+  target.oninput = () => (isTargetTyped = target.value !== "");
   listSeatings();
   listOpponents(last.opponents);
+  listHouseRules(setup.house_rules);
 
   form.addEventListener("change", ({ target: { name } }) => {
     if (name === "variant" || name === "seating") {
       listSeatings();
-      const keepsTarget = name === "seating" && target.valueAsNumber !== usualTarget;
-      usualTarget = setup.tables[tableName()].target;
-      if (!keepsTarget) target.value = usualTarget;
+      if (!isTargetTyped) target.value = usualTarget();
       listOpponents(opponents());
     }
     if (name !== "target") checkAgents();

@@ -2,7 +2,6 @@
 
 import { drawBoard } from "./board.js";
 import { byId, html, unbroken } from "./dom.js";
-import { drawScoresheet } from "./scoresheet.js";
 import { drawSeats } from "./seats.js";
 
 function statusOf({ result, log, tiles, opening, seats }, thinking) {
@@ -14,19 +13,30 @@ function statusOf({ result, log, tiles, opening, seats }, thinking) {
   ];
 }
 
+function drawCount({ count, sum }) {
+  byId("count").hidden = count === null;
+  byId("count").firstElementChild.textContent = count;
+  byId("sum").textContent = sum;
+}
+
+function drawLog({ opening, log }) {
+  const turns = [opening, ...log].filter(Boolean).reverse();
+  const [move, tile, double] = turns.join().match(/(\d-\d)@(\d-\d)/) ?? [];
+  byId("log").replaceChildren(...turns.map((turn) => html("li", {}, unbroken(turn))));
+  byId("notation").hidden = !move;
+  byId("notation").textContent = `${move} is ${tile} laid on the double ${double}.`;
+}
+
 /** `notes` go on the seats' name plates, and `thinking` is a seat that is waited for. */
-export function drawFrame(frame, { scoresheet, ownSeat, notes, thinking, alsoInSight }) {
-  const turns = [frame.opening, ...frame.log].filter(Boolean).reverse();
+export function drawFrame(frame, { ownSeat, notes, thinking, ...places }) {
   byId("title").textContent = frame.title;
   byId("boneyard").textContent = frame.boneyard;
-  byId("count").hidden = frame.count === null;
-  byId("count").lastChild.textContent = frame.count;
   byId("status").replaceChildren(...unbroken(statusOf(frame, thinking).filter(Boolean).join(" ")));
   byId("status").classList.toggle("result", Boolean(frame.result));
-  byId("log").replaceChildren(...turns.map((turn) => html("li", {}, unbroken(turn))));
-  drawScoresheet(scoresheet, frame);
+  drawCount(frame);
+  drawLog(frame);
   drawSeats(frame, ownSeat, notes, thinking);
-  drawBoard(frame, alsoInSight);
+  drawBoard(frame, places);
 }
 
 export function drawRules(sentences) {
@@ -35,7 +45,7 @@ export function drawRules(sentences) {
 
 export function clearTable() {
   byId("title").textContent = "Dominoes";
-  byId("count").hidden = true;
+  byId("count").hidden = byId("notation").hidden = true;
   byId("status").classList.remove("result");
   for (const id of ["boneyard", "seats", "log", "scoresheet", "rules"]) byId(id).replaceChildren();
   drawBoard({ tiles: [] });

@@ -27,19 +27,36 @@ function uprightTile(top, bottom, attributes) {
   return svg("g", attributes, outline(0.02), bar, pips(top, -0.48), pips(bottom, 0.48));
 }
 
-export function placedTile([[nearX, nearY, near], [farX, farY, far]], kind) {
+/** Browsers lay out text of less than a pixel badly, so it is set large and scaled down. */
+const writing = (text, x, y, size, attributes = {}) =>
+  svg("text", { transform: `translate(${x} ${y}) scale(${size / 16})`, ...attributes }, text);
+
+/** It has its numbers as figures too, for when it is too small for its pips to be counted. */
+export function placedTile(halves, kind) {
+  const [[nearX, nearY, near], [farX, farY, far]] = halves;
   const degrees = (Math.atan2(nearX - farX, farY - nearY) * 180) / Math.PI;
   const transform = `translate(${(nearX + farX) / 2} ${(nearY + farY) / 2}) rotate(${degrees})`;
-  return uprightTile(near, far, { class: classes("tile", kind), transform });
+  const figures = halves.map(([x, y, number]) =>
+    writing(number, x, y, 1, { class: "figure", fill: faces.colours[number] }),
+  );
+  return svg("g", { class: classes("tile", kind) }, uprightTile(near, far, { transform }), figures);
 }
 
-/** What a tile would score, written across the middle of its place. */
+/** What a tile would score, beside its place. */
 export function pointsTag([[nearX, nearY], [farX, farY]], points) {
-  const transform = `translate(${(nearX + farX) / 2} ${(nearY + farY) / 2})`;
-  const tag = svg("rect", { x: -0.65, y: -0.3, width: 1.3, height: 0.6, rx: 0.3 });
-  // Browsers lay out text of less than a pixel badly, so it is set large and scaled down.
-  const text = svg("text", { transform: "scale(0.03)" }, `+${points}`);
-  return svg("g", { class: classes("points", points > 0 && "scores"), transform }, tag, text);
+  // It stands on the place's top edge, and grows away from it.
+  const transform = `translate(${(nearX + farX) / 2} ${Math.min(nearY, farY) - 0.6})`;
+  const tag = svg("rect", { x: -0.6, y: -0.6, width: 1.2, height: 0.6, rx: 0.3 });
+  return svg("g", { class: "points", transform }, tag, writing(`+${points}`, 0, -0.3, 0.48));
+}
+
+/** A ring round one half of a tile, or round both. */
+export function ring(halves) {
+  const [[x, width], [y, height]] = [0, 1].map((axis) => {
+    const values = halves.map((half) => half[axis]);
+    return [Math.min(...values) - 0.5, Math.max(...values) - Math.min(...values) + 1];
+  });
+  return svg("rect", { x, y, width, height, rx: 0.16 });
 }
 
 /** A tile standing in a hand, or its back for null. */
