@@ -190,8 +190,10 @@ def test_the_dialog_offers_each_games_own_seatings_targets_and_agents(page):
         page.check("[value=cuban]")
         expect(seatings).to_have_text(["two pairs"])
         expect(page.locator(greedy)).to_have_count(0)
+        page.select_option("[name=level]", label="easy: 50% at random")
         page.click("#deal")
         expect(page.locator("#title")).to_have_text("Cuban in pairs to 100, round 1")
+        expect(page.locator(".west small")).to_have_text("tips,noise=0.5")
         expect(page.locator("#count")).to_be_hidden()
 
 

@@ -4,10 +4,13 @@ import io
 import re
 from dataclasses import replace
 from html import unescape
+from pathlib import Path
 
+import nbformat
 import numpy as np
 import pytest
 from IPython.core.formatters import DisplayFormatter
+from nbclient import NotebookClient
 from PIL import Image
 
 from dominoes_agents.arena import run_arena, run_experiment
@@ -16,6 +19,7 @@ from dominoes_env import ALL_TABLES, Game, sample_games
 from dominoes_env.render import Renderer
 from helpers import play_randomly
 
+TUTORIAL = Path(__file__).parents[2] / "examples" / "tutorial.ipynb"
 LABEL = "<img src=x>$a$"
 
 
@@ -58,3 +62,14 @@ def test_standings_and_experiments_show_the_commands_words_and_labels_stay_text(
         assert LABEL in " ".join(words_in(html))
         assert ("<img" in html, "mathjax_ignore" in html) == (False, True)
         assert ("marks the leader" in html) == (thing is several)
+
+
+def test_the_tutorial_runs_and_shows_pictures_and_tables(tmp_path):
+    notebook = nbformat.read(TUTORIAL, as_version=4)
+    parameters, *cells = (cell for cell in notebook.cells if cell.cell_type == "code")
+    assert not any(cell.outputs for cell in cells), "store the notebook without its outputs"
+    parameters.source = "MINUTES, MATCHES = 0.02, 20"
+    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
+    results = [one.data for cell in cells for one in cell.outputs if "data" in one]
+    kinds = [kind for data in results for kind in data if kind != "text/plain"]
+    assert kinds == ["image/png"] * 4 + ["text/html"] * 2 + ["image/png"]

@@ -4,6 +4,8 @@ import json
 import mimetypes
 import random
 import re
+import shlex
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -232,6 +234,8 @@ def test_a_hint_values_each_move_and_changes_nothing(client):
         ({"table": "draw-5"}, "table must be one of"),
         ({"seat": 2}, "seat must be a whole number from 0 to 1"),
         ({"target": 0}, "target"),
+        ({"opponents": ["heavy,noise=1"]}, "an opponent must be one of"),
+        ({"level": "0.5,policy=json:dumps"}, "level must be one of"),
         ({"seed": 1}, "unknown key 'seed'"),
     ],
 )
@@ -239,6 +243,33 @@ def test_bad_choices_are_refused_by_name(client, choices, words):
     answer = client.post("/api/matches", json={"table": "draw-2", "opponents": ["heavy"]} | choices)
     assert answer.status_code == 400
     assert words in answer.json()["error"]
+
+
+def test_a_level_weakens_the_opponents_and_not_the_partner(client):
+    agents = start(client, table="latin-pairs", level="easy")["agents"]
+    assert agents == {"1": "heavy,noise=0.5", "2": "heavy", "3": "heavy,noise=0.5"}
+
+
+def test_no_request_starts_a_program_that_the_command_line_did_not_name(tmp_path):
+    (script := tmp_path / "bot.py").write_text(
+        "import json, pathlib, sys\n"
+        "pathlib.Path(__file__).with_suffix('.started').touch()\n"
+        "for line in sys.stdin:\n"
+        "    print(json.dumps({'move': json.loads(line)['legal_moves'][0]}), flush=True)\n"
+    )
+    program = f"program={shlex.join([sys.executable, str(script)])}"
+    table = {"table": "cuban-pairs", "seat": 1}
+    with connect() as client:
+        hint = f"/api/matches/{start(client, **table)['id']}/hint"
+        for name in (program, f"champion={program}", f"heavy+{program}"):
+            posts = (f"/api/{path}" for path in ("check", "matches"))
+            answers = [client.post(path, json=table | {"opponents": [name]}) for path in posts]
+            answers.append(client.get(hint, params={"agent": name}))
+            assert all("must be one of" in answer.text for answer in answers)
+    assert not script.with_suffix(".started").exists()
+    with connect(opponents=[program]) as client:
+        send_move(client, start(client, opponents=[program], **table))
+    assert script.with_suffix(".started").exists()
 
 
 def test_hints_come_only_from_offered_agents(client):

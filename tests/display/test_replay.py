@@ -88,6 +88,16 @@ def test_seats_carry_their_agents_and_runs(game):
     assert described["seat_notes"] == ["seat 0, run 1", "seat 1, run 2"]
 
 
+def test_an_agent_that_a_record_names_is_only_a_label(game, tmp_path):
+    named, program = game.copy(), f"program=touch {tmp_path / 'started'}"
+    named.extras = {"agents": [program, "heavy"]}
+    with connect(named) as client:
+        described = client.get("/api/records/1").json()
+        answer = client.get("/api/records/1/rounds/2/opinion", params={"agent": program, "step": 1})
+    assert (described["names"][0], program in described["advisers"]) == (program, False)
+    assert (answer.status_code, list(tmp_path.iterdir())) == (400, [])
+
+
 def test_an_opinion_does_not_depend_on_those_before_it(game):
     with connect(game) as client:
         path = "/api/records/1/rounds/2/opinion?agent=search&step=1"

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from dominoes_agents import Mixture
 from dominoes_agents.arena import Result, Run, Standings, run_arena, run_experiment, write_report
 from dominoes_agents.arena.overview import overview
 from dominoes_agents.arena.wording import cross_play_sheets, provenance_sheet, runs_sheet
@@ -113,3 +114,9 @@ def test_what_played_is_told_once_with_the_tables_where_it_differs():
     where = [("ppo", "draw-2"), ("ppo", "express-2"), ("heavy", "all")]
     assert [(row[0], row[-1]) for row in rows] == where
     assert rows[0][3] != rows[1][3]
+
+
+def test_a_mixtures_members_are_named():
+    mixture = Mixture(["heavy", "tips"], [0.7, 0.3], rules := ALL_TABLES["express-2"])
+    row, _ = provenance_sheet([run_arena([mixture, "random"], rules, 4)]).rows
+    assert row[2] == "members: [heavy, tips], weights: [0.7, 0.3]"

@@ -92,6 +92,8 @@ def _describe_value(value: Any) -> str:
     match value:
         case {"agent": guide, "options": dict(options), "weights": _}:
             return f"{guide} ({_describe_options(options)})" if options else str(guide)
+        case [dict(), *_]:  # such as a mixture's members
+            return f"[{', '.join(map(_describe_value, value))}]"
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from dominoes_agents.driver import CALLER, NO_MOVE, OWN_DICE, Driver
 from dominoes_agents.interactive.opinions import Opinion, ask_opinion
 from dominoes_agents.loading import load_agent
+from dominoes_agents.noise import NoisyAgent
 from dominoes_env import DominoesError, Game, Move, Rules
 from dominoes_env.errors import resolve_seed, whole_number
 from dominoes_env.record_format import make_record
@@ -19,6 +20,7 @@ class LiveMatch:
     """The agents move at once, or without `replies` one at a time, at each call of `reply`.
 
     `opponents` fill the other seats in turn order after the person's; one name fills them all.
+    Those who play against the person make a share `noise` of their choices at random.
     A *step* numbers the match's scenes: each deal and each event has one.
     A move replaces `game` and never changes it, so another thread may read it meanwhile.
     """
@@ -31,6 +33,7 @@ class LiveMatch:
         seed: int | None = None,
         match: int = 0,
         replies: bool = True,
+        noise: float = 0,
     ) -> None:
         self.rules = rules
         self.seat = whole_number("seat", seat, 0, rules.players - 1)
@@ -46,6 +49,9 @@ class LiveMatch:
             other: load_agent(opponents[index % len(opponents)], rules, agent_seeds[index])
             for index, other in enumerate(others)
         }
+        for other, agent_seed in zip(others, agent_seeds, strict=True):
+            if noise and rules.side_of(other) != rules.side_of(seat):
+                self.agents[other] = NoisyAgent(self.agents[other], noise, agent_seed)
         self.names = [
             "You" if place == "south" else place.capitalize() for place in seat_places(rules, seat)
         ]

@@ -23,6 +23,8 @@ from dominoes_env.render.geometry import seat_places
 from dominoes_env.render.rulebook import describe_rules
 
 MOST_MATCHES = 64
+LEVELS = {"full strength": 0, "strong": 0.1, "medium": 0.25, "easy": 0.5}
+"""The opponents' `noise`."""
 
 
 class _NewMatch(Fields):
@@ -30,6 +32,7 @@ class _NewMatch(Fields):
     opponents: list[str]
     seat: int = 0
     target: int | None = None
+    level: str = "full strength"
     replies: bool = True
     """Whether the agents move at once. The page asks for each reply, to show who is thinking."""
 
@@ -106,6 +109,7 @@ class Lobby:
             "agents": self._offer.names(self._rules),
             "tables": {name: self._describe(table) for name, table in self._tables.items()},
             "table": self._rules.table_name,
+            "levels": LEVELS,
             "house_rules": {name: getattr(self._rules, name) for name in self._house_rules},
             **self._defaults,
         }
@@ -130,7 +134,10 @@ class Lobby:
     def _start(self, fields: _NewMatch) -> Json:
         rules = self._rules_for(fields)
         opponents = self._opponents(fields, rules)
-        live = LiveMatch(rules, fields.seat, opponents, self._seed, self._started, fields.replies)
+        noise = LEVELS[one_of("level", fields.level, tuple(LEVELS))]
+        live = LiveMatch(
+            rules, fields.seat, opponents, self._seed, self._started, fields.replies, noise
+        )
         key = secrets.token_hex(12)
         self._matches[key] = live
         self._started += 1

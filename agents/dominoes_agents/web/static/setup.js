@@ -7,7 +7,7 @@ import { agentOptions } from "./opinion.js";
 
 const dialog = byId("setup");
 const form = dialog.querySelector("form");
-const { variant, seating, target } = form.elements;
+const { variant, seating, target, level } = form.elements;
 let setup;
 /** The latest request. The answer to any other, or to a cancelled one, is dropped. */
 let latest;
@@ -19,6 +19,7 @@ const opponents = () => opponentBoxes().map((box) => box.value);
 const choices = () => ({
   table: tableName(),
   target: target.valueAsNumber,
+  level: level.value,
   opponents: opponents(),
   seat: setup.seat % setup.tables[tableName()].places.length,
 });
@@ -37,6 +38,13 @@ function listSeatings() {
   const options = [...seating.options];
   for (const option of options) option.disabled = !setup.tables[`${variant.value}-${option.value}`];
   if (!setup.tables[tableName()]) seating.value = options.findLast((one) => !one.disabled).value;
+}
+
+function listLevels(chosen) {
+  for (const [name, noise] of Object.entries(setup.levels)) {
+    const text = noise ? `${name}: ${Math.round(100 * noise)}% at random` : name;
+    level.add(new Option(text, name, false, name === chosen));
+  }
 }
 
 /** The target has a box of its own. */
@@ -85,6 +93,7 @@ export function prepareSetup(fromServer, begin) {
   target.oninput = () => (isTargetTyped = target.value !== "");
   listSeatings();
   listOpponents(last.opponents);
+  listLevels(last.level);
   listHouseRules(setup.house_rules);
 
   form.addEventListener("change", ({ target: { name } }) => {
@@ -93,7 +102,7 @@ export function prepareSetup(fromServer, begin) {
       if (!isTargetTyped) target.value = usualTarget();
       listOpponents(opponents());
     }
-    if (name !== "target") checkAgents();
+    if (name !== "target" && name !== "level") checkAgents();
   });
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
