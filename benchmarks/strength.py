@@ -49,6 +49,10 @@ SECTIONS = {
         MAIN_TABLES,
         [("search", "heavy", 1000), ("dmc", "counter", 10_000), ("ppo", "search", 400)],
     ),
+    "noise": (
+        MAIN_TABLES,
+        [(f"generalist,noise={noise}", "counter", 10_000) for noise in (0, 0.1, 0.25, 0.5)],
+    ),
     "champion": (
         MAIN_TABLES,
         [

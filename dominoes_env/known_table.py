@@ -1,16 +1,18 @@
 """One seat's view, built event by event with no knowledge of the other hands."""
 
 import contextlib
+import functools
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from dominoes_env.engine.state import copy_records
 from dominoes_env.errors import DominoesError
 from dominoes_env.positions import build_view
 from dominoes_env.rules import Rules
 from dominoes_env.sampler import sample_games
 from dominoes_env.tiles import Event, Move, Tile
-from dominoes_env.view import View
+from dominoes_env.view import View, trusted
 
 
 def _listed(pips: Sequence[int]) -> str:
@@ -23,7 +25,10 @@ class KnownTable:
     def __init__(self, rules: Rules, seat: int, dealt: Sequence[Tile], **start: Any) -> None:
         self.rules, self.seat = rules, seat
         self._dealt, self._start = dealt, start
-        self.view = build_view(rules, seat, dealt, **start)
+
+    @functools.cached_property
+    def view(self) -> View:
+        return build_view(self.rules, self.seat, self._dealt, **self._start)
 
     def _who(self, seat: int) -> str:
         return "you" if seat == self.seat else f"seat {seat}"
@@ -49,17 +54,16 @@ class KnownTable:
             raise DominoesError("the round is over: no seat can play, so it is blocked")
 
     def view_at(self, scores: Sequence[int]) -> View:
-        """The view in which the sides have `scores` now, with what the events earned."""
-        at_deal = []
+        """The view in which the sides have `scores` now, which are short of the target."""
         for side, (score, earned) in enumerate(zip(scores, self.view.earned, strict=True)):
             if score < earned:
                 raise DominoesError(
                     f"seat {side}'s side has earned {earned} in this round, so its score "
                     f"cannot be {score}; give the scores as they are now"
                 )
-            at_deal.append(score - earned)
-        events = self.view.events
-        return build_view(self.rules, self.seat, self._dealt, events, scores=at_deal, **self._start)
+        records = copy_records(self.view.records)
+        records["table"]["scores"][0, : len(scores)] = scores
+        return trusted(View, self.rules, records)
 
     def check_whole_laps(self) -> None:
         view = self.view

@@ -55,7 +55,7 @@ def _has_fitting_deal(view: View) -> bool:
 
 def _follow(table: KnownTable, events: list[Event]) -> View:
     """Event by event, which is slow, but finds the first that cannot be."""
-    views = []
+    views = [table.view]
     for index, event in enumerate(events):
         try:
             table.add(event)
@@ -75,7 +75,7 @@ def _follow(table: KnownTable, events: list[Event]) -> View:
         index
         for index, event in enumerate(events)
         if index == len(events) - 1
-        or (event.kind != "draw" and not _has_fitting_deal(views[index]))
+        or (event.kind != "draw" and not _has_fitting_deal(views[index + 1]))
     )
     event = events[index]
     if event.move is None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -74,8 +74,16 @@ def build_view(
     return view
 
 
-def earlier_choices(views: Views) -> tuple[Views, Array, Array]:
-    """What the seats saw at their earlier choices of the round, from which row, and the actions."""
+class Choices(NamedTuple):
+    """What seats saw before moves that they chose, which later view each is from, and the moves."""
+
+    views: Views
+    rows: Array
+    actions: Array
+
+
+def earlier_choices(views: Views) -> Choices:
+    """Those of each view's own seat in its round."""
     records = views.records
     laid = records["table"]["laid"][np.arange(len(views)), records["seat"]]
     most = int(np.bitwise_count(laid).sum())
@@ -85,7 +93,7 @@ def earlier_choices(views: Views) -> tuple[Views, Array, Array]:
         np.empty(most, np.int64),
     )
     found = write_earlier_choices(records, earlier, rows, actions)
-    return trusted(Views, views.rules, earlier[:found]), rows[:found], actions[:found]
+    return Choices(trusted(Views, views.rules, earlier[:found]), rows[:found], actions[:found])
 
 
 def tables_after(rules: Rules, moves: Iterable[Move]) -> Array:

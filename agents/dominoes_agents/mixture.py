@@ -10,7 +10,7 @@ from dominoes_agents.answers import AgentError, sample_actions
 from dominoes_agents.loading import load_agent
 from dominoes_agents.policies.network_agent import softmax
 from dominoes_env import Array, DominoesError, Rules, Views
-from dominoes_env.positions import earlier_choices
+from dominoes_env.positions import Choices, earlier_choices
 
 # Where no member would have made all the seat's moves, those that explain the most go on.
 _NEXT_TO_NEVER = 1e-100
@@ -46,6 +46,7 @@ class Mixture(Agent):
             raise DominoesError("a mixture needs rules=, or a member from load_agent")
         self.members = [load_agent(member, rules) for member in members]
         self.weights = shares / shares.sum()
+        self._log_weights = np.log(shares, out=np.full(len(shares), -np.inf), where=shares > 0)
         self.files = tuple(path for member in self.members for path in member.files)
         self.batch_size = min(member.batch_size for member in self.members)
         self.is_searcher = any(member.is_searcher for member in self.members)
@@ -63,33 +64,48 @@ class Mixture(Agent):
     def named_weights(self) -> Iterable[tuple[str, Array]]:
         return [named for member in self.members for named in member.named_weights()]
 
-    def member_chances(self, views: Views) -> Array:
-        """float (views, members): the chance that each is the one playing, given the moves."""
-        self._check(views)
-        earlier, rows, actions = earlier_choices(views)
-        with np.errstate(divide="ignore"):
-            logs = np.tile(np.log(self.weights), (len(views), 1))
-        for index in np.flatnonzero(self.weights) if len(rows) else ():
-            chances = self._ask(index, probabilities_checked, earlier, rows)
-            made = chances[np.arange(len(rows)), actions]
-            logs[:, index] += np.bincount(rows, np.log(made + _NEXT_TO_NEVER), len(views))
-        return softmax(logs)
-
     def probabilities(self, views: Views) -> Array:
+        self._check(views)
+        choices, logs = earlier_choices(views), np.tile(self._log_weights, (len(views), 1))
+        for index in np.flatnonzero(self.weights).tolist():
+            logs[:, index] += self._log_likelihoods(index, choices, np.ones(len(views), bool))
         total = np.zeros((len(views), self.rules.num_actions))
-        for index, chances in enumerate(self.member_chances(views).T):
+        for index, chances in enumerate(softmax(logs).T):
             if len(rows := np.flatnonzero(chances > _NEXT_TO_NEVER**0.5)):
                 asked = self._ask(index, probabilities_checked, views[rows], rows)
                 total[rows] += chances[rows, None] * asked
         return total
 
     def act(self, views: Views) -> Array:
-        drawn = sample_actions(self.member_chances(views), self._random)
-        actions = np.empty(len(views), np.int64)
-        for index in np.unique(drawn):
+        self._check(views)
+        drawn, actions = self._draw_members(views), np.empty(len(views), np.int64)
+        for index in np.unique(drawn).tolist():
             rows = np.flatnonzero(drawn == index)
             actions[rows] = self._ask(index, act_checked, views[rows], rows)
         return actions
+
+    def _draw_members(self, views: Views) -> Array:
+        """The largest of the log chances, each with Gumbel noise, is a fair draw.
+
+        A likelihood can only lower a member's key, so it is worked out only for one that leads.
+        """
+        choices, rows = earlier_choices(views), np.arange(len(views))
+        keys = self._log_weights + self._random.gumbel(size=(len(views), len(self.members)))
+        known = np.zeros(keys.shape, bool)
+        while (unsure := ~known[rows, leaders := keys.argmax(axis=1)]).any():
+            index = int(np.bincount(leaders[unsure]).argmax())
+            wanted = unsure & (leaders == index)
+            keys[:, index] += self._log_likelihoods(index, choices, wanted)
+            known[:, index] |= wanted
+        return np.asarray(leaders)
+
+    def _log_likelihoods(self, index: int, choices: Choices, wanted: Array) -> Array:
+        """By row: the log of a member's chance to have made the seat's moves; 0 if not wanted."""
+        if not len(some := np.flatnonzero(wanted[choices.rows])):
+            return np.zeros(len(wanted))
+        chances = self._ask(index, probabilities_checked, choices.views[some], choices.rows[some])
+        made = chances[np.arange(len(some)), choices.actions[some]]
+        return np.bincount(choices.rows[some], np.log(made + _NEXT_TO_NEVER), len(wanted))
 
     def _ask(
         self, index: int, ask: Callable[[Agent, Views], Array], views: Views, rows: Array

@@ -103,8 +103,8 @@ def test_it_scores_as_its_members_do_on_average_and_not_as_a_draw_for_each_move(
 
 
 def test_it_acts_by_its_probabilities_and_its_seed():
-    views = some_views(8)
-    mixture = Mixture([load_agent("ppo", EXPRESS), "random", first], [0.3, 0.6, 0.1], seed=0)
+    views, members = some_views(8), [load_agent("ppo", EXPRESS), "random", first, last, "tips"]
+    mixture = Mixture(members, [0.3, 0.4, 0.2, 0.1, 0], seed=0)
     repeated = views[np.repeat(np.arange(8), 2000)]
     actions = mixture.act(repeated)
     made = np.eye(49)[actions].reshape(8, -1, 49).mean(axis=1)
