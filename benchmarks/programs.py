@@ -1,0 +1,105 @@
+"""Agents across a pipe, in both directions, and what a mixture costs."""
+
+import functools
+import itertools
+import json
+import shlex
+import subprocess
+import sys
+import time
+
+import numpy as np
+
+from benchmarks.table import Table, figure
+from benchmarks.timing import Effort, measure
+from dominoes_agents import Agent, Mixture, load_agent
+from dominoes_agents.arena import run_arena
+from dominoes_env import ALL_TABLES, Rules, VectorEnv, Views
+
+_TABLES = ("draw-2", "express-pairs", "fives-2", "cuban-pairs")
+_FIRST_MOVE = """require("node:readline").createInterface({input: process.stdin}).on("line",
+  (line) => console.log(JSON.stringify({move: JSON.parse(line).legal_moves[0]})))"""
+
+
+class _FirstMove:
+    def choose(self, view):
+        return view.legal_moves()[0]
+
+
+class _Counted(Agent):
+    """Notes all that another agent is asked."""
+
+    checks_own_answers = True
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent.name, agent.rules)
+        self.agent, self.batch_size, self.asked = agent, agent.batch_size, []
+
+    def act(self, views: Views):
+        self.asked.append(views)
+        return self.agent.act(views)
+
+
+def _decisions(agent: Agent, matches: int) -> list[Views]:
+    counted = _Counted(agent)
+    run_arena([counted, "heavy"], agent.rules, matches, threads=1)
+    return counted.asked
+
+
+def _count_decisions(agent: Agent) -> int:
+    return sum(map(len, _decisions(agent, 256)))
+
+
+def node_in_the_arena(effort: Effort) -> Table:
+    table = Table(["table", "Node bot, decisions/s", "against the same `choose` in Python"])
+    for name in _TABLES:
+        agents = f"program=node -e {shlex.quote(_FIRST_MOVE)}", _FirstMove
+        loaded = (load_agent(agent, ALL_TABLES[name]) for agent in agents)
+        works = (functools.partial(_count_decisions, agent) for agent in loaded)
+        node, python = measure(effort, *works, trials=3)
+        table.add(f"`{name}`", node.median, node.times(python))
+    return table
+
+
+def bot_answers(effort: Effort) -> Table:
+    """From writing a position of a real match to reading its answer, one at a time."""
+    table = Table(["table", "`bot generalist`, median ms", "99th percentile", "against `choose`"])
+    command = [sys.executable, "-m", "dominoes_agents", "bot", "generalist"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as bot:
+        for name in _TABLES:
+            agent, times = load_agent("generalist", ALL_TABLES[name]), []
+            for view in itertools.chain(*_decisions(agent, effort.count(8))):
+                line, start = json.dumps(view.to_dict()), time.perf_counter()
+                print(line, file=bot.stdin, flush=True)
+                answer, middle = bot.stdout.readline(), time.perf_counter()
+                move = agent.choose(view)
+                times.append((middle - start, time.perf_counter() - middle))
+                assert json.loads(answer)["move"] == str(move)
+            piped, direct = 1000 * np.transpose(times[1:])
+            ratio = f"{figure(np.median(piped / direct))}×"
+            table.add(f"`{name}`", *np.percentile(piped, [50, 99]), ratio)
+    return table
+
+
+def _ask(agent: Agent, views: Views) -> int:
+    return len(agent.act(views))
+
+
+def _own_positions(agent: Agent, rules: Rules) -> Views:
+    envs = VectorEnv(rules, 512, seed=0, skip_forced=True)
+    envs.reset()
+    for _ in range(60):
+        envs.step(agent.act(envs.views()))
+    return envs.views()
+
+
+def mixture_of_ten(effort: Effort) -> Table:
+    table = Table(["table", "members", "mixture, decisions/s", "against one member"])
+    for name, member in itertools.product(_TABLES[:2], ("ppo", "ppo,greedy=false")):
+        rules = ALL_TABLES[name]
+        members = [load_agent(member, rules, threads=1) for _ in range(10)]
+        agents = Mixture(members, seed=0), members[0]
+        views = _own_positions(agents[0], rules)
+        mixed, single = measure(effort, *(functools.partial(_ask, one, views) for one in agents))
+        table.add(f"`{name}`", f"`{member}`", mixed.median, mixed.times(single))
+    return table
