@@ -6,7 +6,9 @@ import json
 import shlex
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -54,9 +56,9 @@ def node_in_the_arena(effort: Effort) -> Table:
     table = Table(["table", "Node bot, decisions/s", "against the same `choose` in Python"])
     for name in _TABLES:
         agents = f"program=node -e {shlex.quote(_FIRST_MOVE)}", _FirstMove
-        loaded = (load_agent(agent, ALL_TABLES[name]) for agent in agents)
+        loaded = (load_agent(agent, ALL_TABLES[name].replace(max_rounds=2)) for agent in agents)
         works = (functools.partial(_count_decisions, agent) for agent in loaded)
-        node, python = measure(effort, *works, trials=3)
+        node, python = measure(effort, *works, trials=5)
         table.add(f"`{name}`", node.median, node.times(python))
     return table
 
@@ -94,12 +96,20 @@ def _own_positions(agent: Agent, rules: Rules) -> Views:
 
 
 def mixture_of_ten(effort: Effort) -> Table:
+    """The members are snapshots of one short run, so they often disagree."""
+    from dominoes_agents.learning import Config, train
+
     table = Table(["table", "members", "mixture, decisions/s", "against one member"])
-    for name, member in itertools.product(_TABLES[:2], ("ppo", "ppo,greedy=false")):
-        rules = ALL_TABLES[name]
-        members = [load_agent(member, rules, threads=1) for _ in range(10)]
-        agents = Mixture(members, seed=0), members[0]
-        views = _own_positions(agents[0], rules)
-        mixed, single = measure(effort, *(functools.partial(_ask, one, views) for one in agents))
-        table.add(f"`{name}`", f"`{member}`", mixed.median, mixed.times(single))
+    for name in _TABLES[:2]:
+        rules, config = ALL_TABLES[name], Config(steps=400_000, evaluation_matches=4)
+        with tempfile.TemporaryDirectory() as folder:
+            train(rules, config, folder)
+            paths = sorted(Path(folder, "snapshots").iterdir())[-10:]
+            for play, greedy in (("greedy", True), ("sampled", False)):
+                members = [load_agent(path, rules, threads=1, greedy=greedy) for path in paths]
+                agents = Mixture(members, seed=0), members[0]
+                views = _own_positions(agents[0], rules)
+                works = (functools.partial(_ask, agent, views) for agent in agents)
+                mixed, single = measure(effort, *works, trials=9)
+                table.add(f"`{name}`", f"{len(paths)} {play}", mixed.median, mixed.times(single))
     return table

@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from dominoes_env.engine.positions import repeats_itself
 from dominoes_env.engine.state import copy_records
 from dominoes_env.errors import DominoesError
 from dominoes_env.positions import build_view
 from dominoes_env.rules import Rules
-from dominoes_env.sampler import sample_games
+from dominoes_env.sampler import sample_records
 from dominoes_env.tiles import Event, Move, Tile
 from dominoes_env.view import View, trusted
 
@@ -74,8 +75,8 @@ class KnownTable:
         """Add them all at once, if the engine gives just these events from some deal."""
         with contextlib.suppress(DominoesError):
             view = build_view(self.rules, self.seat, self._dealt, events, **self._start)
-            played = sample_games(view, seed=0)[0].view(self.seat)
-            if list(played.events) == events and played == view and not view.is_over:
+            game = sample_records(view.as_batch(), 1, seed=0, sweeps=1)[0]
+            if list(view.events) == events and repeats_itself(game):
                 self.view = view
                 return True
         return False

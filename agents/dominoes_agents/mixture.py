@@ -46,7 +46,6 @@ class Mixture(Agent):
             raise DominoesError("a mixture needs rules=, or a member from load_agent")
         self.members = [load_agent(member, rules) for member in members]
         self.weights = shares / shares.sum()
-        self._log_weights = np.log(shares, out=np.full(len(shares), -np.inf), where=shares > 0)
         self.files = tuple(path for member in self.members for path in member.files)
         self.batch_size = min(member.batch_size for member in self.members)
         self.is_searcher = any(member.is_searcher for member in self.members)
@@ -63,6 +62,11 @@ class Mixture(Agent):
 
     def named_weights(self) -> Iterable[tuple[str, Array]]:
         return [named for member in self.members for named in member.named_weights()]
+
+    @property
+    @np.errstate(divide="ignore")
+    def _log_weights(self) -> Array:
+        return np.asarray(np.log(self.weights))
 
     def probabilities(self, views: Views) -> Array:
         self._check(views)

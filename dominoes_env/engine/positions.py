@@ -2,10 +2,11 @@
 
 from dominoes_env.engine.bits import local_copy
 from dominoes_env.engine.compiler import helper, inline, kernel
+from dominoes_env.engine.deal import rewind
 from dominoes_env.engine.layout import count_after, lay, points_for
 from dominoes_env.engine.scoring import earn, pay_count
 from dominoes_env.engine.sets import MOST_TILES, count_moves, halves, tile_set_of
-from dominoes_env.engine.state import DRAW, HIDDEN, PASS, Array, Table, ViewState
+from dominoes_env.engine.state import DRAW, HIDDEN, PASS, RUNNING, Array, Table, ViewState
 from dominoes_env.engine.table import (
     action_of,
     clear_table,
@@ -20,6 +21,7 @@ from dominoes_env.engine.table import (
     note_pass,
     seat_after,
 )
+from dominoes_env.engine.turns import is_legal, play
 
 
 @inline
@@ -108,6 +110,21 @@ def rebuild_views(views: Array) -> bool:
     for view in views:
         sound &= _rebuild(view)
     return sound
+
+
+@kernel
+def repeats_itself(games: Array) -> bool:
+    """Whether a game's moves, made again from its deal, give just its log and leave it running."""
+    game, table, given = games[0], games[0].table, local_copy(games[0].table)
+    rewind(game)
+    same = table.leader == given.leader and table.opening_draws == given.opening_draws
+    for index in range(given.log_size):
+        if same and index == table.log_size and given.log[index] < DRAW:
+            move = logged_move(given, index)
+            if is_legal(game, action_of(table, move)):
+                play(game, move)
+        same = same and index < table.log_size and table.log[index] == given.log[index]
+    return bool(same and table.log_size == given.log_size and table.end == RUNNING)
 
 
 @helper

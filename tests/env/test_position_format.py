@@ -129,3 +129,11 @@ def test_the_quick_check_accepts_only_what_the_slow_one_does(table, monkeypatch)
     monkeypatch.setattr(KnownTable, "add_if_played", lambda *arguments: False)
     assert quickly == list(map(outcome, spoilt))
     assert set(map(type, quickly)) == {View, str}
+
+
+@pytest.mark.parametrize("rules", [*ALL_TABLES.values(), Rules.preset(hand_size=2)], ids=str)
+def test_a_real_position_needs_no_slow_check(rules, monkeypatch):
+    monkeypatch.delattr(KnownTable, "add")
+    for game in positions(rules.replace(max_rounds=1), seed=4):
+        view = game.view(game.current_player)
+        assert View.from_dict(view.to_dict()) == view
