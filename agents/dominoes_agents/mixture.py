@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dominoes_agents.agent import Agent, act_checked, probabilities_checked
-from dominoes_agents.answers import AgentError, sample_actions
+from dominoes_agents.answers import AgentError
 from dominoes_agents.loading import load_agent
 from dominoes_agents.policies.network_agent import softmax
 from dominoes_env import Array, DominoesError, Rules, Views
