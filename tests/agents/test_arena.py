@@ -226,3 +226,17 @@ def test_bad_input_is_named_and_touches_no_file(folder, arguments, message):
     with pytest.raises(SystemExit, match=message):
         main(["arena", *arguments.split(), "--records", "kept"])
     assert (folder / "kept").read_text() == "earlier matches"
+
+
+def test_progress_is_shown_only_if_asked_for(capsys):
+    quiet = run_arena(["tips", "heavy"], Rules.preset(), 4)
+    assert "playing" not in capsys.readouterr().err
+    assert run_arena(["tips", "heavy"], Rules.preset(), 4, progress=True) == quiet
+    assert "100%" in capsys.readouterr().err
+
+
+def test_an_error_names_the_keyword_in_python_and_the_flag_in_a_command():
+    with pytest.raises(DominoesError, match=r"^cross_play takes a table of pairs"):
+        run_arena(["tips", "heavy"], Rules.preset(), cross_play=True)
+    with pytest.raises(SystemExit, match="--cross-play takes a table of pairs"):
+        main(["arena", "tips", "heavy", "--cross-play"])

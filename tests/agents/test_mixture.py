@@ -8,9 +8,12 @@ import pytest
 
 from dominoes_agents import AgentError, Mixture, load_agent
 from dominoes_agents.arena import provenance_of, run_arena
-from dominoes_env import ALL_TABLES, DominoesError, Game, Rules, VectorEnv, Views
+from dominoes_agents.exploit import exact_exploitability
+from dominoes_agents.learning import train
+from dominoes_env import ALL_TABLES, SOLVED_TABLES, DominoesError, Game, Rules, VectorEnv, Views
 from dominoes_env.positions import earlier_choices
 from helpers import house_rules, positions
+from training_helpers import small
 
 EXPRESS = ALL_TABLES["express-2"]
 
@@ -191,3 +194,24 @@ def test_a_users_own_noise_stays_its_own(folder):
     assert guide["options"] == {"noise": 7}
     views = some_views()
     assert (load_agent("own:Plain,noise=1", EXPRESS).act(views) != first(*views.observe())).any()
+
+
+def test_a_learner_trains_against_it(folder):
+    asked = []
+
+    def member(observations, masks):
+        asked.append(len(masks))
+        return first(observations, masks)
+
+    learner = train(EXPRESS, small(opponents=(Mixture([member, "ppo"], rules=EXPRESS),)), "run")
+    assert sum(asked) > learner.steps / 4 > 0
+
+
+def test_a_best_response_to_it_earns_less_than_one_that_knew_the_member():
+    rules = SOLVED_TABLES["express-tiny"]
+    agents = Mixture([first, last], rules=rules), first, last
+    mixed, *pure = (
+        np.mean([one.response for one in exact_exploitability(agent, rules).responses])
+        for agent in agents
+    )
+    assert 0 < mixed < np.mean(pure) - 0.01

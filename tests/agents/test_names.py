@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -182,3 +183,13 @@ def test_a_message_spells_a_setting_as_its_caller_would():
         flags = [setting(*one) for one in settings]
     assert flags == ["--out", "--resume", "--episode round", "--max-rounds 1"]
     assert [setting(*one) for one in settings] == spelt
+
+
+def test_the_trained_agents_play_in_the_arena_and_get_their_digests_with_torch_blocked():
+    names = ["ppo", "dmc,noise=0.1", "generalist", "champion@2"]
+    words = ["arena", *names, "--against=heavy", "--episode=round", "--matches=2", "--json=r.json"]
+    code = "import sys, dominoes_agents.cli as cli; assert 'torch' not in sys.modules\n"
+    code += f"sys.modules['torch'] = None; cli.main({words})"
+    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+    provenance = json.loads(Path("r.json").read_text())["provenance"]
+    assert len({provenance[name][0][0]["weights"] for name in names} - {None}) == 4

@@ -23,6 +23,7 @@ from dominoes_agents.names import read_name
 from dominoes_agents.web.offer import Offer
 from dominoes_env import ALL_TABLES, DominoesError, Game, VectorEnv, View
 from helpers import play_randomly
+from training_helpers import SMALL_OPTIONS
 
 pytestmark = pytest.mark.usefixtures("folder")
 EXPRESS = ALL_TABLES["express-2"]
@@ -277,3 +278,25 @@ def test_bot_is_a_program_for_the_arena():
         for agent in (name, "generalist")
     )
     assert outside == inside
+
+
+def test_a_program_is_a_training_opponent_but_a_stored_one_does_not_start():
+    name = program()
+    main(["train", "--opponents", name, "--steps=2000", "--out=run", *SMALL_OPTIONS])
+    assert not still_running()
+    Path("pids").unlink()
+    with pytest.raises(SystemExit, match="a stored name starts no program"):
+        main(["train", "--resume=run", "--steps=4000"])
+    main(["arena", "run", "heavy", "--table=express-2", "--matches=2"])
+    assert not Path("pids").exists()
+    main(["train", "--resume=run", "--steps=9000", "--opponents", name, "--matches=0"])
+    assert Path("pids").exists()
+
+
+def test_a_program_is_as_exploitable_as_the_same_policy_in_python():
+    Path("own.py").write_text("def first(seen, masks): return masks.argmax(axis=1)")
+    found = []
+    for agent in (program(), "own:first"):
+        main(["exploit", agent, "--method=exact", "--table=express-tiny", "--json=r.json"])
+        found.append(json.loads(Path("r.json").read_text())["exploitability"])
+    assert found[0] == found[1] > 0

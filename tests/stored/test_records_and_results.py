@@ -59,7 +59,7 @@ def fields(value, path=""):
     return {(path, type(value).__name__)}
 
 
-@pytest.mark.parametrize("number", [1, 2])
+@pytest.mark.parametrize("number", [1, 2, 3])
 def test_results_can_be_rerun_and_keep_every_field(number, tmp_path):
     stored = json.loads((HERE / f"results-{number}.json").read_text())
     rules = Rules.preset(**stored["rules"])

@@ -14,6 +14,7 @@ from dominoes_agents.arena.entries import Entries, Entry, Roster
 from dominoes_agents.arena.matches import DuplicateMatches
 from dominoes_agents.arena.pairing import Pairing
 from dominoes_agents.arena.results import NO_VERDICT, Rating, Standings
+from dominoes_agents.caller import setting
 from dominoes_agents.progress import progress_bar
 from dominoes_agents.stopping import uninterrupted
 from dominoes_env import DominoesError, Rules
@@ -70,7 +71,9 @@ class Arena:
         self.cross_play = flag("cross_play", cross_play)
         self.sequential = flag("sequential", sequential)
         if self.cross_play and not rules.teams:
-            raise DominoesError(f"cross-play takes a table of pairs, which {rules} is not")
+            raise DominoesError(
+                f"{setting('cross_play')} takes a table of pairs, which {rules} is not"
+            )
         self._roster = Roster(self._task.episode_rules, self.seed, self.threads)
         self._entries = self._roster.enter(entries)
         self._field = self._roster.enter(against or (_CROSS_PLAY_FIELD if self.cross_play else ()))
@@ -88,7 +91,9 @@ class Arena:
         """An agent, its opponent, and in cross-play its partner."""
         if self.cross_play:
             if paired := [one.name for one in self._entries if max(map(len, one.runs)) > 1]:
-                raise DominoesError(f"cross-play picks the partners, but {paired[0]} has one")
+                raise DominoesError(
+                    f"{setting('cross_play')} picks the partners, but {paired[0]} has one"
+                )
             teams = list(itertools.combinations_with_replacement(self._entries, 2))
             return [(one, rival, partner) for rival in self._field for one, partner in teams]
         if self._field:
