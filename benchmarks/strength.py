@@ -51,7 +51,7 @@ SECTIONS = {
     ),
     "noise": (
         MAIN_TABLES,
-        [(f"generalist,noise={noise}", "counter", 10_000) for noise in (0, 0.1, 0.25, 0.5)],
+        [(f"generalist,noise={noise}", "counter", 4000) for noise in (0, 0.1, 0.25, 0.5)],
     ),
     "champion": (
         MAIN_TABLES,

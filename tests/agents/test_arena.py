@@ -175,7 +175,8 @@ def test_a_name_stays_text_in_the_report_and_the_table(folder, capsys):
     )
     main(["arena", "marked_up:agent", "heavy", "--matches", "4", "--report", "r.html"])
     assert "<b>[/red]$^$" in capsys.readouterr().out
-    assert "<td>&lt;b&gt;[/red]$^$</td>" in (folder / "r.html").read_text()
+    page = (folder / "r.html").read_text()
+    assert (">&lt;b&gt;[/red]$^$<" in page, "<b>[/red]" in page) == (True, False)
 
 
 @pytest.mark.parametrize(
@@ -229,14 +230,14 @@ def test_bad_input_is_named_and_touches_no_file(folder, arguments, message):
 
 
 def test_progress_is_shown_only_if_asked_for(capsys):
-    quiet = run_arena(["tips", "heavy"], Rules.preset(), 4)
+    quiet = run_arena(["tips", "heavy"], TABLES["draw-2"], 4)
     assert "playing" not in capsys.readouterr().err
-    assert run_arena(["tips", "heavy"], Rules.preset(), 4, progress=True) == quiet
+    assert run_arena(["tips", "heavy"], TABLES["draw-2"], 4, progress=True) == quiet
     assert "100%" in capsys.readouterr().err
 
 
 def test_an_error_names_the_keyword_in_python_and_the_flag_in_a_command():
     with pytest.raises(DominoesError, match=r"^cross_play takes a table of pairs"):
-        run_arena(["tips", "heavy"], Rules.preset(), cross_play=True)
+        run_arena(["tips", "heavy"], TABLES["draw-2"], cross_play=True)
     with pytest.raises(SystemExit, match="--cross-play takes a table of pairs"):
         main(["arena", "tips", "heavy", "--cross-play"])

@@ -185,11 +185,10 @@ def test_a_message_spells_a_setting_as_its_caller_would():
     assert [setting(*one) for one in settings] == spelt
 
 
-def test_the_trained_agents_play_in_the_arena_and_get_their_digests_with_torch_blocked():
+def test_the_trained_agents_play_in_the_arena_and_get_their_digests_without_torch():
     names = ["ppo", "dmc,noise=0.1", "generalist", "champion@2"]
     words = ["arena", *names, "--against=heavy", "--episode=round", "--matches=2", "--json=r.json"]
-    code = "import sys, dominoes_agents.cli as cli; assert 'torch' not in sys.modules\n"
-    code += f"sys.modules['torch'] = None; cli.main({words})"
+    code = f"import sys, dominoes_agents.cli as c; c.main({words}); exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
     provenance = json.loads(Path("r.json").read_text())["provenance"]
     assert len({provenance[name][0][0]["weights"] for name in names} - {None}) == 4

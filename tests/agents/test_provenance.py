@@ -50,7 +50,7 @@ def test_the_digest_is_of_the_weights_and_not_of_their_file():
     rules = ALL_TABLES["draw-pairs"]
     agent = load_agent(RUN / "checkpoint.safetensors", rules)
     assert provenance_of(agent).weights == recorded(RUN, rules)["weights"]
-    next(agent.network.parameters()).data[0, 0] += 1e-3
+    next(iter(agent.named_weights()))[1].flat[0] += 1e-3
     assert provenance_of(agent).weights != recorded(RUN, rules)["weights"]
 
 
