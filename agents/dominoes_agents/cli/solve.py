@@ -1,0 +1,67 @@
+"""`dominoes-rl solve`."""
+
+import json
+import math
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from dominoes_agents.arena.results import versions
+from dominoes_agents.cli.options import TableOptions, parse
+from dominoes_agents.cli.outputs import check_outputs
+from dominoes_agents.progress import progress_bar
+from dominoes_agents.solving import Equilibrium, EquilibriumSolver
+from dominoes_agents.solving.equilibrium import USUAL_UNTIL
+from dominoes_agents.solving.size import USUAL_GIGABYTES
+from dominoes_agents.stopping import uninterrupted
+from dominoes_env.files import write_file
+
+
+@dataclass(kw_only=True)
+class Options(TableOptions):
+    """Find an equilibrium of one round with a free lead, for two players who do not draw and a
+    small set, such as --table express-small. Stopping keeps the best so far."""
+
+    out: Path | None = None
+    """Write it here, as an agent for the arena, play and advise."""
+    until: float = USUAL_UNTIL
+    """Stop once a best response gains no more than this, in points a round."""
+    gigabytes: float = USUAL_GIGABYTES
+    """Refuse rules that would take more memory."""
+    threads: int | None = None
+    """Threads to use; all cores if not given."""
+    json: Path | None = None
+    """Write the figures here."""
+
+
+def _report(best: Equilibrium, options: Options) -> None:
+    if not best.complete:
+        print("Stopped; this is the best so far.", file=sys.stderr)
+    print(best.summary())
+    if options.out:
+        best.agent.save(options.out)
+        print(f"It plays as the agent {options.out}.")
+    if options.json:
+        write_file(options.json, json.dumps(versions(3) | best.to_dict(), indent=2) + "\n")
+
+
+def run(arguments: Sequence[str]) -> None:
+    options = parse(Options, "solve", arguments)
+    check_outputs(options.out, options.json)
+    solver = EquilibriumSolver(
+        options.rules(), options.until, threads=options.threads, gigabytes=options.gigabytes
+    )
+    try:
+        with progress_bar() as bar:
+            task = bar.add_task("building the tree", total=1)
+            for iterations in solver.solve():
+                gain = solver.best.exploitability if solver.best else math.inf
+                # It falls about as the square of the iterations.
+                done = math.sqrt(options.until / max(gain, options.until))
+                doing = f"{iterations:,} iterations, exploitability {gain:.3g}"
+                bar.update(task, completed=done, description=doing)
+    finally:
+        with uninterrupted():
+            if solver.best:
+                _report(solver.best, options)

@@ -1,0 +1,92 @@
+"""A policy for every position of a round, as an agent and as a file."""
+
+import math
+from collections.abc import Iterable
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from dominoes_agents.agent import Agent
+from dominoes_agents.policies.checkpoints import Checkpoint, Header
+from dominoes_agents.solving.graph import Graph, build_graph
+from dominoes_agents.solving.positions import look_up
+from dominoes_agents.solving.size import estimate_size, has_public_tree
+from dominoes_agents.solving.walk import Walk
+from dominoes_env import Array, DominoesError, Rules, Views
+from dominoes_env.errors import flag
+from dominoes_env.files import write_file
+
+
+def same_round(first: Rules, second: Rules) -> bool:
+    """Whether a round with a free lead is the same game under both."""
+    of_the_match = ["first_leader", "next_leader", "max_rounds"]
+    of_the_match += [] if first.scores_in_play else ["target"]
+    return first.replace(**{name: getattr(second, name) for name in of_the_match}) == second
+
+
+class TabularAgent(Agent):
+    """Looks its moves up: an equilibrium, a best response, or another agent's answers.
+
+    It draws each move by its chances, unless it is `greedy`. It plays any round of a match as the
+    one that was solved, for that round's points, heeding neither the scores nor what a forced
+    opening shows.
+    """
+
+    value_name, value_format = "chance", ".1%"
+    batch_size = 16384
+
+    def __init__(
+        self,
+        name: str,
+        rules: Rules,
+        graph: Graph,
+        weights: Array,
+        seed: int | None = None,
+        greedy: bool = False,
+    ) -> None:
+        super().__init__(name, rules, seed)
+        self.graph, self.weights, self.greedy = graph, weights, flag("greedy", greedy)
+
+    def probabilities(self, views: Views) -> Array:
+        self._check(views)
+        actions = self.rules.num_actions
+        return look_up(self.graph, self.weights, self.greedy, views.records, actions)
+
+    def walk(self, seat: int, aim: int) -> Walk:
+        return Walk(seat, aim, (self.weights, self.weights), (self.greedy, self.greedy))
+
+    def resolved_options(self) -> dict[str, bool]:
+        return {"greedy": self.greedy}
+
+    def named_weights(self) -> Iterable[tuple[str, Array]]:
+        return [("choices", self.weights)]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a file that `load_agent` and every command take as an agent."""
+        tensors = {"table.choices": self.weights.astype(np.float32, copy=False)}
+        no_network: Any = {"inputs": "summary", "hidden": (), "steps": 0, "seconds": 0}
+        rules = (self.trained_for or self.rules).to_dict()
+        header = Header(rules=rules, algorithm="table", tabular=True, **no_network)
+        write_file(path, safetensors.numpy.save(tensors, header.metadata(tensors)))
+
+
+def read_tabular(
+    name: str, checkpoint: Checkpoint, rules: Rules, seed: int | None = None, greedy: bool = False
+) -> TabularAgent:
+    path, solved = checkpoint.path, Rules.preset(**checkpoint.header.rules)
+    if not same_round(solved, rules):
+        raise DominoesError(f"{path} is for a round of {solved}, not of {rules}")
+    weights = checkpoint.arrays("table").get("choices", np.array(math.nan))
+    # The estimate comes first, or a small file could have a huge tree built.
+    if not (
+        has_public_tree(solved)
+        and np.isfinite(weights).all()
+        and estimate_size(solved).choices < 2 * weights.size + 1000
+        and weights.shape == ((graph := build_graph(solved)).choices,)
+    ):
+        raise DominoesError(f"the table in {path} does not fit its rules: it is damaged")
+    agent = TabularAgent(name, rules, graph, weights, seed, greedy)
+    agent.files, agent.trained_for = (path,), solved
+    return agent

@@ -1,0 +1,74 @@
+"""The whole tree of a round, built once and used for any number of agents."""
+
+from collections import deque
+
+import numpy as np
+
+from dominoes_agents.agent import Agent
+from dominoes_agents.solving.graph import build_graph
+from dominoes_agents.solving.questions import Questioner
+from dominoes_agents.solving.size import USUAL_GIGABYTES, require_solvable
+from dominoes_agents.solving.tabular import TabularAgent, same_round
+from dominoes_agents.solving.walk import FOLLOW, RESPOND, Walk, walk_tree
+from dominoes_env import DominoesError, Rules
+from dominoes_env.engine.api import resolve_threads
+
+
+class PublicTree:
+    """Every position of one round with a free lead, from scores of 0, and exact figures on it.
+
+    Figures are in points a round, a seat's own less the other's, with each seat leading half of the
+    time. An agent is asked once about each position with a choice; to use it several times, pass
+    what `tabulate` makes of it. No result depends on `threads`.
+    """
+
+    def __init__(
+        self, rules: Rules, threads: int | None = None, gigabytes: float = USUAL_GIGABYTES
+    ) -> None:
+        require_solvable(rules, gigabytes)
+        self.rules, self.threads = rules, resolve_threads(threads)
+        self.graph = build_graph(rules)
+
+    @property
+    def positions(self) -> int:
+        """How many have a choice: a hand on turn with several moves, after some events."""
+        return int(self.graph.nodes["positions"][0])
+
+    def tabulate(self, agent: Agent) -> TabularAgent:
+        """An agent that plays as this one does now. Set its `greedy` for the likeliest moves."""
+        questioner = Questioner(agent)
+        if not same_round(agent.rules, self.rules):
+            raise DominoesError(f"{agent.name} was loaded for {agent.rules}, not for {self.rules}")
+        if type(agent) is TabularAgent:
+            return agent
+        table = TabularAgent(agent.name, agent.rules, self.graph, np.empty(self.graph.choices))
+        deque(questioner.fill(self.graph, table.weights, self.threads), maxlen=0)
+        return table
+
+    def exploitability(self, agent: Agent) -> float:
+        """What a best response gains on `agent`."""
+        return sum(self.best_values(agent)) / 2
+
+    def best_values(self, agent: Agent) -> tuple[float, float]:
+        """What a best response to `agent` expects when it leads, and when it follows."""
+        table = self.tabulate(agent)
+        return self._value(table.walk(0, RESPOND)), self._value(table.walk(1, RESPOND))
+
+    def best_response(self, agent: Agent) -> TabularAgent:
+        """The agent that gains most on `agent`."""
+        table, best = self.tabulate(agent), np.zeros(self.graph.choices, np.float32)
+        for seat in (0, 1):
+            self._value(table.walk(seat, RESPOND)._replace(written=best))
+        return TabularAgent("response", self.rules, self.graph, best)
+
+    def payoff(self, agent: Agent, opponent: Agent) -> float:
+        """What `agent` expects against `opponent`."""
+        tables = self.tabulate(agent), self.tabulate(opponent)
+        first, second = (np.asarray(table.weights, float) for table in tables)
+        greedy = tables[0].greedy, tables[1].greedy
+        leading = Walk(0, FOLLOW, (first, second), greedy)
+        following = Walk(1, FOLLOW, (second, first), (greedy[1], greedy[0]))
+        return (self._value(leading) + self._value(following)) / 2
+
+    def _value(self, walk: Walk) -> float:
+        return float(walk_tree(self.graph, walk, self.threads)[0].mean())
