@@ -4,7 +4,6 @@ import contextlib
 import copy
 import functools
 import inspect
-from pathlib import Path
 from typing import Any
 
 from dominoes_agents.adapters import ChoosingAgent, FunctionAgent
@@ -15,6 +14,7 @@ from dominoes_agents.bots.kernels import CODES
 from dominoes_agents.names import AGENT_NAMES, Name, read_name
 from dominoes_agents.noise import NoisyAgent
 from dominoes_agents.options import Text, keywords_for, takes
+from dominoes_agents.policies.checkpoints import Checkpoint, open_checkpoint
 from dominoes_agents.policies.network_agent import load_network
 from dominoes_agents.policies.shipped import GENERALIST, find_weights
 from dominoes_agents.programs import ProgramAgent
@@ -93,14 +93,18 @@ def _load_ours(
         return Bot(name.target, rules, seed, **_known(name.head, options))
     if name.kind == "built-in" and name.target in ("search", "champion"):
         return _searcher(name.target, rules, seed, threads, options)
-    path = find_weights(name, rules)
+    if (checkpoint := open_checkpoint(find_weights(name, rules))).header.tabular:
+        from dominoes_agents.solving.tabular import read_tabular  # others are spared its import
+
+        own = _known(name.head, options, "greedy")
+        return read_tabular(name.head, checkpoint, rules, seed, **own)
     own = _known(name.head, options, "greedy", "network")
-    return _network(name.head, path, rules, seed, threads, **own)
+    return _network(name.head, checkpoint, rules, seed, threads, **own)
 
 
 def _network(
     name: str,
-    path: Path,
+    checkpoint: Checkpoint,
     rules: Rules,
     seed: int | None,
     threads: int | None,
@@ -108,11 +112,11 @@ def _network(
     network: Any = None,
 ) -> Agent:
     if network is None:
-        return load_network(name, path, rules, seed, threads, greedy)
+        return load_network(name, checkpoint, rules, seed, threads, greedy)
     from dominoes_agents.learning.networks import read_own_policy  # the one case that needs torch
 
     read = functools.partial(read_own_policy, network)
-    return load_network(name, path, rules, seed, threads, greedy, read)
+    return load_network(name, checkpoint, rules, seed, threads, greedy, read)
 
 
 def _searcher(

@@ -13,6 +13,7 @@ COMMANDS = {
     "train": "train an agent",
     "arena": "measure agents against each other",
     "exploit": "train a best response to an agent",
+    "solve": "find an equilibrium of a round on a small set",
     "play": "play in the browser or the terminal",
     "replay": "step through a match record, or make a GIF of it",
     "advise": "rank the moves in a position that you type",
