@@ -27,7 +27,7 @@ def _chance_of_no_fit(candidates: int, fitting: int, held: int) -> float:
 
 
 # By candidates, how many of them fit, and how many are held.
-_NO_FIT = np.fromfunction(
+NO_FIT = np.fromfunction(
     np.vectorize(_chance_of_no_fit),
     (MOST_TILES + 1, _MOST_FITTING + 1, _LARGEST_HAND + 1),
     dtype=int,
@@ -38,7 +38,7 @@ _NO_FIT = np.fromfunction(
 def stuck_chance(candidates: int, fitting: int, held: int) -> float:
     """The chance that `held` tiles out of `candidates` include none of `fitting`."""
     fits = min(count_bits(candidates & fitting), _MOST_FITTING)
-    return float(_NO_FIT[count_bits(candidates), fits, min(held, _LARGEST_HAND)])
+    return float(NO_FIT[count_bits(candidates), fits, min(held, _LARGEST_HAND)])
 
 
 @helper
