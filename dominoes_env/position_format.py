@@ -3,7 +3,7 @@
 import difflib
 import functools
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,9 +31,9 @@ class _Written(BaseModel):
     rules: Any
     seat: int
     hand: Any
-    events: list[Any]
+    events: Sequence[Any]
     leader: int | None = None
-    scores: list[int] | None = None
+    scores: Sequence[int] | None = None
     round_number: int = 0
     forced_opening: bool | None = None
 
@@ -124,12 +124,17 @@ def read_position_dict(position: Any) -> View:
     return view
 
 
+def _number(text: str) -> float:
+    """Some languages write every number with a point."""
+    return int(number) if (number := float(text)).is_integer() else number
+
+
 def parse_position(text: bytes) -> View:
     """The view in some JSON, whose seat must be on turn."""
     if len(text) > LONGEST_POSITION:
         raise DominoesError(f"a position may have {LONGEST_POSITION:,} bytes at most")
     try:
-        position = json.loads(text)
+        position = json.loads(text, parse_float=_number)
     except (ValueError, RecursionError) as error:
         raise DominoesError(f"a position must be JSON: {error}") from None
     return require_turn(read_position_dict(position))

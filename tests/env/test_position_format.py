@@ -8,6 +8,7 @@ import pytest
 
 from dominoes_env import ALL_TABLES, DominoesError, Game, Rules, View, sample_games
 from dominoes_env.known_table import KnownTable
+from dominoes_env.position_format import parse_position
 from helpers import house_rules, play_randomly, positions
 
 EXAMPLE = {
@@ -56,6 +57,11 @@ def test_the_caller_may_change_what_it_is_given():
     assert view.to_dict()["rules"]["target"] == 100
 
 
+def test_whole_numbers_may_have_a_point_and_lists_may_be_tuples():
+    pointed = json.dumps(json.loads(json.dumps(EXAMPLE), parse_int=float)).encode()
+    assert parse_position(pointed) == View.from_dict(EXAMPLE | {"scores": (0, 0)})
+
+
 def test_four_keys_are_enough_and_may_be_written_in_any_usual_way():
     least = {
         "Rules": "Express-Pairs",
@@ -89,7 +95,7 @@ def test_four_keys_are_enough_and_may_be_written_in_any_usual_way():
         ({"hand": EXAMPLE["hand"][1:]}, "you were dealt 6 tiles"),
         ({"forced_opening": True}, "you hold 5-5, which would have opened"),
         ({"round_number": 200}, "round_number must be"),
-        ({"events": "6-3"}, "events: input should be a valid list"),
+        ({"events": "6-3"}, "events: .* not allowed as a sequence"),
         ({"events": [[0, "play", "6-3"], [1, "knock"]]}, "event 2: .* is not a play"),
         ({"events": [[0, "play", "6-3"], [2, "pass"]]}, "event 2 .* it is seat 1's turn"),
         ({"events": [[0, "play", "6-3"], [10**30, "pass"]]}, "it is seat 1's turn"),

@@ -35,13 +35,13 @@ class Options(RuleOptions):
 
     agents: tyro.conf.Positional[list[str]]
     """Two or more of: random, heavy, tips, counter, greedy, search, ppo, dmc, generalist,
-    champion, a run folder, a checkpoint, or module:attribute. Options follow after commas, as in
-    ppo,greedy=false,label=sampled, and runs that share a label are one entry. search@N sets the
-    budget; in pairs, a+b are partners."""
+    champion, a run folder, a checkpoint, module:attribute or program=COMMAND. Options follow after
+    commas, as in ppo,noise=0.2,label=easy, and runs that share a label are one entry. search@N sets
+    the budget; in pairs, a+b are partners."""
     table: Annotated[tyro.conf.UseAppendAction[list[str]], tyro.conf.arg(metavar="NAME...")] = (
         field(default_factory=list)
     )
-    """Standard tables, as in fives-2 cuban-pairs, or all; in place of variant and players."""
+    """Named tables, as in fives-2 cuban-pairs, or all; in place of variant and players."""
     against: Annotated[
         tyro.conf.UseAppendAction[list[list[str]]], tyro.conf.arg(metavar="AGENT...")
     ] = field(default_factory=list)
