@@ -18,7 +18,7 @@ from dominoes_agents.cli import main
 from dominoes_agents.exploit import exact_exploitability
 from dominoes_agents.openspiel import AgentPolicy, PolicyAgent
 from dominoes_agents.policies.checkpoints import open_checkpoint
-from dominoes_agents.solving import EquilibriumSolver, PublicTree, graph, questions, solve, walk
+from dominoes_agents.solving import PublicTree, graph, questions, solve, walk
 from dominoes_agents.solving.size import estimate_size
 from dominoes_env import SOLVED_TABLES, DominoesError, Game, Rules, Views
 from dominoes_env.openspiel import load_game
@@ -202,13 +202,14 @@ def test_the_command_writes_an_agent_and_its_figures(capsys):
 
 
 def test_ctrl_c_keeps_the_best_so_far(monkeypatch, capsys):
-    go_on = EquilibriumSolver.solve
+    passes = itertools.count()
 
-    def interrupted(solver):
-        yield from itertools.islice(go_on(solver), 6)
-        raise KeyboardInterrupt
+    def interrupted(*arguments):
+        if next(passes) == 13:  # the seventh iteration, between two measurements
+            raise KeyboardInterrupt
+        return walk.walk_tree(*arguments)
 
-    monkeypatch.setattr(EquilibriumSolver, "solve", interrupted)
+    monkeypatch.setattr("dominoes_agents.solving.equilibrium.walk_tree", interrupted)
     with pytest.raises(SystemExit, match="130"):
         main(["solve", "--table=express-tiny", "--out=tiny", "--json=tiny.json"])
     written = json.loads(Path("tiny.json").read_text())

@@ -3,6 +3,7 @@
 import json
 import math
 import sys
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ from dominoes_agents.arena.results import versions
 from dominoes_agents.cli.options import TableOptions, parse
 from dominoes_agents.cli.outputs import check_outputs
 from dominoes_agents.progress import progress_bar
-from dominoes_agents.solving import Equilibrium, EquilibriumSolver
+from dominoes_agents.solving import Equilibrium, require_solvable, solve
 from dominoes_agents.solving.equilibrium import USUAL_UNTIL
 from dominoes_agents.solving.size import USUAL_GIGABYTES
 from dominoes_agents.stopping import uninterrupted
@@ -49,19 +50,20 @@ def _report(best: Equilibrium, options: Options) -> None:
 def run(arguments: Sequence[str]) -> None:
     options = parse(Options, "solve", arguments)
     check_outputs(options.out, options.json)
-    solver = EquilibriumSolver(
-        options.rules(), options.until, threads=options.threads, gigabytes=options.gigabytes
-    )
+    require_solvable(rules := options.rules(), options.gigabytes)
+    bar, latest = progress_bar(), deque[Equilibrium](maxlen=1)
+    task = bar.add_task("building the tree", total=1)
+
+    def keep(best: Equilibrium) -> None:
+        latest.append(best)
+        # It falls about as the square of the iterations.
+        done = math.sqrt(options.until / max(best.exploitability, options.until))
+        bar.update(task, completed=done, description=f"exploitability {best.exploitability:.3g}")
+
     try:
-        with progress_bar() as bar:
-            task = bar.add_task("building the tree", total=1)
-            for iterations in solver.solve():
-                gain = solver.best.exploitability if solver.best else math.inf
-                # It falls about as the square of the iterations.
-                done = math.sqrt(options.until / max(gain, options.until))
-                doing = f"{iterations:,} iterations, exploitability {gain:.3g}"
-                bar.update(task, completed=done, description=doing)
+        with bar:
+            solve(rules, options.until, threads=options.threads, gigabytes=math.inf, report=keep)
     finally:
         with uninterrupted():
-            if solver.best:
-                _report(solver.best, options)
+            if latest:
+                _report(latest[0], options)

@@ -4,7 +4,6 @@ A *choice* is a move of a hand that has several. The tree's choices are numbered
 policy is one array of weights in that order. Stored policies depend on it.
 """
 
-import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -84,9 +83,7 @@ def _keys(games: Array) -> list[bytes]:
     tables = games["table"]
     fields = [tables[name] for name in tables.dtype.names or () if name not in _PAST]
     fields.append(np.bitwise_or.reduce(tables["laid"], axis=1))
-    rows = np.hstack(
-        [one.copy().reshape(-1, math.prod(one.shape[1:])).view("u1") for one in fields]
-    )
+    rows = np.hstack([one.reshape(len(games), -1).copy().view(np.uint8) for one in fields])
     return list(rows.view(f"V{rows.shape[1]}").ravel().tolist())
 
 
@@ -116,7 +113,8 @@ def _parts(rules: Rules, root: Layer) -> Iterator[tuple[Any, ...]]:
         nodes["turn"] = layer.games["table"]["turn"]
         edges, known = np.zeros(len(step.moves), EDGE), len(numbers)
         edges["move"], edges["hands"] = step.moves, step.below.games["hands"][:, :2]
-        edges["child"] = [numbers.setdefault(key, len(numbers)) for key in _keys(step.below.games)]
+        keys = _keys(step.below.games) if len(edges) else []
+        edges["child"] = [numbers.setdefault(key, len(numbers)) for key in keys]
         if len(numbers) > known:
             latest = np.maximum.accumulate(np.maximum(edges["child"], known - 1))
             waiting.append(step.below.only(np.diff(latest, prepend=known - 1) > 0))

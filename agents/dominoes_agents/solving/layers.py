@@ -103,9 +103,10 @@ def _count_places(layer: Layer, places: Places) -> None:
         for node in range(len(layer.games)):
             table = layer.games[node].table
             for row in range(first, first + layer.sizes[node, seat]):
-                moves = legal_moves(table, layer.hands[seat][row])
-                places.of_hands[seat][row] = count_moves(moves) if table.turn == seat else 1
-                places.of_nodes[node, seat] += places.of_hands[seat][row]
+                hand = layer.hands[seat][row]
+                width = count_moves(legal_moves(table, hand)) if table.turn == seat else 1
+                places.of_hands[seat][row] = width
+                places.of_nodes[node, seat] += width
             first += layer.sizes[node, seat]
 
 
@@ -226,11 +227,11 @@ def _expand(layer: Layer, step: Step, work: _Work) -> None:
 
 def expand(rules: Rules, layer: Layer, places: Places, live: Pair | None = None) -> Step:
     """Make the move of every place, or of those that are `live`."""
-    nodes, turns = np.arange(len(layer.games)), layer.games["table"]["turn"]
+    turns = layer.games["table"]["turn"].copy()
     # Room for the most that there can be, of which only what is written takes memory.
-    moves = np.minimum(places.of_nodes[nodes, turns], rules.num_actions)
-    children, endings = 2 * moves.sum(), places.of_nodes.prod(axis=1).sum()
-    hands = [2 * places.of_nodes[:, seat] @ np.where(turns == seat, 1, moves) for seat in (0, 1)]
+    moves = np.minimum(turns.choose(places.of_nodes.T), rules.num_actions)
+    children, endings = 2 * moves.sum(), np.dot(*places.of_nodes.T)
+    hands = [2 * places.of_nodes[:, seat].dot(np.where(turns == seat, 1, moves)) for seat in (0, 1)]
     below = Layer(
         np.empty(children, GAME),
         np.empty((children, 2), np.int64),

@@ -13,6 +13,7 @@ from dominoes_agents.policies.network_agent import NetworkAgent
 from dominoes_agents.policies.policy import PerceptronPolicy
 from dominoes_agents.solving.graph import Graph
 from dominoes_agents.solving.positions import list_positions
+from dominoes_agents.solving.tabular import TabularAgent
 from dominoes_env import Array, DominoesError, Rules, Views
 from dominoes_env.engine.api import (
     GAME,
@@ -65,10 +66,8 @@ def _read_places(views: Array, by_action: Array, found: Array) -> int:
 
 def by_place(views: Views, by_action: Array) -> Array:
     """From a row for each view, the numbers of the legal actions alone, in one run."""
-    found = np.empty(by_action.size)
-    return found[
-        : _read_places(views.records, np.ascontiguousarray(by_action, float), found)
-    ].copy()
+    found, by_action = np.empty(by_action.size), np.ascontiguousarray(by_action, float)
+    return found[: _read_places(views.records, by_action, found)].copy()
 
 
 @contextlib.contextmanager
@@ -95,7 +94,7 @@ class Questioner:
         self.views_to_ask_twice = 0
         self._stopping = threading.Event()
         self._one_at_a_time = threading.Lock()
-        self._is_ours = type(agent) is Bot or (
+        self._is_ours = type(agent) in (Bot, TabularAgent) or (
             type(agent) is NetworkAgent and type(agent.policy) is PerceptronPolicy
         )
 
