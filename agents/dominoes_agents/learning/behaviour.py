@@ -1,14 +1,20 @@
 """How the learner draws its moves while it collects."""
 
 import inspect
+import math
 from collections.abc import Callable
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from dominoes_agents.answers import sample_actions
+from dominoes_agents.learning.learner import Learner
+from dominoes_agents.policies.policy import ILLEGAL_SCORE
 from dominoes_env import Array, DominoesError
+from dominoes_env.engine.api import for_each_row, resolve_threads
 
+_ROWS_A_THREAD = 200
 Behaviour = Callable[..., Tensor]
 """From the network's scores and the masks, on the CPU, to each action's probability."""
 
@@ -17,18 +23,49 @@ def by_softmax(scores: Tensor, masks: Tensor) -> Tensor:
     return scores.softmax(dim=1)
 
 
-class Exploration:
-    """Asks a behaviour, with whichever further columns it has parameters for."""
+@for_each_row
+def _draw_by_softmax(row: int, scores: Array, dice: Array, actions: Array, chances: Array) -> None:
+    """Turn scores into their softmax and draw from it, in far less time than two dense passes."""
+    own, best, total = scores[row], scores[row, 0], 0.0
+    for action in range(len(own)):
+        best = own[action] if own[action] > best else best
+    for action in range(len(own)):
+        own[action] = 0 if own[action] == ILLEGAL_SCORE else math.exp(own[action] - best)
+        total += own[action]
+    left = dice[row]
+    for action in range(len(own)):
+        if own[action] != 0:
+            own[action] /= total
+            if not left < 0:  # also after a NaN, so that the move is legal whatever the scores are
+                actions[row], chances[row], left = action, own[action], left - own[action]
 
-    def __init__(self, behaviour: Behaviour, num_envs: int) -> None:
-        self._behaviour, self._num_envs = behaviour, num_envs
+
+class Exploration:
+    """Draws the learner's moves by a behaviour, which gets the columns it has parameters for."""
+
+    def __init__(self, behaviour: Behaviour, learner: Learner, random: np.random.Generator) -> None:
+        self._behaviour, self._random = behaviour, random
+        self._num_envs, self._threads = learner.config.num_envs, resolve_threads(learner.threads)
         self._wanted = list(inspect.signature(behaviour).parameters)[2:]
 
     def __call__(
         self, scores: Array, masks: Array, observations: Array, seats: Array, episodes: Array
+    ) -> dict[str, Array]:
+        """The columns `behaviour`, `actions` and `chances`."""
+        count = len(masks)
+        if self._behaviour is by_softmax or not count:
+            actions, chances = np.empty(count, np.int64), np.empty(count, np.float32)
+            threads, dice = min(self._threads, count // _ROWS_A_THREAD), self._random.random(count)
+            _draw_by_softmax(count, threads, behaviour := scores, dice, actions, chances)
+        else:
+            behaviour = self._ask(scores, masks, observations, seats, episodes)
+            actions = sample_actions(behaviour, self._random)
+            chances = behaviour[np.arange(count), actions]
+        return {"behaviour": behaviour, "actions": actions, "chances": chances}
+
+    def _ask(
+        self, scores: Array, masks: Array, observations: Array, seats: Array, episodes: Array
     ) -> Array:
-        if self._behaviour is by_softmax or not len(masks):
-            return torch.from_numpy(scores).softmax(dim=1).numpy()
         offered = {
             "observations": (observations, torch.float32),
             "seats": (seats, torch.int64),

@@ -143,6 +143,11 @@ class Config:
     """Threads in each process; if not given, as many as have a free core."""
 
     @property
+    def is_plain_cpu(self) -> bool:
+        """Whether the built-in networks can run on kernels, which know only float32 on the CPU."""
+        return self.device == "cpu" and not self.bfloat16
+
+    @property
     def is_mixed(self) -> bool:
         return bool(self.mix or self.random_rules)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
+from dominoes_agents.learning.backprop import compiled_scores, is_small
 from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.modules import Scorer
 from dominoes_agents.policies.critic import CriticEncoder
@@ -14,18 +15,24 @@ _POINTS_A_UNIT = 10.0  # brings a round's points near a spread of 1, as the othe
 
 
 class Critic(Scorer):
-    def __init__(self, rules: Rules, config: Config, added_traits: Sequence[str]) -> None:
-        self._inputs = config.critic, config.is_mixed, added_traits
+    def __init__(
+        self, rules: Rules, config: Config, added_traits: Sequence[str], threads: int
+    ) -> None:
+        self._inputs = config.critic, config.is_mixed, added_traits, threads
+        self._threads = threads
         super().__init__(self.encoder(rules).width, config.critic_hidden)
+        self._is_compiled = config.is_plain_cpu and is_small(self.parameters())
         self.unit = _POINTS_A_UNIT if config.reward == "points" else 1.0
 
     def encoder(self, rules: Rules) -> CriticEncoder:
         return CriticEncoder(rules, *self._inputs)
 
     def forward(self, rows: Tensor) -> Tensor:
+        if self._is_compiled and rows.ndim == 2 and not rows.requires_grad:
+            return compiled_scores(rows.contiguous(), self.layers(), self._threads) * self.unit
         return super().forward(rows) * self.unit
 
-    def compiled_values(self, rows: Array, threads: int) -> Array:
+    def compiled_values(self, rows: Array) -> Array:
         """`forward` on the CPU, with no gradient."""
         layers = [(one.numpy(force=True), bias.numpy(force=True)) for one, bias in self.layers()]
-        return Perceptron(layers, threads)(rows)[:, 0] * self.unit
+        return Perceptron(layers, self._threads)(rows)[:, 0] * self.unit

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from dominoes_agents.blame import blamed
 from dominoes_agents.learning import cluster
+from dominoes_agents.learning.backprop import is_small
 from dominoes_agents.learning.config import Config, stored_settings
 from dominoes_agents.learning.critic import Critic
 from dominoes_agents.learning.curve import draw_curve
@@ -32,8 +33,6 @@ from dominoes_env import Array, DominoesError, Rules
 Module = TypeVar("Module", bound=nn.Module)
 SNAPSHOTS_KEPT = 4
 _VALUES_A_CALL = 4096  # so that the layers stay in the cache
-# Up to so many parameters, a second thread gains torch little, and would change a seed's run.
-_SMALL_NETWORKS = 60_000
 
 
 class Learner:
@@ -50,7 +49,7 @@ class Learner:
         self._traits = added_traits(share_out(rules, config)[0]) if config.is_mixed else ()
         with cluster.seeded(config.seed):
             self.policy = make_policy(rules, config, self._traits, self.threads)
-            self.critic = Critic(rules, config, self._traits)
+            self.critic = Critic(rules, config, self._traits, self.threads)
         self.network = self.policy.network
         """The module that plays."""
         self.optimiser = Optimiser(config.max_grad_norm)
@@ -170,9 +169,9 @@ class Learner:
             self._require_finite(self.optimiser.step(1 - self.progress))
 
     def own_threads(self) -> contextlib.AbstractContextManager[None]:
-        size = sum(parameter.numel() for parameter in self.optimiser.parameters)
-        is_small = isinstance(self.policy, BuiltInPolicy) and size <= _SMALL_NETWORKS
-        return torch_threads(self.config.threads or (1 if is_small else None))
+        # One thread also keeps a seed's run the same, whatever else the machine is doing.
+        one_will_do = isinstance(self.policy, BuiltInPolicy) and is_small(self.optimiser.parameters)
+        return torch_threads(self.config.threads or (1 if one_will_do else None))
 
     def precision(self) -> contextlib.AbstractContextManager[Any]:
         """What the networks run under, in rollouts and in learning alike."""
@@ -180,14 +179,9 @@ class Learner:
             return contextlib.nullcontext()
         return torch.autocast(self.device.type, torch.bfloat16)
 
-    @property
-    def plays_compiled(self) -> bool:
-        """Whether rollouts can do without torch for the built-in networks."""
-        return self.device.type == "cpu" and not self.config.bfloat16
-
     def expect(self, critic_inputs: Array) -> Array:
-        if self.plays_compiled:
-            values = self.critic.compiled_values(critic_inputs, self.threads)
+        if self.config.is_plain_cpu:
+            values = self.critic.compiled_values(critic_inputs)
         else:
             with torch.no_grad(), self.precision():
                 pieces = torch.from_numpy(critic_inputs).split(_VALUES_A_CALL)

@@ -13,7 +13,7 @@ from dominoes_agents.policies.policy import ILLEGAL_SCORE
 Layers = list[tuple[Tensor, Tensor]]
 
 
-def _score_rows(rows: Tensor, layers: Layers) -> Tensor:
+def score_rows(rows: Tensor, layers: Layers) -> Tensor:
     *hidden, last = layers
     count, device = len(rows), rows.device.type
     if device == "cpu" and torch.is_autocast_enabled(device):
@@ -25,6 +25,12 @@ def _score_rows(rows: Tensor, layers: Layers) -> Tensor:
         rows = functional.linear(rows, weight, bias).relu_()
     with torch.autocast(device, enabled=False):  # scores differ by too little for bfloat16
         return functional.linear(rows[:count].float(), *last).flatten()
+
+
+def spread(legal_scores: Tensor, places: Tensor, shape: Sequence[int]) -> Tensor:
+    """Scores by action, from those of the legal moves and their places in the flattened masks."""
+    above_illegal = legal_scores.clamp(min=ILLEGAL_SCORE / 2)  # whatever the weights are
+    return legal_scores.new_full(shape, ILLEGAL_SCORE).put(places, above_illegal)
 
 
 class Scorer(nn.Sequential):
@@ -43,7 +49,7 @@ class Scorer(nn.Sequential):
         return [(one.weight, one.bias) for one in self if isinstance(one, nn.Linear)]
 
     def forward(self, rows: Tensor) -> Tensor:
-        return _score_rows(rows, self.layers())
+        return score_rows(rows, self.layers())
 
 
 class MoveNetwork(nn.Module):
@@ -58,8 +64,7 @@ class MoveNetwork(nn.Module):
 
     def forward(self, rows: Tensor, masks: Tensor) -> Tensor:
         """From a row for each true mask entry to (decisions, actions), else ILLEGAL_SCORE."""
-        legal = _score_rows(rows, self.layers()).clamp(min=ILLEGAL_SCORE / 2)  # for any weights
-        return legal.new_full(masks.shape, ILLEGAL_SCORE).masked_scatter(masks, legal)
+        return spread(score_rows(rows, self.layers()), masks.flatten().nonzero()[:, 0], masks.shape)
 
 
 class GeneralNetwork(MoveNetwork):

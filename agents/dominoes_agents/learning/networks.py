@@ -9,14 +9,15 @@ import torch
 from torch import Tensor, nn
 
 from dominoes_agents.blame import blamed
+from dominoes_agents.learning.backprop import compiled_scores, is_small
 from dominoes_agents.learning.checkpoints import bytes_of, section, tensors_in
 from dominoes_agents.learning.config import Code, Config
 from dominoes_agents.learning.encoder import MoveEncoder
-from dominoes_agents.learning.modules import GeneralNetwork, MoveNetwork
+from dominoes_agents.learning.modules import GeneralNetwork, MoveNetwork, spread
 from dominoes_agents.learning.threads import torch_threads
 from dominoes_agents.options import keywords_for
 from dominoes_agents.policies.checkpoints import Checkpoint
-from dominoes_agents.policies.encoder import column_namer
+from dominoes_agents.policies.encoder import column_namer, legal_places
 from dominoes_agents.policies.general import all_columns, fold, places, traits
 from dominoes_agents.policies.perceptron import Perceptron, read_layers
 from dominoes_agents.policies.policy import ILLEGAL_SCORE, PerceptronPolicy, Policy
@@ -108,10 +109,15 @@ class BuiltInPolicy(TorchPolicy):
             self.network = GeneralNetwork(len(all_columns(namer)), config.hidden, *tensors)
         else:
             self.network = MoveNetwork(self.encoder.width, config.hidden)
+        self.is_compiled = config.is_plain_cpu and is_small(self.network.parameters())
 
     def forward(self, network: nn.Module, observations: Array, masks: Array) -> tuple[Tensor, ...]:
-        inputs, device = (self.encoder.rows(observations, masks), masks != 0), self.device
-        return (network(*(torch.from_numpy(array).to(device) for array in inputs)),)
+        legal = legal_places(masks)
+        rows = torch.from_numpy(self.encoder.rows_at(observations, legal))
+        if self.is_compiled and isinstance(network, MoveNetwork):
+            scores = compiled_scores(rows, network.layers(), self._kernel_threads)
+            return (spread(scores, torch.from_numpy(legal), masks.shape),)
+        return (network(rows.to(self.device), torch.from_numpy(masks != 0).to(self.device)),)
 
     def checked(self, observations: Tensor, masks: Tensor) -> tuple[Array, Array]:
         return layout_of(self.rules).check(*super().checked(observations, masks))

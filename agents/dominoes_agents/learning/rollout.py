@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import torch
 
 from dominoes_agents.learning.behaviour import Behaviour, Exploration, by_softmax
 from dominoes_agents.learning.experience import Experience, Rollout
@@ -40,10 +41,14 @@ class Collector:
 
     def warm_up(self) -> None:
         """Compile what the first rollout would, so that a run's clock does not count it."""
-        rules, games = self.learner.rules, np.arange(1)
-        TableGames(self.learner, rules, games, [None], (), 0).play(
-            Exploration(by_softmax, 1), 1.0, True, np.random.default_rng(0), steps=1
-        )
+        learner, random = self.learner, np.random.default_rng(0)
+        table = TableGames(learner, learner.rules, np.arange(1), [None], (), 0)
+        played = table.play(Exploration(by_softmax, learner, random), 1, 1.0, critic=True)
+        if learner.config.network is None:
+            batch = Experience(
+                Rollout([played], learner.config, learner.device, random), np.arange(1)
+            )
+            torch.autograd.grad(learner.scores(batch).sum(), list(learner.network.parameters()))
 
     def collect(
         self, behaviour: Behaviour = by_softmax, decay: float = 1.0, critic: bool = True
@@ -56,12 +61,9 @@ class Collector:
         value is 0, so a return stops where the rollout does.
         """
         learner, tables = self.learner, [*self.tables, *self._random_tables]
-        explore, steps = (
-            Exploration(behaviour, learner.config.num_envs),
-            learner.config.rollout_steps,
-        )
+        explore, steps = Exploration(behaviour, learner, self.random), learner.config.rollout_steps
         with learner.own_threads():
-            played = [table.play(explore, decay, critic, self.random, steps) for table in tables]
+            played = [table.play(explore, steps, decay, critic) for table in tables]
         if self._random_tables:
             episodes = self._random_tables.popleft().episodes + learner.config.num_envs
             self._random_tables.append(self._open(draw_rules(self.random), episodes))

@@ -1,18 +1,16 @@
 """The games that a learner plays at one table."""
 
 import copy
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
 from dominoes_agents.agent import Agent
-from dominoes_agents.answers import sample_actions
 from dominoes_agents.driver import CALLER, GAME_DICE_FOR_BOTS, NO_MOVE, Driver
 from dominoes_agents.learning.behaviour import Exploration
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.shaping import ShapedRewards
-from dominoes_agents.learning.trajectories import Steps, Trajectories
+from dominoes_agents.learning.trajectories import Columns, Steps, Trajectories
 from dominoes_env import Array, Rules, VectorEnv
 from dominoes_env.task import Task
 
@@ -86,17 +84,12 @@ class TableGames:
         by_round = self.config.reward is None and self.config.credit == "round"
         return batch.rewards.copy(), ended | (by_round & (round_numbers != before)), ended
 
-    def play(
-        self,
-        explore: Exploration,
-        decay: float,
-        critic: bool,
-        random: np.random.Generator,
-        steps: int,
-    ) -> Trajectories:
+    def play(self, explore: Exploration, steps: int, decay: float, critic: bool) -> Trajectories:
         learner, start = self.learner, copy.deepcopy(self.envs)
-        score = self.policy.frozen().scores if learner.plays_compiled else self.policy.torch_scores
-        parts, made = defaultdict(list), []
+        score = (
+            self.policy.frozen().scores if self.config.is_plain_cpu else self.policy.torch_scores
+        )
+        decisions, made = Columns(steps * len(self.episodes)), []
         for _ in range(steps):
             seats, episodes = self.batch.player.copy(), self.episodes
             actions = self._driver.next_actions(self.envs.games)
@@ -105,17 +98,13 @@ class TableGames:
             masks = self.batch.action_mask.take(games, axis=0).view(bool)
             with learner.precision():
                 scores = score(observations, masks)
-            behaviour = explore(scores, masks, observations, seats[games], episodes[games])
-            actions[games] = chosen = sample_actions(behaviour, random)
-            decided = {"observations": observations, "masks": masks, "behaviour": behaviour}
-            decided |= {"actions": chosen, "chances": behaviour[np.arange(len(games)), chosen]}
+            decided = explore(scores, masks, observations, seats[games], episodes[games])
             if critic:
                 decided["critic_inputs"] = self._critic_inputs(self.envs.games, games)
-            for name, part in decided.items():
-                parts[name].append(part)
+            decisions.append(observations=observations, masks=masks, **decided)
+            actions[games] = decided["actions"]
             made.append((learners_turn, seats, episodes, actions, *self.step(actions)))
-        columns = {name: np.concatenate(column) for name, column in parts.items()}
-        by_step = Steps(*map(np.stack, zip(*made, strict=True)))
+        columns, by_step = decisions.filled(), Steps(*map(np.array, zip(*made, strict=True)))
         played = Trajectories(self.policy, start, by_step, columns)
         no_values = np.zeros_like(columns["chances"])
         played.judge(learner.expect(columns["critic_inputs"]) if critic else no_values, decay)

@@ -20,14 +20,18 @@ from dominoes_env.engine.api import (
     GameState,
     count_bits,
     count_pips,
+    for_each_row,
     helper,
-    kernel,
     laid_tiles,
+    local_copy,
+    resolve_threads,
     seat_after,
     side_of,
 )
 
 CriticSight = Literal["seat", "hands"]
+_BLANK_ORDER = np.zeros(1, [("suits", np.int64, MOST_SUITS)])
+_ROWS_A_THREAD = 200
 
 
 def _columns(
@@ -87,37 +91,48 @@ def _write_hand(game: GameState, hand: int, order: Array, row: Array, column: in
     return put(row, column, suits_held / 2 - 2)
 
 
-@kernel
-def _write_rows(games: Array, chosen: Array, strengths: Array, order: Array, rows: Array) -> None:
-    for index in range(len(chosen)):
-        game, row = games[chosen[index]], rows[index]
-        table = game.table
-        for suit in range(table.rules.suits):
-            held = count_bits(game.hands[table.turn] & SUIT_TILES[suit])
-            order[suit] = (table.ends[suit] > 0) << 8 | held << 4 | suit
-        sort_suits(order, table.rules.suits)
-        column = _write_public(game, strengths, order, row)
-        for steps in range(table.rules.players):
-            if column < len(row):
-                hand = game.hands[seat_after(table, table.turn, steps)]
-                column = _write_hand(game, hand, order, row, column)
+@for_each_row
+def _write_row(
+    index: int, games: Array, chosen: Array, strengths: Array, blank: Array, rows: Array
+) -> None:
+    game, row, order = games[chosen[index]], rows[index], local_copy(blank[0]).suits
+    table = game.table
+    for suit in range(table.rules.suits):
+        held = count_bits(game.hands[table.turn] & SUIT_TILES[suit])
+        order[suit] = (table.ends[suit] > 0) << 8 | held << 4 | suit
+    sort_suits(order, table.rules.suits)
+    column = _write_public(game, strengths, order, row)
+    for steps in range(table.rules.players):
+        if column < len(row):
+            hand = game.hands[seat_after(table, table.turn, steps)]
+            column = _write_hand(game, hand, order, row, column)
 
 
 class CriticEncoder:
     """With `general`, its columns are the same under any rules, and end with their traits."""
 
     def __init__(
-        self, rules: Rules, sight: CriticSight, general: bool = False, added: Sequence[str] = ()
+        self,
+        rules: Rules,
+        sight: CriticSight,
+        general: bool = False,
+        added: Sequence[str] = (),
+        threads: int = 1,
     ) -> None:
         self._strengths, self._general = strengths_for(rules), general
         self._places, self._traits = places(_NAMERS[sight], rules), traits(rules, added)
+        self._threads = resolve_threads(threads)
         all_width = len(all_columns(_NAMERS[sight])) + len(self._traits)
         self.width = all_width if general else len(self._places)
 
     def __call__(self, games: Array, chosen: Array) -> Array:
         """float32 (chosen, width), for the seats on turn in `games[chosen]`."""
         rows = np.empty((len(chosen), len(self._places)), np.float32)
-        _write_rows(games, chosen, self._strengths, np.zeros(MOST_SUITS, np.int64), rows)
+        threads, chosen = (
+            min(self._threads, len(rows) // _ROWS_A_THREAD),
+            np.array(chosen, np.int64),
+        )
+        _write_row(len(rows), threads, games, chosen, self._strengths, _BLANK_ORDER, rows)
         if not self._general:
             return rows
         spread = np.zeros((len(chosen), self.width), np.float32)

@@ -47,7 +47,7 @@ from dominoes_env.observation import layout_of
 from dominoes_env.rules import MOST_PLAYERS
 
 Inputs = Literal["summary", "suits", "whole"]
-_BLOCK = 32  # decisions
+_BLOCK = 96  # rows
 _ROWS_A_THREAD = 400  # with fewer, a thread costs more to wake than it saves
 _SUIT_COLUMNS = 5 + 4 * MOST_PLAYERS
 _POSITION = np.dtype(
@@ -138,7 +138,7 @@ def _read_set(observation: Array, start: int, size: int) -> int:
     return members
 
 
-@helper
+@inline
 def _read_position(observation: Array, at: Any, rules: Any, position: _Position) -> None:
     position.hand = seen = _read_set(observation, at.hand, rules.tiles)
     for seat in range(rules.players):
@@ -150,7 +150,7 @@ def _read_position(observation: Array, at: Any, rules: Any, position: _Position)
         position.candidates[seat] = position.unseen & ~EITHER_HALF_IN[voids]
 
 
-@helper
+@inline
 def _make_move(table: Table, position: _Position, move: int) -> None:
     rules, left_open = table.rules, halves(move)[1]
     position.kept = position.hand & ~tile_set_of(move)
@@ -193,7 +193,7 @@ def _write_count(
     return column
 
 
-@helper
+@inline
 def _write_summary(
     observation: Array,
     at: Any,
@@ -261,7 +261,7 @@ def _put_pairs(row: Array, column: int, tiles: int, order: Array, suits: int) ->
     return column
 
 
-@helper
+@inline
 def _describe_suits(observation: Array, at: Any, rules: Any, position: _Position) -> None:
     """Once for a position, since most of a suit's columns are the same after every move."""
     for suit in range(rules.suits):
@@ -307,40 +307,44 @@ def _write_rest(
     return column
 
 
+@inline
+def _write_row(
+    observation: Array, at: Any, table: Table, position: _Position, move: int, row: Array
+) -> None:
+    rules, (touching, _) = table.rules, halves(move)
+    _make_move(table, position, move)
+    column = _write_count(observation, at, table, position, move, row) if rules.count_ends else 0
+    column = _write_summary(observation, at, rules, position, touching, row, column)
+    if column < len(row) and rules.suits == 7 and rules.players == 2:
+        column = _write_suits(position, 7, 2, row, column)  # constants unroll its loops
+    elif column < len(row):
+        column = _write_suits(position, rules.suits, rules.players, row, column)
+    if column < len(row):
+        _write_rest(observation, at, rules, position, row, column)
+
+
 @for_each_row
 def _write_rows(
     block: int,
     observations: Array,
-    masks: Array,
+    legal: Array,
+    actions: int,
     offsets: Array,
     games: Array,
     positions: Array,
-    first_rows: Array,
     rows: Array,
 ) -> None:
     at, table, position = offsets[0], local_copy(games[0].table), local_copy(positions[0])
-    rules, written = table.rules, first_rows[block]
-    for decision in range(block * _BLOCK, min((block + 1) * _BLOCK, len(masks))):
-        observation, mask = observations[decision], masks[decision]
-        _read_position(observation, at, rules, position)
-        read_layout(observation, at, table)
-        _describe_suits(observation, at, rules, position)
-        for action in range(len(mask)):
-            if not mask[action]:
-                continue
-            move, row, written = move_of(table, action), rows[written], written + 1
-            touching, _ = halves(move)
-            _make_move(table, position, move)
-            column = (
-                _write_count(observation, at, table, position, move, row) if rules.count_ends else 0
-            )
-            column = _write_summary(observation, at, rules, position, touching, row, column)
-            if column < len(row) and rules.suits == 7 and rules.players == 2:
-                column = _write_suits(position, 7, 2, row, column)  # constants unroll its loops
-            elif column < len(row):
-                column = _write_suits(position, rules.suits, rules.players, row, column)
-            if column < len(row):
-                _write_rest(observation, at, rules, position, row, column)
+    observation, first_place = observations[0], -actions  # of the decision that `position` holds
+    for row in range(block * _BLOCK, min((block + 1) * _BLOCK, len(rows))):
+        if legal[row] >= first_place + actions:
+            decision = legal[row] // actions
+            observation, first_place = observations[decision], decision * actions
+            _read_position(observation, at, table.rules, position)
+            read_layout(observation, at, table)
+            _describe_suits(observation, at, table.rules, position)
+        move = move_of(table, legal[row] - first_place)
+        _write_row(observation, at, table, position, move, rows[row])
 
 
 def legal_places(masks: Array) -> Array:
@@ -362,11 +366,14 @@ class Encoder:
 
     def rows(self, observations: Array, masks: Array) -> Array:
         """float32 (legal moves, width). The arrays must come from the engine, or `Layout.check`."""
-        seen, masks = np.ascontiguousarray(observations), np.ascontiguousarray(masks).view(np.int8)
-        legal = legal_places(masks)
-        first_rows = legal.searchsorted(np.arange(0, masks.size, _BLOCK * masks.shape[1]))
+        return self.rows_at(observations, legal_places(masks))
+
+    def rows_at(self, observations: Array, legal: Array) -> Array:
+        """The same, given the masks' `legal_places`."""
         rows = np.empty((len(legal), self.width), np.float32)
         threads = min(self._threads, len(legal) // _ROWS_A_THREAD)
-        fixed = self._layout.offsets, *self._blanks
-        _write_rows(len(first_rows), threads, seen, masks, *fixed, first_rows, rows)
+        seen, fixed = np.ascontiguousarray(observations), (self._layout.offsets, *self._blanks)
+        _write_rows(
+            -(-len(rows) // _BLOCK), threads, seen, legal, self.rules.num_actions, *fixed, rows
+        )
         return rows

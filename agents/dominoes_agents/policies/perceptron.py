@@ -5,18 +5,17 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from dominoes_agents.policies.products import TILE_COLUMNS, TILE_ROWS, dense
+from dominoes_agents.policies.products import TILE_COLUMNS, TILE_ROWS, add_product
 from dominoes_env import Array
 from dominoes_env.engine.api import for_each_row, resolve_threads
 
 Layers = list[tuple[Array, Array]]
 """Each layer's weights, shaped (outputs, inputs), and its biases."""
-_BLOCK = 8 * TILE_ROWS  # rows that go through all layers together, and stay in the cache
+BLOCK = 8 * TILE_ROWS  # rows that go through all layers together, and stay in the cache
 _SHARES_A_THREAD = 8
-_PRODUCTS_A_THREAD = 2**22  # with fewer, a thread costs more to wake than it saves
-_PRODUCTS_A_CALL = 2**33  # a kernel is deaf to Ctrl-C
+_PRODUCTS_A_THREAD = 2**21  # with fewer, a thread costs more to wake than it saves
 # A layer's place among the rows of the packed weights, where its biases follow its weights.
-_LAYER = np.dtype([("start", np.int64), ("stop", np.int64), ("outputs", np.int64)])
+_LAYER = np.dtype([(name, np.int64) for name in ("start", "stop", "inputs", "outputs")])
 
 
 @for_each_row
@@ -24,12 +23,13 @@ def _forward(
     share: int, rows: Array, weights: Array, layers: Array, units: Array, results: Array
 ) -> None:
     stop = len(rows) * (share + 1) // len(units)
-    for first in range(len(rows) * share // len(units), stop, _BLOCK):
-        inputs = rows[first : min(first + _BLOCK, stop)]
+    for first in range(len(rows) * share // len(units), stop, BLOCK):
+        inputs = rows[first : min(first + BLOCK, stop)]
         for index in range(len(layers)):
-            layer, outputs = layers[index], units[share, index % 2, : len(inputs)]
+            layer, outputs = layers[index], units[share, index % units.shape[1], : len(inputs)]
             floor = 0.0 if index < len(layers) - 1 else -np.inf
-            dense(inputs, weights[layer.start : layer.stop], outputs, layer.outputs, floor)
+            factors, biases = weights[layer.start : layer.stop - 1], weights[layer.stop - 1 :][:1]
+            add_product(inputs, factors, biases, outputs, layer.outputs, floor)
             inputs = outputs
         for row in range(len(inputs)):
             for column in range(results.shape[1]):
@@ -41,27 +41,39 @@ class Perceptron:
 
     def __init__(self, layers: Layers, threads: int | None = 1) -> None:
         self.layers, self._threads = layers, resolve_threads(threads)
-        self._width, widths = layers[0][0].shape[1], [len(bias) for _, bias in layers]
-        starts = np.cumsum([0, self._width + 1, *(width + 1 for width in widths[:-1])])
-        self._places = np.array(list(zip(starts, starts[1:], widths, strict=False)), _LAYER)
+        shapes = [weight.shape for weight, _ in layers]
+        starts = np.cumsum([0, *(inputs + 1 for _, inputs in shapes)]).tolist()
+        places = zip(starts, starts[1:], shapes, strict=False)
+        self.places = np.array([(*rows, *shape[::-1]) for *rows, shape in places], _LAYER)
         # An odd number of tiles, or the rows of a wide layer would share a few lines of the cache.
-        tiles = -(-max(widths) // TILE_COLUMNS) | 1
+        tiles = -(-max(shapes)[0] // TILE_COLUMNS) | 1
         self._packed = _aligned_zeros(starts[-1], tiles * TILE_COLUMNS)
-        for (weight, bias), (start, stop, width) in zip(layers, self._places, strict=True):
+        for (weight, bias), (start, stop, _, width) in zip(
+            layers, self.places.tolist(), strict=True
+        ):
             self._packed[start : stop - 1, :width], self._packed[stop - 1, :width] = weight.T, bias
         self._products = sum(weight.size for weight, _ in layers)
 
+    def threads_for(self, rows: int) -> int:
+        return min(self._threads, rows * self._products // _PRODUCTS_A_THREAD)
+
     def __call__(self, rows: Array) -> Array:
         """float32 (rows, outputs)."""
-        rows = np.require(rows, np.float32, ("C", "W")).reshape(len(rows), self._width)
+        threads = self.threads_for(len(rows))
+        return self._run(rows, threads * _SHARES_A_THREAD if threads > 1 else 1, 2)[0]
+
+    def with_units(self, rows: Array) -> tuple[Array, Array]:
+        """With every layer's outputs too: (blocks, layers, rows, units), in even blocks."""
+        return self._run(rows, -(-len(rows) // BLOCK), len(self.layers))
+
+    def _run(self, rows: Array, shares: int, layers_kept: int) -> tuple[Array, Array]:
+        rows = np.require(rows, np.float32, ("C", "W")).reshape(len(rows), self.places["inputs"][0])
         results = np.empty((len(rows), len(self.layers[-1][1])), np.float32)
-        threads = min(self._threads, len(rows) * self._products // _PRODUCTS_A_THREAD)
-        shares = threads * _SHARES_A_THREAD if threads > 1 else 1
-        units = np.empty((shares, 2, _BLOCK, self._packed.shape[1]), np.float32)
-        for first in range(0, len(rows), step := _PRODUCTS_A_CALL // self._products + 1):
-            part = slice(first, first + step)
-            _forward(shares, threads, rows[part], self._packed, self._places, units, results[part])
-        return results
+        units = np.empty((shares, layers_kept, BLOCK, self._packed.shape[1]), np.float32)
+        _forward(
+            shares, self.threads_for(len(rows)), rows, self._packed, self.places, units, results
+        )
+        return results, units
 
 
 def _aligned_zeros(rows: int, columns: int) -> Array:

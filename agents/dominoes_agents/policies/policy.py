@@ -42,9 +42,10 @@ class PerceptronPolicy:
         scores = np.full(masks.shape, ILLEGAL_SCORE, np.float32)
         for first in range(0, len(masks), _DECISIONS_A_CALL):
             part = slice(first, first + _DECISIONS_A_CALL)
-            legal_scores = self.perceptron(self.encoder.rows(observations[part], masks[part]))
+            legal = legal_places(masks[part])
+            legal_scores = self.perceptron(self.encoder.rows_at(observations[part], legal))
             # Above an illegal move's, whatever the weights are.
-            scores[part].put(legal_places(masks[part]), np.maximum(legal_scores, ILLEGAL_SCORE / 2))
+            scores[part].put(legal, np.maximum(legal_scores, ILLEGAL_SCORE / 2))
         return scores
 
     def named_weights(self) -> Iterable[tuple[str, Array]]:

@@ -1,4 +1,4 @@
-"""The matrix product of a dense layer, in vector instructions.
+"""The matrix product, in vector instructions.
 
 A library's product would bring threads that spin on a busy machine, and sums whose order depends on
 the batch. Here every sum runs in one order, so a row's result depends on that row alone.
@@ -21,63 +21,66 @@ _LANES = ir.VectorType(ir.FloatType(), TILE_COLUMNS)
 
 
 def _emit_tile(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    first_row, last_row, column, depth, floor = values[3:]
+    left, right, starts, outputs = (
+        (kind, context.make_array(kind)(context, builder, value))
+        for kind, value in zip(signature.args[:4], values, strict=False)
+    )
+    first_row, column, floor = values[4:]
 
-    def address(matrix: int, row: Any, column: Any, of: Any = _LANES) -> Any:
-        kind = signature.args[matrix]
-        array = context.make_array(kind)(context, builder, values[matrix])
-        start = cgutils.get_item_pointer(context, builder, kind, array, [row, column])
+    def height(matrix: Any) -> Any:
+        return builder.extract_value(matrix[1].shape, 0)
+
+    def address(matrix: Any, row: Any, column: Any, of: Any = _LANES) -> Any:
+        start = cgutils.get_item_pointer(context, builder, *matrix, [row, column])
         return builder.bitcast(start, of.as_pointer())
+
+    def within(matrix: Any, row: Any) -> Any:
+        last = builder.sub(height(matrix), row.type(1))
+        return builder.select(builder.icmp_signed("<", row, last), row, last)
 
     def spread(number: Any) -> Any:
         first_lane = builder.insert_element(_LANES(None), number, ir.IntType(32)(0))
         everywhere = ir.VectorType(ir.IntType(32), TILE_COLUMNS)(None)
         return builder.shuffle_vector(first_lane, first_lane, everywhere)
 
-    inputs, weights, outputs = range(3)
     # A tile that overhangs the last row works that one out again.
-    rows = [builder.add(first_row, first_row.type(offset)) for offset in range(TILE_ROWS)]
-    rows = [builder.select(builder.icmp_signed("<", one, last_row), one, last_row) for one in rows]
-    bias = builder.load(address(weights, depth, column), align=4)
-    sums = [cgutils.alloca_once_value(builder, bias) for _ in rows]
-    with cgutils.for_range(builder, depth) as loop:
-        factors = builder.load(address(weights, loop.index, column), align=4)
+    offsets = map(first_row.type, range(TILE_ROWS))
+    rows = [within(outputs, builder.add(first_row, offset)) for offset in offsets]
+    firsts = (builder.load(address(starts, within(starts, row), column), align=4) for row in rows)
+    sums = [cgutils.alloca_once_value(builder, first) for first in firsts]
+    with cgutils.for_range(builder, height(right)) as loop:
+        factors = builder.load(address(right, loop.index, column), align=4)
         for row, total in zip(rows, sums, strict=True):
-            unit = builder.load(address(inputs, row, loop.index, of=ir.FloatType()))
+            unit = builder.load(address(left, row, loop.index, of=ir.FloatType()))
             term = builder.fmul(spread(unit), factors, flags=["contract"])
             builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
     for row, total in zip(rows, map(builder.load, sums), strict=True):
-        floored = builder.select(
-            builder.fcmp_ordered("<", total, spread(floor)), spread(floor), total
-        )
+        is_low = builder.fcmp_ordered("<", total, spread(floor))
+        floored = builder.select(is_low, spread(floor), total)
         builder.store(floored, address(outputs, row, column), align=4)
     return context.get_dummy_value()
 
 
 def _type_tile(
-    typing_context: Any,
-    inputs: Any,
-    weights: Any,
-    outputs: Any,
-    first_row: Any,
-    last_row: Any,
-    column: Any,
-    depth: Any,
-    floor: Any,
+    _: Any, left: Any, right: Any, starts: Any, outputs: Any, row: Any, column: Any, floor: Any
 ) -> Any:
-    return types.void(inputs, weights, outputs, *[types.intp] * 4, types.float32), _emit_tile
+    return types.void(
+        left, right, starts, outputs, types.intp, types.intp, types.float32
+    ), _emit_tile
 
 
 _write_tile: Callable[..., None] = intrinsic(_type_tile)
 
 
 @helper
-def dense(inputs: Array, weights: Array, outputs: Array, width: int, floor: float) -> None:
-    """`outputs[:, :width] = max(inputs @ weights[:-1] + weights[-1], floor)`, in float32.
+def add_product(
+    left: Array, right: Array, starts: Array, outputs: Array, width: int, floor: float
+) -> None:
+    """`outputs = max(left @ right + starts, floor)` for `width` columns, in float32.
 
-    `weights` and `outputs` must have room for whole tiles of columns.
+    `starts` may be one row for all, or `outputs` itself. `left` may be too large, and the others
+    must have room for whole tiles of columns.
     """
     for column in range(0, width, TILE_COLUMNS):
-        for row in range(0, len(inputs), TILE_ROWS):
-            last_row, depth = len(inputs) - 1, len(weights) - 1
-            _write_tile(inputs, weights, outputs, row, last_row, column, depth, floor)
+        for row in range(0, len(outputs), TILE_ROWS):
+            _write_tile(left, right, starts, outputs, row, column, floor)
