@@ -41,8 +41,7 @@ def generations(rules, folder, count=8, steps=250_000, seed=0, rounds=20_000, **
             steps=steps,
             seed=seed * count + generation,
             start_from=last_run,
-            evaluations=1,
-            **settings,
+            **{"evaluations": 1} | settings,
         )
         learner = train(rules, config, Path(folder, f"generation-{generation}"))
         last_run, decisions = str(learner.folder), decisions + learner.steps

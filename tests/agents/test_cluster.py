@@ -78,3 +78,46 @@ def test_one_launch_trains_one_run_after_another():
     )
     subprocess.run([sys.executable, *torchrun(), "seeds.py"], check=True)
     assert not torch.equal(weights("run1"), weights("run2"))
+
+
+SHARED = """
+import os, torch
+from torch import nn
+from dominoes_agents.learning import Config, train
+from dominoes_env import TABLES
+
+class Heads(nn.Module):
+    '''Tables that draw use one head, and the others another.'''
+    def __init__(self, observation_size, num_actions, rules):
+        super().__init__()
+        self.heads, self.head = nn.ModuleList(nn.Linear(7, 1) for _ in range(3)), rules.drawing
+
+    def forward(self, observations, masks):
+        return self.heads[self.head](observations[:, :7]) * torch.arange(masks.shape[1])
+
+def directly(learner, collector):
+    extra = learner.add_module("extra", nn.Linear(4, 4))
+    while True:
+        for batch in collector.collect().minibatches():
+            scores = learner.network(batch.observations, batch.masks)
+            learner.descend(batch.taken(scores).sin().mean() + extra(batch.returns[:4]).sum())
+        yield {}
+
+common = {"network": Heads, "steps": 1, "evaluation_matches": 2, "rollout_steps": 8, "num_envs": 65}
+settings = {"mix": {"random_rules": 64, "partners": ("tips",)}, "direct": {"algorithm": directly}}
+for name, own in settings.items():
+    config = Config(**common | own, episode="round", reward="points", evaluate=("random",))
+    learner = train(TABLES["express-pairs"], config, name)
+    moved = {key for key, one in learner.optimiser.state().items() if one.any() and "heads" in key}
+    heads = sorted({key.split(".")[3] for key in moved})
+    weights = [one.tolist() for one in learner.optimiser.parameters]
+    print(heads, weights, file=open(name + os.environ["RANK"], "w"))
+"""
+
+
+def test_processes_stay_alike_whichever_modules_and_tables_each_one_uses():
+    Path("shared.py").write_text(SHARED)
+    subprocess.run([sys.executable, *torchrun(), "shared.py"], check=True, timeout=600)
+    for name, heads in (("mix", "['0', '1']"), ("direct", "['0']")):
+        assert Path(f"{name}0").read_text() == Path(f"{name}1").read_text()
+        assert Path(f"{name}0").read_text().startswith(heads)

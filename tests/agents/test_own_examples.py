@@ -4,17 +4,21 @@ import ast
 import importlib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from dominoes_agents.arena import run_arena
 from dominoes_agents.cli import main
-from dominoes_agents.learning import train
-from dominoes_env import TABLES
+from dominoes_agents.exploit import exact_exploitability
+from dominoes_agents.learning import Collector, train
+from dominoes_env import SOLVED_TABLES, TABLES, Layout
+from examples.own import partner_pool, response_oracles
 from examples.own.clone_search import clone
-from training_helpers import small
+from examples.own.hidden_tiles import others_hands
+from training_helpers import SMALL, small
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples" / "own").glob("*.py"))
-DRAW = TABLES["draw-2"]
+DRAW, PAIRS, TINY = TABLES["draw-2"], TABLES["express-pairs"], SOLVED_TABLES["express-tiny"]
 pytestmark = pytest.mark.usefixtures("folder")
 
 
@@ -53,3 +57,48 @@ def test_the_playout_search_beats_its_own_policy():
 def test_a_clone_of_search_beats_the_bot_in_its_records():
     main(["arena", "search@40", "heavy", "--matches=40", "--records=search.jsonl"])
     assert beats_heavy(clone("search.jsonl")[0].play)
+
+
+def test_the_gru_trains_under_bfloat16():
+    network = "examples.own.history_gru:HistoryGRU"
+    config = small(network=network, history=True, bfloat16=True, steps=1, num_envs=8)
+    assert train(DRAW, config, "run").network.gru.weight_hh_l0.grad.any()
+
+
+def test_a_second_head_learns_the_hidden_tiles_while_the_first_learns_to_play():
+    code, losses = "examples.own.hidden_tiles", []
+    config = small(network=f"{code}:Guesser", algorithm=f"{code}:iterations", steps=80_000)
+    learner = train(
+        PAIRS, config, report=lambda one: losses.append(one.metrics["train/guess_loss"])
+    )
+    assert run_arena([learner.agent(), "heavy"], PAIRS, 600).results[0].verdict == "stronger"
+    experience = Collector(learner, lambda _: [None], seed=1).collect()
+    hands, guesses = others_hands(experience, PAIRS), learner.outputs(experience)[1].sigmoid()
+    seen = Layout(PAIRS).split(experience.observations.numpy())
+    assert np.array_equal(hands.sum(dim=2), seen["hand_sizes"][:, 1:])
+    assert guesses[hands == 1].mean() > 2 * guesses[hands == 0].mean()
+    assert losses[-1] < 0.7 * losses[0]
+
+
+def test_an_agent_learns_beside_a_pool_of_partners_and_meets_a_stranger():
+    runs = [partner_pool.train_both("runs", steps=60_000, **SMALL)]
+    beside_a_stranger = run_arena([(runs[0][1], "tips"), "heavy+tips"], PAIRS, 1500).results[0]
+    assert beside_a_stranger.verdict == "stronger"
+    assert partner_pool.compare(runs, "tips", matches=40).agent == "pool"
+
+
+def test_fictitious_play_nears_the_equilibrium():
+    settings = {"episode": "round", "reward": "points", "evaluate": ("exploitability",)}
+    config = small(algorithm="examples.own.fictitious_play:iterations", steps=100_000, **settings)
+    learner = train(TINY, config, "run")
+    first, last = (point["exploitability"]["sampled"] for point in learner.curve)
+    assert last < 0.35 * first
+    assert learner.state["actions"].shape == learner.state["keys"].shape
+
+
+def test_response_oracles_near_the_equilibrium():
+    found = response_oracles.generations(TINY, "runs", 3, steps=25_000, rounds=2000, **SMALL)
+    conceded = [exact_exploitability(agent, TINY).exploitability for _, agent in found]
+    assert conceded[-1] < 0.2 * exact_exploitability("random", TINY).exploitability
+    cycle = np.array([[0, -1, 2], [1, 0, -1], [-2, 1, 0]])
+    assert response_oracles.equilibrium(cycle) == pytest.approx([0.25, 0.5, 0.25])

@@ -135,9 +135,16 @@ class BuiltInPolicy(TorchPolicy):
 class OwnPolicy(TorchPolicy):
     """A user's network, which takes the observations themselves."""
 
-    def __init__(self, code: Code, options: dict[str, Any], history: History, rules: Rules) -> None:
-        self.remake = functools.partial(OwnPolicy, code, options, history)
-        self.rules, self.name, self.history = rules, name_of(code), history
+    def __init__(
+        self,
+        code: Code,
+        options: dict[str, Any],
+        history: History,
+        threads: int | None,
+        rules: Rules,
+    ) -> None:
+        self.remake = functools.partial(OwnPolicy, code, options, history, threads)
+        self.rules, self.name, self.history, self.threads = rules, name_of(code), history, threads
         layout, kind = layout_of(rules, history), import_code(code, "a network")
         sizes = {"observation_size": layout.size, "num_actions": rules.num_actions}
         keywords = keywords_for(kind, self.name, options, rules=rules, **sizes)
@@ -188,7 +195,7 @@ class OwnPolicy(TorchPolicy):
 def make_policy(rules: Rules, config: Config, added: Sequence[str], threads: int) -> TorchPolicy:
     if config.network is None:
         return BuiltInPolicy(config, added, threads, rules)
-    return OwnPolicy(config.network, config.network_options, config.history, rules)
+    return OwnPolicy(config.network, config.network_options, config.history, config.threads, rules)
 
 
 def read_own_policy(
@@ -196,9 +203,9 @@ def read_own_policy(
 ) -> OwnPolicy:
     """The user's network in a checkpoint. Only the caller can name its class."""
     header = checkpoint.require_fit(rules, own_network=True)
+    fixed = 1 if threads == 1 else None  # callers name more without knowing that they are free
     with torch.random.fork_rng(devices=[]):
-        policy = OwnPolicy(code, header.network_options, header.history, rules)
-    policy.threads = 1 if threads == 1 else None  # more would be taken from whoever has them
+        policy = OwnPolicy(code, header.network_options, header.history, fixed, rules)
     try:
         policy.network.load_state_dict(section("policy", tensors_in(checkpoint)))
     except RuntimeError as error:
