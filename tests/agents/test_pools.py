@@ -6,14 +6,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from dominoes_agents import Agent, Mixture, load_agent
 from dominoes_agents.cli import main
 from dominoes_agents.driver import CALLER
+from dominoes_agents.exploit import exact_exploitability
 from dominoes_agents.learning import Learner, train
 from dominoes_agents.learning.config import read_config
 from dominoes_agents.training.pools import Pools
-from dominoes_env import ALL_TABLES, DominoesError, VectorEnv
+from dominoes_env import ALL_TABLES, SOLVED_TABLES, DominoesError, VectorEnv
 from training_helpers import SMALL_OPTIONS, small, steps_of
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -110,6 +112,8 @@ def test_the_objective_partners_and_evaluations_go_through_the_command_a_mix_and
         ("--teams --opponents heavy+tips --random-rules 1", "every table must have pairs"),
         ("--opponents self,greedy=false", "self has no option 'greedy'"),
         ("--algorithm dmc --opponents past,greedy=false", "no probabilities to sample from"),
+        ("--evaluate exploitability", "express-2"),
+        ("--evaluate exploitability,hands=4", "takes no option"),
         ("--evaluate hevy", "no agent 'hevy'"),
         ("--teams --partners self tips --num-envs 1", "each opponent and partner a game"),
     ],
@@ -151,3 +155,19 @@ def test_a_notebook_cell_can_be_run_again_and_shows_its_progress_and_curve(capsy
     assert second._repr_png_() == (second.folder / "curve.png").read_bytes()
     with pytest.raises(DominoesError, match="choose another out, or go on with resume=True"):
         train(EXPRESS, small(), first.folder)
+
+
+@pytest.mark.parametrize(("algorithm", "more"), [("ppo", ["counter"]), ("dmc", [])])
+def test_exploitability_is_logged_as_exploit_measures_it(algorithm, more):
+    options = f"--table=express-tiny --algorithm={algorithm} --steps=1 --matches=0 --out=run"
+    main(["train", *SMALL_OPTIONS[2:], *options.split(), "--evaluate", "Exploitability", *more])
+    main(["train", "--resume=run", f"--steps={steps_of('run') + 1}", "--matches=0"])
+    with Path("run/exploitability.csv").open() as file:
+        *earlier, last = csv.DictReader(file)
+    assert (len(earlier), list(last)) == (2, ["steps", "seconds", "greedy", "sampled"])
+    board = EventAccumulator("run/tensorboard").Reload()
+    for column, name in (("greedy", "run"), ("sampled", f"run,greedy={algorithm == 'dmc'}")):
+        exact = exact_exploitability(name, SOLVED_TABLES["express-tiny"]).exploitability
+        assert float(last[column]) == pytest.approx(exact, abs=1e-6)
+        assert board.Scalars(f"exploitability/{column}")[-1].value == pytest.approx(exact, abs=1e-5)
+    assert Path("run/curve.csv").exists() == bool(more)

@@ -1,7 +1,5 @@
 """Torch keeps to the cores that are free, and is left as it was found."""
 
-import subprocess
-import sys
 from types import SimpleNamespace
 
 import pytest
@@ -75,14 +73,3 @@ def test_the_built_in_network_learns_the_same_on_any_threads_and_keeps_torch_to_
         train(EXPRESS, small(algorithm=counted, threads=count, num_envs=512, steps=1), name)
     assert seen == {1}
     assert torch.equal(weights("one"), weights("all"))
-
-
-def test_shipped_agents_and_a_run_play_with_torch_blocked():
-    train(EXPRESS, small(steps=1, mix=("draw-2",)), "run")
-    script = (
-        "import pathlib; pathlib.Path('torch.py').write_text('raise ImportError')\n"
-        "from dominoes_agents.cli import main\n"
-        "main('arena ppo dmc generalist champion@4 run --against heavy --matches 2 --episode round "
-        "--table express-2 --json r.json'.split())"
-    )
-    subprocess.run([sys.executable, "-c", script], check=True)

@@ -4,7 +4,7 @@ Torch's own threads gain little on layers this small, and its sums would depend 
 Here the rows fall into a fixed number of shares, and each adds up a gradient of its own.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -99,7 +99,5 @@ class _CompiledScores(torch.autograd.Function):
 
 def compiled_scores(rows: Tensor, layers: Layers, threads: int) -> Tensor:
     """`score_rows`, for float32 on the CPU."""
-    scores: Tensor = _CompiledScores.apply(
-        rows, threads, *(one for layer in layers for one in layer)
-    )
-    return scores
+    apply: Callable[..., Tensor] = _CompiledScores.apply
+    return apply(rows, threads, *(one for layer in layers for one in layer))

@@ -1,5 +1,6 @@
 """Measures a learner as it stands."""
 
+import functools
 import time
 from typing import Any
 
@@ -7,43 +8,60 @@ from dominoes_agents.arena import run_arena
 from dominoes_agents.learning.config import EXPLOITABILITY
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.policies.network_agent import NetworkAgent
+from dominoes_agents.solving import PublicTree, require_solvable
 from dominoes_agents.training.pools import read_entry
 from dominoes_agents.training.seeds import EVALUATION, derive_seed
+from dominoes_env import DominoesError
 
 _USUAL_RIVALS = ("heavy", "counter")
 
 
 class Evaluation:
+    """Does what a config's `evaluate` asks for."""
+
     def __init__(self, learner: Learner) -> None:
-        self._learner, entries = learner, learner.config.evaluate or _USUAL_RIVALS
-        lineups = [tuple(read_entry(entry, (EXPLOITABILITY,))) for entry in entries]
-        self._rivals = [
-            names
-            for names in lineups
-            if (names[0].kind, names[0].target) != ("built-in", EXPLOITABILITY)
-        ]
-        self._measure = None
+        self._learner, self._rivals, self._is_exact = learner, list[Any](), False
+        for entry in learner.config.evaluate or _USUAL_RIVALS:
+            names = read_entry(entry, (EXPLOITABILITY,))
+            if not any((one.kind, one.target) == ("built-in", EXPLOITABILITY) for one in names):
+                self._rivals.append(tuple(names))
+            elif len(names) > 1 or names[0].options:
+                raise DominoesError(f"{EXPLOITABILITY} takes no option or partner, as in {entry}")
+            else:
+                require_solvable(learner.rules)
+                self._is_exact = True
 
     def __call__(self) -> float:
-        """Add a point to the learner's curve. Return the seconds that its clock is to leave out."""
-        learner, config = self._learner, self._learner.config
-        policy, header = learner.policy.frozen(), learner.header()
-        point: dict[str, Any] = {"steps": learner.steps, "seconds": learner.seconds, "wins": {}}
-        if self._rivals:
-            standings = run_arena(
-                [NetworkAgent("the learner", policy, header)],
-                learner.rules,
-                config.evaluation_matches,
-                derive_seed(config.seed, EVALUATION, learner.steps),
-                learner.threads,
-                against=self._rivals,
-                episode=config.episode,
-            )
-            for result in standings.results:
-                point["wins"][result.opponent] = result.win_rate, *result.win_rate_ci
-                if config.reward == "points":
-                    points = result.points_per_round, *result.points_per_round_ci
-                    point.setdefault("points", {})[result.opponent] = points
+        """Add a point to the learner's curve, and return the seconds that its clock leaves out."""
+        learner = self._learner
+        point = {"steps": learner.steps, "seconds": learner.seconds} | self._play()
         started = time.monotonic()
-        learner.curve.append(point)
+        learner.curve.append(point | ({EXPLOITABILITY: self._concede()} if self._is_exact else {}))
         return time.monotonic() - started
+
+    def _agent(self, greedy: bool = True) -> NetworkAgent:
+        learner = self._learner
+        return NetworkAgent("the learner", learner.policy.frozen(), learner.header(), greedy=greedy)
+
+    def _play(self) -> dict[str, Any]:
+        learner, config = self._learner, self._learner.config
+        if not self._rivals:
+            return {"wins": {}}
+        seed = derive_seed(config.seed, EVALUATION, learner.steps)
+        matches = learner.rules, config.evaluation_matches, seed, learner.threads
+        met = run_arena([self._agent()], *matches, against=self._rivals, episode=config.episode)
+        wins = {one.opponent: (one.win_rate, *one.win_rate_ci) for one in met.results}
+        points = {
+            one.opponent: (one.points_per_round, *one.points_per_round_ci) for one in met.results
+        }
+        return {"wins": wins} | ({"points": points} if config.reward == "points" else {})
+
+    @functools.cached_property
+    def _tree(self) -> PublicTree:
+        return PublicTree(self._learner.rules, self._learner.threads)
+
+    def _concede(self) -> dict[str, float]:
+        """A network of values never samples, so its two figures are the same."""
+        table = self._tree.tabulate(self._agent(greedy=self._learner.header().scores == "values"))
+        sampled, table.greedy = self._tree.exploitability(table), True
+        return {"greedy": self._tree.exploitability(table), "sampled": sampled}

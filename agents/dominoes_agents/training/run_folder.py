@@ -79,8 +79,8 @@ class RunFolder:
     def _add_event(self, step: int, **content: Any) -> None:
         self._board.add_event(Event(wall_time=time.time(), step=step, **content))
 
-    def log(self, group: str, metrics: Mapping[str, float | None]) -> None:
-        named = {f"{group}/{name}": value for name, value in metrics.items() if value is not None}
+    def log(self, group: str, metrics: Mapping[str, float]) -> None:
+        named = {f"{group}/{name}": value for name, value in metrics.items()}
         self.learner.metrics |= named
         values = [Summary.Value(tag=name, simple_value=value) for name, value in named.items()]
         self._add_event(self.learner.steps, summary=Summary(value=values))
