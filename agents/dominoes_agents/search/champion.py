@@ -1,1 +1,0 @@
-from dominoes_agents.search.presets import Champion as Champion

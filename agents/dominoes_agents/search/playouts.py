@@ -1,1 +1,0 @@
-from dominoes_agents.search.presets import SearchAgent as SearchAgent

@@ -1,3 +1,0 @@
-from dominoes_agents.search.presets import Champion
-
-RacingChampion = Champion
