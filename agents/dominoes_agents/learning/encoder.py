@@ -1,11 +1,16 @@
 """The built-in encoder, for a user's network."""
 
+from contextvars import ContextVar
+
 import torch
 from torch import Tensor
 
+from dominoes_agents.learning.tensor_encoder import tensor_rows
 from dominoes_agents.policies.encoder import Encoder
-from dominoes_env import Array
+from dominoes_env import Array, DominoesError
 from dominoes_env.observation import History
+
+EXPORTING = ContextVar("exporting", default=False)
 
 
 class MoveEncoder(Encoder):
@@ -15,6 +20,13 @@ class MoveEncoder(Encoder):
 
     def __call__(self, observations: Tensor | Array, masks: Tensor | Array) -> Tensor:
         """float32 (legal moves, width), in the order of `masks.nonzero()`, on the masks' device."""
+        if EXPORTING.get():
+            return tensor_rows(self, torch.as_tensor(observations), torch.as_tensor(masks))
+        if torch.jit.is_tracing() or torch.onnx.is_in_onnx_export():
+            raise DominoesError(
+                "MoveEncoder is compiled, so a trace would keep these rows whatever the "
+                "observation. Use `dominoes-rl export`, or dominoes_agents.learning.export_onnx"
+            )
         seen, legal = (torch.as_tensor(one).detach() for one in (observations, masks))
         rows = self.rows(*self._layout.check(seen.cpu().numpy(), legal.cpu().numpy()))
         return torch.from_numpy(rows).to(legal.device)

@@ -1,0 +1,31 @@
+"""`dominoes-rl export`"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import tyro
+
+from dominoes_agents.cli.options import TableOptions, parse
+from dominoes_agents.cli.outputs import check_outputs
+from dominoes_agents.learning.export import export_onnx
+from dominoes_agents.loading import load_agent
+
+
+@dataclass(kw_only=True)
+class ExportOptions(TableOptions):
+    """Write a trained agent as one ONNX model, for one table."""
+
+    agent: tyro.conf.Positional[str]
+    """ppo, dmc, generalist, a run folder or a checkpoint; for a network of your own, add
+    ,network=module:Class."""
+    onnx: Path
+    """The file to write."""
+
+
+def run(arguments: Sequence[str]) -> None:
+    options = parse(ExportOptions, "export", arguments)
+    agent = load_agent(options.agent, options.rules())
+    check_outputs(options.onnx, inputs=agent.files)
+    checked = export_onnx(agent, options.onnx)
+    print(f"Wrote {options.onnx} for {agent.rules}, after checking it on {checked:,} positions.")

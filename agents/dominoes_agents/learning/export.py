@@ -1,0 +1,148 @@
+"""A trained agent as one ONNX model, from the observation to a score for each action."""
+
+import contextlib
+import io
+import json
+import logging
+import tempfile
+import warnings
+from collections.abc import Iterator
+from importlib.util import find_spec
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from dominoes_agents.agent import Agent
+from dominoes_agents.blame import blamed
+from dominoes_agents.learning.encoder import EXPORTING
+from dominoes_agents.learning.networks import OwnPolicy, TorchPolicy
+from dominoes_agents.learning.tensor_encoder import tensor_rows
+from dominoes_agents.policies.network_agent import NetworkAgent
+from dominoes_agents.policies.policy import ILLEGAL_SCORE, Policy
+from dominoes_env import ENV_VERSION, Array, DominoesError, VectorEnv
+from dominoes_env.files import write_file
+from dominoes_env.observation import layout_of
+
+_INPUTS = ["observation", "action_mask"]
+_CHECKED_GAMES, _CHECKED_MOVES = 16, 256
+_ROUNDING = 1e-4  # of the largest score
+
+
+class _Model(nn.Module):
+    def __init__(self, policy: Policy) -> None:
+        super().__init__()
+        self.policy: Any = policy.frozen() if isinstance(policy, TorchPolicy) else policy
+        self.network = policy.network if isinstance(policy, OwnPolicy) else None
+
+    def _built_in(self, observations: Tensor, masks: Tensor) -> Tensor:
+        units = tensor_rows(self.policy.encoder, observations, masks)
+        for index, layer in enumerate(self.policy.perceptron.layers):
+            units = functional.linear(units.relu() if index else units, *map(torch.tensor, layer))
+        return units.new_zeros(masks.shape).masked_scatter(masks, units)
+
+    def forward(self, observation: Tensor, action_mask: Tensor) -> Tensor:
+        network = self._built_in if self.network is None else self.network
+        answer = network(observation.float(), action_mask != 0)
+        scores: Tensor = answer[0] if isinstance(answer, tuple) else answer
+        legal_scores = scores.float().clamp(min=ILLEGAL_SCORE / 2)
+        return legal_scores.masked_fill(action_mask == 0, ILLEGAL_SCORE)
+
+
+def export_onnx(agent: Agent, path: str | PathLike[str]) -> int:
+    """Write a trained agent, encoder included, as one ONNX model for the rules it was loaded for.
+
+    The model takes `observation` and `action_mask`, int8 and batched, and gives `scores`. Nothing
+    is written unless ONNX Runtime gives the agent's scores; return on how many positions it did.
+    """
+    if not isinstance(agent, NetworkAgent):
+        raise DominoesError(
+            f"only a trained network fits in ONNX, and {getattr(agent, 'name', agent)} is none. "
+            "`dominoes-rl bot` lets another program ask any agent for its moves"
+        )
+    if not all(map(find_spec, ("onnx", "onnxruntime", "onnxscript"))):
+        raise DominoesError("this needs ONNX, which is optional: pip install 'dominoes-rl[onnx]'")
+    import onnxruntime
+
+    seen = _positions(agent)
+    expected = agent.policy.scores(*seen)
+    tolerance = _ROUNDING * np.abs(expected[seen[1] > 0]).max()
+    model = _trace(agent, [torch.tensor(one[:_CHECKED_GAMES]) for one in seen])
+    for rows in (slice(None), slice(-1, None), slice(5, 12)):
+        inputs = {name: one[rows] for name, one in zip(_INPUTS, seen, strict=True)}
+        with blamed(f"ONNX Runtime cannot run the model of {agent.name}"):
+            [scores] = onnxruntime.InferenceSession(model).run(None, inputs)
+        if not np.allclose(scores, expected[rows], rtol=0, atol=tolerance):
+            raise DominoesError(f"the model does not score as {agent.name} does, so it is not kept")
+    write_file(path, model)
+    return len(expected)
+
+
+def _positions(agent: NetworkAgent) -> list[Array]:
+    """Observations and masks from all through some random matches."""
+    envs = VectorEnv(agent.rules, _CHECKED_GAMES, 0, history=agent.policy.history, skip_forced=True)
+    envs.reset()
+    steps = (envs.step(envs.sample_actions())[:2] for _ in range(_CHECKED_MOVES))
+    return list(map(np.concatenate, zip(*(map(np.copy, step) for step in steps), strict=True)))
+
+
+@contextlib.contextmanager
+def _exporting() -> Iterator[None]:
+    """The exporter is talkative, in three ways, even when all goes well."""
+    token, level = EXPORTING.set(True), logging.root.manager.disable
+    try:
+        logging.disable()
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
+            yield
+    finally:
+        EXPORTING.reset(token)
+        logging.disable(level)
+
+
+def _trace(agent: NetworkAgent, inputs: list[Tensor]) -> bytes:
+    import onnx
+
+    try:
+        with _exporting(), tempfile.TemporaryDirectory() as folder:
+            torch.onnx.export(
+                _Model(agent.policy).eval(),
+                tuple(inputs),
+                path := Path(folder, "model.onnx"),
+                input_names=_INPUTS,
+                output_names=["scores"],
+                dynamic_axes={name: {0: "n"} for name in (*_INPUTS, "scores")},
+                # It takes ten times as long, but refuses code that a plain trace would get wrong.
+                dynamo=isinstance(agent.policy, OwnPolicy),
+                verbose=False,
+            )
+            model = onnx.load(path)
+    except torch.onnx.OnnxExporterError as error:
+        cause = error.__cause__ or error
+        reason = str(cause).strip().partition("\n")[0]
+        raise DominoesError(f"torch cannot export {agent.name}: {reason:.300}") from cause
+    for node in model.graph.node:
+        node.ClearField("metadata_props")  # they have this machine's paths
+    onnx.helper.set_model_props(model, _metadata(agent))
+    return bytes(model.SerializeToString())
+
+
+def _metadata(agent: NetworkAgent) -> dict[str, str]:
+    rules, layout = agent.rules, layout_of(agent.rules, agent.policy.history)
+    parts = {
+        name: {"start": int(layout.offsets[name][0]), "shape": shape}
+        for name, shape in layout.shapes.items()
+    }
+    facts = {
+        "format": 1,
+        "env_version": ENV_VERSION,
+        "agent": agent.name,
+        "rules": rules.to_dict(),
+        "observation": {"size": layout.size, "history": layout.history, "parts": parts},
+        "actions": [str(rules.move_of(action)) for action in range(rules.num_actions)],
+        "scores": agent.header.scores,
+    }
+    return {key: json.dumps(fact) for key, fact in facts.items()}
