@@ -182,6 +182,21 @@ def test_it_plays_and_values_moves_under_any_rules(seed):
         game.play(champion.choose(view))
 
 
+def test_it_never_passes_up_a_count_that_wins_the_match():
+    rules, chances = ALL_TABLES["fives-2"], 0
+    champion = load_agent("champion@4", rules, 0)
+    for seed in range(300):
+        game = play_randomly(Game(rules, seed, scores=[245, 245]), moves=seed % 3)
+        view = game.view(game.current_player)
+        points = view.move_points()
+        if any(points.values()) and not all(points.values()):
+            best, value = next(iter(champion.move_values(view).items()))
+            assert points[champion.choose(view)]
+            assert (points[best] > 0, value) == (True, 1)
+            chances += 1
+    assert chances > 80
+
+
 def test_its_values_stay_chances_in_order_when_the_match_is_all_but_lost():
     game = Game(ALL_TABLES["fives-2"], 11, scores=[245, 0], leader=1)
     values = list(load_agent("champion", game.rules, 0).move_values(game.view(1)).values())

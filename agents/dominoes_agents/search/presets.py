@@ -1,8 +1,7 @@
 """The built-in searchers. docs/agents.md says how each decides."""
 
+from collections.abc import Iterator
 from typing import Any
-
-import numpy as np
 
 from dominoes_agents.agent import Agent
 from dominoes_agents.policies.move_predictor import PREDICTOR
@@ -86,9 +85,23 @@ class Champion(Searcher):
         own = {"samples": self.samples, "weigh_deals": self.weigh_deals, "race": self.race}
         return super().resolved_options() | own | {"policy": self.guide}
 
+    def act(self, views: Views) -> Array:
+        actions = super().act(views)
+        for row, action in self._wins(views):
+            actions[row] = action
+        return actions
+
     def score(self, views: Views) -> Array:
         values = super().score(views)
-        if not self.race:
-            return values
-        # The critic may overshoot in a match that is all but decided. The moves keep their order.
-        return np.asarray((1 - _SLIVER) * values.clip(_SLIVER, 1 - _SLIVER) + _SLIVER * values)
+        if self.race:  # its critic may overshoot in a match that is all but decided
+            values = (1 - _SLIVER) * values.clip(_SLIVER, 1 - _SLIVER) + _SLIVER * values
+        for row, action in self._wins(views):
+            values[row, action] = 1
+        return values
+
+    def _wins(self, views: Views) -> Iterator[tuple[int, int]]:
+        """The moves whose count wins the match. In a race, an estimate could pass for better."""
+        for row, view in enumerate(views if self.race and self.rules.count_ends else ()):
+            needed = self.rules.target - view.scores[self.rules.side_of(view.seat)]
+            wins = (move for move, points in view.move_points().items() if points >= needed)
+            yield from ((row, self.rules.action_of(move)) for move in wins)
