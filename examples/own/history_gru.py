@@ -29,9 +29,10 @@ class HistoryGRU(nn.Module):
         """The GRU's state after each round's last event."""
         events = observations[:, self.history_starts :].long().unflatten(1, (-1, 4))
         lengths = (events[:, :, 0] > 0).sum(dim=1)
-        events = events[:, : max(int(lengths.max()), 1)]  # the rest is padding
+        if not torch.onnx.is_in_onnx_export():  # where no shape may depend on the data
+            events = events[:, : max(int(lengths.max()), 1)]  # the rest is padding
         states, _ = self.gru(self.embedding(events + self.first_rows).sum(dim=2))
-        last = states[torch.arange(len(states)), lengths - 1]
+        last = states[torch.arange(states.shape[0]), lengths - 1]
         return last * (lengths > 0)[:, None]
 
     def forward(self, observations, masks):

@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Any
 from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.encoder import MoveEncoder
 from dominoes_agents.learning.experience import Experience
+from dominoes_agents.learning.export import export_onnx
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout import Collector
 
 if TYPE_CHECKING:
     from dominoes_agents.training.run import train
 
-__all__ = ["Collector", "Config", "Experience", "Learner", "MoveEncoder", "train"]
+__all__ = ["Collector", "Config", "Experience", "Learner", "MoveEncoder", "export_onnx", "train"]
 
 
 def __getattr__(name: str) -> Any:
