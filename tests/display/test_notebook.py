@@ -70,6 +70,9 @@ def test_the_tutorial_runs_and_shows_pictures_and_tables(tmp_path):
     assert not any(cell.outputs for cell in cells), "store the notebook without its outputs"
     parameters.source = "MINUTES, MATCHES = 0.02, 20"
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
-    results = [one.data for cell in cells for one in cell.outputs if "data" in one]
+    outputs = [output for cell in cells for output in cell.outputs]
+    bars = [one.data["text/plain"] for one in outputs if one.output_type == "display_data"]
+    assert ["100%" in bar for bar in bars] == [True, True]
+    results = [one.data for one in outputs if one.output_type == "execute_result"]
     kinds = [kind for data in results for kind in data if kind != "text/plain"]
     assert kinds == ["image/png"] * 4 + ["text/html"] * 2 + ["image/png"]

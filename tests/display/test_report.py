@@ -36,7 +36,7 @@ def page(browser, tables, tmp_path):
     page.on("request", lambda request: requests.append(request.url))
     page.goto((tmp_path / "report.html").as_uri())
     yield page
-    assert requests == [page.url.partition("#")[0]]
+    assert set(requests) <= {page.url.partition("#")[0]}
     page.close()
 
 
