@@ -10,6 +10,7 @@ from benchmarks import (
     batch,
     champion,
     coverage,
+    networks,
     one_seat,
     programs,
     scaling,
@@ -48,6 +49,10 @@ SECTIONS: dict[str, Callable[[Effort], Table]] = {
     "sequential": coverage.matches_to_decide,
     "duplicates": arena.duplicate_gain,
     "training": training.against_maskable_ppo,
+    "networks": networks.against_the_release,
+    "busy": networks.beside_other_work,
+    "first-move": networks.first_move,
+    "first-training": networks.first_training,
 }
 
 

@@ -1,0 +1,134 @@
+"""Training and playing networks: beside the last release, and on a busy machine."""
+
+import contextlib
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.processes import HERE, RELEASE, python, release, worker
+from benchmarks.table import Table
+from benchmarks.timing import Effort, Rate
+
+_TRAINING = """
+import tempfile
+from torch import nn
+from dominoes_agents.learning import Config, train
+from dominoes_env import TABLES
+
+class Own(nn.Sequential):
+    def __init__(self, observation_size, num_actions):
+        hidden = nn.Linear(observation_size, 256), nn.ReLU(), nn.Linear(256, 256), nn.ReLU()
+        super().__init__(*hidden, nn.Linear(256, num_actions))
+
+    def forward(self, observations, masks):
+        return super().forward(observations.clamp(max=2))
+
+def rate():
+    with tempfile.TemporaryDirectory() as folder:
+        config = Config(evaluations=1, evaluation_matches=2, threads={threads}, {settings})
+        learner = train(TABLES["draw-2"], config, folder)
+    return learner.steps / learner.seconds
+"""
+_ARENA = """
+import time
+from dominoes_agents.arena import run_arena
+from dominoes_env import TABLES
+
+def rate():
+    start = time.perf_counter()
+    run_arena([{agent!r}, "counter"], TABLES["draw-2"], {matches}, threads={threads})
+    return {matches} / (time.perf_counter() - start)
+"""
+_JOBS = {
+    "training, decisions/s": (_TRAINING, {"settings": "steps=200_000"}),
+    "training 256×128": (_TRAINING, {"settings": "steps=60_000, hidden=(256, 128)"}),
+    "training a user's 256×256": (_TRAINING, {"settings": "steps=60_000, network=Own"}),
+    "`ppo` against `counter`, matches/s": (_ARENA, {"agent": "ppo", "matches": 4000}),
+}
+_FIRST_MOVE = """
+import resource, sys
+from dominoes_agents import load_agent
+from dominoes_env import TABLES, Game
+
+game = Game(TABLES["draw-2"], seed=0, leader=0)
+load_agent("generalist", game.rules).choose(game.view(0))
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+print(peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
+"""
+_FIRST_TRAINING = """
+import contextlib, io
+from dominoes_agents.cli import main
+
+with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+    main(["train", "--steps=1", "--out=run"])
+print(open("run/curve.csv").readlines()[-1].split(",")[1])
+"""
+_BUSY_LOOP = "while True: pass"
+
+
+def _in_turns(effort: Effort, job: str, *sides: tuple[Path, int | None]) -> list[Rate]:
+    """A job's rate for each checkout and number of threads."""
+    code, settings = _JOBS[job]
+    with contextlib.ExitStack() as stack:
+        workers = [
+            stack.enter_context(worker(code.format(threads=threads, **settings), checkout))
+            for checkout, threads in sides
+        ]
+        laps = [[rate() for rate in workers] for _ in range(effort.count(5))]
+    return [Rate(list(rates)) for rates in zip(*laps, strict=True)]
+
+
+def against_the_release(effort: Effort) -> Table:
+    table = Table(["with default threads", "now", RELEASE, "ratio"])
+    for job in _JOBS:
+        now, before = _in_turns(effort, job, (HERE, None), (release(), None))
+        table.add(job, now.median, before.median, now.times(before))
+    return table
+
+
+def beside_other_work(effort: Effort) -> Table:
+    """The default threads' rate over that of one thread under the same load."""
+    training = _TRAINING.format(threads=None, settings="minutes=60") + "rate()"
+    loads = {"alone": "", "beside a busy loop": _BUSY_LOOP, "beside another run": training}
+    table = Table(["default threads ÷ one thread", *loads])
+    for job in _JOBS:
+        ratios = []
+        for load in loads.values():
+            with python(load):
+                default, one = _in_turns(effort, job, (HERE, None), (HERE, 1))
+            ratios.append(default.times(one))
+        table.add(job, *ratios)
+    return table
+
+
+def _timed(code: str, checkout: Path, **variables: str) -> tuple[float, float]:
+    """The seconds of a new process, and the number that it prints."""
+    start = time.perf_counter()
+    with python(code, checkout, **variables) as process:
+        printed = float(process.communicate()[0])
+    return time.perf_counter() - start, printed
+
+
+def first_move(effort: Effort) -> Table:
+    laps = [
+        [*_timed(_FIRST_MOVE, HERE), *_timed(_FIRST_MOVE, release())]
+        for _ in range(1 + effort.count(5))
+    ]
+    rates = [Rate(list(column[1:])) for column in zip(*laps, strict=True)]  # the first compiles
+    table = Table(["a first move of `generalist`", "now", RELEASE, "ratio"])
+    for name, now, before in zip(("seconds", "peak MB"), rates[:2], rates[2:], strict=True):
+        table.add(name, now.median, before.median, now.times(before))
+    return table
+
+
+def first_training(effort: Effort) -> Table:
+    """One rollout, with two evaluations and the closing matches, on an empty cache."""
+    outside = []
+    for checkout in (HERE, release()):
+        with tempfile.TemporaryDirectory() as cache:
+            seconds, on_the_clock = _timed(_FIRST_TRAINING, checkout, NUMBA_CACHE_DIR=cache)
+        outside.append(Rate([seconds - on_the_clock]))
+    table = Table(["a first `train`", "now", RELEASE, "ratio"])
+    now, before = outside
+    table.add("seconds outside its clock", now.median, before.median, now.times(before))
+    return table
