@@ -52,6 +52,7 @@ nav:
       - play.md
       - training.md
       - networks.md
+      - algorithms.md
       - integrations.md
       - arena.md
       - experiments.md
