@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from dominoes_env.errors import DominoesError, explain, fold_keys
 from dominoes_env.notation import read_entry, read_hand, write_entry
@@ -31,7 +31,7 @@ class _Written(BaseModel):
     rules: Any
     seat: int
     hand: Any
-    events: Sequence[Any]
+    events: list[Any] = Field(strict=False)
     leader: int | None = None
     scores: Sequence[int] | None = None
     round_number: int = 0

@@ -39,11 +39,9 @@ class Name:
 
     @property
     def starts_program(self) -> bool:
-        """Whether loading it would, be it only as a searcher's guide."""
-        guides = (one for key, one in self.options.items() if fold(key) == "policy")
-        return self.kind == "program" or (
-            self.kind == "built-in" and any(read_name(str(one)).starts_program for one in guides)
-        )
+        """Whether loading it would, be it only as a searcher's guide or a mixture's member."""
+        values = (str(value.read()) for key, value in self.options.items() if key != "label")
+        return self.kind == "program" or any(map(_PROGRAM.search, values))
 
 
 def read_name(given: Any, reserved: Collection[str] = ()) -> Name:

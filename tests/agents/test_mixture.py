@@ -8,6 +8,7 @@ import pytest
 
 from dominoes_agents import AgentError, Mixture, load_agent
 from dominoes_agents.arena import provenance_of, run_arena
+from dominoes_agents.cli import main
 from dominoes_agents.exploit import exact_exploitability
 from dominoes_agents.learning import train
 from dominoes_env import ALL_TABLES, SOLVED_TABLES, DominoesError, Game, Rules, VectorEnv, Views
@@ -139,6 +140,13 @@ def test_results_record_its_members():
 def test_weights_that_are_no_shares_are_refused(weights):
     with pytest.raises(DominoesError, match="a weight of 0 or more for each"):
         Mixture(["heavy", "tips"], weights, EXPRESS)
+
+
+def test_a_command_can_name_one(folder):
+    name = 'dominoes_agents:Mixture,members=["heavy","ppo,greedy=false"],weights=[3,1],label=both'
+    main(["arena", name, "tips", "--table", "draw-2", "express-2", "--matches=2", "--json=r.json"])
+    for table in json.loads(Path("r.json").read_text())["tables"]:
+        assert table["provenance"]["both"][0][0]["options"]["weights"] == [0.75, 0.25]
 
 
 def test_members_must_be_for_one_table():

@@ -203,7 +203,8 @@ def test_a_person_can_play_a_program():
 
 
 def test_a_page_cannot_name_a_program():
-    for name in (program(), f"champion={program()}", f"champion,policy={program()}"):
+    holders = "{}", "champion={}", "champion,policy={}", 'dominoes_agents:Mixture,members=["{}"]'
+    for name in (holder.format(program()) for holder in holders):
         assert read_name(name).starts_program
         with pytest.raises(DominoesError, match="must be one of"):
             Offer(["heavy"]).require("agent", name, EXPRESS)

@@ -95,7 +95,7 @@ def test_four_keys_are_enough_and_may_be_written_in_any_usual_way():
         ({"hand": EXAMPLE["hand"][1:]}, "you were dealt 6 tiles"),
         ({"forced_opening": True}, "you hold 5-5, which would have opened"),
         ({"round_number": 200}, "round_number must be"),
-        ({"events": "6-3"}, "events: .* not allowed as a sequence"),
+        ({"events": "6-3"}, "events: input should be a valid list"),
         ({"events": [[0, "play", "6-3"], [1, "knock"]]}, "event 2: .* is not a play"),
         ({"events": [[0, "play", "6-3"], [2, "pass"]]}, "event 2 .* it is seat 1's turn"),
         ({"events": [[0, "play", "6-3"], [10**30, "pass"]]}, "it is seat 1's turn"),
