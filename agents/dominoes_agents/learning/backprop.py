@@ -99,5 +99,8 @@ class _CompiledScores(torch.autograd.Function):
 
 def compiled_scores(rows: Tensor, layers: Layers, threads: int) -> Tensor:
     """`score_rows`, for float32 on the CPU."""
+    if not torch.is_grad_enabled():
+        arrays = [(weight.detach().numpy(), bias.detach().numpy()) for weight, bias in layers]
+        return torch.from_numpy(Perceptron(arrays, threads)(rows.numpy())[:, 0])
     apply: Callable[..., Tensor] = _CompiledScores.apply
     return apply(rows, threads, *(one for layer in layers for one in layer))

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor
 
 from dominoes_agents.learning.backprop import compiled_scores, is_small
 from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.modules import Scorer
 from dominoes_agents.policies.critic import CriticEncoder
-from dominoes_agents.policies.perceptron import Perceptron
 from dominoes_env import Array, Rules
 
+_ROWS_A_CALL = 8192  # so that the layers stay in the cache
 _POINTS_A_UNIT = 10.0  # brings a round's points near a spread of 1, as the other rewards have
 
 
@@ -32,7 +33,8 @@ class Critic(Scorer):
             return compiled_scores(rows.contiguous(), self.layers(), self._threads) * self.unit
         return super().forward(rows) * self.unit
 
-    def compiled_values(self, rows: Array) -> Array:
-        """`forward` on the CPU, with no gradient."""
-        layers = [(one.numpy(force=True), bias.numpy(force=True)) for one, bias in self.layers()]
-        return Perceptron(layers, self._threads)(rows)[:, 0] * self.unit
+    @torch.no_grad()
+    def values(self, rows: Array) -> Tensor:
+        """`forward` on the CPU, for a whole rollout."""
+        pieces, device = torch.from_numpy(rows).split(_ROWS_A_CALL), self[0].weight.device
+        return torch.cat([self(piece.to(device)) for piece in pieces]).cpu()

@@ -20,7 +20,7 @@ from dominoes_agents.learning.experience import Experience, join_tables
 from dominoes_agents.learning.mix import share_out
 from dominoes_agents.learning.networks import BuiltInPolicy, DivergedError, make_policy
 from dominoes_agents.learning.optimiser import Optimiser
-from dominoes_agents.learning.saving import claim, saved_tensors
+from dominoes_agents.learning.saving import load_module
 from dominoes_agents.learning.threads import torch_threads
 from dominoes_agents.policies.checkpoints import Header, Scores
 from dominoes_agents.policies.general import added_traits
@@ -31,8 +31,7 @@ from dominoes_agents.user_code import name_of
 from dominoes_env import Array, DominoesError, Rules
 
 Module = TypeVar("Module", bound=nn.Module)
-SNAPSHOTS_KEPT = 4
-_VALUES_A_CALL = 4096  # so that the layers stay in the cache
+_SNAPSHOTS_KEPT = 4
 
 
 class Learner:
@@ -57,7 +56,7 @@ class Learner:
         self.unclaimed: dict[str, Tensor] = {}  # a checkpoint's, for modules yet to be added
         self._add("policy", self.network, config.learning_rate)
         self._add("critic", self.critic, config.learning_rate)
-        self.snapshots: deque[dict[str, Tensor]] = deque(maxlen=SNAPSHOTS_KEPT)
+        self.snapshots: deque[dict[str, Tensor]] = deque(maxlen=_SNAPSHOTS_KEPT)
         self.state: dict[str, Tensor] = {}
         """An algorithm's own tensors, which checkpoints keep."""
         self.steps = 0
@@ -98,7 +97,7 @@ class Learner:
             raise DominoesError(f"there is a module {name} already: add it once, before the loop")
         self._add(prefix, module, learning_rate or self.config.learning_rate)
         if any(stored.startswith(f"{prefix}.") for stored in self.unclaimed):
-            claim(self.unclaimed, saved_tensors(self, prefix), "the checkpoint")
+            load_module(self, prefix, self.unclaimed, "the checkpoint")
         return module
 
     def _add(self, prefix: str, module: nn.Module, learning_rate: float) -> None:
@@ -180,17 +179,10 @@ class Learner:
         return torch.autocast(self.device.type, torch.bfloat16)
 
     def expect(self, critic_inputs: Array) -> Array:
-        if self.config.is_plain_cpu:
-            values = self.critic.compiled_values(critic_inputs)
-        else:
-            with torch.no_grad(), self.precision():
-                pieces = torch.from_numpy(critic_inputs).split(_VALUES_A_CALL)
-                values = (
-                    torch.cat([self.critic(one.to(self.device)) for one in pieces]).cpu().numpy()
-                )
-        # NaN would pass for a return that is not yet known.
-        self._require_finite(torch.from_numpy(values).sum().item())
-        return values
+        with self.precision():
+            values = self.critic.values(critic_inputs)
+        self._require_finite(values.sum().item())  # NaN would pass for a return not yet known
+        return values.numpy()
 
     def check_health(self, observations: Array, masks: Array) -> None:
         """A rollout's last step has no later loss to show that it diverged."""
@@ -213,16 +205,16 @@ class Learner:
     def header(self) -> Header:
         settings = stored_settings(self.config)
         shared = settings.keys() & Header.model_fields.keys() - {"steps"}
-        header = Header(
+        return Header(
             **{name: settings[name] for name in shared},
             rules=self.rules.to_dict(),
             encoder=self.policy.encoder_version,
             mixed=self.config.is_mixed,
             traits=self._traits,
+            own_scores=self._scores,
             steps=self.steps,
             seconds=self.seconds,
         )
-        return header.with_scores(self._scores)
 
     def _repr_png_(self) -> bytes | None:
         return draw_curve(self.curve, self.rules, self.config) if self.curve else None

@@ -39,7 +39,7 @@ def check_state(state: Mapping[str, object]) -> None:
             raise DominoesError(f"learner.state[{name!r}] must be {fault}")
 
 
-def saved_tensors(learner: "Learner", prefix: str) -> dict[str, Tensor]:
+def _saved_tensors(learner: "Learner", prefix: str) -> dict[str, Tensor]:
     """A module's own tensors and its optimisers', under their names in a checkpoint."""
     starts = tuple(f"{optimiser}{prefix}." for optimiser in _OPTIMISERS)
     moments = {key: one for key, one in learner.optimiser.state().items() if key.startswith(starts)}
@@ -47,18 +47,22 @@ def saved_tensors(learner: "Learner", prefix: str) -> dict[str, Tensor]:
 
 
 @torch.no_grad()
-def claim(stored: dict[str, Tensor], tensors: Mapping[str, Tensor], source: object) -> None:
-    """Fill tensors with the stored ones of their names, which leave `stored`."""
-    for name, tensor in tensors.items():
+def load_module(learner: "Learner", prefix: str, stored: dict[str, Tensor], source: object) -> None:
+    """Fill a module and its optimisers with the stored tensors of their names, and drop those."""
+    own = _saved_tensors(learner, prefix)
+    for name in dict.fromkeys([*own, *prefixed(prefix, section(prefix, stored))]):
         if name not in stored and name.startswith(_OPTIMISERS):
             continue  # it starts afresh
-        if name not in stored or stored[name].shape != tensor.shape:
-            found = f"the shape {tuple(stored[name].shape)}" if name in stored else "nothing"
+        had, has = (
+            f"the shape {tuple(one[name].shape)}" if name in one else "nothing"
+            for one in (stored, own)
+        )
+        if had != has:
             raise DominoesError(
-                f"{source} does not fit the run's modules: it has {found} for {name}, which has "
-                f"the shape {tuple(tensor.shape)}. Was the code changed, or its layers reordered?"
+                f"{source} does not fit the run's modules: it has {had} for {name}, and they have "
+                f"{has}. Was the code changed, or its layers reordered?"
             )
-        tensor.copy_(stored.pop(name))
+        own[name].copy_(stored.pop(name))
 
 
 def save_policy(learner: "Learner", path: Path) -> None:
@@ -70,7 +74,7 @@ def save(learner: "Learner", path: Path) -> None:
     state = {name: one for name, one in learner.state.items() if not _fault(one)}
     tensors = learner.unclaimed | prefixed("state", state)
     for prefix in learner.modules:
-        tensors |= saved_tensors(learner, prefix)
+        tensors |= _saved_tensors(learner, prefix)
     for index, snapshot in enumerate(learner.snapshots):
         tensors |= prefixed(f"snapshot.{index}", snapshot)
     more = {"curve": learner.curve, "named_optimisers": True}
@@ -84,9 +88,7 @@ def restore(learner: "Learner", path: Path) -> None:
     if not header.named_optimisers:
         stored |= learner.optimiser.name_positions(stored)
     for prefix in learner.modules:
-        claim(stored, saved_tensors(learner, prefix), path)
-        for name in section(prefix, stored):
-            raise DominoesError(f"{path} has {prefix}.{name}, which the run's network now lacks")
+        load_module(learner, prefix, stored, path)
     learner.unclaimed = {key: one for key, one in stored.items() if "module" in key.split(".")[:2]}
     learner.state = {key: one.to(learner.device) for key, one in section("state", stored).items()}
     kept = range(learner.snapshots.maxlen or 0)
@@ -107,4 +109,4 @@ def take_weights(learner: "Learner", start: Checkpoint) -> None:
             known = {trait: columns.pop() for trait in reversed(header.traits)}
             columns += [known.get(trait, 0 * columns[0]) for trait in own.traits]
             weights["by_rules.0.weight"] = torch.stack(columns, dim=1)
-    claim(weights, learner.network.state_dict(), start.path)
+    load_module(learner, "policy", prefixed("policy", weights), start.path)

@@ -10,7 +10,7 @@ from dominoes_agents.driver import CALLER, GAME_DICE_FOR_BOTS, NO_MOVE, Driver
 from dominoes_agents.learning.behaviour import Exploration
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.shaping import ShapedRewards
-from dominoes_agents.learning.trajectories import Columns, Steps, Trajectories
+from dominoes_agents.learning.trajectories import Steps, Trajectories
 from dominoes_env import Array, Rules, VectorEnv
 from dominoes_env.task import Task
 
@@ -86,10 +86,9 @@ class TableGames:
 
     def play(self, explore: Exploration, steps: int, decay: float, critic: bool) -> Trajectories:
         learner, start = self.learner, copy.deepcopy(self.envs)
-        score = (
-            self.policy.frozen().scores if self.config.is_plain_cpu else self.policy.torch_scores
-        )
-        decisions, made = Columns(steps * len(self.episodes)), []
+        policy = self.policy
+        score = policy.frozen().scores if self.config.is_plain_cpu else policy.torch_scores
+        decisions, made = [], []
         for _ in range(steps):
             seats, episodes = self.batch.player.copy(), self.episodes
             actions = self._driver.next_actions(self.envs.games)
@@ -101,11 +100,13 @@ class TableGames:
             decided = explore(scores, masks, observations, seats[games], episodes[games])
             if critic:
                 decided["critic_inputs"] = self._critic_inputs(self.envs.games, games)
-            decisions.append(observations=observations, masks=masks, **decided)
+            decisions.append(decided | {"observations": observations, "masks": masks})
             actions[games] = decided["actions"]
             made.append((learners_turn, seats, episodes, actions, *self.step(actions)))
-        columns, by_step = decisions.filled(), Steps(*map(np.array, zip(*made, strict=True)))
-        played = Trajectories(self.policy, start, by_step, columns)
+        columns = {name: np.concatenate([one[name] for one in decisions]) for name in decisions[0]}
+        played = Trajectories(
+            policy, start, Steps(*map(np.array, zip(*made, strict=True))), columns
+        )
         no_values = np.zeros_like(columns["chances"])
         played.judge(learner.expect(columns["critic_inputs"]) if critic else no_values, decay)
         return played

@@ -23,23 +23,6 @@ class Steps(NamedTuple):
     episode_ended: Array
 
 
-class Columns:
-    """Arrays that grow together. Joining their parts at the end would take twice as long."""
-
-    def __init__(self, most_rows: int) -> None:
-        self._most_rows, self._rows, self._arrays = most_rows, 0, dict[str, Array]()
-
-    def append(self, **parts: Array) -> None:
-        for name, part in parts.items():
-            if name not in self._arrays:
-                self._arrays[name] = np.empty((self._most_rows, *part.shape[1:]), part.dtype)
-            self._arrays[name][self._rows : self._rows + len(part)] = part
-        self._rows += len(part)
-
-    def filled(self) -> dict[str, Array]:
-        return {name: array[: self._rows] for name, array in self._arrays.items()}
-
-
 class Trajectories:
     """Has a column for each member of `Experience`, with a row for each of the learner's decisions.
 

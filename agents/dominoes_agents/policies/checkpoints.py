@@ -54,7 +54,7 @@ class Header(BaseModel):
     network_options: dict[str, Any] = {}
     history: History = False
     own_scores: Scores | None = None
-    """What an algorithm other than `ppo` and `dmc` trains the scores to be."""
+    """What the algorithm trains the scores to be, if its name does not stand for that."""
     mixed: bool = False
     """Whether it was trained on a mix of tables, with parameters that fit any."""
     reward: Reward | None = None
@@ -70,14 +70,11 @@ class Header(BaseModel):
     def scores(self) -> Scores:
         return self.own_scores or _FIRST_ALGORITHMS.get(self.algorithm, "logits")
 
-    def with_scores(self, scores: Scores) -> "Header":
-        implied = _FIRST_ALGORITHMS.get(self.algorithm) == scores
-        return self.model_copy(update={"own_scores": None if implied else scores})
-
     def metadata(self, tensors: Mapping[str, Any]) -> dict[str, str]:
         """What a file with this header and these tensors' bytes says of itself."""
         fields = Header.model_fields
         unused = {name for name in _ADDED_FIELDS if getattr(self, name) == fields[name].default}
+        unused |= {"own_scores"} if _FIRST_ALGORITHMS.get(self.algorithm) == self.scores else set()
         needed = [number for name, number in _ADDED_FIELDS.items() if name not in unused]
         text = self.model_dump_json(exclude=unused)
         return {

@@ -1,7 +1,7 @@
 """The one forward pass with which built-in networks play."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -97,10 +97,3 @@ def read_layers(arrays: Mapping[str, Array], prefix: str = "") -> Layers:
     names = (f"{prefix}{2 * index}" for index in itertools.count())
     stored = itertools.takewhile(lambda name: f"{name}.weight" in arrays, names)
     return [(arrays[f"{name}.weight"], arrays[f"{name}.bias"]) for name in stored]
-
-
-def name_layers(layers: Layers, prefix: str = "") -> Iterator[tuple[str, Array]]:
-    """The inverse of `read_layers`."""
-    for index, (weight, bias) in enumerate(layers):
-        yield f"{prefix}{2 * index}.bias", bias
-        yield f"{prefix}{2 * index}.weight", weight

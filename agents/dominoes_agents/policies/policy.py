@@ -1,5 +1,6 @@
 """From observations to a score for each action."""
 
+import itertools
 from collections.abc import Iterable
 from typing import Protocol
 
@@ -8,7 +9,7 @@ import numpy as np
 from dominoes_agents.policies.checkpoints import Checkpoint
 from dominoes_agents.policies.encoder import Encoder, column_namer, legal_places
 from dominoes_agents.policies.general import all_columns, fold, places, rule_shapes, traits
-from dominoes_agents.policies.perceptron import Perceptron, layer_shapes, name_layers, read_layers
+from dominoes_agents.policies.perceptron import Perceptron, layer_shapes, read_layers
 from dominoes_env import Array, DominoesError, Rules
 from dominoes_env.observation import History
 
@@ -49,7 +50,9 @@ class PerceptronPolicy:
         return scores
 
     def named_weights(self) -> Iterable[tuple[str, Array]]:
-        return sorted(name_layers(self.perceptron.layers, "scorer."), key=lambda named: named[0])
+        layers = self.perceptron.layers
+        names = layer_shapes(0, [len(bias) for _, bias in layers[:-1]], "scorer.")
+        return sorted(zip(names, itertools.chain(*layers), strict=True))
 
 
 def read_policy(checkpoint: Checkpoint, rules: Rules, threads: int | None = 1) -> PerceptronPolicy:

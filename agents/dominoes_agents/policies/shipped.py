@@ -8,7 +8,6 @@ from dominoes_env import ALL_TABLES, DominoesError, Rules
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
 GENERALIST = WEIGHTS / "generalist.safetensors"
-NETWORK_NAMES = ("ppo", "dmc", "generalist")
 
 
 def shipped_weights(name: str, rules: Rules) -> Path | None:
@@ -32,24 +31,19 @@ def find_weights(name: Name, rules: Rules) -> Path:
     """The run folder or checkpoint that a name stands for."""
     if name.kind == "path":
         return Path(name.target)
-    if name.kind == "built-in" and name.target in NETWORK_NAMES:
-        return require_weights(name.target, rules)
-    raise DominoesError(
-        f"{name.head} is no trained network: give {', '.join(NETWORK_NAMES)}, a run folder or "
-        "a checkpoint"
-    )
-
-
-def require_weights(name: str, rules: Rules) -> Path:
-    """`shipped_weights`, or an error that says how to train some."""
-    if path := shipped_weights(name, rules):
+    if name.kind != "built-in" or name.target not in ("ppo", "dmc", "generalist"):
+        raise DominoesError(
+            f"{name.head} is no trained network: give ppo, dmc, generalist or a run"
+        )
+    if path := shipped_weights(name.target, rules):
         return path
     reason = mismatch(Rules.preset(rules.variant, rules.players, rules.teams), rules)
+    command = _train_command(name.target, rules)
     where = f", where {reason}" if reason else ""
     raise DominoesError(
-        f"no {name} weights are shipped for {rules}{where}. Take generalist or "
+        f"no {name.target} weights are shipped for {rules}{where}. Take generalist or "
         f"champion, which play any rules, or train some with "
-        f"`{_train_command(name, rules)} --out DIR`, and give DIR as the agent, or champion=DIR"
+        f"`{command} --out DIR`, and give DIR as the agent, or champion=DIR"
     )
 
 
