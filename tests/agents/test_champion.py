@@ -125,7 +125,7 @@ def raced(logits, chances, weights, blend):
         np.array(weights),
     )
     deals = Deals(None, np.array([0, len(weights)]), weights, weights**2)
-    race.run(np.arange(1), deals, Known(chances))
+    race.run(deals, Known(chances))
     return race
 
 

@@ -1,4 +1,4 @@
-"""The built-in searchers. docs/agents.md says how each decides."""
+"""The built-in searchers. docs/reference/agents.md says how each decides."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -18,7 +18,7 @@ from dominoes_env import Array, Rules, Views
 from dominoes_env.errors import flag, whole_number
 from dominoes_env.sampler import MOST_SAMPLES
 
-_DEALS_AT_ONCE = 4096
+_DEALS_AT_ONCE, _COMPILED_AT_ONCE = 4096, 10_000
 _MOST_GUIDED_SAMPLES = 100_000
 _SLIVER = 1e-6
 
@@ -32,12 +32,9 @@ class SearchAgent(Searcher):
         self, rules: Rules, seed: int | None = None, samples: int = 300, threads: int | None = None
     ) -> None:
         samples = whole_number("samples", samples, 1, MOST_SAMPLES)
-        budget = Budget(samples, max(_DEALS_AT_ONCE // samples, 1), _DEALS_AT_ONCE)
+        budget = Budget(samples, max(_COMPILED_AT_ONCE // samples, 1), _COMPILED_AT_ONCE)
         parts = Belief(threads), CounterPlayouts(rules, threads), budget
         super().__init__("search", rules, seed, *parts)
-
-    def resolved_options(self) -> dict[str, Any]:
-        return super().resolved_options() | {"samples": self.samples}
 
 
 class Champion(Searcher):
@@ -82,8 +79,8 @@ class Champion(Searcher):
         super().__init__("champion", rules, seed, belief, evaluator, budget, guide, blend)
 
     def resolved_options(self) -> dict[str, Any]:
-        own = {"samples": self.samples, "weigh_deals": self.weigh_deals, "race": self.race}
-        return super().resolved_options() | own | {"policy": self.guide}
+        own = {"weigh_deals": self.weigh_deals, "race": self.race, "policy": self.guide}
+        return super().resolved_options() | own
 
     def act(self, views: Views) -> Array:
         actions = super().act(views)

@@ -76,17 +76,19 @@ class Race:
     """Arrays are by view and action. A value is -inf for a move that was not `tried`."""
 
     def __init__(self, logits: Array, tried: Array, blend: Blend) -> None:
-        self._logits, self._tried, self._blend, self.running = logits, tried, blend, tried.copy()
-        self._rows, self._favourites = np.arange(len(logits)), logits.argmax(axis=1)
+        self._logits, self._tried, self._blend, self.running = logits, tried, blend, tried
+        self._favourites = logits.argmax(axis=1)
+        self.rows = self._all = np.arange(len(logits))
+        """`rows` has the views that are not yet decided."""
         self._sums = np.zeros(logits.shape, _SUMS)
 
-    def run(self, rows: Array, deals: Deals, evaluator: Evaluator) -> None:
-        """Try each running move of some rows on each of its row's deals."""
-        (places, actions), starts = self.running[rows].nonzero(), deals.starts.tolist()
+    def run(self, deals: Deals, evaluator: Evaluator) -> None:
+        """Try each running move on each deal of its view."""
+        (places, actions), starts = self.running[self.rows].nonzero(), deals.starts.tolist()
         by_move = [np.arange(starts[place], starts[place + 1]) for place in places.tolist()]
         playouts = np.concatenate(by_move), actions.repeat([len(one) for one in by_move])
         chances = evaluator.chances(deals.games, *playouts)
-        _add_up(self.running, self._favourites, rows, *deals[1:], chances, self._sums)
+        _add_up(self.running, self._favourites, self.rows, *deals[1:], chances, self._sums)
 
     def mean_chances(self) -> Array:
         means = np.full(self._tried.shape, -np.inf)
@@ -94,7 +96,7 @@ class Race:
         return means
 
     def blended_values(self) -> Array:
-        usual = self.mean_chances()[self._rows, self._favourites]
+        usual = self.mean_chances()[self._all, self._favourites]
         return np.asarray(usual[:, None] + self._estimate()[0])
 
     def _estimate(self) -> tuple[Array, Array]:
@@ -111,15 +113,20 @@ class Race:
         gains = trust * measured + (1 - trust) * blend.worth_of_a_nat * spread * gaps
         return np.where(self._tried, gains, -np.inf), trust**2 * noise
 
-    def drop(self, price: float) -> None:
-        """Stop the moves whose expected lead, if the noise fell another way, is below a price."""
+    def drop(self, price: float) -> bool:
+        """Stop the moves whose expected lead, if the noise fell another way, is below a price.
+
+        Return whether any go on.
+        """
         gains, variances = self._estimate()
-        leaders = self._rows, gains.argmax(axis=1)
+        leaders = self._all, gains.argmax(axis=1)
         errors = np.sqrt(variances + variances[leaders][:, None]) + _ROUNDING
         behind = np.minimum((gains[leaders][:, None] - gains) / errors, 10)
         density = np.exp(-(behind**2) / 2) / math.sqrt(2 * math.pi)
         overtakes = _erfc(behind / math.sqrt(2)).astype(float) / 2
-        self.running &= errors * (density - behind * overtakes) > price
+        self.running = self.running & (errors * (density - behind * overtakes) > price)
         self.running[leaders] = False
         goes_on = self.running.any(axis=1)
-        self.running[leaders] = self.running[self._rows, self._favourites] = goes_on
+        self.running[leaders] = self.running[self._all, self._favourites] = goes_on
+        self.rows = np.flatnonzero(goes_on)
+        return len(self.rows) > 0

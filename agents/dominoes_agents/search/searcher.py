@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -50,17 +51,16 @@ class Searcher(Agent):
         blend: Blend = PLAYOUTS_ALONE,
     ) -> None:
         self.belief, self.evaluator, self.budget = belief, evaluator, budget
-        self.guide, self.blend = guide, blend
+        self.guide, self.blend, self.samples = guide, blend, budget.samples
         super().__init__(name, rules, seed)
-
-    @property
-    def samples(self) -> int:
-        return self.budget.samples
 
     def reseed(self, seed: int | None) -> None:
         super().reseed(seed)
         if self.guide:
             self.guide.reseed(None if seed is None else int(seed) ^ 1)
+
+    def resolved_options(self) -> dict[str, Any]:
+        return super().resolved_options() | {"samples": self.samples}
 
     def named_weights(self) -> Iterable[tuple[str, Array]]:
         of_guide = self.guide.named_weights() if self.guide else ()
@@ -102,11 +102,9 @@ class Searcher(Agent):
     def _run(self, race: Race, sample: Sampler, laps: Iterable[int]) -> None:
         price, played = _PRICE / max(self.rules.target, _SHORT_MATCH) / self.samples**1.5, 0
         for due in laps:
-            if played:
-                race.drop(price * played)
-            if not len(rows := np.flatnonzero(race.running.any(axis=1))):
+            if played and not race.drop(price * played):
                 return
             for first in range(played, due, self.budget.deals_at_once):
-                deals = sample(rows, min(due - first, self.budget.deals_at_once))
-                race.run(rows, deals, self.evaluator)
+                deals = sample(race.rows, min(due - first, self.budget.deals_at_once))
+                race.run(deals, self.evaluator)
             played = due
