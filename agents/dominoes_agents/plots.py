@@ -16,11 +16,6 @@ def new_plots(height: float, count: int) -> tuple[Figure, list[Axes]]:
     return figure, figure.axes
 
 
-def new_plot(height: float) -> tuple[Figure, Axes]:
-    figure, [axes] = new_plots(height, 1)
-    return figure, axes
-
-
 def as_label(name: str) -> str:
     """A user's name for an agent, kept short and safe from being read as mathematics."""
     return (name if len(name) <= 30 else f"…{name[-29:]}").replace("$", r"\$")

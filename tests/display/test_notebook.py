@@ -15,7 +15,8 @@ from PIL import Image
 
 from dominoes_agents.arena import run_arena, run_experiment
 from dominoes_agents.cli.display import print_standings
-from dominoes_env import ALL_TABLES, Game, sample_games
+from dominoes_agents.exploit import exact_exploitability
+from dominoes_env import ALL_TABLES, SOLVED_TABLES, Game, sample_games
 from dominoes_env.render import Renderer
 from helpers import play_randomly
 
@@ -62,6 +63,13 @@ def test_standings_and_experiments_show_the_commands_words_and_labels_stay_text(
         assert LABEL in " ".join(words_in(html))
         assert ("<img" in html, "mathjax_ignore" in html) == (False, True)
         assert ("marks the leader" in html) == (thing is several)
+
+
+def test_exploitability_shows_its_figure_and_the_worst_mistakes():
+    result = exact_exploitability(f"heavy,label={LABEL}", SOLVED_TABLES["express-tiny"])
+    html = shown(result, "text/html")
+    assert f"{LABEL} gains {result.describe()}" in " ".join(words_in(html))
+    assert ("<img" in html, html.count("<tr>") - 1) == (False, len(result.mistakes))
 
 
 def test_the_tutorial_runs_and_shows_pictures_and_tables(tmp_path):

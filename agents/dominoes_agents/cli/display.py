@@ -1,8 +1,8 @@
-"""Progress bars and result tables for the terminal."""
+"""Result tables for the terminal."""
 
 from collections.abc import Iterable, Sequence
 
-from rich import box, progress
+from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
@@ -10,19 +10,6 @@ from rich.text import Text
 from dominoes_agents.arena import Result, Standings, wording
 from dominoes_agents.sheets import Block, Sheet
 from dominoes_env import Rules
-
-
-def progress_bar(*extra: progress.ProgressColumn, disable: bool = False) -> progress.Progress:
-    return progress.Progress(
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(bar_width=20),
-        progress.TaskProgressColumn(),
-        progress.TimeRemainingColumn(elapsed_when_finished=True),
-        *extra,
-        console=Console(stderr=True),
-        refresh_per_second=4,
-        disable=disable,
-    )
 
 
 def _print_sheet(sheet: Sheet) -> None:

@@ -93,9 +93,8 @@ class LiveMatch:
 
     def hint(self, agent: str) -> Opinion:
         """Asking twice gives the same answer, and changes nothing that the opponents do."""
-        return ask_opinion(
-            load_agent(agent, self.rules, self._hint_seed), self.game.view(self.seat)
-        )
+        adviser = load_agent(agent, self.rules, self._hint_seed)
+        return ask_opinion(adviser, self.game.view(self.seat))
 
     @property
     def step(self) -> int:

@@ -40,6 +40,17 @@ class Outcome:
         return str(self.rules)
 
     @property
+    def sides(self) -> list[str]:
+        count = self.rules.num_sides
+        return [" and ".join(dict.fromkeys(self.agents[side::count])) for side in range(count)]
+
+    def __str__(self) -> str:
+        is_round = self.state == "single round"
+        if self.winner is None:
+            return "level round" if is_round else self.state
+        return f"{self.sides[self.winner]} won{' the round' * is_round}"
+
+    @property
     def groups(self) -> set[str]:
         """What a list can be narrowed to and still have this match."""
         if self.winner is None:

@@ -59,4 +59,7 @@ class Guard(BaseHTTPMiddleware):
             JSONResponse({"error": problem[1]}, problem[0]) if problem else await call_next(request)
         )
         response.headers.update(_RESPONSE_HEADERS)
+        # Some Windows registries call scripts text/plain, which a browser must then not run.
+        if request.scope["path"].endswith(".js") and response.status_code == 200:
+            response.headers["Content-Type"] = "text/javascript; charset=utf-8"
         return response

@@ -1,10 +1,9 @@
 """The routes of `dominoes-rl replay`."""
 
+import bisect
 import contextlib
 import functools
-from collections.abc import Iterator
-from dataclasses import asdict
-from typing import Any, NamedTuple
+from dataclasses import asdict, dataclass
 
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
@@ -14,11 +13,12 @@ from dominoes_agents.loading import load_agent
 from dominoes_agents.web.api import FACES, Fields, Json, route
 from dominoes_agents.web.catalogue import Catalogue, Outcome
 from dominoes_agents.web.frames import write_frame, write_scoresheet
-from dominoes_agents.web.listing import Selection, describe_outcome, side_names, write_listing
 from dominoes_agents.web.offer import Offer
-from dominoes_env import DominoesError, Game, Round, Rules, View, build_view
+from dominoes_env import DominoesError, Event, Game, Round, View
 from dominoes_env.render.rulebook import describe_rules
 from dominoes_env.render.scene import round_scenes
+
+MOST_ROWS = 250
 
 
 def played_rounds(game: Game) -> dict[int, Round]:
@@ -27,20 +27,22 @@ def played_rounds(game: Game) -> dict[int, Round]:
     return {played.number + 1: played for played in begun or game.rounds}
 
 
-def _view_before(rules: Rules, played: Round, step: int) -> View:
-    """What the mover knew before the round's event `step`, counted from 1."""
-    seat = played.events[step - 1].seat
-    start: dict[str, Any] = {"leader": played.leader, "forced_opening": played.forced_opening}
-    events, scores = played.events_seen(seat)[: step - 1], played.scores_after(0)
-    return build_view(
-        rules, seat, played.hands[seat], events, scores=scores, round_number=played.number, **start
-    )
-
-
-class _Match(NamedTuple):
+@dataclass
+class _Match:
     game: Game
     outcome: Outcome
     rounds: dict[int, Round]
+
+    @functools.cached_property
+    def plays(self) -> dict[tuple[int, int], tuple[View, Event]]:
+        """By round and step, each counted from 1: what the mover knew, and what it did."""
+        views = (game.view(game.current_player) for game in Game.replay(self.game.to_record()))
+        return {
+            (number, step): (next(views), event)
+            for number, played in self.rounds.items()
+            for step, event in enumerate(played.events, 1)
+            if event.move
+        }
 
     @property
     def names(self) -> list[str]:
@@ -62,6 +64,13 @@ class _Match(NamedTuple):
 class _Setup(Fields):
     matches: int = 50
     """How many to replay and describe here. The page takes none, and asks for the list."""
+
+
+class _Selection(Fields):
+    group: str | None = None
+    table: str | None = None
+    first: int = 1
+    """The match from which to list."""
 
 
 class _Opinion(Fields):
@@ -95,7 +104,7 @@ class Review:
         a_round = "records/{match:int}/rounds/{number:int}"
         return [
             route("GET", "setup", self._setup, _Setup),
-            route("GET", "records", functools.partial(write_listing, self._catalogue), Selection),
+            route("GET", "records", self._list, _Selection),
             route("GET", "records/{match:int}", self._describe),
             route("GET", a_round, self._show),
             route("GET", f"{a_round}/opinion", self._opinion, _Opinion, asks_agents=True),
@@ -112,7 +121,7 @@ class Review:
         return _Match(game, outcome, played_rounds(game))
 
     def _outline(self, match: int) -> Json:
-        game, _, rounds = self._match(match)
+        game, rounds = self._match(match).game, self._match(match).rounds
         return {
             "match": match,
             "title": f"{game.rules.table_name}, {' : '.join(map(str, game.scores))}",
@@ -138,13 +147,22 @@ class Review:
             "lists_first": self._lists_first,
         }
 
-    def _decisions(self, found: _Match) -> Iterator[Json]:
-        """The plays that may be judged: those of a shown hand that had a choice."""
-        for number, played in found.rounds.items():
-            for step, (seat, _, move, _) in enumerate(played.events, 1):
-                is_shown = move and self._seat in (None, seat)
-                if is_shown and len(_view_before(found.game.rules, played, step).legal_moves()) > 1:
-                    yield {"round": number, "step": step, "seat": seat, "move": str(move)}
+    def _row(self, match: int) -> Json:
+        _, _, outcome, scores = self._catalogue.entry(match)
+        if outcome is None:
+            return {"match": match, "fault": self._catalogue.fault(match)}
+        result = {"scores": scores, "winner": outcome.winner, "outcome": str(outcome)}
+        return {"match": match, "table": outcome.table, "sides": outcome.sides} | result
+
+    def _list(self, fields: _Selection) -> Json:
+        numbers = self._catalogue.select(fields.group, fields.table)
+        start = bisect.bisect_left(numbers, fields.first)
+        return {
+            "groups": self._catalogue.group_sizes(fields.table),
+            "selected": len(numbers),
+            "rows": list(map(self._row, numbers[start : start + MOST_ROWS])),
+            "next": numbers[start + MOST_ROWS] if start + MOST_ROWS < len(numbers) else None,
+        }
 
     def _describe(self, match: int) -> Json:
         found = self._match(match)
@@ -154,35 +172,35 @@ class Review:
             "hidden": [] if self._seat is None else sorted({*agents} - {agents[self._seat]}),
             "names": found.names,
             "seat_notes": found.seat_notes,
-            "outcome": describe_outcome(found.outcome),
+            "outcome": str(found.outcome),
             "is_over": found.game.is_over,
             "rules": describe_rules(found.game.rules),
-            "decisions": list(self._decisions(found)),
+            "decisions": [
+                {"round": number, "step": step, "seat": event.seat, "move": str(event.move)}
+                for (number, step), (view, event) in found.plays.items()
+                if self._seat in (None, event.seat) and len(view.legal_moves()) > 1
+            ],
         }
 
-    def _find(self, match: int, number: int) -> tuple[_Match, Round]:
+    def _show(self, match: int, number: int) -> Json:
         found = self._match(match)
         if number not in found.rounds:
             raise HTTPException(404, f"there is no round {number} of match {match}")
-        return found, found.rounds[number]
-
-    def _show(self, match: int, number: int) -> Json:
-        found, played = self._find(match, number)
-        scenes = round_scenes(found.game.rules, played, self._seat)
-        sheet, sides = write_scoresheet(found.game, found.names), side_names(found.outcome)
+        scenes = round_scenes(found.game.rules, found.rounds[number], self._seat)
+        sheet, sides = write_scoresheet(found.game, found.names), found.outcome.sides
         return {
             "frames": [write_frame(step, scene, found.names) for step, scene in enumerate(scenes)],
             "scoresheet": sheet | {"sides": sides} if len(set(sides)) == len(sides) else sheet,
         }
 
     def _opinion(self, match: int, number: int, fields: _Opinion) -> Json:
-        found, played = self._find(match, number)
-        rules = found.game.rules
-        name = self._offer.require("agent", fields.agent, rules)
-        if not 1 <= fields.step <= len(played.events) or not played.events[fields.step - 1].move:
-            raise HTTPException(404, f"step {fields.step} of this round is not a play")
-        if self._seat not in (None, played.events[fields.step - 1].seat):
+        found = self._match(match)
+        name = self._offer.require("agent", fields.agent, found.game.rules)
+        if (number, fields.step) not in found.plays:
+            raise HTTPException(404, f"step {fields.step} of round {number} is not a play")
+        view, _ = found.plays[number, fields.step]
+        if self._seat not in (None, view.seat):
             raise HTTPException(404, "an opinion of another seat's play would show its hand")
-        adviser = self._adviser(name, rules, self._seed)
+        adviser = self._adviser(name, view.rules, self._seed)
         adviser.reseed(self._seed)  # so that an opinion does not depend on those before it
-        return asdict(ask_opinion(adviser, _view_before(rules, played, fields.step)))
+        return asdict(ask_opinion(adviser, view))

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
-from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
@@ -46,22 +45,13 @@ class _Server(uvicorn.Server):
         super().handle_exit(sig, frame)
 
 
-class _PageFiles(StaticFiles):
-    def file_response(self, full_path: Any, *arguments: Any, **keywords: Any) -> Response:
-        response = super().file_response(full_path, *arguments, **keywords)
-        # Some Windows registries call scripts text/plain, which browsers refuse to run as modules.
-        if Path(full_path).suffix == ".js":
-            response.headers["Content-Type"] = "text/javascript; charset=utf-8"
-        return response
-
-
 def _refuse(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     return JSONResponse({"error": error.detail}, error.status_code)
 
 
 def make_app(routes: Sequence[Route], host: str = LOOPBACK) -> Starlette:
-    page = _PageFiles(directory=Path(__file__).with_name("static"), html=True)
+    page = StaticFiles(directory=Path(__file__).with_name("static"), html=True)
     return Starlette(
         routes=[*routes, Mount("/", page)],
         middleware=[Middleware(Guard, host=host)],
