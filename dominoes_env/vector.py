@@ -26,7 +26,6 @@ from dominoes_env.task import Episode, Reward, Task
 from dominoes_env.view import View, Views, views_of
 
 MOST_ENVS = 4_000_000
-_SAMPLES_A_THREAD = 8192
 _SWEEPS_BETWEEN_DEALS = 4
 
 
@@ -69,6 +68,9 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
         """The `GAME` records, hidden tiles and all, for kernels."""
         self._unseeded = seed is None  # until the first reset, so that copies deal differently
         self._kernel_task = self.task.to_kernel()
+        self._light_threads = resolve_threads(threads, num_envs // 4)  # for checks and samples
+        self._blocks = -(-num_envs // kernels.BLOCK)
+        self._illegal = np.zeros(1, np.int64)
         self._choices = np.zeros(num_envs, kernels.CHOICE)
         self._started, self._starts, self._restart = False, np.zeros(0, GAME), True
         self._batch = Batch(
@@ -113,7 +115,11 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
         """Take one action in each game. If any is illegal, raise and change no game."""
         self._require_reset()
         checked = read_actions(actions, self.num_envs)
-        if (row := kernels.first_illegal(self.games, self._choices, checked)) < self.num_envs:
+        self._illegal[0] = self.num_envs
+        kernels.check(
+            self._blocks, self._light_threads, self.games, self._choices, checked, self._illegal
+        )
+        if (row := self._illegal.item()) < self.num_envs:
             try:
                 self.views([row])[0].find_move(np.asarray(actions)[row])
             except IllegalMoveError as error:
@@ -123,7 +129,7 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
     def _step(self, actions: Array) -> Batch:
         task = self._restart, self._kernel_task, self.skip_forced, self.layout.offsets, self._batch
         kernels.step(
-            self.num_envs, self.threads, self.games, self._choices, actions, self._starts, *task
+            self._blocks, self.threads, self.games, self._choices, actions, self._starts, *task
         )
         return self._batch
 
@@ -131,8 +137,7 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
         """A uniformly random legal action for each game, from the game's own stream."""
         self._require_reset()
         actions = np.empty(self.num_envs, np.int64)
-        threads = min(self.threads, self.num_envs // _SAMPLES_A_THREAD)
-        kernels.sample(self.num_envs, threads, self.games, self._choices, actions)
+        kernels.sample(self._blocks, self._light_threads, self.games, self._choices, actions)
         return actions
 
     def views(self, rows: Any = slice(None)) -> Views:

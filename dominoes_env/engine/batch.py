@@ -4,20 +4,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dominoes_env.engine.bits import widen
-from dominoes_env.engine.compiler import helper, inline, kernel
+from dominoes_env.engine.bits import keep_lowest, lowest_bit, prefetch, widen
+from dominoes_env.engine.compiler import helper, inline
 from dominoes_env.engine.deal import start_match, start_next_round
 from dominoes_env.engine.episodes import TaskState, is_terminated, pay_move
-from dominoes_env.engine.observation import observe
-from dominoes_env.engine.sets import Moves, count_moves, pop_move
-from dominoes_env.engine.state import RUNNING, Array, GameState
-from dominoes_env.engine.streams import STREAM, seed_stream
-from dominoes_env.engine.table import action_of, is_among, move_of
+from dominoes_env.engine.observation import Shape, add_history, by_shape, write_seat
+from dominoes_env.engine.sets import Moves, count_moves, nth_place, pop_move
+from dominoes_env.engine.state import GAME, RUNNING, Array, GameState
+from dominoes_env.engine.streams import STREAM, random_below, seed_stream
+from dominoes_env.engine.table import ACTION_AT, PLACE_OF_ACTION, move_of
 from dominoes_env.engine.threads import for_each_row
-from dominoes_env.engine.turns import moves_on_turn, play, play_forced_moves, random_move
+from dominoes_env.engine.turns import follow_move, make_move, moves_on_turn, play_forced_moves
 
 # Kept apart from the games, so that checking and sampling actions need not fetch those.
 CHOICE = np.dtype([("moves", np.int64, 4), ("stream", STREAM)], align=True)
+BLOCK = 32
+"""The games that one call of a kernel here takes."""
+_GAME_BYTES, _BUSY_CACHE_LINES = GAME.itemsize, 6
 
 
 class Batch(NamedTuple):
@@ -65,12 +68,10 @@ def _take_position(game: GameState, start: GameState) -> None:
 
 
 @inline
-def _play_on(
-    game: GameState, move: int, task: TaskState, skip_forced: bool, rewards: Array
-) -> None:
+def _play_on(game: GameState, task: TaskState, skip_forced: bool, rewards: Array) -> None:
     table = game.table
     while True:
-        play(game, move)
+        follow_move(game)
         pay_move(table, task, rewards)
         if table.match_over:
             return
@@ -78,7 +79,7 @@ def _play_on(
             start_next_round(game)
         if not skip_forced or count_moves(moves_on_turn(game)) > 1:
             return
-        move, _ = pop_move(moves_on_turn(game))
+        make_move(game, pop_move(moves_on_turn(game))[0])
 
 
 @inline
@@ -86,9 +87,53 @@ def _moves_in(choice: Any) -> Moves:
     return choice.moves[0], choice.moves[1], choice.moves[2], choice.moves[3]
 
 
+@inline
+def _note_moves(game: GameState, choice: Any) -> int:
+    moves = moves_on_turn(game)
+    choice.moves[0], choice.moves[1], choice.moves[2], choice.moves[3] = moves
+    return count_moves(moves)
+
+
+@inline
+def _move_is_all(
+    game: GameState, choice: Any, action: int, pays_points: int, skip_forced: bool
+) -> bool:
+    """Make a move, and say whether it needs nothing more: no draw, pass, payment or deal."""
+    table = game.table
+    make_move(game, move_of(table, action))
+    goes_on = (_note_moves(game, choice) > skip_forced) & (game.hands[table.mover] != 0)
+    return bool(goes_on & (table.end | table.move_points * pays_points == 0))
+
+
+@inline
+def _rows_of(block: int, count: int) -> tuple[int, int]:
+    return block * BLOCK, min((block + 1) * BLOCK, count)
+
+
+@by_shape
+@inline
+def _show(
+    shape: Shape,
+    first: int,
+    stop: int,
+    games: Array,
+    choices: Array,
+    players: Array,
+    observations: Array,
+    masks: Array,
+) -> None:
+    for row in range(first, stop):
+        table, moves = games[row].table, _moves_in(choices[row])
+        if not table.match_over:
+            seat = players[row] = widen(table.turn)
+            write_seat(
+                shape, table, seat, games[row].hands[seat], moves, observations[row], masks[row]
+            )
+
+
 @for_each_row
 def step(
-    row: int,
+    block: int,
     games: Array,
     choices: Array,
     actions: Array,
@@ -99,50 +144,73 @@ def step(
     offsets: Array,
     out: Batch,
 ) -> None:
-    """Take a legal action; or with no actions at all, start the match that the game names.
+    """Take legal actions; or with no actions at all, start the matches that the games name.
 
     If there are `starts`, an episode begins at the position that they hold for its row. Without
     `restart`, a game that has ended stays as it is.
     """
-    game, choice, task = games[row], choices[row], tasks[0]
-    table = game.table
-    for seat in range(table.rules.players):
-        out.rewards[row, seat] = 0
-    if len(actions) and table.match_over:
-        return
-    out.terminated[row] = out.truncated[row] = False
-    if len(actions):
-        _play_on(game, move_of(table, actions[row]), task, skip_forced, out.rewards[row])
-    else:
-        seed_stream(choice.stream, game.seed, game.match, -1)
-        game.stream = choice.stream
-    if len(actions) and table.match_over:
-        out.terminated[row] = is_terminated(table, task)
-        out.truncated[row] = not out.terminated[row]
-        game.match += len(games)
-        if not restart:
-            return
-    if table.match_over or not len(actions):
-        if len(starts):
-            _take_position(game, starts[row])
+    (first, stop), task = _rows_of(block, len(games)), tasks[0]
+    pays_points = widen(task.pays_points)
+    for place in range((stop - first) * out.rewards.shape[1]):
+        out.rewards[first, place] = 0  # and on through the block's other rows
+    # One bit a row. With these set aside, the first and last loops have no branch to mispredict.
+    eventful = 0 if len(actions) else (1 << stop - first) - 1
+    for row in range(first, stop if len(actions) else first):
+        for line in range(_BUSY_CACHE_LINES):
+            prefetch(games[row], 4 * _GAME_BYTES + 64 * line)
+        if not games[row].table.match_over:
+            out.terminated[row] = out.truncated[row] = False
+            is_all = _move_is_all(games[row], choices[row], actions[row], pays_points, skip_forced)
+            eventful |= (1 - is_all) << row - first
+    while eventful:
+        row, eventful = first + lowest_bit(eventful), eventful & (eventful - 1)
+        game, choice, table = games[row], choices[row], games[row].table
+        if len(actions):
+            _play_on(game, task, skip_forced, out.rewards[row])
         else:
-            _start_episode(game, skip_forced)
-    out.player[row] = table.turn
-    choice.moves[0], choice.moves[1], choice.moves[2], choice.moves[3] = moves_on_turn(game)
-    observe(game, widen(table.turn), offsets[0], out.observation[row], out.action_mask[row])
-
-
-@kernel
-def first_illegal(games: Array, choices: Array, actions: Array) -> int:
-    """The first row with an illegal action, or the number of games."""
-    for row in range(len(games)):
-        legal = is_among(games[0].table, _moves_in(choices[row]), actions[row])
-        if not legal and not games[row].table.match_over:
-            return row
-    return len(games)
+            out.terminated[row] = out.truncated[row] = False
+            seed_stream(choice.stream, game.seed, game.match, -1)
+            game.stream = choice.stream
+        if len(actions) and table.match_over:
+            out.terminated[row] = is_terminated(table, task)
+            out.truncated[row] = not out.terminated[row]
+            game.match += len(games)
+            if not restart:
+                continue
+        if table.match_over or not len(actions):
+            if len(starts):
+                _take_position(game, starts[row])
+            else:
+                _start_episode(game, skip_forced)
+        _note_moves(game, choice)
+    _show(
+        games[first].table,
+        (first, stop, games, choices, out.player, out.observation, out.action_mask),
+    )
+    for row in range(first, stop if offsets[0].history < offsets[0].size else first):
+        game = games[row]
+        if not game.table.match_over:
+            add_history(game.table, game.table.turn, game.deck, offsets[0], out.observation[row])
 
 
 @for_each_row
-def sample(row: int, games: Array, choices: Array, actions: Array) -> None:
-    choice = choices[row]
-    actions[row] = action_of(games[0].table, random_move(_moves_in(choice), choice.stream))
+def check(block: int, games: Array, choices: Array, actions: Array, illegal: Array) -> None:
+    """Lower `illegal[0]` to the first row with an illegal action."""
+    (first, stop), suits = _rows_of(block, len(actions)), games[0].table.rules.suits
+    for row in range(first, stop):
+        if 0 <= actions[row] < 2 * suits * suits:
+            place = PLACE_OF_ACTION[suits, actions[row]]
+            if choices[row].moves[place >> 6] >> (place & 63) & 1:
+                continue
+        if not games[row].table.match_over:
+            keep_lowest(illegal, row)
+
+
+@for_each_row
+def sample(block: int, games: Array, choices: Array, actions: Array) -> None:
+    (first, stop), rules = _rows_of(block, len(actions)), games[0].table.rules
+    for row in range(first, stop):  # apart, so that several rows' numbers are worked on at once
+        actions[row] = random_below(choices[row].stream, count_moves(_moves_in(choices[row])))
+    action_at = ACTION_AT[rules.suits]
+    for row in range(first, stop):
+        actions[row] = action_at[nth_place(_moves_in(choices[row]), actions[row])]

@@ -9,57 +9,120 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-_WORD = ir.IntType(64)
+_BYTE, _LANE, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+_SIXTEEN = ir.VectorType(_BYTE, 16)
+_PACKED = ir.FunctionType(ir.VoidType(), [_WORD.as_pointer(), _WORD, _WORD])
 _ZERO_IS_ALLOWED = ir.Constant(ir.IntType(1), 0)
 
 # Compiled, `int(x)` keeps a narrow type, and takes a compilation of its own.
 widen = cast(Callable[[Any], int], np.int64)
 
 
-def _word_instruction(emit: Callable[[Any, Any], Any]) -> Callable[[int], int]:
-    def instruction(typing_context: Any, word: Any) -> Any:
-        return types.int64(types.int64), lambda _, builder, __, values: emit(builder, values[0])
+def _instruction(emit: Callable[..., Any]) -> Callable[..., int]:
+    """Let kernels call `emit(builder, *operands)`: integers as words, arrays as their addresses."""
 
-    compiled: Callable[[int], int] = intrinsic(instruction)
-    return compiled
+    def typed(typing_context: Any, *given: Any) -> Any:
+        kinds = [types.int64 if isinstance(kind, types.Integer) else kind for kind in given]
+
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            operands = cgutils.unpack_tuple(builder, values[0])
+            for index, kind in enumerate(kinds):
+                if isinstance(kind, types.Array):
+                    operands[index] = context.make_array(kind)(
+                        context, builder, operands[index]
+                    ).data
+            return emit(builder, *operands) or _WORD(0)
+
+        return types.int64(types.StarArgTuple.from_types(kinds)), lower
+
+    return cast(Callable[..., int], intrinsic(typed))
 
 
-count_bits = _word_instruction(lambda builder, word: builder.ctpop(word))
-lowest_bit = _word_instruction(lambda builder, word: builder.cttz(word, _ZERO_IS_ALLOWED))
-highest_bit = _word_instruction(
+def _address(builder: Any, row: Any, offset: Any, target: Any) -> Any:
+    return builder.bitcast(builder.gep(row, [offset]), target.as_pointer())
+
+
+def _load(builder: Any, row: Any, offset: Any, kind: Any) -> Any:
+    return builder.load(_address(builder, row, offset, kind), align=1)
+
+
+def _store(builder: Any, row: Any, offset: Any, value: Any) -> None:
+    builder.store(value, _address(builder, row, offset, value.type), align=1)
+
+
+def _atomic(operation: str) -> Callable[..., int]:
+    return _instruction(lambda builder, *given: builder.atomic_rmw(operation, *given, "seq_cst"))
+
+
+count_bits = _instruction(lambda builder, word: builder.ctpop(word))
+lowest_bit = _instruction(lambda builder, word: builder.cttz(word, _ZERO_IS_ALLOWED))
+highest_bit = _instruction(
     lambda builder, word: builder.sub(_WORD(63), builder.ctlz(word, _ZERO_IS_ALLOWED))
 )
+# These move eight bytes at once, at any offset in a contiguous int8 row.
+load_word = _instruction(lambda builder, row, offset: _load(builder, row, offset, _WORD))
+store_word = _instruction(_store)
+# These change the first word of a row atomically, and return what it was.
+fetch_add, swap, keep_lowest = map(_atomic, ("add", "xchg", "min"))
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any, target: Any) -> Any:
-    row = context.make_array(signature.args[0])(context, builder, values[0])
-    return builder.bitcast(builder.gep(row.data, [values[1]]), target.as_pointer())
+@_instruction
+def store_bits(builder: Any, row: Any, offset: Any, word: Any) -> None:
+    """Write a word's low 32 bits as 32 bytes."""
+    flags = builder.bitcast(builder.trunc(word, _LANE), ir.VectorType(ir.IntType(1), 32))
+    _store(builder, row, offset, builder.zext(flags, ir.VectorType(_BYTE, 32)))
 
 
-def _load_word(typing_context: Any, row: Any, offset: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values, _WORD), align=1)
-
-    return types.int64(row, types.int64), emit
-
-
-def _store_word(typing_context: Any, row: Any, offset: Any, word: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], _address(context, builder, signature, values, _WORD), align=1)
-        return context.get_dummy_value()
-
-    return types.void(row, types.int64, types.int64), emit
+@_instruction
+def pick_bits(builder: Any, row: Any, offset: Any, low: Any, high: Any, picks: Any) -> None:
+    """Write any 16 bits of two words as bytes. `picks` has their 16 bytes' places, then masks."""
+    pair = builder.insert_element(ir.VectorType(_WORD, 2)(None), low, _LANE(0))
+    source = picked = builder.bitcast(builder.insert_element(pair, high, _LANE(1)), _SIXTEEN)
+    places, masks = (_load(builder, picks, _WORD(start), _SIXTEEN) for start in (0, 16))
+    for lane in map(_LANE, range(16)):  # which becomes one shuffle
+        byte = builder.extract_element(source, builder.extract_element(places, lane))
+        picked = builder.insert_element(picked, byte, lane)
+    flags = builder.icmp_unsigned("==", builder.and_(picked, masks), masks)
+    _store(builder, row, offset, builder.zext(flags, _SIXTEEN))
 
 
-def _store_bits(typing_context: Any, row: Any, offset: Any, word: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        low_half = builder.trunc(values[2], ir.IntType(32))
-        flags = builder.bitcast(low_half, ir.VectorType(ir.IntType(1), 32))
-        spread = builder.zext(flags, ir.VectorType(ir.IntType(8), 32))
-        builder.store(spread, _address(context, builder, signature, values, spread.type), align=1)
-        return context.get_dummy_value()
+@_instruction
+def prefetch(builder: Any, record: Any, offset: Any) -> None:
+    """Start bringing the cache line at this offset closer, to be written. It need not exist."""
+    line = builder.gep(builder.bitcast(record, _BYTE.as_pointer()), [offset])
+    kind = ir.FunctionType(ir.VoidType(), [line.type, _LANE, _LANE, _LANE])
+    fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(fetch, [line, _LANE(1), _LANE(3), _LANE(1)])
 
-    return types.void(row, types.int64, types.int64), emit
+
+@_instruction
+def call_packed(builder: Any, space: Any, first: Any, second: Any) -> None:
+    """Call what `pack_call` wrote, from any thread, as `helper(first, second, arguments)`."""
+    builder.call(
+        builder.inttoptr(builder.load(space), _PACKED.as_pointer()), [space, first, second]
+    )
+
+
+def _pack_call(typing_context: Any, space: Any, helper: Any, arguments: Any) -> Any:
+    call = helper.get_call_type(typing_context, (types.int64, types.int64, arguments), {})
+    compiled = helper.dispatcher.overloads[call.args]
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        entry = ir.Function(builder.module, _PACKED, "unpack")
+        entry.linkage, inside = "internal", ir.IRBuilder(entry.append_basic_block())
+        packed = cgutils.make_anonymous_struct(builder, [builder.ptrtoint(entry, _WORD), values[2]])
+        if context.get_abi_sizeof(packed.type) > 8 * space.nitems:
+            raise ValueError("too many arguments for a kernel that runs on threads")
+        _store(
+            builder, context.make_array(space)(context, builder, values[0]).data, _WORD(0), packed
+        )
+        found = _load(inside, entry.args[0], _WORD(0), packed.type)
+        context.add_linking_libs([compiled.library])
+        given = [*entry.args[1:], inside.extract_value(found, 1)]
+        context.call_internal_no_propagate(inside, compiled.fndesc, call, given)
+        inside.ret_void()
+
+    return types.void(space, helper, arguments), emit
 
 
 def _local_copy(typing_context: Any, record: Any) -> Any:
@@ -71,22 +134,7 @@ def _local_copy(typing_context: Any, record: Any) -> Any:
     return record(record), emit
 
 
-def _fetch_add(typing_context: Any, row: Any, index: Any, amount: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        counter = _address(context, builder, signature, values, _WORD)
-        return builder.atomic_rmw("add", counter, values[2], "seq_cst")
-
-    return types.int64(row, types.int64, types.int64), emit
-
-
+# Writes a helper's address and its last argument into an int64 field of a record.
+pack_call: Callable[[Any, Any, Any], None] = intrinsic(_pack_call)
 # A copy of a record on the stack, which lasts until the calling function returns.
 local_copy: Callable[[Any], Any] = intrinsic(_local_copy)
-
-# Adds to an element of an int64 row atomically, and returns what it was.
-fetch_add: Callable[[Any, int, int], int] = intrinsic(_fetch_add)
-
-# Each takes a contiguous int8 row and any offset in it. The first two move eight bytes at once;
-# the third writes a word's low 32 bits as 32 bytes.
-load_word: Callable[[Any, int], int] = intrinsic(_load_word)
-store_word: Callable[[Any, int, int], None] = intrinsic(_store_word)
-store_bits: Callable[[Any, int, int], None] = intrinsic(_store_bits)

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar, cast
 
 import numba
+from llvmlite import ir
 from numba.core import codegen, compiler, registry, types
 
 from dominoes_env.engine.cache import Cache, is_ours
@@ -24,12 +25,36 @@ def _explain_the_pause() -> None:
     print("dominoes-rl: compiling kernels for this machine...", file=sys.stderr)
 
 
+def _keep_loops_plain(module: Any) -> None:
+    """The engine's loops have few turns, so to vectorise or partly unroll them only costs."""
+    loop, one = module.add_metadata(["loop"]), ir.IntType(32)(1)
+    hints = ["vectorize.width", one], ["interleave.count", one], ["unroll.runtime.disable"]
+    loop.operands = loop, *(module.add_metadata([f"llvm.loop.{key}", *to]) for key, *to in hints)
+    for block in (block for function in module.functions for block in function.blocks):
+        block.terminator.set_metadata("llvm.loop", loop)
+
+
+class _Whole(codegen.JITCodeLibrary):
+    """A kernel whose helpers are its alone, so that calls to them need no check for errors."""
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage.name == "linkonce_odr":
+                function.linkage = "internal"
+        self._optimize_functions(self._final_module)  # they have had no such pass of their own
+        super()._optimize_final_module()
+
+
 class _Compiler(compiler.Compiler):
     """Numba's pipeline with our own typing, so that nobody else's functions are touched."""
+
+    library: ClassVar[type] = _Whole
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         _explain_the_pause()
         state = self.state
+        state.library = self.library(state.targetctx.codegen(), function.__module__)
+        state.library.enable_object_caching()
         state.targetctx = state.targetctx.subtarget(typing_context=Remembering(state.typingctx))
         typing = UnsignedIndices if is_ours(function.__module__) else Remembering
         state.typingctx = typing(state.typingctx)
@@ -43,6 +68,11 @@ class _LinkedOnly(codegen.JITCodeLibrary):
         pass
 
     _optimize_functions = _optimize_final_module = set_env = _skip
+
+    def add_ir_module(self, module: Any) -> None:
+        if self.name.startswith("dominoes_env.engine."):
+            _keep_loops_plain(module)
+        super().add_ir_module(module)
 
     def _finalize_final_module(self) -> None:
         # With no machine code there is no address to find or to write to.
@@ -63,9 +93,6 @@ class _KeptApart(_LinkedOnly):
 
 class _HelperCompiler(_Compiler):
     library: ClassVar[type] = _LinkedOnly
-
-    def __init__(self, typing: Any, target: Any, library: Any, *rest: Any) -> None:
-        super().__init__(typing, target, self.library(target.codegen(), "helper"), *rest)
 
 
 class _ApartCompiler(_HelperCompiler):

@@ -1,6 +1,8 @@
 """Shuffling, dealing and finding the leader."""
 
-from dominoes_env.engine.bits import widen
+import numpy as np
+
+from dominoes_env.engine.bits import local_copy, widen
 from dominoes_env.engine.compiler import helper, inline
 from dominoes_env.engine.sets import DOUBLES, MOST_TILES
 from dominoes_env.engine.state import HIGHEST_DOUBLE, NOBODY, RANDOM_SEAT, WINNER, GameState, Table
@@ -14,17 +16,21 @@ from dominoes_env.engine.table import (
 )
 from dominoes_env.rules import MOST_PLAYERS
 
+_SHUFFLE = np.zeros(1, [("swaps", np.int8, MOST_TILES)])  # only ever copied, as room on the stack
+
 
 @helper
 def shuffle(game: GameState) -> None:
     """Order the deck from the seed and the match's and round's numbers alone."""
-    rules = game.table.rules
+    rules, tiles, plan = game.table.rules, game.table.rules.tiles, local_copy(_SHUFFLE[0])
+    count = tiles if rules.drawing else rules.players * rules.hand_size
     seed_stream(game.shuffler, game.seed, game.match, game.table.round)
+    for place in range(count):  # apart from the swaps, which would wait for each number
+        plan.swaps[place] = place + random_below(game.shuffler, tiles - place)
     for place in range(MOST_TILES):
         game.deck[place] = place
-    tiles = rules.tiles
-    for place in range(tiles if rules.drawing else rules.players * rules.hand_size):
-        other = place + random_below(game.shuffler, tiles - place)
+    for place in range(count):
+        other = plan.swaps[place]
         game.deck[place], game.deck[other] = game.deck[other], game.deck[place]
 
 

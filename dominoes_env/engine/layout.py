@@ -14,7 +14,9 @@ from dominoes_env.engine.state import NOBODY, Table
 def _ends_added(table: Table, move: int) -> int:
     """How many open ends of its free half a move adds: three for the spinner, else one."""
     touching, left_open = halves(move)
-    return 1 + 2 * widen((touching == left_open) & table.rules.spinner & (table.spinner == NOBODY))
+    if not table.rules.spinner:
+        return 1
+    return 1 + 2 * widen((touching == left_open) & (table.spinner == NOBODY))
 
 
 @inline
@@ -41,17 +43,25 @@ def long_sides(table: Table, suit: int) -> int:
 
 
 @inline
+def counting_doubles(table: Table) -> int:
+    """The suits whose doubles have a long side uncovered."""
+    spinner = max(table.spinner, 0)
+    return widen(table.double_suits & ~(widen(long_sides(table, spinner) <= 0) << spinner))
+
+
+@inline
 def count_after(table: Table, move: int) -> int:
     touching, left_open = halves(move)
     if table.open_suits == 0:
         return touching + left_open
-    covered = 2 * touching * (long_sides(table, touching) == 1) if move & ON_DOUBLE else touching
+    on_double = move >= ON_DOUBLE
+    covered = touching * (1 - on_double + 2 * (on_double & (long_sides(table, touching) == 1)))
     return widen(table.count - covered + left_open * (1 + (touching == left_open)))
 
 
 @inline
 def points_for(count: int) -> int:
-    return count * (count % 5 == 0)
+    return count * ((count & 255) % 5 == 0)  # as an unsigned number, which is quicker
 
 
 @inline
@@ -77,10 +87,10 @@ def _cover_end(table: Table, move: int) -> None:
 def _cover_end_and_count(table: Table, move: int) -> None:
     touching, left_open = halves(move)
     table.count = count_after(table, move)
-    table.double_ends[touching] -= move >= ON_DOUBLE
+    left, added = table.double_ends[touching] - (move >= ON_DOUBLE), _ends_added(table, move)
+    # A double's suit had no ends on it before.
+    table.double_ends[touching] = left + (touching == left_open) * (added + (table.open_suits == 0))
     table.laid_on_doubles |= tile_set_of(move) * (move >= ON_DOUBLE)
-    if touching == left_open:
-        table.double_ends[touching] = _ends_added(table, move) + (table.open_suits == 0)
     _cover_end(table, move)
     note_double_ends(table, touching)
     note_double_ends(table, left_open)

@@ -4,101 +4,161 @@ Parts are written many bytes at a time and in the order of `PARTS`. What spills 
 is overwritten by the next, and the small parts at the end are written byte by byte.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from dominoes_env.engine.bits import load_word, store_bits, store_word
-from dominoes_env.engine.compiler import helper, inline, kernel
-from dominoes_env.engine.layout import long_sides, note_double_ends
+from dominoes_env.engine.bits import load_word, pick_bits, store_bits, store_word, widen
+from dominoes_env.engine.compiler import apart, inline, kernel
+from dominoes_env.engine.eights import as_bytes
+from dominoes_env.engine.layout import counting_doubles, note_double_ends
 from dominoes_env.engine.sets import (
+    MOST_SUITS,
     MOST_TILES,
     TILE_HIGH,
     TILE_LOW,
-    any_moves,
+    Moves,
     halves,
-    pop_move,
     tile_set_of,
 )
 from dominoes_env.engine.state import DRAW, HIDDEN, NOBODY, PASS, RUNNING, Array, GameState, Table
-from dominoes_env.engine.table import action_of, legal_moves, seat_after
+from dominoes_env.engine.table import PLACE_OF_ACTION, legal_moves, seat_after
 
-_BITS_AS_BYTES = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(np.int64)
-# By number of players and seat: the seats in turn order from that one.
-_SEATS_FROM = (
-    (np.arange(4)[:, None] + np.arange(4)) % np.array([1, 1, 2, 3, 4])[:, None, None]
-).astype(np.uint8)
+Shape: TypeAlias = tuple[int, int, int]
+"""The numbers of players, sides and suits."""
+# By number of players and seat: the seats in turn order from that one, and the steps to each seat.
+_SEAT, _PLAYERS = np.arange(4), np.array([1, 1, 2, 3, 4])[:, None, None]
+_SEATS_FROM = ((_SEAT + _SEAT[:, None]) % _PLAYERS).astype(np.uint8)
+_STEPS_TO = ((_SEAT - _SEAT[:, None]) % _PLAYERS).astype(np.uint8)
+# By number of suits: what `pick_bits` takes for each 16 actions. The last 16 overlap those before.
+_PICKS = np.zeros((MOST_SUITS + 1, 7, 2, 16), np.uint8)
+for _suits in range(4, MOST_SUITS + 1):
+    _runs = np.minimum(np.arange(0, 100, 16), _suits**2 - 16)[:, None] + np.arange(16)
+    _places = PLACE_OF_ACTION[_suits, _runs]
+    _PICKS[_suits, :, 0], _PICKS[_suits, :, 1] = _places // 8, 1 << _places % 8
 _PLAYED, _DREW, _PASSED, _PLAYED_ON_DOUBLE = 1, 2, 3, 4
 
 
 @inline
-def _put_tile_set(out: Array, start: int, members: int, tiles: int) -> None:
+def _put_tile_set(out: Array, start: int, members: int, tiles: int) -> int:
     store_bits(out, start, members)
     if tiles > 32:
         store_bits(out, start + 32, members >> 32)
+    return start + tiles
 
 
 @inline
-def _put_suit_set(out: Array, start: int, members: int, suits: int) -> None:
-    store_word(out, start, _BITS_AS_BYTES[members & 255])
+def _put_suit_set(out: Array, start: int, members: int, suits: int) -> int:
+    store_word(out, start, as_bytes(members))
     if suits > 8:
-        store_word(out, start + 8, _BITS_AS_BYTES[members >> 8 & 255])
+        store_word(out, start + 8, as_bytes(members >> 8))
+    return start + suits
 
 
 @inline
-def _put_suit_counts(out: Array, start: int, counts: Array, suits: int) -> None:
-    store_word(out, start, load_word(counts, 0))
+def _put_suit_counts(out: Array, start: int, counts: Array, suits: int) -> int:
+    first_eight, others = load_word(counts, 0), load_word(counts, 8)
+    store_word(out, start, first_eight)
     if suits > 8:
-        store_word(out, start + 2, load_word(counts, 2))
+        store_word(out, start + 8, others)
+    return start + suits
 
 
 @inline
-def _write_parts(table: Table, seat: int, hand: int, at: Any, out: Array, players: int) -> None:
-    rules = table.rules
-    sides, suits, tiles, target = rules.sides, rules.suits, rules.tiles, rules.target
-    seats = _SEATS_FROM[players, seat]
-    _put_tile_set(out, at.hand, hand, tiles)
+def _write_parts(table: Table, seat: int, hand: int, out: Array, shape: Shape) -> None:
+    players, sides, suits = shape
+    seats, tiles = _SEATS_FROM[players, seat], suits * (suits + 1) >> 1
+    at = _put_tile_set(out, 0, hand, tiles)
     for steps in range(players):
-        _put_tile_set(out, at.laid + steps * tiles, table.laid[seats[steps]], tiles)
-    _put_suit_counts(out, at.ends, table.ends, suits)
-    _put_suit_set(out, at.spinner, 1 << table.spinner + 1 >> 1, suits)  # empty for NOBODY
-    _put_suit_set(out, at.absent_doubles, table.absent_doubles, suits)
+        at = _put_tile_set(out, at, table.laid[seats[steps]], tiles)
+    at = _put_suit_counts(out, at, table.ends, suits)
+    at = _put_suit_set(out, at, 1 << table.spinner + 1 >> 1, suits)  # empty for NOBODY
+    at = _put_suit_set(out, at, table.absent_doubles, suits)
     for steps in range(players):
-        _put_suit_set(out, at.voids + steps * suits, table.voids[seats[steps]], suits)
+        at = _put_suit_set(out, at, table.voids[seats[steps]], suits)
     for steps in range(players):
-        _put_suit_counts(out, at.suit_caps + steps * suits, table.suit_caps[seats[steps]], suits)
+        at = _put_suit_counts(out, at, table.suit_caps[seats[steps]], suits)
     for steps in range(players):
-        _put_suit_counts(out, at.left_open + steps * suits, table.left_open[seats[steps]], suits)
-    for steps in range(players):
-        out[at.hand_sizes + steps] = table.hand_sizes[seats[steps]]
-        out[at.leader + steps] = seats[steps] == table.leader
-        out[at.turn + steps] = (seats[steps] == table.turn) & (table.end == RUNNING)
-        if steps < sides:
-            score = min(table.scores[_SEATS_FROM[sides, seat, steps]], target)
-            out[at.scores + steps] = (100 * score & 0xFFFFFF) // (
-                target & 0xFFFF
-            )  # narrow is quick
-            out[at.points_to_win + steps] = min(target - score, 127)
-    out[at.boneyard_size] = table.boneyard_size
-
-
-@inline
-def write_observation(table: Table, seat: int, hand: int, deck: Array, at: Any, out: Array) -> None:
-    """Fill the row `out` for `seat`. `at` is an `OFFSETS` record."""
-    # A constant number of players lets the compiler unroll every loop over the seats.
-    if table.rules.players == 2:
-        _write_parts(table, seat, hand, at, out, 2)
-    elif table.rules.players == 3:
-        _write_parts(table, seat, hand, at, out, 3)
-    else:
-        _write_parts(table, seat, hand, at, out, 4)
+        at = _put_suit_counts(out, at, table.left_open[seats[steps]], suits)
+    # The hand sizes are one word, turned to start at the seat. The leader and the turn are another.
+    sizes, steps_to = load_word(table.hand_sizes, 0) & 0xFFFF_FFFF, _STEPS_TO[players, seat]
+    store_word(out, at, (sizes | sizes << 8 * players) >> 8 * seat)
+    on_turn = widen(table.end == RUNNING) << 8 * (players + steps_to[table.turn])
+    store_word(out, at + players, 1 << 8 * steps_to[table.leader] | on_turn)
+    at += 3 * players
+    target, percent_a_point = table.rules.target, table.rules.percent_a_point
+    for steps in range(sides):
+        score = min(table.scores[_SEATS_FROM[sides, seat, steps]], target)
+        out[at + steps] = score * percent_a_point >> 32
+        out[at + sides + steps] = min(target - score, 127)
+    out[at + 2 * sides] = table.boneyard_size
     if table.rules.count_ends:
-        for suit in range(table.rules.suits):
-            out[at.double_ends + suit] = table.double_ends[suit]
-            out[at.counting_doubles + suit] = long_sides(table, suit) > 0
-        out[at.count] = table.count
-    if at.history < at.size:
-        _write_history(table, seat, deck, at.full != 0, out[at.history : at.size])
+        at, counting = at + 2 * sides + 1, counting_doubles(table)
+        if suits == 7:  # two words, which end just where the row does
+            _put_suit_set(out, _put_suit_counts(out, at, table.double_ends, 7), counting, 7)
+        else:
+            for suit in range(suits):
+                out[at + suit] = table.double_ends[suit]
+                out[at + suits + suit] = counting >> suit & 1
+        out[at + 2 * suits] = table.count
+
+
+@inline
+def _put_moves(out: Array, start: int, by_high: int, by_low: int, suits: int, picks: Array) -> None:
+    """The mask of the plain moves, or of those that name a double."""
+    actions = suits * suits
+    if actions < 16:
+        for action in range(actions):
+            place = PLACE_OF_ACTION[suits, action]
+            out[start + action] = (by_low if place >> 6 else by_high) >> (place & 63) & 1
+        return
+    for run in range((actions + 15) >> 4):
+        pick_bits(out, start + min(16 * run, actions - 16), by_high, by_low, picks[run])
+
+
+@inline
+def write_seat(
+    shape: Shape, table: Table, seat: int, hand: int, moves: Moves, out: Array, mask: Array
+) -> None:
+    _write_parts(table, seat, hand, out, shape)
+    suits, (by_high, by_low, double_by_high, double_by_low) = shape[2], moves
+    picks = _PICKS[table.rules.suits]  # from a constant, the compiler would make no shuffle
+    _put_moves(mask, 0, by_high, by_low, suits, picks)
+    if table.rules.count_ends:
+        _put_moves(mask, suits * suits, double_by_high, double_by_low, suits, picks)
+
+
+@inline
+def _shape_of(table: Table) -> Shape:
+    return widen(table.rules.players), widen(table.rules.sides), widen(table.rules.suits)
+
+
+def by_shape(shaped: Callable[..., None]) -> Callable[..., None]:
+    """Make the inline helper `shaped(shape, *arguments)` callable as `(table, arguments)`.
+
+    The standard tables get copies of their own, with every loop unrolled and every offset known.
+    """
+
+    def choose(table: Table, arguments: tuple[Any, ...]) -> None:
+        players, sides, suits = shape = _shape_of(table)
+        if suits == 7 and players == 2:
+            shaped((2, 2, 7), *arguments)
+        elif suits == 7 and players == 3:
+            shaped((3, 3, 7), *arguments)
+        elif suits == 7 and sides == 4:
+            shaped((4, 4, 7), *arguments)
+        elif suits == 7:
+            shaped((4, 2, 7), *arguments)
+        elif suits == 10 and sides < players:
+            shaped((4, 2, 10), *arguments)
+        else:
+            shaped(shape, *arguments)
+
+    return inline(choose)
+
+
+_write_by_shape = by_shape(write_seat)
 
 
 @inline
@@ -117,7 +177,7 @@ def read_layout(observation: Array, at: Any, table: Table) -> None:
             note_double_ends(table, suit)
 
 
-@helper
+@apart
 def _write_history(table: Table, seat: int, deck: Array, full: bool, out: Array) -> None:
     players = table.rules.players
     for place in range(len(out)):
@@ -141,37 +201,39 @@ def _write_history(table: Table, seat: int, deck: Array, full: bool, out: Array)
 
 
 @inline
-def write_mask(table: Table, seat: int, hand: int, out: Array) -> None:
-    size = len(out)
-    if size >= 32:
-        store_bits(out, 0, 0)
-        for start in range(32, size - 32, 32):
-            store_bits(out, start, 0)
-        store_bits(out, size - 32, 0)
-    else:
-        for action in range(size):
-            out[action] = 0
-    if seat == table.turn and table.end == RUNNING:
-        moves = legal_moves(table, hand)
-        while any_moves(moves):
-            move, moves = pop_move(moves)
-            out[action_of(table, move)] = 1
+def _moves_of(table: Table, seat: int, hand: int) -> Moves:
+    return legal_moves(table, hand) if seat == table.turn and table.end == RUNNING else (0, 0, 0, 0)
+
+
+@inline
+def add_history(table: Table, seat: int, deck: Array, at: Any, out: Array) -> None:
+    """If the layout has one. `at` is its `OFFSETS` record."""
+    if at.history < at.size:
+        _write_history(table, seat, deck, at.full != 0, out[at.history : at.size])
 
 
 @inline
 def observe(game: GameState, seat: int, at: Any, observation: Array, mask: Array) -> None:
-    write_observation(game.table, seat, game.hands[seat], game.deck, at, observation)
-    write_mask(game.table, seat, game.hands[seat], mask)
+    table, hand = game.table, game.hands[seat]
+    _write_by_shape(table, (table, seat, hand, _moves_of(table, seat, hand), observation, mask))
+    add_history(table, seat, game.deck, at, observation)
+
+
+@inline
+def observe_one(game: GameState, seat: int, at: Any, observation: Array, mask: Array) -> None:
+    """As `observe`, but quicker to compile than to run."""
+    table, hand = game.table, game.hands[seat]
+    write_seat(_shape_of(table), table, seat, hand, _moves_of(table, seat, hand), observation, mask)
+    add_history(table, seat, game.deck, at, observation)
 
 
 @kernel
 def observe_views(views: Array, offsets: Array, observations: Array, masks: Array) -> None:
     for row in range(len(views)):
-        view = views[row]
-        write_observation(
-            view.table, view.seat, view.hand, view.deck, offsets[0], observations[row]
-        )
-        write_mask(view.table, view.seat, view.hand, masks[row])
+        table, seat, hand = views[row].table, views[row].seat, views[row].hand
+        moves = _moves_of(table, seat, hand)
+        _write_by_shape(table, (table, seat, hand, moves, observations[row], masks[row]))
+        add_history(table, seat, views[row].deck, offsets[0], observations[row])
 
 
 @kernel
@@ -181,7 +243,8 @@ def write_states(games: Array, offsets: Array, states: Array) -> None:
     for row in range(len(games)):
         game, out = games[row], states[row]
         players, tiles = game.table.rules.players, game.table.rules.tiles
-        write_observation(game.table, 0, game.hands[0], game.deck, at, out)
+        _write_parts(game.table, 0, game.hands[0], out, _shape_of(game.table))
+        add_history(game.table, 0, game.deck, at, out)
         for seat in range(players):
             for tile in range(tiles):
                 out[at.size + seat * tiles + tile] = game.hands[seat] >> tile & 1

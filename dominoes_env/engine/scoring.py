@@ -86,10 +86,10 @@ def tiles_to_outweigh(table: Table) -> int:
 
 
 @helper
-def score_round(game: GameState, end: int, winning_seat: int, bonus: int) -> None:
+def score_round(game: GameState, end: int, winning_seat: int) -> None:
     table = game.table
     rules = table.rules
-    table.end, table.winning_seat, table.bonus = end, winning_seat, bonus
+    table.end, table.winning_seat = end, winning_seat
     if winning_seat != NOBODY:
         side, counted, deducted = side_of(table, winning_seat), 0, 0
         for seat in range(rules.players):
@@ -101,9 +101,11 @@ def score_round(game: GameState, end: int, winning_seat: int, bonus: int) -> Non
                 counts = (not own) | rules.pair_scores_own_pips
                 table.counted_seats |= (counts & (hand != 0)) << seat
                 counted |= hand * counts
-        pips = max(count_pips(counted) - count_pips(deducted), 0)
+        pips = count_pips(counted)
+        if deducted:
+            pips = max(pips - count_pips(deducted), 0)
         if rules.round_to > 1:
             pips = (pips + rules.round_to // 2) // rules.round_to * rules.round_to
-        table.points = pips + bonus
+        table.points = pips + table.bonus
         _award(table, side, table.points)
     table.match_over = table.match_winner != NOBODY or table.round + 1 >= rules.max_rounds

@@ -3,7 +3,7 @@
 A set of tiles is an int64 with one bit a tile id, and a set of suits has one bit a pip.
 A move is `touching * 16 + left_open`, plus ON_DOUBLE if it names a double. A set of moves is four
 sets of tiles: those that go on with their higher half touching, those that go on with their lower,
-and the same two for the moves that name a double.
+and the same two for the moves that name a double. A move's place is its bit among those 256.
 """
 
 from typing import TypeAlias
@@ -43,12 +43,11 @@ LOW_HALF_IN = ~DOUBLES & np.array(
     _by_suit_set([sum(1 << tile.id for tile in TILES if tile.low == pip) for pip in _SUITS])
 )
 
-_TILE_OF_MOVE = np.array(
-    [Move(*divmod(move, 16)).tile.id for move in range(16 * MOST_SUITS)], np.uint8
-)
-_MOVE_OF_TILE = np.array(
-    [[high * 16 + low for high, low in TILES], [low * 16 + high for high, low in TILES]], np.int16
-)
+MOVE_AT, PLACE_OF_MOVE = np.zeros(256, np.int16), np.zeros(2 * ON_DOUBLE, np.uint8)
+for _named, _touching, _left_open in np.ndindex(2, MOST_SUITS, MOST_SUITS):
+    _move = _named * ON_DOUBLE + _touching * 16 + _left_open
+    _place = 128 * _named + 64 * (_touching < _left_open) + Move(_touching, _left_open).tile.id
+    MOVE_AT[_place], PLACE_OF_MOVE[_move] = _move, _place
 _PIP_DIGITS = tuple(
     sum(1 << tile.id for tile in TILES if tile.pips >> digit & 1) for digit in range(5)
 )
@@ -62,7 +61,7 @@ def halves(move: int) -> tuple[int, int]:
 
 @inline
 def tile_set_of(move: int) -> int:
-    return 1 << widen(_TILE_OF_MOVE[move & 255])
+    return 1 << widen(PLACE_OF_MOVE[move & 255] & 63)
 
 
 @inline
@@ -90,7 +89,7 @@ def count_moves(moves: Moves) -> int:
 @inline
 def _pop(by_high: int, by_low: int) -> tuple[int, int, int]:
     reverse = widen(by_high == 0)
-    move = _MOVE_OF_TILE[reverse, lowest_bit(by_low if reverse else by_high)]
+    move = MOVE_AT[64 * reverse + lowest_bit(by_low if reverse else by_high)]
     return widen(move), by_high & (by_high - 1), by_low & (by_low - reverse)
 
 
@@ -106,13 +105,21 @@ def pop_move(moves: Moves) -> tuple[int, Moves]:
 
 
 @inline
-def nth_move(moves: Moves, index: int) -> int:
+def nth_place(moves: Moves, index: int) -> int:
+    """The place of one of the moves, found with few branches: they would be mispredicted."""
     by_high, by_low, double_by_high, double_by_low = moves
-    plain, named = count_bits(by_high) + count_bits(by_low), 0
-    if index >= plain:
-        by_high, by_low, index, named = double_by_high, double_by_low, index - plain, ON_DOUBLE
+    plain = count_bits(by_high) + count_bits(by_low)
+    named = (plain - 1 - index) >> 63  # all ones if the move is past the plain ones, else 0
+    by_high = by_high & ~named | double_by_high & named
+    by_low = by_low & ~named | double_by_low & named
+    index -= plain & named
     reverse = index >= count_bits(by_high)
-    tiles = by_low if reverse else by_high
-    for _ in range(index - count_bits(by_high) if reverse else index):
-        tiles &= tiles - 1
-    return widen(_MOVE_OF_TILE[widen(reverse), lowest_bit(tiles)]) | named
+    tiles = rest = by_low if reverse else by_high
+    skipped = index - count_bits(by_high) if reverse else index
+    while True:
+        for turn in range(4):
+            rest &= rest - 1
+            tiles = rest if skipped > turn else tiles
+        if skipped <= 4:
+            return (128 & named) + 64 * reverse + lowest_bit(tiles)
+        skipped -= 4

@@ -6,7 +6,7 @@ from dominoes_env.engine.bits import local_copy, widen
 from dominoes_env.engine.compiler import kernel
 from dominoes_env.engine.deal import deal, first_leader, next_leader, rewind, shuffle
 from dominoes_env.engine.episodes import is_terminated, pay_move, pay_side
-from dominoes_env.engine.observation import observe
+from dominoes_env.engine.observation import observe_one
 from dominoes_env.engine.state import RUNNING, Array
 from dominoes_env.engine.table import action_of, logged_move, move_of
 from dominoes_env.engine.turns import is_legal, play
@@ -52,7 +52,7 @@ def deal_round(games: Array, leader: int) -> int:
 @kernel
 def observe_seat(games: Array, seat: int, offsets: Array, observation: Array, mask: Array) -> None:
     game = games[0]
-    observe(game, seat, offsets[0], observation, mask)
+    observe_one(game, seat, offsets[0], observation, mask)
 
 
 @kernel
@@ -76,7 +76,9 @@ def list_decisions(
     rewind(game)
     while game.table.log_size < source.log_size:
         move = logged_move(source, game.table.log_size)
-        observe(game, game.table.turn, offsets[0], out.observation[first], out.action_mask[first])
+        observe_one(
+            game, game.table.turn, offsets[0], out.observation[first], out.action_mask[first]
+        )
         out.seat[first], out.action[first] = game.table.turn, action_of(source, move)
         play(game, move)
         pay_move(game.table, tasks[0], payoffs)

@@ -32,11 +32,12 @@ NO_WINNER, LIGHTEST_SIDE, LIGHTEST_SEAT, BLOCKER = range(4)
 HIGHEST_DOUBLE, RANDOM_SEAT, SEAT_ZERO, NEXT_SEAT, WINNER = -1, 0, 1, 2, 3
 # Log entries other than moves.
 DRAW, PASS = 254, 255
-# Every tile is laid, with a pass by all other seats after each; all but the dealt ones are drawn.
-_LONGEST_LOG = MOST_TILES * MOST_PLAYERS + 1 + MOST_TILES - MOST_PLAYERS
+# All tiles but one a seat are drawn and laid, and after each all other seats pass. Then it ends.
+_LONGEST_LOG = (MOST_TILES - MOST_PLAYERS) * (1 + MOST_PLAYERS) + 1
 
 RULES = np.dtype(
     [
+        ("percent_a_point", np.int64),  # of the target, times 2**32: dividing is slow
         ("target", np.int16),
         ("max_rounds", np.int16),
         ("capicua", np.int16),
@@ -144,6 +145,7 @@ _LEADER_CODES = {
 def _blank_game(rules: Rules) -> bytes:
     game = np.zeros(1, GAME)
     coded = {
+        "percent_a_point": -(-100 * 2**32 // rules.target),
         "sides": rules.num_sides,
         "suits": rules.num_suits,
         "tiles": rules.num_tiles,

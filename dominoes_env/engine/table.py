@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from dominoes_env.engine.bits import highest_bit, lowest_bit, widen
+from dominoes_env.engine.bits import highest_bit, load_word, lowest_bit, store_word, widen
 from dominoes_env.engine.compiler import helper, inline
+from dominoes_env.engine.eights import above_zero, as_bits, as_bytes
 from dominoes_env.engine.layout import lay
 from dominoes_env.engine.sets import (
     DOUBLES,
@@ -12,6 +13,7 @@ from dominoes_env.engine.sets import (
     MOST_SUITS,
     ON_DOUBLE,
     OPENING_RANK,
+    PLACE_OF_MOVE,
     Moves,
     halves,
     tile_set_of,
@@ -21,9 +23,13 @@ from dominoes_env.rules import MOST_PLAYERS
 
 # By the number of suits, then by action.
 _MOVE_OF_ACTION = np.zeros((MOST_SUITS + 1, 2 * MOST_SUITS**2), np.int16)
+ACTION_AT = np.zeros((MOST_SUITS + 1, 256), np.uint8)  # the same, then by place
 for _suits in range(1, MOST_SUITS + 1):
     _named, _touching, _left_open = np.indices((2, _suits, _suits)).reshape(3, -1)
-    _MOVE_OF_ACTION[_suits, : len(_named)] = _named * ON_DOUBLE + _touching * 16 + _left_open
+    _moves = _named * ON_DOUBLE + _touching * 16 + _left_open
+    _MOVE_OF_ACTION[_suits, : len(_moves)] = _moves
+    ACTION_AT[_suits, PLACE_OF_MOVE[_moves]] = range(len(_moves))
+PLACE_OF_ACTION = PLACE_OF_MOVE[_MOVE_OF_ACTION]
 
 
 @inline
@@ -60,7 +66,7 @@ def legal_moves(table: Table, hand: int) -> Moves:
     """The moves of the seat on turn, which holds `hand`, in a running round."""
     if table.open_suits == 0:
         return (1 << opening_tile(hand) if table.forced_opening else hand), 0, 0, 0
-    if table.double_suits == 0:
+    if not table.rules.count_ends:
         return hand & HIGH_HALF_IN[table.open_suits], hand & LOW_HALF_IN[table.open_suits], 0, 0
     plain, doubles = table.open_suits & ~table.only_double_suits, table.double_suits
     by_high, by_low = hand & HIGH_HALF_IN[plain], hand & LOW_HALF_IN[plain]
@@ -148,12 +154,13 @@ def _lower_suit_caps(table: Table, suits_laid: int) -> None:
     seat = table.turn
     # A tile laid straight from the boneyard takes back all the doubt that drawing it raised.
     suits = (1 << table.rules.suits) - 1 if table.log[table.log_size - 1] == DRAW else suits_laid
-    while suits:
-        suit = lowest_bit(suits)
-        cap = table.suit_caps[seat, suit]
-        table.voids[seat] |= widen(cap == 1) << suit
-        table.suit_caps[seat, suit] = max(cap - 1, 0)
-        suits &= suits - 1
+    for first in range(0, MOST_SUITS, 8):
+        caps = load_word(table.suit_caps[seat], first)
+        lowered = above_zero(caps) & as_bytes(suits >> first)
+        store_word(table.suit_caps[seat], first, caps - lowered)
+        table.voids[seat] |= as_bits(lowered & ~above_zero(caps - lowered)) << first
+        if table.rules.suits <= 8:  # which is quicker here than a range up to the suits
+            break
 
 
 @inline
@@ -168,10 +175,12 @@ def note_opening_draw(table: Table, seat: int) -> None:
 def note_draw(table: Table) -> None:
     """The seat on turn has no open suit, and takes a tile that could carry any."""
     seat = table.turn
-    lacking = table.voids[seat] | table.open_suits
-    for suit in range(table.rules.suits):
-        cap = table.suit_caps[seat, suit]
-        table.suit_caps[seat, suit] = 1 if lacking >> suit & 1 else cap + (cap > 0)
+    lacking, suits = table.voids[seat] | table.open_suits, (1 << table.rules.suits) - 1
+    for first in range(0, table.rules.suits, 8):
+        renewed = as_bytes(lacking >> first)
+        caps = load_word(table.suit_caps[seat], first) & ~(renewed * 255)
+        raised = above_zero(caps) & as_bytes(suits >> first) | renewed
+        store_word(table.suit_caps[seat], first, caps + raised)
     table.voids[seat] = 0
     table.hand_sizes[seat] += 1
     table.boneyard_size -= 1
@@ -183,7 +192,8 @@ def note_pass(table: Table) -> None:
     seat = table.turn
     table.voids[seat] |= table.open_suits
     if table.rules.drawing:
-        for suit in range(table.rules.suits):
-            table.suit_caps[seat, suit] *= 1 - (table.open_suits >> suit & 1)
+        for first in range(0, table.rules.suits, 8):
+            kept = ~(as_bytes(table.open_suits >> first) * 255)
+            store_word(table.suit_caps[seat], first, load_word(table.suit_caps[seat], first) & kept)
     _log(table, PASS)
     table.turn = seat_after(table, seat, 1)

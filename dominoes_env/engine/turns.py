@@ -1,14 +1,16 @@
 """A move, and the draws and passes that follow it."""
 
+from dominoes_env.engine.bits import widen
 from dominoes_env.engine.compiler import helper, inline
 from dominoes_env.engine.deal import top_of_boneyard
 from dominoes_env.engine.scoring import block_winner, earn, pay_count, score_round
 from dominoes_env.engine.sets import (
     EITHER_HALF_IN,
+    MOVE_AT,
     Moves,
     count_moves,
     halves,
-    nth_move,
+    nth_place,
     pop_move,
     tile_set_of,
 )
@@ -29,21 +31,29 @@ def is_legal(game: GameState, action: int) -> bool:
 
 @inline
 def random_move(moves: Moves, stream: Stream) -> int:
-    return nth_move(moves, random_below(stream, count_moves(moves)))
+    return widen(MOVE_AT[nth_place(moves, random_below(stream, count_moves(moves)))])
 
 
 @inline
-def play(game: GameState, move: int) -> None:
-    """Make a legal move, then go on to the next seat that can play or to the round's end."""
+def make_move(game: GameState, move: int) -> None:
+    """The first half of `play`. If the mover has tiles left and the next seat a move, it is all."""
     table = game.table
-    mover, open_before = table.turn, table.open_suits
-    game.hands[mover] &= ~tile_set_of(move)
+    hand = game.hands[table.turn] = game.hands[table.turn] & ~tile_set_of(move)
+    if table.rules.capicua and hand == 0:
+        touching, left_open = halves(move)
+        fits_both_ends = table.open_suits == 1 << touching | 1 << left_open
+        table.bonus = table.rules.capicua * (fits_both_ends and touching != left_open)
     note_move(table, move)
     pay_count(table)
+
+
+@inline
+def follow_move(game: GameState) -> None:
+    """The second half: the draws and passes, or the round's end."""
+    table = game.table
+    mover = table.mover
     if game.hands[mover] == 0:
-        touching, left_open = halves(move)
-        fits_both_ends = touching != left_open and open_before == 1 << touching | 1 << left_open
-        score_round(game, OUT, mover, table.rules.capicua * fits_both_ends)
+        score_round(game, OUT, mover)
     if table.end != RUNNING:
         return
     fitting = EITHER_HALF_IN[table.open_suits]
@@ -57,7 +67,14 @@ def play(game: GameState, move: int) -> None:
                 earn(table, table.rules.all_pass)
             return
         note_pass(table)
-    score_round(game, BLOCKED, block_winner(game), 0)
+    score_round(game, BLOCKED, block_winner(game))
+
+
+@inline
+def play(game: GameState, move: int) -> None:
+    """Make a legal move, then go on to the next seat that can play or to the round's end."""
+    make_move(game, move)
+    follow_move(game)
 
 
 @helper

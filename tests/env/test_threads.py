@@ -1,6 +1,8 @@
 """Sharing a kernel's rows among threads."""
 
-import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -29,29 +31,53 @@ def test_each_row_is_done_once_and_before_the_call_returns(thread_count, count, 
         assert visits_after(count, thread_count, effort) == [1] * count
 
 
-def test_the_caller_does_not_wait_for_threads_that_are_busy():
-    visits_after(2, 2), visits_after(2, 2)
-    release = threading.Event()
-    for _ in threads._workers:
-        threads._jobs.put((release.wait,))
-    try:
-        assert visits_after(1000, 2) == [1] * 1000
-    finally:
-        release.set()
+@pytest.fixture
+def crew(monkeypatch):
+    """Workers of its own, which a test may leave in any state."""
+    monkeypatch.setattr(threads, "_crew", threads._Crew())
+    return threads._crew
 
 
-def test_a_worker_can_do_every_row_while_the_caller_is_held_up(monkeypatch):
-    class SlowToPost:
-        get = threads._jobs.get  # real workers may come back for a job meanwhile
+def test_the_caller_does_not_wait_for_threads_that_do_not_come(crew):
+    crew._work = lambda share, bell: None
+    assert visits_after(1000, 3) == [1] * 1000
 
-        def put(self, job):
-            worker = threading.Thread(target=job[0], args=job[1:])
-            worker.start()
-            worker.join()
-            done_by_worker.append(job[4][0].tolist())
 
-    done_by_worker = []
-    visits_after(2, 2), visits_after(2, 2)
-    with monkeypatch.context() as patch:
-        patch.setattr(threads, "_jobs", SlowToPost())
-        assert [visits_after(100, 2)] == done_by_worker == [[1] * 100]
+def test_a_worker_can_do_every_row_while_the_caller_is_held_up(crew, monkeypatch):
+    def finish_late(jobs):
+        while not visits.all():
+            time.sleep(0.001)
+        return finish(jobs)
+
+    visits_after(2, 2)
+    finish, visits = threads._finish, np.zeros(100, np.int64)
+    monkeypatch.setattr(threads, "_finish", finish_late)
+    visit(100, 2, visits, np.zeros(100, STREAM), 1)
+    assert visits.tolist() == [1] * 100
+
+
+def test_a_job_that_ctrl_c_cut_off_is_finished_on_its_own_arrays_before_the_next(crew):
+    def interrupt(jobs):
+        raise KeyboardInterrupt
+
+    crew._work = lambda share, bell: None
+    visits_after(2, 2)
+    visits = np.zeros(50, np.int64)
+    with mock.patch.object(threads, "_finish", interrupt), pytest.raises(KeyboardInterrupt):
+        visit(50, 2, visits, np.zeros(50, STREAM), 1)
+    assert (visits_after(70, 2), visits.tolist()) == ([1] * 70, [1] * 50)
+
+
+def test_callers_on_several_threads_each_get_their_own_rows():
+    with ThreadPoolExecutor(3) as callers:
+        counts = range(1, 600)
+        answers = callers.map(lambda count: visits_after(count, 2, 50), counts)
+        assert all(answer == [1] * count for answer, count in zip(answers, counts, strict=True))
+
+
+def test_workers_go_to_sleep_after_a_job():
+    visits_after(1000, 2)
+    time.sleep(0.05)
+    before = time.process_time()
+    time.sleep(0.2)
+    assert time.process_time() - before < 0.1
