@@ -58,6 +58,7 @@ nav:
       - experiments.md
       - exploitability.md
       - openspiel.md
+      - programs.md
   - Reference:
       - reference/rules.md
       - The games:
