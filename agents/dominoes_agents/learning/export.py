@@ -123,7 +123,10 @@ def _trace(agent: NetworkAgent, inputs: list[Tensor]) -> bytes:
     except torch.onnx.OnnxExporterError as error:
         cause = error.__cause__ or error
         reason = str(cause).strip().partition("\n")[0]
-        raise DominoesError(f"torch cannot export {agent.name}: {reason:.300}") from cause
+        raise DominoesError(
+            f"torch cannot export {agent.name}. Its Python must not read a tensor's values, as if, "
+            f"int() and .numpy() do. torch says: {reason:.300}"
+        ) from cause
     for node in model.graph.node:
         node.ClearField("metadata_props")  # they have this machine's paths
     onnx.helper.set_model_props(model, _metadata(agent))
