@@ -45,7 +45,7 @@ def _read_word(word: str) -> Event:
     return Event(SEAT_NOT_YET_KNOWN, "play", move, move.tile)
 
 
-def read_events(text: str) -> list[Event]:
+def read_words(text: str) -> list[Event]:
     """Moves, `pass`, `draw` and `draw:TILE`. Whose they are follows from the order of turns."""
     events = []
     for number, word in enumerate(_split(text), 1):
@@ -105,5 +105,5 @@ def read_round(written: Iterable[Any], players: int, leader: int, forced: bool) 
         raise DominoesError(f"events must be text or a list, not {written!r:.60}")
     parts = [written] if isinstance(written, str) else list(written)
     if all(isinstance(part, str) for part in parts):
-        return give_seats(read_events(" ".join(parts)), players, leader, forced)
+        return give_seats(read_words(" ".join(parts)), players, leader, forced)
     return [read_entry(entry) for entry in parts]

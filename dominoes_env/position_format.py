@@ -7,15 +7,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
-from dominoes_env.errors import DominoesError, explain, fold_keys
+from dominoes_env.errors import DominoesError, fold_keys
 from dominoes_env.notation import read_entry, read_hand, write_entry
 from dominoes_env.position_reader import checked_view, require_turn
 from dominoes_env.record_format import at
 from dominoes_env.rules import Rules, find_table
 from dominoes_env.tiles import TILES, Tile
-from dominoes_env.view import View, Views, read_events
+from dominoes_env.view import View, Views, read_ends, read_events
 
 POSITION_FORMAT = 1
 LONGEST_POSITION = 2**16
@@ -44,10 +44,6 @@ def move_texts(rules: Rules) -> tuple[str, ...]:
     return tuple(str(rules.move_of(action)) for action in range(rules.num_actions))
 
 
-def _repeated(counts: list[int]) -> list[int]:
-    return [suit for suit, count in enumerate(counts) for _ in range(count)]
-
-
 def write_positions(views: Views) -> Iterator[dict[str, Any]]:
     """What `View.to_dict` gives for each, which share their `rules`."""
     rules, records, tables = views.rules, views.records, views.records["table"]
@@ -64,17 +60,15 @@ def write_positions(views: Views) -> Iterator[dict[str, Any]]:
     }
     rows = zip(*(column.tolist() for column in columns.values()), strict=True)
     held = records["hand"][:, None] >> np.arange(rules.num_tiles) & 1
-    for values, table, deck, hand, mask in zip(
-        rows, tables, records["deck"], held, masks, strict=True
-    ):
+    for row, (table, deck, values) in enumerate(zip(tables, records["deck"], rows, strict=True)):
         yield {
             "format": POSITION_FORMAT,
             "rules": written_rules,
             **dict(zip(columns, values, strict=True)),
-            "hand": [_TILE_TEXTS[tile] for tile in hand.nonzero()[0].tolist()],
+            "hand": [_TILE_TEXTS[tile] for tile in held[row].nonzero()[0].tolist()],
             "events": [_entry(event).copy() for event in read_events(rules, table, deck)],
-            "ends": _repeated(table["ends"].tolist()),
-            "legal_moves": [moves[action] for action in mask.nonzero()[0].tolist()],
+            "ends": list(read_ends(table)),
+            "legal_moves": [moves[action] for action in masks[row].nonzero()[0].tolist()],
         }
 
 
@@ -87,10 +81,8 @@ def _read_keys(position: Any) -> _Written:
     for missing in _Written.model_fields.keys() - keys.keys():
         for near in difflib.get_close_matches(missing, list(map(str, keys)), 1, cutoff=0.85):
             raise DominoesError(f"not a position: it has {near!r} in place of {missing!r}")
-    try:
+    with at("not a position"):
         return _Written.model_validate(keys)
-    except ValidationError as error:
-        raise DominoesError(f"not a position: {explain(error)}") from None
 
 
 def read_position_dict(position: Any) -> View:

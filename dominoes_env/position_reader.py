@@ -1,28 +1,180 @@
-"""Turns a hand and a round into a view, or names what makes them impossible."""
+"""Turns a hand and a round into a view, or names what makes them impossible.
 
+The engine says whether events can happen. The checks here restate its rules only to word why not.
+"""
+
+import contextlib
+import functools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from dominoes_env.engine.positions import repeats_itself
+from dominoes_env.engine.state import copy_records
 from dominoes_env.errors import DominoesError, whole_number
-from dominoes_env.known_table import KnownTable
-from dominoes_env.notation import give_seats, read_events, read_hand, write_event
+from dominoes_env.notation import give_seats, read_hand, read_words, write_event
+from dominoes_env.positions import build_view
+from dominoes_env.record_format import at
 from dominoes_env.rounds import read_scores
 from dominoes_env.rules import Rules
-from dominoes_env.sampler import holder_chances
-from dominoes_env.tiles import Event, Tile
-from dominoes_env.view import View
+from dominoes_env.sampler import sample_records
+from dominoes_env.tiles import Event, Move, Tile
+from dominoes_env.view import View, trusted
 
-_IMPOSSIBLE = "impossible position: "
+_IMPOSSIBLE = "impossible position"
 
 
-def _check_tiles(rules: Rules, hand: list[Tile], events: list[Event]) -> None:
-    for tile in (*hand, *(event.tile for event in events if event.tile)):
-        if tile not in rules.tiles:
-            raise DominoesError(f"{tile} is not in a double-{rules.max_pip} set")
-    for tile, count in Counter(hand).items():
-        if count > 1:
-            raise DominoesError(f"your hand has {tile} twice")
+def _refuse_if(fault: object, reason: str) -> None:
+    if fault:
+        raise DominoesError(reason)
+
+
+def _who(view: View, seat: int) -> str:
+    return "you" if seat == view.seat else f"seat {seat}"
+
+
+def _open_suits(view: View) -> str:
+    return " and ".join(map(str, sorted(set(view.ends))))
+
+
+def _fitting_tiles(view: View) -> list[Tile]:
+    return [tile for tile in view.hand if set(tile) & set(view.ends)]
+
+
+def _ends_in_passes(view: View, count: int) -> bool:
+    return [event.kind for event in view.events[-count:]].count("pass") == count
+
+
+def _check_running(view: View) -> None:
+    if 0 in (sizes := view.hand_sizes):
+        raise DominoesError(f"the round is over: {_who(view, sizes.index(0))} went out")
+    if _ends_in_passes(view, view.rules.players):
+        raise DominoesError("the round is over: every seat has passed, so it is blocked")
+    reached = f"this round's points reached the target of {view.rules.target}"
+    _refuse_if(view.is_over, f"the match is over: {reached}")
+
+
+def _check_whole_laps(view: View) -> None:
+    if not view.ends and view.boneyard_size and len(view.events) % view.rules.players:
+        raise DominoesError("in a lap of draws for a double, every seat takes a tile")
+
+
+def _check_not_laid(view: View, tile: Tile) -> None:
+    for seat, _, move, _ in view.events:
+        if move and move.tile == tile:
+            raise DominoesError(f"{tile} is on the table already: {_who(view, seat)} played it")
+
+
+def _check_forced_opening(view: View, tile: Tile) -> None:
+    _check_whole_laps(view)
+    _refuse_if(view.rules.drawing and not tile.is_double, "this round must open with a double")
+    if higher := [held for held in view.hand if held.opening_rank > tile.opening_rank]:
+        raise DominoesError(f"you hold {higher[-1]}, which would have opened before {tile}")
+
+
+def _checked_move(view: View, seat: int, move: Move) -> Move:
+    """The move as the engine names it: with the half first that fits, and any double."""
+    tile, double = move.tile, Tile(move.touching, move.touching)
+    _check_not_laid(view, tile)
+    _refuse_if(seat == view.seat and tile not in view.hand, f"you do not hold {tile}")
+    _refuse_if(seat != view.seat and tile in view.hand, f"{tile} is in your hand")
+    if move.on_double:
+        _refuse_if(not view.rules.count_ends, "a move names a double only under count_ends")
+        _refuse_if(move.touching not in view.double_ends, f"no end is open on {double}")
+    elif view.ends:
+        ends = Counter(view.ends) - Counter(view.double_ends), view.double_ends
+        fitting = [one for one in move.readings() if one.touching in ends[one.on_double]]
+        _refuse_if(not fitting, f"{tile} fits none of the open ends, {_open_suits(view)}")
+        move = fitting[0]
+    else:
+        move = Move(*tile)
+        if view.forced_opening:
+            _check_forced_opening(view, tile)
+    if lacking := sorted(view.voids[seat] & set(tile)):
+        raise DominoesError(f"its earlier pass or draw showed that it holds no {lacking[0]}")
+    return move
+
+
+def _check_stuck(view: View, seat: int) -> None:
+    _refuse_if(not view.ends, "the leader can always open")
+    if seat == view.seat and (fitting := _fitting_tiles(view)):
+        raise DominoesError(
+            f"you hold {fitting[0]}, which fits the open {_open_suits(view)}, so you must play"
+        )
+
+
+def _check_draw(view: View, seat: int, tile: Tile | None) -> None:
+    _refuse_if(not view.rules.drawing, "nobody draws in this game; a seat that cannot play passes")
+    _refuse_if(not view.boneyard_size, "the boneyard is empty")
+    if view.ends or not view.forced_opening:
+        _check_stuck(view, seat)
+    elif seat == 0 and any(held.is_double for held in view.hand):
+        raise DominoesError("you hold a double, so nobody draws for one")
+    if seat != view.seat:
+        _refuse_if(tile, "you cannot have seen another seat's tile; write just draw")
+    elif tile is None:
+        raise DominoesError("name the tile that you drew, as in draw:6-3")
+    else:
+        _check_not_laid(view, tile)
+        _refuse_if(tile in view.hand, f"you hold {tile} already")
+
+
+def _checked_event(view: View, event: Event) -> Event:
+    _check_running(view)
+    in_lap = event.kind == "draw" and view.forced_opening and not view.ends
+    due = len(view.events) % view.rules.players if in_lap else view.current_player
+    _refuse_if(event.seat != due, f"it is seat {due}'s turn")
+    if event.move:
+        return event._replace(move=_checked_move(view, event.seat, event.move))
+    if event.kind == "draw":
+        _check_draw(view, event.seat, event.tile)
+    else:
+        _check_stuck(view, event.seat)
+        can_draw = view.rules.drawing and view.boneyard_size
+        _refuse_if(can_draw, "a seat must draw, not pass, until the boneyard is empty")
+    return event
+
+
+def _fitting_deal(view: View) -> Any:
+    """One `GAME` record, or None."""
+    with contextlib.suppress(DominoesError):
+        return sample_records(view.as_batch(), 1, seed=0, sweeps=1)[0]
+    return None
+
+
+def _follow(view_after: Callable[[list[Event]], View], events: list[Event]) -> View:
+    """Event by event, which is slow, but finds the first that cannot be."""
+    view, steps = view_after([]), []
+    for number, event in enumerate(events, 1):
+        with at(place := f"event {number} ({write_event(event)} by {_who(view, event.seat)})"):
+            view = view_after([*view.events, _checked_event(view, event)])
+        steps.append((place, event, view))
+    # A block pays no `all_pass`, but `build_view` pays it until the last pass is made.
+    is_stuck = view.current_player == view.seat and not _fitting_tiles(view)
+    if view.rules.all_pass and is_stuck and _ends_in_passes(view, view.rules.players - 1):
+        raise DominoesError("the round is over: no seat can play, so it is blocked")
+    _check_running(view)
+    _check_whole_laps(view)
+    if _fitting_deal(view) is not None:
+        return view
+    _refuse_if(not view.ends, "the tile that must open is not in your hand, so you do not lead")
+    # The sampler takes a seat's last draw to fit, so a position is judged only after a whole turn.
+    unfit = (step for step in steps if step[1].kind != "draw" and _fitting_deal(step[2]) is None)
+    place, event, _ = next(unfit, steps[-1])
+    if event.move is None:
+        problem = "too few unseen tiles lack the open suits for it to have none that fits"
+    else:
+        problem = f"after the opening and the earlier passes and draws, it cannot hold {event.tile}"
+    raise DominoesError(f"{place}: {problem}")
+
+
+def _as_played(view_after: Callable[[list[Event]], View], events: list[Event]) -> View | None:
+    """The quick way: the view, if the engine gives just these events from some deal."""
+    with contextlib.suppress(DominoesError):
+        deal = _fitting_deal(view := view_after(events))
+        if deal is not None and list(view.events) == events and repeats_itself(deal):
+            return view
+    return None
 
 
 def _dealt_hand(rules: Rules, hand: list[Tile], own_events: list[Event]) -> list[Tile]:
@@ -32,94 +184,50 @@ def _dealt_hand(rules: Rules, hand: list[Tile], own_events: list[Event]) -> list
     for dealt in (set(hand) - drawn, (set(hand) | played) - drawn, set(hand)):
         if len(dealt) == rules.hand_size:
             return sorted(dealt)
-    if None in drawn:
-        raise DominoesError("name each tile that you drew, as in draw:6-3")
+    _refuse_if(None in drawn, "name each tile that you drew, as in draw:6-3")
     raise DominoesError(
         f"your hand, plays and draws mean that you were dealt {len((set(hand) | played) - drawn)} "
         f"tiles, but {rules} deals {rules.hand_size}"
     )
 
 
-def _name_event(index: int, event: Event, seat: int) -> str:
-    who = "you" if event.seat == seat else f"seat {event.seat}"
-    return f"event {index + 1} ({write_event(event)} by {who})"
-
-
-def _has_fitting_deal(view: View) -> bool:
-    try:
-        holder_chances(view, samples=1, seed=0)
-    except DominoesError:
-        return False
-    return True
-
-
-def _follow(table: KnownTable, events: list[Event]) -> View:
-    """Event by event, which is slow, but finds the first that cannot be."""
-    views = [table.view]
-    for index, event in enumerate(events):
-        try:
-            table.add(event)
-        except DominoesError as error:
-            raise DominoesError(f"{_name_event(index, event, table.seat)}: {error}") from None
-        views.append(table.view)
-    table.check_unblocked()
-    table.check_running()
-    table.check_whole_laps()
-    view = table.view
-    if _has_fitting_deal(view):
-        return view
-    if not view.ends:
-        raise DominoesError("the tile that must open is not in your hand, so you do not lead")
-    # The sampler takes a seat's last draw to fit, so a position is judged only after a whole turn.
-    index = next(
-        index
-        for index, event in enumerate(events)
-        if index == len(events) - 1
-        or (event.kind != "draw" and not _has_fitting_deal(views[index + 1]))
-    )
-    event = events[index]
-    if event.move is None:
-        problem = "too few unseen tiles lack the open suits for it to have none that fits"
-    else:
-        problem = f"after the opening and the earlier passes and draws, it cannot hold {event.tile}"
-    raise DominoesError(f"{_name_event(index, event, view.seat)}: {problem}")
-
-
-def _read_scores_now(rules: Rules, scores: Sequence[int]) -> list[int]:
-    if any(isinstance(score, int) and score >= rules.target for score in scores):
+def _with_scores(view: View, scores: Sequence[int]) -> View:
+    records = copy_records(view.records)
+    if any(isinstance(score, int) and score >= view.rules.target for score in scores):
         raise DominoesError(
-            f"the match is over at {rules.target}, "
-            f"so a score must be a whole number from 0 to {rules.target - 1}"
+            f"the match is over at {view.rules.target}, "
+            f"so a score must be a whole number from 0 to {view.rules.target - 1}"
         )
-    return read_scores(rules, scores)
+    for side, score in enumerate(read_scores(view.rules, scores)):
+        if score < view.earned[side]:
+            raise DominoesError(
+                f"seat {side}'s side has earned {view.earned[side]} in this round, so its score "
+                f"cannot be {score}; give the scores as they are now"
+            )
+        records["table"]["scores"][0, side] = score
+    return trusted(View, view.rules, records)
 
 
 def checked_view(
-    rules: Rules,
-    seat: int,
-    hand: list[Tile],
-    events: list[Event],
-    scores: Sequence[int],
-    **start: Any,
+    rules: Rules, seat: int, hand: list[Tile], events: list[Event], scores: Any, **start: Any
 ) -> View:
     """As `build_view`, but only of what can really happen. `scores` are those now, if any."""
     seat = whole_number("seat", seat, 0, rules.players - 1)
-    scores = _read_scores_now(rules, scores) if len(scores) else []
-    _check_tiles(rules, hand, events)
-    try:
+    for tile in (*hand, *(event.tile for event in events if event.tile)):
+        if tile not in rules.tiles:
+            raise DominoesError(f"{tile} is not in a double-{rules.max_pip} set")
+        if hand.count(tile) > 1:
+            raise DominoesError(f"your hand has {tile} twice")
+    with at(_IMPOSSIBLE):
         dealt = _dealt_hand(rules, hand, [event for event in events if event.seat == seat])
-        table = KnownTable(rules, seat, dealt, **start)
-        view = table.view if table.add_if_played(events) else _follow(table, events)
-        return table.view_at(scores) if scores else view
-    except DominoesError as error:
-        raise DominoesError(f"{_IMPOSSIBLE}{error}") from None
+        view_after = functools.partial(build_view, rules, seat, dealt, **start)
+        view = _as_played(view_after, events) or _follow(view_after, events)
+        return _with_scores(view, scores) if len(scores) else view
 
 
 def require_turn(view: View) -> View:
-    if view.current_player != view.seat:
-        raise DominoesError(
-            f"{_IMPOSSIBLE}after these events seat {view.current_player} is on turn, not you"
-        )
+    reason = f"after these events seat {view.current_player} is on turn, not you"
+    _refuse_if(view.current_player != view.seat, f"{_IMPOSSIBLE}: {reason}")
     return view
 
 
@@ -138,7 +246,7 @@ def read_position(
     `scores` are those now, with what the events earned; if not given, they are just that.
     """
     seat = whole_number("seat", seat, 0, rules.players - 1)
-    tiles, typed = read_hand(hand), read_events(events)
+    tiles, typed = read_hand(hand), read_words(events)
     assumption = ""
     if leader is None:
         leader = (seat - sum(event.kind != "draw" for event in typed)) % rules.players

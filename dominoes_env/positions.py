@@ -67,9 +67,8 @@ def build_view(
     table["forced_opening"], table["opening_draws"] = forced_opening, min(laps, rules.num_tiles)
     table["log_size"], table["log"][: len(log) - laps] = len(log) - laps, log[laps:]
     view = trusted(View, rules, records)
-    if not rebuild_views(records) or [one.seat for one in view.events] != [
-        one.seat for one in events
-    ]:
+    seats = [event.seat for event in events]
+    if not rebuild_views(records) or [event.seat for event in view.events] != seats:
         raise DominoesError("these events cannot follow one another from this hand")
     return view
 
@@ -87,11 +86,7 @@ def earlier_choices(views: Views) -> Choices:
     records = views.records
     laid = records["table"]["laid"][np.arange(len(views)), records["seat"]]
     most = int(np.bitwise_count(laid).sum())
-    earlier, rows, actions = (
-        np.empty(most, VIEW),
-        np.empty(most, np.int64),
-        np.empty(most, np.int64),
-    )
+    earlier, (rows, actions) = np.empty(most, VIEW), np.empty((2, most), np.int64)
     found = write_earlier_choices(records, earlier, rows, actions)
     return Choices(trusted(Views, views.rules, earlier[:found]), rows[:found], actions[:found])
 

@@ -1,6 +1,5 @@
 """Finds the agent that a name, a path or a user's object stands for."""
 
-import contextlib
 import copy
 import functools
 import inspect
@@ -11,12 +10,12 @@ from dominoes_agents.agent import Agent, same_game
 from dominoes_agents.blame import blamed
 from dominoes_agents.bots import Bot
 from dominoes_agents.bots.kernels import CODES
-from dominoes_agents.names import AGENT_NAMES, Name, read_name
+from dominoes_agents.names import Name, read_name
 from dominoes_agents.noise import NoisyAgent
-from dominoes_agents.options import Text, keywords_for, takes
-from dominoes_agents.policies.checkpoints import Checkpoint, open_checkpoint
+from dominoes_agents.options import Text, keywords_for, parameters_of, takes
+from dominoes_agents.policies.checkpoints import open_checkpoint
 from dominoes_agents.policies.network_agent import load_network
-from dominoes_agents.policies.shipped import GENERALIST, find_weights
+from dominoes_agents.policies.shipped import find_weights
 from dominoes_agents.programs import ProgramAgent
 from dominoes_agents.search.presets import Champion, SearchAgent
 from dominoes_agents.user_code import import_code
@@ -24,9 +23,8 @@ from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import fold, fold_keys
 from dominoes_env.rules import require_rules
 
-__all__ = ["AGENT_NAMES", "load_agent"]
-
 _OFFERED = ("name", "rules", "seed")
+_GUIDE = Name("generalist", "generalist", "built-in", "generalist")  # never a folder of that name
 
 
 def load_agent(
@@ -41,16 +39,18 @@ def load_agent(
     require_rules(rules)
     name = read_name(agent)
     options = {**name.options, **options}
-    seed = _read(options.pop("seed", seed))
-    label = _take(options, "label")
-    noise = None if _has_own_noise(name, options) else _read(_take(options, "noise"))
+    common = _take(options, "seed", "label", *["noise"] * (not _has_own_noise(name, options)))
+    seed, label = common.get("seed", seed), common.get("label")
     if name.kind in ("code", "object"):
         loaded = _adopt(import_code(name.target), name.head, rules, seed, options)
     else:
-        loaded = _load_ours(name, rules, seed, _read(options.pop("threads", threads)), options)
+        threads = _take(options, "threads").get("threads", threads)
+        loaded = _load_ours(name, rules, seed, threads, options)
         loaded.name = name.head
-    if noise not in (None, 0):
-        loaded = NoisyAgent(loaded, noise, seed)
+    for unknown in options:
+        raise DominoesError(f"{name.head} has no option {unknown!r}")
+    if common.get("noise") not in (None, 0):
+        loaded = NoisyAgent(loaded, common["noise"], seed)
     if label is not None or name.text.strip() != name.head.strip():
         loaded = copy.copy(loaded)  # it may be a user's own object
         loaded.name = str(name.text if label is None else label)
@@ -58,9 +58,13 @@ def load_agent(
     return loaded
 
 
-def _take(options: dict[str, Any], option: str) -> Any:
-    given = [options.pop(key) for key in list(options) if fold(key) == option]
-    return given[-1] if given else None
+def _take(options: dict[str, Any], *known: str) -> dict[str, Any]:
+    """Remove these options, in any letter case, and read their values. The rest are unknown."""
+    taken = fold_keys({key: options.pop(key) for key in list(options) if fold(key) in known})
+    return {
+        key: value.read() if isinstance(value, Text) and key not in ("label", "policy") else value
+        for key, value in taken.items()
+    }
 
 
 def _has_own_noise(name: Name, options: dict[str, Any]) -> bool:
@@ -71,70 +75,32 @@ def _has_own_noise(name: Name, options: dict[str, Any]) -> bool:
     return (inspect.isclass(code) or inspect.isroutine(code)) and takes(code, "noise")
 
 
-def _read(value: Any) -> Any:
-    return value.read() if isinstance(value, Text) else value
-
-
-def _known(name: str, options: dict[str, Any], *known: str) -> dict[str, Any]:
-    if unknown := [key for key in options if fold(key) not in known]:
-        raise DominoesError(f"{name} has no option {unknown[0]!r}")
-    return {
-        key: str(value) if key == "policy" and isinstance(value, Text) else _read(value)
-        for key, value in fold_keys(options).items()
-    }
-
-
 def _load_ours(
     name: Name, rules: Rules, seed: int | None, threads: int | None, options: dict[str, Any]
 ) -> Agent:
-    if name.kind == "program":
-        return ProgramAgent(name.target, rules, **_known(name.head, options, "timeout"))
-    if name.kind == "built-in" and name.target in CODES:
-        return Bot(name.target, rules, seed, **_known(name.head, options))
-    if name.kind == "built-in" and name.target in ("search", "champion"):
-        return _searcher(name.target, rules, seed, threads, options)
-    if (checkpoint := open_checkpoint(find_weights(name, rules))).header.tabular:
+    take = functools.partial(_take, options)
+    match name.kind, name.target:
+        case "program", command:
+            return ProgramAgent(command, rules, **take("timeout"))
+        case "built-in", bot if bot in CODES:
+            return Bot(bot, rules, seed)
+        case "built-in", "search":
+            return SearchAgent(rules, seed, threads=threads, **take("samples"))
+        case "built-in", "champion":
+            own = take("samples", "policy", "weigh_deals", "race")
+            guide = load_agent(own.pop("policy", _GUIDE), rules, seed, threads=threads, **options)
+            options.clear()
+            return Champion(guide, seed, threads=threads, **own)
+    checkpoint, play = open_checkpoint(find_weights(name, rules)), take("greedy")
+    if checkpoint.header.tabular:
         from dominoes_agents.solving.tabular import read_tabular  # others are spared its import
 
-        own = _known(name.head, options, "greedy")
-        return read_tabular(name.head, checkpoint, rules, seed, **own)
-    own = _known(name.head, options, "greedy", "network")
-    return _network(name.head, checkpoint, rules, seed, threads, **own)
+        return read_tabular(name.head, checkpoint, rules, seed, **play)
+    if (network := take("network").get("network")) is not None:
+        from dominoes_agents.learning.networks import read_own_policy  # only this needs torch
 
-
-def _network(
-    name: str,
-    checkpoint: Checkpoint,
-    rules: Rules,
-    seed: int | None,
-    threads: int | None,
-    greedy: bool = True,
-    network: Any = None,
-) -> Agent:
-    if network is None:
-        return load_network(name, checkpoint, rules, seed, threads, greedy)
-    from dominoes_agents.learning.networks import read_own_policy  # the one case that needs torch
-
-    read = functools.partial(read_own_policy, network)
-    return load_network(name, checkpoint, rules, seed, threads, greedy, read)
-
-
-def _searcher(
-    name: str, rules: Rules, seed: int | None, threads: int | None, options: dict[str, Any]
-) -> Agent:
-    if name == "search":
-        return SearchAgent(rules, seed, threads=threads, **_known(name, options, "samples"))
-    known = "samples", "policy", "weigh_deals", "race"
-    own = {key: options.pop(key) for key in list(options) if fold(key) in known}
-    own = _known(name, own, *known)
-    if "policy" in own:
-        guide = load_agent(own.pop("policy"), rules, seed, threads=threads, **options)
-    else:
-        # By its path, since a user's folder wins over the name.
-        guide = load_network(
-            GENERALIST.stem, GENERALIST, rules, seed, threads, **_known(name, options, "greedy")
-        )
-    return Champion(guide, seed, threads=threads, **own)
+        play["read"] = functools.partial(read_own_policy, network)
+    return load_network(name.head, checkpoint, rules, seed, threads, **play)
 
 
 def _adopt(thing: Any, name: str, rules: Rules, seed: int | None, options: dict[str, Any]) -> Agent:
@@ -146,20 +112,14 @@ def _adopt(thing: Any, name: str, rules: Rules, seed: int | None, options: dict[
     elif options and inspect.isroutine(code):
         keywords = keywords_for(code, name, options)
         thing = functools.partial(code, **keywords)
-    else:
-        _known(name, options)
+    if keywords:
+        options.clear()
     agent = _as_agent(thing, name, rules, seed)
     if agent is not code:
-        made_with = _defaults(code) | keywords
+        given = [one for one in parameters_of(code).values() if one.default is not one.empty]
+        made_with = {one.name: one.default for one in given} | keywords
         agent.made_with = {key: one for key, one in made_with.items() if key not in _OFFERED}
     return agent
-
-
-def _defaults(code: Any) -> dict[str, Any]:
-    with contextlib.suppress(TypeError, ValueError):  # it is not callable, or has no signature
-        parameters = inspect.signature(code).parameters.values()
-        return {one.name: one.default for one in parameters if one.default is not one.empty}
-    return {}
 
 
 def _as_agent(thing: Any, name: str, rules: Rules, seed: int | None) -> Agent:
@@ -169,9 +129,8 @@ def _as_agent(thing: Any, name: str, rules: Rules, seed: int | None) -> Agent:
         if not same_game(thing.rules, rules):
             raise DominoesError(f"{thing.name} was loaded for {thing.rules}, not for {rules}")
         # One that overrides `choose` must play by it in batches too.
-        return (
-            thing if type(thing).choose is Agent.choose else ChoosingAgent(thing.name, rules, thing)
-        )
+        chooses = type(thing).choose is not Agent.choose
+        return ChoosingAgent(thing.name, rules, thing) if chooses else thing
     if hasattr(thing, "choose"):
         return ChoosingAgent(name, rules, thing)
     if any(kind.__module__.startswith(("pyspiel", "open_spiel")) for kind in type(thing).__mro__):

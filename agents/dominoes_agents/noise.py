@@ -1,13 +1,12 @@
 """`AGENT,noise=0.2`: any agent, made easier."""
 
-from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from dominoes_agents.agent import Agent, act_checked, probabilities_checked
-from dominoes_agents.answers import AgentError, sample_actions
+from dominoes_agents.answers import sample_actions
 from dominoes_env import Array, DominoesError, Views
 
 _PASSED_ON = "value_name", "value_format", "batch_size", "files", "trained_for", "is_searcher"
@@ -27,15 +26,11 @@ class NoisyAgent(Agent):
 
     def reseed(self, seed: int | None) -> None:
         super().reseed(seed)
-        self._random = self._random.spawn(1)[0]  # or it would throw the same dice as the agent
         if seed is not None:
-            self.agent.reseed(seed)
+            self.agent.reseed(self._next_seed())
 
     def resolved_options(self) -> dict[str, Any]:
         return self.agent.resolved_options() | {"noise": self.noise}
-
-    def named_weights(self) -> Iterable[tuple[str, Array]]:
-        return self.agent.named_weights()
 
     def score(self, views: Views) -> Array:
         return self.agent.score(views)
@@ -45,11 +40,6 @@ class NoisyAgent(Agent):
         return np.asarray(meant + self.noise * (masks / masks.sum(axis=1, keepdims=True) - meant))
 
     def act(self, views: Views) -> Array:
-        self._check(views)
-        actions = sample_actions(views.observe()[1].astype(float), self._random)
-        if len(meant := np.flatnonzero(self._random.random(len(views)) >= self.noise)):
-            try:
-                actions[meant] = act_checked(self.agent, views[meant])
-            except AgentError as error:
-                raise AgentError(str(error), int(meant[error.row or 0])) from error
-        return actions
+        meant = act_checked(self.agent, views)
+        at_random = sample_actions(views.observe()[1].astype(float), self._random)
+        return np.where(self._random.random(len(views)) < self.noise, at_random, meant)

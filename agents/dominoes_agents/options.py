@@ -9,7 +9,6 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from dominoes_agents.blame import blamed
 from dominoes_env import DominoesError
 from dominoes_env.errors import flag, fold
 
@@ -102,19 +101,22 @@ def split_partners(lineup: str) -> list[str]:
     return [",".join(name).strip() if first else lineup for name in names]
 
 
-def takes(code: Callable[..., Any], keyword: str) -> bool:
-    with contextlib.suppress(TypeError, ValueError):  # it has no signature
-        accepted = inspect.signature(code).parameters.values()
-        return any(one.name == keyword or one.kind is one.VAR_KEYWORD for one in accepted)
-    return False
+def parameters_of(code: Any) -> Mapping[str, inspect.Parameter]:
+    with contextlib.suppress(TypeError, ValueError):  # it is not callable, or has no signature
+        return inspect.signature(code).parameters
+    return {}
+
+
+def takes(code: Any, keyword: str) -> bool:
+    accepted = parameters_of(code)
+    return keyword in accepted or any(one.kind is one.VAR_KEYWORD for one in accepted.values())
 
 
 def keywords_for(
     code: Callable[..., Any], name: str, options: Mapping[str, Any], /, **offered: Any
 ) -> dict[str, Any]:
     """The options, all of which `code` must take, and those of the `offered` that it does."""
-    with blamed(f"cannot call {name}"):
-        accepted = inspect.signature(code).parameters
+    accepted = parameters_of(code)
     keywords = {key: value for key, value in offered.items() if key in accepted}
     for key, value in options.items():
         if not takes(code, key):

@@ -6,8 +6,7 @@ import random
 import numpy as np
 import pytest
 
-from dominoes_env import ALL_TABLES, DominoesError, Game, Rules, View, sample_games
-from dominoes_env.known_table import KnownTable
+from dominoes_env import ALL_TABLES, DominoesError, Game, Rules, View, position_reader, sample_games
 from dominoes_env.position_format import parse_position
 from helpers import house_rules, play_randomly, positions
 
@@ -132,14 +131,14 @@ def test_the_quick_check_accepts_only_what_the_slow_one_does(table, monkeypatch)
         parts[place] = tile if isinstance(parts[place], str) else event
         spoilt.append(position)
     quickly = list(map(outcome, spoilt))
-    monkeypatch.setattr(KnownTable, "add_if_played", lambda *arguments: False)
+    monkeypatch.setattr(position_reader, "_as_played", lambda *arguments: None)
     assert quickly == list(map(outcome, spoilt))
     assert set(map(type, quickly)) == {View, str}
 
 
 @pytest.mark.parametrize("rules", [*ALL_TABLES.values(), Rules.preset(hand_size=2)], ids=str)
 def test_a_real_position_needs_no_slow_check(rules, monkeypatch):
-    monkeypatch.delattr(KnownTable, "add")
+    monkeypatch.delattr(position_reader, "_follow")
     for game in positions(rules.replace(max_rounds=1), seed=4):
         view = game.view(game.current_player)
         assert View.from_dict(view.to_dict()) == view

@@ -52,6 +52,8 @@ class Roster:
         self.entries: list[Entry] = []
         self.agents: list[Agent] = []
         self.names: list[str] = []
+        """By agent, with the number of an entry whose name was taken."""
+        self._given_names: list[str] = []
         self._run_numbers: list[int] = []
 
     def enter(self, entries: Entries) -> list[Entry]:
@@ -62,15 +64,15 @@ class Roster:
             if len(partners) not in ((1, 2) if self._rules.teams else (1,)):
                 raise DominoesError(f"{given!r} names partners, which takes pairs and two agents")
             run = [self._load(partner, key) for partner in partners]
-            name = "+".join(self.names[index] for index in run) if key is None else key
+            name = "+".join(self._given_names[index] for index in run) if key is None else key
             if key is not None or any(self.agents[index].has_label for index in run):
                 entry = labelled[name] = labelled.get(name) or self._new_entry(name)
                 if isinstance(given, str) and fold(given) != fold(name):
                     entry.given_as.append(given)
             else:
                 entry = self._new_entry(name)
-            for index in run:  # so that records tell entries apart as the results do
-                self.names[index] += entry.name.removeprefix(name)
+            number = entry.name.removeprefix(name)
+            self.names += [self._given_names[index] + number for index in run]
             entry.runs.append(run)
             entry.provenance.append(list(map(provenance_of, self.agents[run[0] :], partners)))
             self._run_numbers += [len(entry.runs)] * len(run)
@@ -83,7 +85,7 @@ class Roster:
         if "seed" not in given.options:
             agent.reseed(seed)
         self.agents.append(agent)
-        self.names.append(agent.name if name is None else name)
+        self._given_names.append(agent.name if name is None else name)
         return index
 
     def _new_entry(self, name: str) -> Entry:
@@ -93,9 +95,10 @@ class Roster:
         self.entries.append(Entry(name, free))
         return self.entries[-1]
 
-    def describe_seats(self, lineup: Array) -> dict[str, Any]:
+    def describe_seats(self, lineup: Array, numbered: bool) -> dict[str, Any]:
         """What a match's record says of who played it."""
-        seats: dict[str, Any] = {"agents": [self.names[index] for index in lineup]}
+        names = self.names if numbered else self._given_names
+        seats: dict[str, Any] = {"agents": [names[index] for index in lineup]}
         if max(self._run_numbers) > 1:
             seats["runs"] = [self._run_numbers[index] for index in lineup]
         return seats

@@ -93,7 +93,7 @@ class DuplicateMatches:
             while not games["table"]["match_over"].all():
                 driver.play_on(games, lambda: _advance(len(games), threads, *state))
         except AgentError as error:
-            raise MatchError(str(error), self.record(error.row or 0)) from error
+            raise MatchError(str(error), self.record(error.row or 0, numbered=True)) from error
 
     def outcomes(self, rows: slice) -> tuple[Array, Array]:
         """Each seat's reward for winning, as the environment pays it, and which games finished."""
@@ -106,9 +106,9 @@ class DuplicateMatches:
     def moves_made(self) -> int:
         return int(self._made.sum())
 
-    def record(self, row: int) -> dict[str, Any]:
-        """The match so far, with the agents' names by seat."""
+    def record(self, row: int, numbered: bool = False) -> dict[str, Any]:
+        """The match so far, with the agents' names by seat: as given, or as results number them."""
         game = Game(self.rules, self.seed, match=int(self.games["match"][row]))
         for action in self._log[: self._made[row], row].tolist():
             game.play(action)
-        return game.to_record() | self._roster.describe_seats(self.seating[row])
+        return game.to_record() | self._roster.describe_seats(self.seating[row], numbered)

@@ -130,7 +130,7 @@ class Arena:
             rows, a_deal = range(len(block.games)), pairing.matches_a_deal
             step = max(_MATCHES_A_WRITE // a_deal, 2) * a_deal if keep else len(rows)
             for part in (slice(start, start + step) for start in rows[::step]):
-                records = [block.record(row) for row in rows[part]] if keep else []
+                records = [block.record(row, numbered=True) for row in rows[part]] if keep else []
                 with uninterrupted():
                     if keep:
                         keep(records)

@@ -15,31 +15,23 @@ Options = TypeVar("Options")
 _READERS = tyro.constructors.ConstructorRegistry()
 
 
+def _one_word(metavar: str, read: Callable[[str], Any]) -> Any:
+    return tyro.constructors.PrimitiveConstructorSpec(
+        1, metavar, lambda words: read(words[0]), lambda _: True, lambda value: [str(value)]
+    )
+
+
 @_READERS.primitive_rule
 def _read_name(kind: tyro.constructors.PrimitiveTypeInfo) -> Any:
     """One of some names, in any letter case; or the name of some code."""
-    if Callable[..., Any] in get_args(kind.type):
-        return tyro.constructors.PrimitiveConstructorSpec(
-            1, "NAME", lambda words: words[0], lambda _: True, lambda name: [str(name)]
-        )
-    if kind.type == History:
-        return tyro.constructors.PrimitiveConstructorSpec(
-            1,
-            "[{true,false,full}]",
-            lambda words: read_history(words[0]),
-            lambda _: True,
-            lambda one: [str(one)],
-        )
-    if get_origin(kind.type) is not Literal:
-        return None
     names = get_args(kind.type)
-    return tyro.constructors.PrimitiveConstructorSpec(
-        nargs=1,
-        metavar=f"{{{','.join(names)}}}",
-        instance_from_str=lambda words: one_of("it", words[0], names),
-        is_instance=lambda name: name in names,
-        str_from_instance=lambda name: [name],
-    )
+    if Callable[..., Any] in names:
+        return _one_word("NAME", str)
+    if kind.type == History:
+        return _one_word("[{true,false,full}]", read_history)
+    if get_origin(kind.type) is Literal:
+        return _one_word(f"{{{','.join(names)}}}", lambda word: one_of("it", word, names))
+    return None
 
 
 @dataclass(kw_only=True)
