@@ -177,6 +177,14 @@ def _as_played(view_after: Callable[[list[Event]], View], events: list[Event]) -
     return None
 
 
+def check_tiles(rules: Rules, hand: list[Tile], events: list[Event]) -> None:
+    for tile in (*hand, *(event.tile for event in events if event.tile)):
+        if tile not in rules.tiles:
+            raise DominoesError(f"{tile} is not in a double-{rules.max_pip} set")
+        if hand.count(tile) > 1:
+            raise DominoesError(f"your hand has {tile} twice")
+
+
 def _dealt_hand(rules: Rules, hand: list[Tile], own_events: list[Event]) -> list[Tile]:
     """The hand as dealt, whether it was typed as dealt or as it is now."""
     played = {event.move.tile for event in own_events if event.move}
@@ -213,11 +221,7 @@ def checked_view(
 ) -> View:
     """As `build_view`, but only of what can really happen. `scores` are those now, if any."""
     seat = whole_number("seat", seat, 0, rules.players - 1)
-    for tile in (*hand, *(event.tile for event in events if event.tile)):
-        if tile not in rules.tiles:
-            raise DominoesError(f"{tile} is not in a double-{rules.max_pip} set")
-        if hand.count(tile) > 1:
-            raise DominoesError(f"your hand has {tile} twice")
+    check_tiles(rules, hand, events)
     with at(_IMPOSSIBLE):
         dealt = _dealt_hand(rules, hand, [event for event in events if event.seat == seat])
         view_after = functools.partial(build_view, rules, seat, dealt, **start)
