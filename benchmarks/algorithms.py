@@ -23,7 +23,7 @@ from benchmarks.table import Table
 from dominoes_agents import load_agent
 from dominoes_agents.learning import Config, train
 from dominoes_agents.learning.config import ALGORITHMS
-from dominoes_agents.plots import COLOURS, as_label, new_plot
+from dominoes_agents.plots import COLOURS, as_label, new_plots
 from dominoes_agents.run_files import CHECKPOINT_FILE
 from dominoes_agents.solving import PublicTree, solve
 from dominoes_agents.user_code import import_code
@@ -161,7 +161,7 @@ def tabulate(outcomes: list[Outcome], lines: dict[str, float]) -> Table:
 
 
 def plot(outcomes: list[Outcome], lines: dict[str, float], title: str, path: Path) -> None:
-    figure, axes = new_plot(4.6)
+    figure, [axes] = new_plots(4.6, 1)
     for index, one in enumerate(outcomes):
         steps = np.array([point["steps"] for point in one.curves[0]]) / 1e6
         gains = np.array(

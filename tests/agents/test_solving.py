@@ -96,7 +96,7 @@ def test_the_whole_tree_agrees_with_a_plain_search_under_any_house_rules(seed, m
 
 
 def test_both_methods_find_the_same_mistakes_at_every_depth(monkeypatch):
-    for module in ("results", "tree", "whole"):
+    for module in ("results", "hand_tree", "exact"):
         monkeypatch.setattr(f"dominoes_agents.exploit.{module}.MISTAKES_KEPT", 1000)
     rules = TINY.replace(max_pip=2, count_ends=True)
     results = [exact_exploitability(whimsical, rules, hands) for hands in (None, 20)]
@@ -138,7 +138,7 @@ def test_an_agent_is_asked_once_about_each_position_and_checked_on_a_few(tree):
             asked.update(Views(views.rules, views.records))
             return load_agent("random", TINY).probabilities(views)
 
-    assert exact_exploitability(Counting, TINY).exploitability == pytest.approx(1.489537)
+    assert exact_exploitability(Counting, TINY, threads=1).exploitability == pytest.approx(1.489537)
     assert len(asked) == tree.positions == POSITIONS
     assert Counter(asked.values()) == {1: POSITIONS - 512, 2: 512}
 

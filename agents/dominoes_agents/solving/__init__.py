@@ -5,10 +5,4 @@ from dominoes_agents.solving.size import require_solvable
 from dominoes_agents.solving.tabular import TabularAgent
 from dominoes_agents.solving.tree import PublicTree
 
-__all__ = [
-    "Equilibrium",
-    "PublicTree",
-    "TabularAgent",
-    "require_solvable",
-    "solve",
-]
+__all__ = ["Equilibrium", "PublicTree", "TabularAgent", "require_solvable", "solve"]

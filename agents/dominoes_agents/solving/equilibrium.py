@@ -13,7 +13,7 @@ from dominoes_agents.solving.size import USUAL_GIGABYTES
 from dominoes_agents.solving.tabular import TabularAgent
 from dominoes_agents.solving.tree import PublicTree
 from dominoes_agents.solving.walk import LEARN, Walk, walk_tree
-from dominoes_env import DominoesError, Rules
+from dominoes_env import Array, DominoesError, Rules
 
 USUAL_UNTIL = 0.001
 _LEAST_UNTIL = 1e-6  # the weights are float32
@@ -25,9 +25,11 @@ class Equilibrium:
     """A policy for one round with a free lead, and how near to an equilibrium it is."""
 
     agent: TabularAgent
+    """The policy. Its `save` writes a file."""
     value: float
     """What the leader expects, in points. The game's true value is within `exploitability`."""
     exploitability: float
+    """What a best response gains on it, in points a round."""
     iterations: int
     positions: int
     """With a choice."""
@@ -35,6 +37,7 @@ class Equilibrium:
     """Whether the exploitability is as low as was asked for."""
 
     def summary(self) -> str:
+        """What the command prints."""
         return (
             f"{self.agent.rules}: the leader expects {self.value:.5f} points a round.\n"
             f"After {self.iterations:,} iterations over {self.positions:,} positions with a "
@@ -47,6 +50,15 @@ class Equilibrium:
     def to_dict(self) -> dict[str, Any]:
         figures = {name: one for name, one in vars(self).items() if name != "agent"}
         return figures | {"rules": self.agent.rules.to_dict()}
+
+
+def _iterate(tree: PublicTree, regrets: Array, average: Array, past: int) -> None:
+    """The seats learn in turn. The more iterations are `past`, the less is forgotten."""
+    positive_kept = past**_REGRET_POWER / (past**_REGRET_POWER + 1)
+    share, kept = past**_AVERAGE_POWER, (_NEGATIVE_KEPT, positive_kept)
+    for seat in (0, 1):
+        walk = Walk(seat, LEARN, (regrets, regrets), written=average, share=share, kept=kept)
+        walk_tree(tree.graph, walk, tree.threads)
 
 
 def solve(
@@ -67,13 +79,10 @@ def solve(
     regrets, average = np.zeros((2, tree.graph.choices), np.float32)
     done, least = 0, math.inf
     while True:
-        # A measurement costs as much as an iteration, so they grow rarer.
-        for past in range(done, done := done + max(min(done, 4), done // 8, 2)):
-            kept = _NEGATIVE_KEPT, past**_REGRET_POWER / (past**_REGRET_POWER + 1)
-            share, weights = past**_AVERAGE_POWER, (regrets, regrets)
-            for seat in (0, 1):
-                walk = Walk(seat, LEARN, weights, written=average, share=share, kept=kept)
-                walk_tree(tree.graph, walk, tree.threads)
+        more = max(min(done, 4), done // 8, 2)  # a measurement costs as much as an iteration
+        for past in range(done, done + more):
+            _iterate(tree, regrets, average, past)
+        done += more
         agent = TabularAgent("equilibrium", rules, tree.graph, average)
         leading, following = tree.best_values(agent)
         value, gain = (leading - following) / 2, max(leading + following, 0.0) / 2

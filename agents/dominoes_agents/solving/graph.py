@@ -6,38 +6,14 @@ policy is one array of weights in that order. Stored policies depend on it.
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dominoes_agents.solving.layers import (
-    Layer,
-    Pair,
-    Step,
-    by_seat,
-    count_places,
-    expand,
-    hands_of,
-    starts,
-)
+from dominoes_agents.solving.layers import Layer, Node, Pair, expand, hand_rows, hands_of, starts
 from dominoes_env import Array, Rules
-from dominoes_env.engine.api import inline, kernel, widen
+from dominoes_env.engine.api import inline, join_records, kernel, widen
 
-# Each `first_` field is where the node's or the edge's run begins in one of the graph's arrays.
-NODE = np.dtype(
-    [
-        ("first_hand", np.int64, 2),
-        ("first_ending", np.int64),
-        ("positions", np.int64),  # with a choice, here and below
-        ("choices", np.int64),  # likewise
-        ("hands", np.int32, 2),
-        ("places", np.int32, 2),
-        ("first_edge", np.int32),
-        ("edges", np.int32),
-        ("endings", np.int32),
-        ("turn", np.int32),
-    ]
-)
 EDGE = np.dtype(
     [
         ("first_source", np.int64, 2),
@@ -47,13 +23,12 @@ EDGE = np.dtype(
         ("move", np.int32),
     ]
 )
-Node: TypeAlias = Any
 _PAST = {"rules", "log", "log_size", "laid", "laid_on_doubles", "left_open", "mover", "move_points"}
 _MOST_NODES_A_STEP, _MOST_PAIRS_A_STEP = 2**12, 2**24
 
 
 class Graph(NamedTuple):
-    """Node 0 is the deal. Sources and endings are those of a `Step`, by each node's own places."""
+    """Node 0 is the deal. Sources and endings name places, counted from their node's first."""
 
     dealt: Array
     """The `GAME` record of node 0."""
@@ -87,47 +62,41 @@ def _keys(games: Array) -> list[bytes]:
     return list(rows.view(f"V{rows.shape[1]}").ravel().tolist())
 
 
-def _by_own_places(step: Step, places: Array) -> tuple[Pair, Array]:
-    """Its sources and endings, counted from each node's first place, and so in a narrow type."""
-    narrow = np.promote_types(np.uint16, np.min_scalar_type(places.max()))
-    firsts = starts(places).astype(np.int32)
-    of_children, of_endings = (firsts.repeat(counts, axis=0) for counts in step.counts.T)
-    of_sources = by_seat(lambda seat: of_children[:, seat].repeat(step.below.sizes[:, seat]))
-    sources = by_seat(lambda seat: (step.sources[seat] - of_sources[seat]).astype(narrow))
-    return sources, (step.endings - of_endings).astype(narrow)
-
-
-def _parts(rules: Rules, root: Layer) -> Iterator[tuple[Any, ...]]:
+def _pieces(rules: Rules, root: Layer) -> Iterator[tuple[Any, ...]]:
     """The graph from its `nodes` on, in pieces, breadth first. Nothing counts across them yet."""
     waiting, numbers = deque([root]), {b"the deal": 0}
     while waiting:
-        layer = waiting.popleft()
-        count, pairs = len(layer.games), layer.sizes.prod(axis=1).sum()
-        if count > _MOST_NODES_A_STEP or (count > 1 and pairs > _MOST_PAIRS_A_STEP):
+        nodes = (layer := waiting.popleft()).nodes
+        pairs = nodes["hands"].prod(axis=1).sum()
+        if len(nodes) > _MOST_NODES_A_STEP or (len(nodes) > 1 and pairs > _MOST_PAIRS_A_STEP):
             waiting.extendleft(reversed(layer.halves()))
             continue
-        places = count_places(layer)
-        step, nodes = expand(rules, layer, places), np.zeros(count, NODE)
-        nodes["hands"], nodes["places"] = layer.sizes, places.of_nodes
-        nodes["edges"], nodes["endings"] = step.counts.T
-        nodes["turn"] = layer.games["table"]["turn"]
-        edges, known = np.zeros(len(step.moves), EDGE), len(numbers)
-        edges["move"], edges["hands"] = step.moves, step.below.games["hands"][:, :2]
-        keys = _keys(step.below.games) if len(edges) else []
-        edges["child"] = [numbers.setdefault(key, len(numbers)) for key in keys]
-        if len(numbers) > known:
-            latest = np.maximum.accumulate(np.maximum(edges["child"], known - 1))
-            waiting.append(step.below.only(np.diff(latest, prepend=known - 1) > 0))
-        lists = layer.hands, places.of_hands, *_by_own_places(step, places.of_nodes)
-        yield nodes, edges, *lists, step.points.copy()
+        below, endings = expand(rules, layer)
+        edges, known = np.zeros(len(below.nodes), EDGE), len(numbers)
+        edges["move"], edges["hands"] = below.nodes["move"], below.games["hands"][:, :2]
+        if len(edges):
+            edges["child"] = [numbers.setdefault(key, len(numbers)) for key in _keys(below.games)]
+            highest = np.maximum.accumulate([known - 1, *edges["child"].tolist()])
+            waiting.append(below.only(np.diff(highest) > 0))
+        # Joining the pieces gives them all the widest of these types.
+        narrow = np.promote_types(np.uint16, np.min_scalar_type(nodes["places"].max(initial=0)))
+        firsts = starts(nodes["places"]).astype(np.int32)
+        of_edges, of_endings = (firsts.repeat(nodes[run], axis=0) for run in ("edges", "endings"))
+        runs = zip(below.hands, of_edges.T, below.nodes["hands"].T, strict=True)
+        sources = tuple(
+            (hands["source"] - at.repeat(size)).astype(narrow) for hands, at, size in runs
+        )
+        lists = (tuple(hands[name].copy() for hands in layer.hands) for name in ("tiles", "width"))
+        places = (endings["places"] - of_endings).astype(narrow)
+        yield nodes, edges, *lists, sources, places, endings["points"].copy()
 
 
 @kernel
 def _count_choices(graph: Graph) -> None:
     for index in range(len(graph.nodes) - 1, -1, -1):
         node = graph.nodes[index]
-        first = node.first_hand[node.turn]
-        for width in graph.widths[node.turn][first : first + node.hands[node.turn]]:
+        node.positions = node.choices = 0
+        for width in graph.widths[node.turn][hand_rows(node, node.turn)]:
             node.positions += width > 1
             node.choices += width * (width > 1)
         for edge in graph.edges[node.first_edge : node.first_edge + node.edges]:
@@ -139,14 +108,14 @@ def _count_choices(graph: Graph) -> None:
 def _join(parts: Sequence[Any]) -> Any:
     if isinstance(parts[0], tuple):
         return tuple(map(_join, zip(*parts, strict=True)))
-    return np.concatenate(parts)
+    return join_records(parts) if parts[0].dtype.names else np.concatenate(parts)
 
 
 def build_graph(rules: Rules) -> Graph:
     """The caller has checked that it fits."""
     hands = hands_of(rules.tiles, rules.hand_size)[None]
     root = Layer.dealt(rules, (hands, hands))
-    nodes, edges, *lists = _join(list(_parts(rules, root)))
+    nodes, edges, *lists = _join(list(_pieces(rules, root)))
     for run in ("hand", "edge", "ending"):
         nodes[f"first_{run}"] = starts(nodes[f"{run}s"])
     edges["first_source"] = starts(nodes["hands"][edges["child"]])

@@ -2,12 +2,12 @@
 
 A *node* is what both seats have seen. It lists the hands that each could hold there, and any two
 that share no tile go together. A hand on turn has a *place* for each of its moves, in the order of
-`pop_move`, and a waiting hand has one. Seat 0 leads. Pairs of arrays are by seat.
+`pop_move`, and a waiting hand has one. Seat 0 leads. Pairs, and fields of two, are by seat.
 """
 
 import itertools
 from collections.abc import Callable, Iterable
-from typing import NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -32,6 +32,36 @@ from dominoes_env.engine.api import (
     tile_set_of,
 )
 
+# A node's hands, edges and endings each lie in one run, which begins at its `first_` field.
+NODE = np.dtype(
+    [
+        ("first_hand", np.int64, 2),
+        ("hands", np.int32, 2),
+        ("places", np.int32, 2),
+        ("edges", np.int32),
+        ("endings", np.int32),
+        ("turn", np.int16),
+        ("move", np.int16),  # that led here
+        # Only the graph fills in the rest. The last two count the node's own and all below it.
+        ("first_edge", np.int32),
+        ("first_ending", np.int64),
+        ("positions", np.int64),
+        ("choices", np.int64),
+    ]
+)
+HAND = np.dtype(
+    [
+        ("tiles", np.int64),
+        ("source", np.int32),  # the place above that it comes from
+        ("next_place", np.int32),  # that of the next move to be tried
+        ("width", np.uint8),  # how many places it has
+        ("turns", np.uint8),  # a bit for each seat that can be on turn after that move
+    ],
+    align=True,
+)
+# Two places with which the round ends, and seat 0's points in all of it less seat 1's.
+ENDING = np.dtype([("places", np.int32, 2), ("points", np.int16)], align=True)
+Node: TypeAlias = Any
 Pair: TypeAlias = tuple[Array, Array]
 _UNKNOWN_TILE = 62  # fills the deck until a seat is asked. No set has it
 
@@ -58,210 +88,147 @@ def _deal(games: Array) -> None:
 
 
 class Layer(NamedTuple):
-    """Some nodes."""
-
+    nodes: Array
     games: Array
-    """A `GAME` record for each, of which only the table counts."""
-    sizes: Array
-    """By node and seat: how many of the `hands` are its."""
+    """A `GAME` record for each node, with two hands that lead to it."""
     hands: Pair
 
     @classmethod
-    def dealt(cls, rules: Rules, hands: Pair) -> Self:
-        """A round that has not begun for each row of `hands`."""
-        games = new_games(rules, len(hands[0]))
+    def dealt(cls, rules: Rules, tiles: Pair) -> Self:
+        """A round that has not begun for each row of `tiles`."""
+        nodes, games = np.zeros(len(tiles[0]), NODE), new_games(rules, len(tiles[0]))
         games["deck"] = _UNKNOWN_TILE
         _deal(games)
-        sizes = np.tile([some.shape[1] for some in hands], (len(games), 1))
-        return cls(games, sizes, by_seat(lambda seat: hands[seat].flatten()))
+        hands = by_seat(lambda seat: np.zeros(tiles[seat].size, HAND))
+        for seat, width in enumerate((rules.hand_size, 1)):
+            hands[seat]["tiles"], hands[seat]["width"] = tiles[seat].ravel(), width
+            nodes["hands"][:, seat] = tiles[seat].shape[1]
+            nodes["places"][:, seat] = tiles[seat].shape[1] * width
+        return cls(nodes, games, hands)
 
     def only(self, wanted: Array) -> "Layer":
-        hands = by_seat(lambda seat: self.hands[seat][wanted.repeat(self.sizes[:, seat])])
-        return Layer(take_records(self.games, wanted), self.sizes[wanted], hands)
+        sizes = self.nodes["hands"]
+        hands = by_seat(lambda seat: take_records(self.hands[seat], wanted.repeat(sizes[:, seat])))
+        return Layer(take_records(self.nodes, wanted), take_records(self.games, wanted), hands)
 
     def halves(self) -> tuple["Layer", "Layer"]:
-        middle = len(self.games) // 2
-        cuts = self.sizes[:middle].sum(axis=0)
+        middle = len(self.nodes) // 2
+        cuts = self.nodes["hands"][:middle].sum(axis=0)
         first, second = zip(*map(np.split, self.hands, cuts[:, None]), strict=True)
         return (
-            Layer(self.games[:middle], self.sizes[:middle], first),
-            Layer(self.games[middle:], self.sizes[middle:], second),
+            Layer(self.nodes[:middle], self.games[:middle], first),
+            Layer(self.nodes[middle:], self.games[middle:], second),
         )
 
 
-class Places(NamedTuple):
-    of_hands: Pair
-    """How many each hand of a layer has."""
-    of_nodes: Array
-    """By node and seat."""
-
-
-@kernel
-def _count_places(layer: Layer, places: Places) -> None:
-    for seat in range(2):
-        first = 0
-        for node in range(len(layer.games)):
-            table = layer.games[node].table
-            for row in range(first, first + layer.sizes[node, seat]):
-                hand = layer.hands[seat][row]
-                width = count_moves(legal_moves(table, hand)) if table.turn == seat else 1
-                places.of_hands[seat][row] = width
-                places.of_nodes[node, seat] += width
-            first += layer.sizes[node, seat]
-
-
-def count_places(layer: Layer) -> Places:
-    of_hands = by_seat(lambda seat: np.empty(len(layer.hands[seat]), np.uint8))
-    _count_places(layer, places := Places(of_hands, np.zeros_like(layer.sizes)))
-    return places
-
-
-class Step(NamedTuple):
-    """All that one more tile can lead to."""
-
-    below: Layer
-    """A node for each move and for who is then on turn. Its game has two hands that lead there."""
-    moves: Array
-    sources: Pair
-    """The place that each hand below comes from."""
-    endings: Array
-    """By ending and seat: two places with which the round ends."""
-    points: Array
-    """By ending: seat 0's points in the whole round, less seat 1's."""
-    counts: Array
-    """By node above: how many of the nodes below, and of the endings, are its."""
-
-
-class _Work(NamedTuple):
-    first_hands: Array
-    latest_places: Pair
-    """By hand: the place of its latest move."""
+class _Step(NamedTuple):
+    above: Layer
     live: Pair
+    below: Layer
+    endings: Array
+    made: Array
+    """How many hands of each seat, nodes and endings there are so far."""
     turns: Array
-    """By which of the two hands can play after the move: who is then on turn, once it is known."""
+    """By whether each of the two hands can play after the move: who is then on turn, if known."""
     games: Array
     """By that turn: a game that came to it."""
-    reached: Pair
-    """By hand: a bit for each turn that it can come to."""
-    made: Array
-    """The hands of each seat, the nodes and the endings so far."""
 
 
 _NODES, _ENDINGS = 2, 3
 
 
 @inline
-def _rows(layer: Layer, work: _Work, node: int, seat: int) -> range:
-    first = work.first_hands[node, seat]
-    return range(first, first + layer.sizes[node, seat])
+def hand_rows(node: Node, seat: int) -> slice:
+    return slice(node.first_hand[seat], node.first_hand[seat] + node.hands[seat])
 
 
 @inline
-def _try_move(layer: Layer, node: int, move: int, step: Step, work: _Work) -> None:
+def _try_move(step: _Step, index: int, move: int) -> None:
     """Note the endings of a move, and mark the hands with which the round goes on."""
-    table, tile = layer.games[node].table, tile_set_of(move)
-    mover, waiter = table.turn, 1 - table.turn
-    fitting = EITHER_HALF_IN[open_suits_after(table, move)]
-    hands, others, others_reached = layer.hands[mover], layer.hands[waiter], work.reached[waiter]
-    work.turns[:] = NOBODY
-    for row in _rows(layer, work, node, mover):
-        hand = hands[row]
-        work.latest_places[mover][row] += hand & tile != 0
-        if not (hand & tile and work.live[mover][work.latest_places[mover][row]]):
+    node, tile = step.above.nodes[index], tile_set_of(move)
+    mover, waiter = node.turn, 1 - node.turn
+    fitting = EITHER_HALF_IN[open_suits_after(step.above.games[index].table, move)]
+    step.turns[:] = NOBODY
+    for hand in step.above.hands[mover][hand_rows(node, mover)]:
+        if not hand.tiles & tile:
             continue
-        turns, reached = work.turns[1 * (hand & ~tile & fitting != 0)], 0
-        for other in _rows(layer, work, node, waiter):
-            if hand & others[other]:
+        hand.next_place += 1
+        if not step.live[mover][hand.next_place - 1]:
+            continue
+        for other in step.above.hands[waiter][hand_rows(node, waiter)]:
+            if hand.tiles & other.tiles:
                 continue
-            can_play = 1 * (others[other] & fitting != 0)
-            if turns[can_play] == NOBODY:
-                game = local_copy(layer.games[node])
-                game.hands[mover], game.hands[waiter] = hand, others[other]
+            case = 2 * (hand.tiles & ~tile & fitting != 0) + (other.tiles & fitting != 0)
+            if step.turns[case] == NOBODY:
+                game = local_copy(step.above.games[index])
+                game.hands[mover], game.hands[waiter] = hand.tiles, other.tiles
                 play(game, move)
                 if game.table.end != RUNNING:
-                    ending = work.made[_ENDINGS]
-                    step.endings[ending, mover] = work.latest_places[mover][row]
-                    step.endings[ending, waiter] = work.latest_places[waiter][other] + 1
-                    step.points[ending] = game.table.scores[0] - game.table.scores[1]
-                    step.counts[node, 1] += 1
-                    work.made[_ENDINGS] += 1
+                    ending = step.endings[step.made[_ENDINGS]]
+                    ending.places[mover] = hand.next_place - 1
+                    ending.places[waiter] = other.next_place
+                    ending.points = game.table.scores[0] - game.table.scores[1]
+                    node.endings += 1
+                    step.made[_ENDINGS] += 1
                     continue
-                turns[can_play], work.games[game.table.turn] = game.table.turn, game
-            reached |= 1 << turns[can_play]
-            others_reached[other] |= 1 << turns[can_play]
-        work.reached[mover][row] = reached
+                step.turns[case], step.games[game.table.turn] = game.table.turn, game
+            hand.turns |= 1 << step.turns[case]
+            other.turns |= 1 << step.turns[case]
 
 
 @inline
-def _add_node(layer: Layer, node: int, move: int, turn: int, step: Step, work: _Work) -> None:
-    child = work.made[_NODES]
-    step.below.games[child], step.moves[child] = work.games[turn], move
-    step.counts[node, 0] += 1
-    work.made[_NODES] += 1
+def _add_child(step: _Step, node: Node, move: int, turn: int) -> None:
+    child, game = step.below.nodes[step.made[_NODES]], step.games[turn]
+    step.below.games[step.made[_NODES]], child.turn, child.move = game, turn, move
+    node.edges += 1
+    step.made[_NODES] += 1
     for seat in range(2):
-        reached, made = work.reached[seat], work.made[seat]
-        waits = seat != layer.games[node].table.turn
-        for row in _rows(layer, work, node, seat):
-            if reached[row] >> turn & 1:
-                reached[row] ^= 1 << turn
-                step.below.hands[seat][made] = layer.hands[seat][row] & ~tile_set_of(move)
-                step.sources[seat][made] = work.latest_places[seat][row] + waits
-                made += 1
-        step.below.sizes[child, seat], work.made[seat] = made - work.made[seat], made
+        child.hands[seat] = child.places[seat] = 0
+        for hand in step.above.hands[seat][hand_rows(node, seat)]:
+            if hand.turns >> turn & 1:
+                hand.turns ^= 1 << turn
+                after = step.below.hands[seat][step.made[seat] + child.hands[seat]]
+                after.tiles, after.turns = hand.tiles & ~tile_set_of(move), 0
+                after.source = hand.next_place - (seat == node.turn)
+                moves = legal_moves(game.table, after.tiles)
+                after.width = count_moves(moves) if seat == turn else 1
+                child.hands[seat] += 1
+                child.places[seat] += after.width
+        step.made[seat] += child.hands[seat]
 
 
 @kernel
-def _expand(layer: Layer, step: Step, work: _Work) -> None:
-    for node in range(len(layer.games)):
-        table, tiles = layer.games[node].table, 0
-        for row in _rows(layer, work, node, table.turn):
-            tiles |= layer.hands[table.turn][row]
-        moves = legal_moves(table, tiles)
+def _expand(step: _Step) -> None:
+    for index in range(len(step.above.nodes)):
+        node, tiles, turns = step.above.nodes[index], 0, step.turns
+        node.edges = node.endings = 0
+        for hand in step.above.hands[node.turn][hand_rows(node, node.turn)]:
+            tiles |= hand.tiles
+        moves = legal_moves(step.above.games[index].table, tiles)
         while any_moves(moves):
             move, moves = pop_move(moves)
-            _try_move(layer, node, move, step, work)
+            _try_move(step, index, move)
             for turn in range(2):
-                if turn in (work.turns[0, 0], work.turns[0, 1], work.turns[1, 0], work.turns[1, 1]):
-                    _add_node(layer, node, move, turn, step, work)
+                if turn in (turns[0], turns[1], turns[2], turns[3]):
+                    _add_child(step, node, move, turn)
 
 
-def expand(rules: Rules, layer: Layer, places: Places, live: Pair | None = None) -> Step:
-    """Make the move of every place, or of those that are `live`."""
-    turns = layer.games["table"]["turn"].copy()
+def expand(rules: Rules, layer: Layer, live: Pair | None = None) -> tuple[Layer, Array]:
+    """Make the move of every place, or of the `live` ones. Return the next layer and the endings.
+
+    It has a node for each move and for who is then on turn.
+    """
+    nodes, places = layer.nodes, layer.nodes["places"].T.astype(np.int64, order="C")
+    nodes["first_hand"] = starts(nodes["hands"])
+    for hands in layer.hands:
+        hands["next_place"] = starts(hands["width"])
     # Room for the most that there can be, of which only what is written takes memory.
-    moves = np.minimum(turns.choose(places.of_nodes.T), rules.num_actions)
-    children, endings = 2 * moves.sum(), np.dot(*places.of_nodes.T)
-    hands = [2 * places.of_nodes[:, seat].dot(np.where(turns == seat, 1, moves)) for seat in (0, 1)]
-    below = Layer(
-        np.empty(children, GAME),
-        np.empty((children, 2), np.int64),
-        by_seat(lambda seat: np.empty(hands[seat], np.int64)),
-    )
-    step = Step(
-        below,
-        np.empty(children, np.int16),
-        by_seat(lambda seat: np.empty(hands[seat], np.int32)),
-        np.empty((endings, 2), np.int32),
-        np.empty(endings, np.int16),
-        np.zeros_like(layer.sizes),
-    )
-    work = _Work(
-        starts(layer.sizes),
-        by_seat(lambda seat: starts(places.of_hands[seat]) - 1),
-        live or by_seat(lambda seat: np.ones(places.of_nodes[:, seat].sum(), bool)),
-        np.empty((2, 2), np.int64),
-        np.empty(2, GAME),
-        by_seat(lambda seat: np.zeros(len(layer.hands[seat]), np.uint8)),
-        np.zeros(4, np.int64),
-    )
-    _expand(layer, step, work)
-    *hands, children, endings = work.made
-    kept = by_seat(lambda seat: below.hands[seat][: hands[seat]])
-    return Step(
-        Layer(below.games[:children], below.sizes[:children], kept),
-        step.moves[:children],
-        by_seat(lambda seat: step.sources[seat][: hands[seat]]),
-        step.endings[:endings],
-        step.points[:endings],
-        step.counts,
-    )
+    moves = np.minimum(np.where(nodes["turn"], places[1], places[0]), rules.num_actions)
+    most = [2 * places[seat].dot(np.where(nodes["turn"] == seat, 1, moves)) for seat in (0, 1)]
+    room = by_seat(lambda seat: np.empty(most[seat], HAND))
+    below = Layer(np.empty(2 * moves.sum(), NODE), np.empty(2 * moves.sum(), GAME), room)
+    endings, made = np.empty(places[0].dot(places[1]), ENDING), np.zeros(4, np.int64)
+    live = live or by_seat(lambda seat: np.ones(places[seat].sum(), bool))
+    _expand(_Step(layer, live, below, endings, made, np.empty(4, np.int64), np.empty(2, GAME)))
+    count, kept = made[_NODES], by_seat(lambda seat: room[seat][: made[seat]])
+    return Layer(below.nodes[:count], below.games[:count], kept), endings[: made[_ENDINGS]]

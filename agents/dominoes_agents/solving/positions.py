@@ -51,7 +51,7 @@ def list_positions(graph: Graph, first: int, stop: int) -> tuple[Array, Array, A
     """Those whose first choice is in this range: games, and each position's row and hand."""
     room = (stop - first) // 2 + 2
     games, (rows, hands) = np.empty(room, GAME), np.empty((2, room), np.int64)
-    count = _list_positions(graph, first, stop, games, rows, hands)
+    count = _list_positions(graph, first, min(stop, graph.choices), games, rows, hands)
     return games, rows[:count], hands[:count]
 
 
@@ -78,9 +78,10 @@ def _first_choice(graph: Graph, table: Table, hand: int) -> int:
 
 
 @kernel
-def _look_up(
+def look_up(
     graph: Graph, weights: Array, greedy: bool, views: Array, found: Array, chances: Array
 ) -> None:
+    """Write each action's chance. They are even where no deal leads to the view."""
     for row in range(len(views)):
         table, hand = views[row].table, views[row].hand
         moves = legal_moves(table, hand)
@@ -92,10 +93,3 @@ def _look_up(
         for place in range(width):
             move, moves = pop_move(moves)
             chances[row, action_of(table, move)] = found[place]
-
-
-def look_up(graph: Graph, weights: Array, greedy: bool, views: Array, actions: int) -> Array:
-    """Each action's chance in each of some `VIEW` records. They are even where no deal fits."""
-    chances = np.zeros((len(views), actions))
-    _look_up(graph, weights, greedy, views, np.empty(actions), chances)
-    return chances

@@ -98,13 +98,13 @@ class Questioner:
             type(agent) is NetworkAgent and type(agent.policy) is PerceptronPolicy
         )
 
-    def chances(self, games: Array, rows: Array, hands: Array, twice: bool = False) -> Array:
+    def chances(self, games: Array, rows: Array, hands: Array) -> Array:
         """Of the places of all `hands`, each on turn in its row of `games`, in one run."""
         parts = [np.empty(0)]
         for first in range(0, len(rows), _VIEWS_A_QUESTION):
             some = slice(first, first + _VIEWS_A_QUESTION)
             views = views_with(self.agent.rules, games, rows[some], hands[some])
-            parts.append(by_place(views, self.ask(views, twice and not first)))
+            parts.append(by_place(views, self.ask(views)))
         return np.concatenate(parts)
 
     def fill(self, graph: Graph, weights: Array, threads: int) -> Iterator[float]:
@@ -116,8 +116,9 @@ class Questioner:
         checked = firsts[:: max(len(firsts) // _JOBS_CHECKED, 4)]
 
         def answer(first: int) -> Array:
-            stop = min(first + _CHOICES_A_JOB, len(weights))
-            return self.chances(*list_positions(graph, first, stop), twice=first in checked)
+            if first in checked:
+                self.views_to_ask_twice = 1
+            return self.chances(*list_positions(graph, first, first + _CHOICES_A_JOB))
 
         done = 0
         with self.pool(threads) as pool:
@@ -137,7 +138,7 @@ class Questioner:
                 pool.shutdown(cancel_futures=True)
                 self._stopping.clear()
 
-    def ask(self, views: Views, twice: bool = False) -> Array:
+    def ask(self, views: Views) -> Array:
         if self._stopping.is_set():
             raise CancelledError
         agent = self.agent
@@ -145,14 +146,11 @@ class Questioner:
             return agent.probabilities(views)
         with self._one_at_a_time, blaming(agent.name, views):
             chances = probabilities_checked(agent, views)
-            if twice or self.views_to_ask_twice > 0:
+            if self.views_to_ask_twice > 0:
                 self.views_to_ask_twice -= len(views)
-                self.require_steady(abs(chances - probabilities_checked(agent, views)).max())
+                if abs(chances - probabilities_checked(agent, views)).max() > 1e-4:
+                    raise DominoesError(
+                        f"{agent.name} answers the same position in different ways. Let it return "
+                        "its probabilities, or take a lower bound from exploit --method train"
+                    )
         return chances
-
-    def require_steady(self, change: float) -> None:
-        if change > 1e-4:
-            raise DominoesError(
-                f"{self.agent.name} answers the same position in different ways. Let it return its "
-                "probabilities, or take a lower bound from exploit --method train"
-            )

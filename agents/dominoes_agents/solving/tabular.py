@@ -51,8 +51,10 @@ class TabularAgent(Agent):
 
     def probabilities(self, views: Views) -> Array:
         self._check(views)
-        actions = self.rules.num_actions
-        return look_up(self.graph, self.weights, self.greedy, views.records, actions)
+        scratch = np.empty(self.rules.num_actions)
+        chances = np.zeros((len(views), len(scratch)))
+        look_up(self.graph, self.weights, self.greedy, views.records, scratch, chances)
+        return chances
 
     def walk(self, seat: int, aim: int) -> Walk:
         return Walk(seat, aim, (self.weights, self.weights), (self.greedy, self.greedy))
