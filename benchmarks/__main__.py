@@ -16,6 +16,7 @@ from benchmarks import (
     scaling,
     search,
     single,
+    solving,
     startup,
     training,
 )
@@ -48,6 +49,10 @@ SECTIONS: dict[str, Callable[[Effort], Table]] = {
     "pooled-coverage": coverage.of_pooled_runs,
     "sequential": coverage.matches_to_decide,
     "duplicates": arena.duplicate_gain,
+    "solve": solving.equilibria,
+    "cfr": solving.against_open_spiel,
+    "exploit": solving.responses,
+    "concessions": solving.concessions,
     "training": training.against_maskable_ppo,
     "networks": networks.against_the_release,
     "busy": networks.beside_other_work,

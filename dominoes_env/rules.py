@@ -213,6 +213,13 @@ class Rules:
         return f"{self.table_name} ({changes})" if changes else self.table_name
 
 
+def same_round(first: Rules, second: Rules) -> bool:
+    """Whether a round with a free lead, from scores of 0, is the same game under both."""
+    of_matches = ["first_leader", "next_leader", "max_rounds"]
+    of_matches += [] if first.scores_in_play else ["target"]
+    return first.replace(**{name: getattr(second, name) for name in of_matches}) == second
+
+
 def require_rules(rules: Any) -> Rules:
     if not isinstance(rules, Rules):
         raise DominoesError(f"rules must come from Rules.preset, not {rules!r}")

@@ -10,7 +10,7 @@ from dominoes_env.errors import DominoesError, flag, whole_number
 from dominoes_env.openspiel.observers import Observer, whole_state
 from dominoes_env.openspiel.parameters import DEFAULTS, read_rules
 from dominoes_env.openspiel.tree import CHANCE, TERMINAL, Node, most_tiles_in_play, sample_history
-from dominoes_env.rules import MOST_PLAYERS, Rules, require_rules
+from dominoes_env.rules import MOST_PLAYERS, Rules, require_rules, same_round
 from dominoes_env.task import Task
 from dominoes_env.tiles import TILES
 from dominoes_env.view import View
@@ -87,12 +87,7 @@ class DominoesGame(pyspiel.Game):
 
     def require_same_round(self, rules: Rules) -> None:
         """Refuse rules that differ from this game's within a round."""
-        of_matches = ["first_leader", "next_leader", "max_rounds"]
-        of_matches += [] if rules.scores_in_play else ["target"]
-        if any(
-            value != getattr(self.rules, name) and name not in of_matches
-            for name, value in vars(rules).items()
-        ):
+        if not same_round(self.rules, rules):
             raise DominoesError(f"this OpenSpiel game is of {self.rules}, not of {rules}")
 
     def make_py_observer(self, kind: Any = None, parameters: Any = None) -> Observer | None:
