@@ -57,6 +57,7 @@ nav:
       - arena.md
       - experiments.md
       - exploitability.md
+      - solving.md
       - openspiel.md
       - programs.md
   - Reference:

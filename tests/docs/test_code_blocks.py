@@ -1,7 +1,9 @@
 """The code in the README and the docs runs."""
 
 import importlib
+import io
 import itertools
+import json
 import re
 import runpy
 import shlex
@@ -11,12 +13,12 @@ from pathlib import Path
 
 import pytest
 
-from docs_helpers import PAGES, ROOT, blocks
+from docs_helpers import PAGES, ROOT, blocks, read
 from dominoes_agents import cli
 from helpers import on_unix
 
 OPTIONAL = {"ray", "sb3_contrib", "stable_baselines3", "tensordict", "tianshou", "torchrl"}
-OUTPUTS = {"--out", "--json", "--records", "--record", "--report", "--gif"}
+OUTPUTS = {"--out", "--json", "--records", "--record", "--report", "--gif", "--onnx"}
 COMMAND = re.compile(
     r"(?:\w+=\S+ +)*(?:\S*/)?"
     r"(?:dominoes-rl|(?P<launcher>python3?|torchrun)\b.*? "
@@ -45,7 +47,8 @@ def commands(page):
 
 @pytest.fixture(autouse=True)
 def elsewhere(folder, monkeypatch):
-    shutil.copytree(ROOT / "configs", folder / "configs")
+    for name in ("configs", "examples"):
+        shutil.copytree(ROOT / name, folder / name)
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
 
 
@@ -106,7 +109,7 @@ def needs_the_reader(words):
 def scaled_down(words):
     brief = {"arena": "--matches 4", "exploit": "--steps 1 --matches 4"}.get(words[0], "")
     if "exact" in words:
-        brief = "" if "--hand" in words else "--rule hand_size=2 --hands 2"
+        brief = "" if {"--hand", "express-tiny"} & set(words) else "--rule hand_size=2 --hands 2"
     elif "--method" in words:
         brief = "--matches 4 --samples 2 --episode round"
     elif words[0] == "train":
@@ -137,6 +140,15 @@ def test_the_pages_commands_parse_as_written_and_run_briefly_in_order(page, monk
                 assert capsys.readouterr().out, f"`{line}` printed nothing"
         except SystemExit as error:
             pytest.fail(f"`{line}` fails: {error}")
+
+
+def test_bot_answers_as_the_page_says(monkeypatch, capsys):
+    page = read(ROOT / "docs/programs.md")
+    shown = re.search(r"echo '(.*)' \| dominoes-rl (.*)\n```\n\n```json\n(.*)", page)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(shown[1].encode())))
+    cli.main(shown[2].split())
+    answer, expected = json.loads(capsys.readouterr().out), json.loads(shown[3])
+    assert answer == expected | {"values": pytest.approx(expected["values"], abs=0.001)}
 
 
 @on_unix

@@ -8,7 +8,7 @@ from typing import get_args
 
 import pytest
 
-from dominoes_env import ALL_TABLES, ENV_VERSION, Layout, Move, Rules
+from dominoes_env import ALL_TABLES, ENV_VERSION, SOLVED_TABLES, Layout, Move, Rules
 from dominoes_env.rules import Variant
 from dominoes_env.task import Task
 from helpers import dealt, play
@@ -73,6 +73,14 @@ def test_the_table_of_house_rules_has_the_preset(variant):
             json.dumps(v) if isinstance(v, str) else str(v) for v in values
         )
     assert {row["field"]: row[variant] for row in table("rules.md", "field")} == expected
+
+
+def test_the_solved_tables_are_those_of_the_code():
+    documented = {
+        row.pop("solved table"): Rules.preset("express", first_leader="random", **row)
+        for row in table("rules.md", "solved table")
+    }
+    assert documented == SOLVED_TABLES
 
 
 def test_the_worked_count_is_the_engines():
