@@ -7,18 +7,15 @@ import numpy as np
 
 from dominoes_env import Array, DominoesError, Views
 from dominoes_env.engine.api import (
-    DEALER,
     GAME,
     for_each_row,
     join_records,
     kernel,
-    mix,
-    prepare,
     resolve_threads,
     seed_stream,
     take_records,
-    write_game,
 )
+from dominoes_env.engine.hidden import DEALER, mix, prepare, write_game
 from dominoes_env.sampler import NO_DEAL_FITS, Dealer
 
 SCRAMBLER = 0x2545F4914F6CDD1D  # any large odd number, for hashing
