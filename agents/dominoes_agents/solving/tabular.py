@@ -17,13 +17,7 @@ from dominoes_agents.solving.walk import Walk
 from dominoes_env import Array, DominoesError, Rules, Views
 from dominoes_env.errors import flag
 from dominoes_env.files import write_file
-
-
-def same_round(first: Rules, second: Rules) -> bool:
-    """Whether a round with a free lead is the same game under both."""
-    of_the_match = ["first_leader", "next_leader", "max_rounds"]
-    of_the_match += [] if first.scores_in_play else ["target"]
-    return first.replace(**{name: getattr(second, name) for name in of_the_match}) == second
+from dominoes_env.rules import same_round
 
 
 class TabularAgent(Agent):
