@@ -1,5 +1,6 @@
 """Hands and events in writing: as words that people type, and as the entries of a record."""
 
+import functools
 import json
 import re
 from collections.abc import Iterable, Sequence
@@ -34,6 +35,12 @@ def read_hand(text: str) -> list[Tile]:
         raise DominoesError(f"your hand: {error}") from None
 
 
+@functools.lru_cache(2048, typed=True)
+def _play(seat: int, written: str | Move) -> Event:
+    move = Move.parse(written)
+    return Event(seat, "play", move, move.tile)
+
+
 def _read_word(word: str) -> Event:
     if word == "pass":
         return Event(SEAT_NOT_YET_KNOWN, "pass")
@@ -41,8 +48,7 @@ def _read_word(word: str) -> Event:
         return Event(SEAT_NOT_YET_KNOWN, "draw")
     if drawn := _NAMED_DRAW.fullmatch(word):
         return Event(SEAT_NOT_YET_KNOWN, "draw", tile=Tile.parse(drawn[1]))
-    move = Move.parse(word)
-    return Event(SEAT_NOT_YET_KNOWN, "play", move, move.tile)
+    return _play(SEAT_NOT_YET_KNOWN, word)
 
 
 def read_words(text: str) -> list[Event]:
@@ -84,13 +90,14 @@ def read_entry(entry: Any) -> Event:
     match list(map(fold, parts)) if isinstance(parts, list | tuple) else None:
         case [bool(), *_]:
             pass
+        case [int(seat), "play", str() | Move() as written]:
+            return _play(seat, written)
         case [Integral() as seat, "pass" | "draw" as kind, *rest] if rest in ([], [None]):
             return Event(int(seat), kind)
         case [Integral() as seat, "draw", str() | list() | tuple() as tile]:
             return Event(int(seat), "draw", tile=Tile.parse(tile))
         case [Integral() as seat, "play", str() | list() | tuple() as written]:
-            move = Move.parse(written)
-            return Event(int(seat), "play", move, move.tile)
+            return _play(int(seat), Move.parse(written))
     raise DominoesError(f"{json.dumps(entry, default=repr):.60} is not a play, a draw or a pass")
 
 

@@ -21,7 +21,7 @@ POSITION_FORMAT = 1
 LONGEST_POSITION = 2**16
 """In bytes. The longest round needs a tenth of that."""
 _TILE_TEXTS = tuple(map(str, TILES))
-_entry = functools.cache(write_entry)
+_entry_json = functools.cache(lambda event: json.dumps(write_entry(event)))
 
 
 class _Written(BaseModel):
@@ -44,10 +44,11 @@ def move_texts(rules: Rules) -> tuple[str, ...]:
     return tuple(str(rules.move_of(action)) for action in range(rules.num_actions))
 
 
-def write_positions(views: Views) -> Iterator[dict[str, Any]]:
-    """What `View.to_dict` gives for each, which share their `rules`."""
+def write_positions(views: Views) -> Iterator[str]:
+    """A line of JSON for each. A program's speed hangs on it, so what recurs is written once."""
     rules, records, tables = views.rules, views.records, views.records["table"]
-    masks, moves, written_rules = views.observe()[1], move_texts(rules), rules.to_dict()
+    masks, moves = views.observe()[1], move_texts(rules)
+    start = f'"format": {POSITION_FORMAT}, "rules": {json.dumps(rules.to_dict())}'
     columns = {
         "seat": records["seat"],
         "leader": tables["leader"],
@@ -61,15 +62,12 @@ def write_positions(views: Views) -> Iterator[dict[str, Any]]:
     rows = zip(*(column.tolist() for column in columns.values()), strict=True)
     held = records["hand"][:, None] >> np.arange(rules.num_tiles) & 1
     for row, (table, deck, values) in enumerate(zip(tables, records["deck"], rows, strict=True)):
-        yield {
-            "format": POSITION_FORMAT,
-            "rules": written_rules,
-            **dict(zip(columns, values, strict=True)),
-            "hand": [_TILE_TEXTS[tile] for tile in held[row].nonzero()[0].tolist()],
-            "events": [_entry(event).copy() for event in read_events(rules, table, deck)],
-            "ends": list(read_ends(table)),
-            "legal_moves": [moves[action] for action in masks[row].nonzero()[0].tolist()],
-        }
+        own = dict(zip(columns, values, strict=True))
+        own["hand"] = [_TILE_TEXTS[tile] for tile in held[row].nonzero()[0].tolist()]
+        own["ends"] = read_ends(table)
+        own["legal_moves"] = [moves[action] for action in masks[row].nonzero()[0].tolist()]
+        events = ", ".join(map(_entry_json, read_events(rules, table, deck)))
+        yield f'{{{start}, {json.dumps(own)[1:-1]}, "events": [{events}]}}'
 
 
 def _read_keys(position: Any) -> _Written:

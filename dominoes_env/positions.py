@@ -18,7 +18,6 @@ from dominoes_env.view import View, Views, trusted
 
 
 def _code(move: Move) -> int:
-    move = Move.parse(move)
     return move.touching * 16 + move.left_open + ON_DOUBLE * move.on_double
 
 
@@ -96,7 +95,7 @@ def tables_after(rules: Rules, moves: Iterable[Move]) -> Array:
 
     Of each, `ends`, `count` and `move_points` hold: the last is what that move's count scored.
     """
-    codes = np.array([_code(move) for move in moves][: rules.num_tiles], np.int64)
+    codes = np.array([_code(Move.parse(move)) for move in moves][: rules.num_tiles], np.int64)
     tables = np.zeros(len(codes) + 1, TABLE)
     trace_moves(new_games(rules, 1), codes, tables)
     return tables

@@ -1,6 +1,7 @@
 """What one seat knows, for one game or for many."""
 
 import functools
+import json
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar, overload
 
@@ -29,6 +30,7 @@ from dominoes_env.observation import History, layout_of
 from dominoes_env.rules import MOST_PLAYERS, Rules, require_rules
 from dominoes_env.tiles import TILES, Event, Move, MoveOnDouble, Tile, tiles_in
 
+_SUITS = np.arange(MOST_SUITS)
 _TILE_OF_ENTRY = {
     first * 16 + second: 1 << tile.id for tile in TILES for first, second in (tile, tile[::-1])
 }
@@ -61,7 +63,7 @@ def read_events(rules: Rules, table: Any, deck: Array) -> tuple[Event, ...]:
 
 
 def read_ends(table: Any, which: str = "ends") -> tuple[int, ...]:
-    return tuple(np.repeat(np.arange(MOST_SUITS), table[which]).tolist())
+    return tuple(_SUITS.repeat(table[which]).tolist())
 
 
 def unwrap_action(action: Any) -> Any:
@@ -275,7 +277,7 @@ class View(Guarded, fixed="rules records"):
         """The position, for JSON. docs/reference/formats.md has the keys."""
         from dominoes_env.position_format import write_positions
 
-        return next(write_positions(self.as_batch()))
+        return dict(json.loads(next(write_positions(self.as_batch()))))
 
     @staticmethod
     def from_dict(position: Mapping[str, Any]) -> "View":

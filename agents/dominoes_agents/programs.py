@@ -72,9 +72,9 @@ class ProgramAgent(Agent):
             actions.append(action_of[move] if as_listed else legal_action(views[row], move, row))
 
         try:
-            self._process.ask(map(json.dumps, write_positions(views)), len(views), take)
+            self._process.ask(write_positions(views), len(views), take)
         except AgentError as error:
             row = min(len(actions), len(views) - 1)
-            position = json.dumps(views[row].to_dict())
+            position = next(write_positions(views[[row]]))
             raise AgentError(f"{error}\nThe position: {position}", row) from None
         return np.array(actions, np.int64)
