@@ -29,7 +29,7 @@ function aim() {
   byId("targets").style.setProperty("--tag-scale", Math.max(SMALLEST_TAG_CELL / cell, 1));
 }
 
-new ResizeObserver(aim).observe(byId("felt"));
+new ResizeObserver(aim).observe(byId("middle"));
 
 /** The camera also covers the places `onOffer`, and stays still for the tiles `toCome`. */
 export function drawBoard({ tiles, ends, counting_ends = [] }, { onOffer = [], toCome = [] } = {}) {

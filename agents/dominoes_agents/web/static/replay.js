@@ -141,8 +141,9 @@ function visitWorst(back) {
 }
 
 /** An address that leads nowhere leaves the table as it is, or empty, and says why. */
-function followAddress() {
-  const address = location.hash || `#${setup.first}`;
+function followAddress({ newURL = location.href } = {}) {
+  // From the event, since the step that was shown before may have written its own address meanwhile.
+  const address = new URL(newURL).hash || `#${setup.first}`;
   const [, match, round, step, adviser, by] = address.match(ADDRESS) ?? [];
   setAutoplay(null);
   if (!match) return showError(new Error("the address should end as in #match/round/step/adviser"));
