@@ -27,7 +27,6 @@ from dominoes_env.engine.api import (
     Table,
     count_bits,
     count_pips,
-    ends_after,
     for_each_row,
     halves,
     helper,
@@ -38,10 +37,11 @@ from dominoes_env.engine.api import (
     new_games,
     open_suits_after,
     points_for,
-    read_layout,
     resolve_threads,
     tile_set_of,
 )
+from dominoes_env.engine.layout import ends_after
+from dominoes_env.engine.observation import read_layout
 from dominoes_env.errors import one_of
 from dominoes_env.observation import layout_of
 from dominoes_env.rules import MOST_PLAYERS
