@@ -197,7 +197,7 @@ def main(arguments: list[str] | None = None) -> None:
     )
     parser.add_argument("--beside", nargs="*", choices=USUAL, default=USUAL, help="default: all")
     parser.add_argument("--table", choices=SOLVED_TABLES, default="express-small")
-    parser.add_argument("--steps", type=int, default=2**21, help="decisions in each run")
+    parser.add_argument("--steps", type=int, default=2**20, help="decisions in each run")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--out", type=Path, default=Path("runs/algorithms"))
     given = parser.parse_args(arguments)

@@ -27,7 +27,7 @@ USUAL_GIGABYTES = 4.0
 _ROUNDS = 8192
 # Measured on the solved tables: the bytes at the peak of solving, and by how much each tile
 # multiplies the lines that end in one node of the graph. Points won in play keep lines apart.
-_BYTES_A_CHOICE, _BYTES_AN_ENDING = 20, 14
+_BYTES_A_CHOICE, _BYTES_AN_ENDING = 28, 17
 _SHARING, _SHARING_WITH_POINTS = 1.6, 1.35
 
 
