@@ -54,7 +54,9 @@ class NetworkAgent(Agent):
     @property
     def network(self) -> Any:
         """The torch module of a learner, or a user's own."""
-        return self.policy.network  # type: ignore[attr-defined]
+        if not hasattr(self.policy, "network"):
+            raise AttributeError(f"{self.name} plays without torch; named_weights() has its arrays")
+        return self.policy.network
 
     def resolved_options(self) -> dict[str, Any]:
         network = {"network": self.header.network} if self.header.network else {}
