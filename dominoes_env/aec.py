@@ -10,7 +10,7 @@ from pettingzoo import AECEnv
 from pettingzoo.utils.env import AECIterable
 
 from dominoes_env.engine import single
-from dominoes_env.engine.observation import write_states
+from dominoes_env.engine.observation import observe_history, observe_seat, write_states
 from dominoes_env.engine.state import Array
 from dominoes_env.errors import (
     DominoesError,
@@ -93,7 +93,7 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         self._episode_rules = self.task.episode_rules
         self._pays_in_play = self.rules.scores_in_play and self.task.reward == "points"
         self._kernel_task = self.task.to_kernel()
-        self._shapes = self.layout.size, self.rules.num_actions, self.layout.offsets
+        self._shapes = self.layout.size, self.rules.num_actions
         # Drawn at the first reset, so that copies made before it deal differently.
         self._seed: int | None = None
         self._next_match = 0
@@ -138,9 +138,11 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
 
     def observe(self, agent: str) -> dict[str, Array]:
         """What that seat sees, at any time. Off turn the mask is all zero."""
-        game, (size, actions, offsets) = self._game or self.game, self._shapes
+        game, (size, actions) = self._game or self.game, self._shapes
         observation, mask = np.empty(size, np.int8), np.empty(actions, np.int8)
-        single.observe_seat(game.records, self._seats[agent], offsets, observation, mask)
+        observe_seat(game.records, self._seats[agent], observation, mask)
+        if self.layout.history:
+            observe_history(game.records, self._seats[agent], self.layout.offsets, observation)
         if self._cut_short:
             mask[:] = self.layout.split(observation)["turn"][:] = 0
         return {"observation": observation, "action_mask": mask}

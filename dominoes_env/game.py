@@ -1,5 +1,6 @@
 """One match, for people and agents."""
 
+import contextlib
 import copy
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
@@ -144,9 +145,10 @@ class Game(Guarded, fixed="rules records"):
 
     def _play_as_written(self, move: Move) -> bool:
         """As `play(str(move))`, which takes far longer than the usual case needs."""
-        action = self.rules.action_of(move)
-        is_exact = max(move) <= self.rules.max_pip and single.allows(self.records, action)
-        return self.play(action if is_exact else str(move))
+        if max(move) <= self.rules.max_pip:
+            with contextlib.suppress(IllegalMoveError):
+                return self.play(self.rules.action_of(move))
+        return self.play(str(move))
 
     @property
     def round_records(self) -> list[Array]:

@@ -95,40 +95,19 @@ def _note_moves(game: GameState, choice: Any) -> int:
 
 
 @inline
-def _move_is_all(
-    game: GameState, choice: Any, action: int, pays_points: int, skip_forced: bool
-) -> bool:
-    """Make a move, and say whether it needs nothing more: no draw, pass, payment or deal."""
-    table = game.table
-    make_move(game, move_of(table, action))
-    goes_on = (_note_moves(game, choice) > skip_forced) & (game.hands[table.mover] != 0)
-    return bool(goes_on & (table.end | table.move_points * pays_points == 0))
-
-
-@inline
 def _rows_of(block: int, count: int) -> tuple[int, int]:
     return block * BLOCK, min((block + 1) * BLOCK, count)
 
 
 @by_shape
 @inline
-def _show(
-    shape: Shape,
-    first: int,
-    stop: int,
-    games: Array,
-    choices: Array,
-    players: Array,
-    observations: Array,
-    masks: Array,
-) -> None:
+def _show(shape: Shape, first: int, stop: int, games: Array, choices: Array, out: Batch) -> None:
     for row in range(first, stop):
-        table, moves = games[row].table, _moves_in(choices[row])
-        if not table.match_over:
-            seat = players[row] = widen(table.turn)
-            write_seat(
-                shape, table, seat, games[row].hands[seat], moves, observations[row], masks[row]
-            )
+        game, moves = games[row], _moves_in(choices[row])
+        if not game.table.match_over:
+            seat = out.player[row] = widen(game.table.turn)
+            observation, mask = out.observation[row], out.action_mask[row]
+            write_seat(shape, game.table, seat, game.hands[seat], moves, observation, mask)
 
 
 @for_each_row
@@ -149,44 +128,42 @@ def step(
     If there are `starts`, an episode begins at the position that they hold for its row. Without
     `restart`, a game that has ended stays as it is.
     """
-    (first, stop), task = _rows_of(block, len(games)), tasks[0]
-    pays_points = widen(task.pays_points)
+    (first, stop), task, is_reset = _rows_of(block, len(games)), tasks[0], len(actions) == 0
     for place in range((stop - first) * out.rewards.shape[1]):
         out.rewards[first, place] = 0  # and on through the block's other rows
-    # One bit a row. With these set aside, the first and last loops have no branch to mispredict.
-    eventful = 0 if len(actions) else (1 << stop - first) - 1
-    for row in range(first, stop if len(actions) else first):
+    # One bit for each row whose move leads to a draw, a pass, a payment or a deal. With those set
+    # aside, the loops over all rows have no branch to mispredict.
+    eventful, pays_points = is_reset * ((1 << stop - first) - 1), widen(task.pays_points)
+    for row in range(stop if is_reset else first, stop):
+        game, table = games[row], games[row].table
         for line in range(_BUSY_CACHE_LINES):
-            prefetch(games[row], 4 * _GAME_BYTES + 64 * line)
-        if not games[row].table.match_over:
+            prefetch(game, 4 * _GAME_BYTES + 64 * line)
+        if not table.match_over:
             out.terminated[row] = out.truncated[row] = False
-            is_all = _move_is_all(games[row], choices[row], actions[row], pays_points, skip_forced)
-            eventful |= (1 - is_all) << row - first
+            make_move(game, move_of(table, actions[row]))
+            is_stuck = _note_moves(game, choices[row]) <= skip_forced
+            gains = (game.hands[table.mover] == 0) | table.end | table.move_points * pays_points
+            eventful |= (is_stuck | gains != 0) << row - first
     while eventful:
         row, eventful = first + lowest_bit(eventful), eventful & (eventful - 1)
         game, choice, table = games[row], choices[row], games[row].table
-        if len(actions):
-            _play_on(game, task, skip_forced, out.rewards[row])
-        else:
-            out.terminated[row] = out.truncated[row] = False
+        if is_reset:
             seed_stream(choice.stream, game.seed, game.match, -1)
             game.stream = choice.stream
-        if len(actions) and table.match_over:
-            out.terminated[row] = is_terminated(table, task)
-            out.truncated[row] = not out.terminated[row]
-            game.match += len(games)
-            if not restart:
-                continue
-        if table.match_over or not len(actions):
+        else:
+            _play_on(game, task, skip_forced, out.rewards[row])
+        has_ended = table.match_over and not is_reset
+        out.terminated[row] = has_ended and is_terminated(table, task)
+        out.truncated[row] = has_ended and not out.terminated[row]
+        game.match += len(games) * has_ended
+        if is_reset or (has_ended and restart):
             if len(starts):
                 _take_position(game, starts[row])
             else:
                 _start_episode(game, skip_forced)
-        _note_moves(game, choice)
-    _show(
-        games[first].table,
-        (first, stop, games, choices, out.player, out.observation, out.action_mask),
-    )
+        if not table.match_over:
+            _note_moves(game, choice)
+    _show(games[first].table, (first, stop, games, choices, out))
     for row in range(first, stop if offsets[0].history < offsets[0].size else first):
         game = games[row]
         if not game.table.match_over:

@@ -7,7 +7,6 @@ import hashlib
 import pickle
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -47,47 +46,35 @@ def _fingerprint(module: str) -> str:
     return digest.hexdigest()
 
 
-@dataclass
-class _CacheFiles:
+class Cache(caching.FunctionCache):
     """One file for each signature, replaced whole, under a checksum that covers its source too.
 
     Numba's own index and data are written apart, and watch only the file of the function itself.
+    A kernel that cannot be read or kept compiles again.
     """
 
-    stem: Path
-    fingerprint: str
-
-    def _path(self, key: Any) -> Path:
-        signature_and_machine = hashlib.sha256(str(key).encode()).hexdigest()[:16]
-        return Path(f"{self.stem}.{signature_and_machine}.nbc")
-
-    def _checksum(self, code: bytes) -> bytes:
-        return hashlib.sha256(f"{self.fingerprint} {numba.__version__}".encode() + code).digest()
-
-    def load(self, key: Any) -> Any:
-        content = self._path(key).read_bytes()
-        checksum, code = content[:32], content[32:]
-        return pickle.loads(code) if checksum == self._checksum(code) else None
-
-    def save(self, key: Any, compiled: Any) -> None:
-        code = serialize.dumps(compiled)
-        write_file(self._path(key), self._checksum(code) + code)
-
-
-class Cache(caching.FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        name = f"{function.__module__}.{function.__name__}.{sys.implementation.cache_tag}"
-        fingerprint = _fingerprint(function.__module__)
-        self._cache_file = _CacheFiles(Path(self.cache_path, name), fingerprint)
+        self._stem = f"{function.__module__}.{function.__name__}.{sys.implementation.cache_tag}"
+        self._made_from = f"{_fingerprint(function.__module__)} {numba.__version__}".encode()
 
-    def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
-        return signature, codegen.magic_tuple()
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        key = hashlib.sha256(str((signature, codegen.magic_tuple())).encode()).hexdigest()[:16]
+        return Path(self.cache_path, f"{self._stem}.{key}.nbc")
+
+    def _checksum(self, code: bytes) -> bytes:
+        return hashlib.sha256(self._made_from + code).digest()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba's own first imports all that it could compile, a quarter of a warm start.
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+        with contextlib.suppress(OSError):
+            content = self._path(signature, context.codegen()).read_bytes()
+            if content[:32] == self._checksum(content[32:]):
+                return self._impl.rebuild(context, pickle.loads(content[32:]))
+        return None
 
-    def _guard_against_spurious_io_errors(self) -> contextlib.suppress:
-        return contextlib.suppress(OSError)  # a kernel that cannot be read or kept compiles again
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if self._impl.check_cachable(compiled):
+            code = serialize.dumps(self._impl.reduce(compiled))
+            with contextlib.suppress(OSError):
+                self._impl.locator.ensure_cache_path()
+                write_file(self._path(signature, compiled.codegen), self._checksum(code) + code)

@@ -1,23 +1,127 @@
 """The decorators that compile. They build on Numba's internals, hence the bound on its version.
 
 Compiled code allocates nothing, so it counts no references, and no index in it may be negative.
+All is done in a pipeline of our own, so that nobody else's functions are touched.
 """
 
 import contextlib
 import functools
+import operator
 import sys
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
-from numba.core import codegen, compiler, registry, types
+from numba.core import codegen, compiler, registry, targetconfig, types
+from numba.extending import models, register_model
 
 from dominoes_env.engine.cache import Cache, is_ours
-from dominoes_env.engine.signatures import Remembering, UnsignedIndices
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "no_rewrites": True}
+# For what our kernels do without: `with`, inner functions, `literally`, and references to release.
+_UNUSED_PASSES = ("with_lifting", "inline_closure", "literal", "annotate", "ir_legalization")
+
+
+class _Builtin(types.Function):
+    """An operator that tries its many overloads once for each kind of arguments."""
+
+    def get_call_type(self, context: Any, arguments: Any, keywords: Any) -> Any:
+        return self._resolve(getattr(context, "shared", context), *arguments, **keywords)
+
+    @functools.cache  # noqa: B019 (each of these lasts as long as the process)
+    def _resolve(self, context: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        return super().get_call_type(context, arguments, keywords)
+
+
+register_model(_Builtin)(models.OpaqueModel)
+
+
+class _Typing:
+    """Numba's `shared` typing context, with `_Builtin`s, which take a quarter off compiling."""
+
+    def __init__(self, shared: Any) -> None:
+        self.shared = shared
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.shared, name)
+
+    def resolve_value_type(self, value: Any) -> Any:
+        if type(kind := self.shared._lookup_global(value)) is types.Function:
+            return _Builtin(kind.templates)
+        return self.shared.resolve_value_type(value)
+
+
+def _unsigned(index: Any) -> Any:
+    if isinstance(index, types.BaseTuple):
+        return types.BaseTuple.from_types([_unsigned(one) for one in index])
+    return types.uintp if isinstance(index, types.Integer) else index
+
+
+class _UnsignedIndices(_Typing):
+    """Checking each index for counting from the end would cost a seventh of the engine's speed."""
+
+    def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
+        if function in (operator.getitem, operator.setitem):
+            function, (target, index, *value) = self.resolve_value_type(function), arguments
+            if isinstance(target, types.Array):
+                arguments = target, _unsigned(index), *value
+        return self.shared.resolve_function_type(function, arguments, keywords)
+
+    def resolve_setitem(self, *arguments: Any) -> Any:
+        return self.resolve_function_type(operator.setitem, arguments, {})
+
+
+class _KernelCode(codegen.JITCodeLibrary):
+    """Its helpers become its own, so that calls to them need no check for errors."""
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage.name == "linkonce_odr":
+                function.linkage = "internal"
+        self._optimize_functions(self._final_module)  # each is quicker to optimise before merging
+        super()._optimize_final_module()
+
+
+def _keep_loops_plain(function: Any) -> None:
+    """The engine's loops have few turns, so to vectorise or partly unroll them only costs."""
+    note, one = function.module.add_metadata, ir.IntType(32)(1)
+    hints = ["vectorize.width", one], ["interleave.count", one], ["unroll.runtime.disable"]
+    loop = note([function.name])
+    loop.operands = loop, *(note([f"llvm.loop.{key}", *value]) for key, *value in hints)
+    for block in function.blocks:
+        block.terminator.set_metadata("llvm.loop", loop)
+
+
+class _HelperCode(codegen.JITCodeLibrary):
+    """Code that is linked, optimised and assembled only as a part of the kernels that call it."""
+
+    def add_ir_module(self, module: Any) -> None:
+        for function in (function for function in module.functions if not function.is_declaration):
+            if self.source.__module__.startswith("dominoes_env.engine."):
+                _keep_loops_plain(function)
+            if hasattr(self.source, "is_apart"):
+                function.attributes.add("noinline")
+        super().add_ir_module(module)
+
+    def _skip(self, *arguments: Any) -> None:
+        pass
+
+    _optimize_functions = set_env = _skip
+
+    def get_pointer_to_function(self, name: str) -> int:
+        # With no machine code there is no address to find or to write to.
+        self._finalized, self._codegen = True, self
+        return 0
+
+    def _get_module_for_linking(self) -> Any:
+        own_module = codegen.JITCodeLibrary._get_module_for_linking
+        whole, called = own_module(self).clone(), list(dict.fromkeys(self._linking_libraries))
+        for library in called:
+            whole.link_in(own_module(library), preserve=True)
+            called += [one for one in library._linking_libraries if one not in called]
+        return whole
 
 
 @functools.cache
@@ -25,78 +129,26 @@ def _explain_the_pause() -> None:
     print("dominoes-rl: compiling kernels for this machine...", file=sys.stderr)
 
 
-def _keep_loops_plain(module: Any) -> None:
-    """The engine's loops have few turns, so to vectorise or partly unroll them only costs."""
-    loop, one = module.add_metadata(["loop"]), ir.IntType(32)(1)
-    hints = ["vectorize.width", one], ["interleave.count", one], ["unroll.runtime.disable"]
-    loop.operands = loop, *(module.add_metadata([f"llvm.loop.{key}", *to]) for key, *to in hints)
-    for block in (block for function in module.functions for block in function.blocks):
-        block.terminator.set_metadata("llvm.loop", loop)
-
-
-class _Whole(codegen.JITCodeLibrary):
-    """A kernel whose helpers are its alone, so that calls to them need no check for errors."""
-
-    def _optimize_final_module(self) -> None:
-        for function in self._final_module.functions:
-            if function.linkage.name == "linkonce_odr":
-                function.linkage = "internal"
-        self._optimize_functions(self._final_module)  # they have had no such pass of their own
-        super()._optimize_final_module()
-
-
 class _Compiler(compiler.Compiler):
-    """Numba's pipeline with our own typing, so that nobody else's functions are touched."""
-
-    library: ClassVar[type] = _Whole
-
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         _explain_the_pause()
-        state = self.state
-        state.library = self.library(state.targetctx.codegen(), function.__module__)
+        state, self._is_ours = self.state, is_ours(function.__module__)
+        code = _HelperCode if state.flags.no_cpython_wrapper else _KernelCode
+        state.library = code(state.targetctx.codegen(), function.__name__)
+        state.library.source = function
         state.library.enable_object_caching()
-        state.targetctx = state.targetctx.subtarget(typing_context=Remembering(state.typingctx))
-        typing = UnsignedIndices if is_ours(function.__module__) else Remembering
-        state.typingctx = typing(state.typingctx)
+        state.targetctx = state.targetctx.subtarget(typing_context=_Typing(state.typingctx))
+        state.typingctx = (_UnsignedIndices if self._is_ours else _Typing)(state.typingctx)
         return super().compile_extra(function)
 
-
-class _LinkedOnly(codegen.JITCodeLibrary):
-    """Code that is optimised and assembled only as a part of the kernels that call it."""
-
-    def _skip(self, *arguments: Any) -> None:
-        pass
-
-    _optimize_functions = _optimize_final_module = set_env = _skip
-
-    def add_ir_module(self, module: Any) -> None:
-        if self.name.startswith("dominoes_env.engine."):
-            _keep_loops_plain(module)
-        super().add_ir_module(module)
-
-    def _finalize_final_module(self) -> None:
-        # With no machine code there is no address to find or to write to.
-        self._finalized, self._codegen = True, self
-
-    def get_pointer_to_function(self, name: str) -> int:
-        self._ensure_finalized()
-        return 0
-
-
-class _KeptApart(_LinkedOnly):
-    def add_ir_module(self, module: Any) -> None:
-        for function in module.functions:
-            if not function.is_declaration:
-                function.attributes.add("noinline")
-        super().add_ir_module(module)
-
-
-class _HelperCompiler(_Compiler):
-    library: ClassVar[type] = _LinkedOnly
-
-
-class _ApartCompiler(_HelperCompiler):
-    library = _KeptApart
+    def _compile_core(self) -> Any:
+        if not self._is_ours:
+            return super()._compile_core()
+        with targetconfig.ConfigStack().enter(self.state.flags.copy()):
+            for step, _ in self.define_pipelines()[0].passes:  # without Numba's slow bookkeeping
+                if not step.name().lower().startswith(_UNUSED_PASSES):
+                    step().run_pass(self.state)
+        return self.state.cr
 
 
 class _Helper(registry.CPUDispatcher):
@@ -121,10 +173,10 @@ def kernel(function: Function, source: Callable[..., Any] | None = None) -> Func
     return cast(Function, compiled)
 
 
-def helper(function: Function, forceinline: bool = False, by: type = _HelperCompiler) -> Function:
+def helper(function: Function, forceinline: bool = False) -> Function:
     """Mark a function that only compiled code calls, which takes far less time to compile."""
     options = _OPTIONS | {"nopython": True, "no_cpython_wrapper": True, "forceinline": forceinline}
-    return cast(Function, _Helper(function, {}, options, by))
+    return cast(Function, _Helper(function, {}, options, _Compiler))
 
 
 def inline(function: Function) -> Function:
@@ -134,4 +186,5 @@ def inline(function: Function) -> Function:
 
 def apart(function: Function) -> Function:
     """A `helper` that is never merged into its callers, so it slows no game that skips it."""
-    return helper(function, by=_ApartCompiler)
+    vars(function)["is_apart"] = True
+    return helper(function)

@@ -11,7 +11,6 @@ import numpy as np
 
 from dominoes_env.engine.bits import load_word, pick_bits, store_bits, store_word, widen
 from dominoes_env.engine.compiler import apart, inline, kernel
-from dominoes_env.engine.eights import as_bytes
 from dominoes_env.engine.layout import counting_doubles, note_double_ends
 from dominoes_env.engine.sets import (
     MOST_SUITS,
@@ -19,6 +18,7 @@ from dominoes_env.engine.sets import (
     TILE_HIGH,
     TILE_LOW,
     Moves,
+    as_bytes,
     halves,
     tile_set_of,
 )
@@ -50,9 +50,10 @@ def _put_tile_set(out: Array, start: int, members: int, tiles: int) -> int:
 
 @inline
 def _put_suit_set(out: Array, start: int, members: int, suits: int) -> int:
-    store_word(out, start, as_bytes(members))
     if suits > 8:
-        store_word(out, start + 8, as_bytes(members >> 8))
+        store_bits(out, start, members)
+    else:
+        store_word(out, start, as_bytes(members))
     return start + suits
 
 
@@ -219,12 +220,16 @@ def observe(game: GameState, seat: int, at: Any, observation: Array, mask: Array
     add_history(table, seat, game.deck, at, observation)
 
 
-@inline
-def observe_one(game: GameState, seat: int, at: Any, observation: Array, mask: Array) -> None:
-    """As `observe`, but quicker to compile than to run."""
-    table, hand = game.table, game.hands[seat]
+@kernel
+def observe_seat(games: Array, seat: int, observation: Array, mask: Array) -> None:
+    """For one game, where compiling takes longer than all the running: no shapes and no history."""
+    table, hand = games[0].table, games[0].hands[seat]
     write_seat(_shape_of(table), table, seat, hand, _moves_of(table, seat, hand), observation, mask)
-    add_history(table, seat, game.deck, at, observation)
+
+
+@kernel
+def observe_history(games: Array, seat: int, offsets: Array, observation: Array) -> None:
+    add_history(games[0].table, seat, games[0].deck, offsets[0], observation)
 
 
 @kernel

@@ -4,6 +4,7 @@ A set of tiles is an int64 with one bit a tile id, and a set of suits has one bi
 A move is `touching * 16 + left_open`, plus ON_DOUBLE if it names a double. A set of moves is four
 sets of tiles: those that go on with their higher half touching, those that go on with their lower,
 and the same two for the moves that name a double. A move's place is its bit among those 256.
+Small counts by suit are worked on eight at a time, as the bytes of a word.
 """
 
 from typing import TypeAlias
@@ -51,6 +52,8 @@ for _named, _touching, _left_open in np.ndindex(2, MOST_SUITS, MOST_SUITS):
 _PIP_DIGITS = tuple(
     sum(1 << tile.id for tile in TILES if tile.pips >> digit & 1) for digit in range(5)
 )
+_ONES = 0x01_01_01_01_01_01_01_01
+_BITS_AS_BYTES = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(np.int64)
 
 
 @inline
@@ -108,11 +111,9 @@ def pop_move(moves: Moves) -> tuple[int, Moves]:
 def nth_place(moves: Moves, index: int) -> int:
     """The place of one of the moves, found with few branches: they would be mispredicted."""
     by_high, by_low, double_by_high, double_by_low = moves
-    plain = count_bits(by_high) + count_bits(by_low)
-    named = (plain - 1 - index) >> 63  # all ones if the move is past the plain ones, else 0
-    by_high = by_high & ~named | double_by_high & named
-    by_low = by_low & ~named | double_by_low & named
-    index -= plain & named
+    plain, named = count_bits(by_high) + count_bits(by_low), 0
+    if index >= plain:
+        by_high, by_low, index, named = double_by_high, double_by_low, index - plain, 128
     reverse = index >= count_bits(by_high)
     tiles = rest = by_low if reverse else by_high
     skipped = index - count_bits(by_high) if reverse else index
@@ -121,5 +122,23 @@ def nth_place(moves: Moves, index: int) -> int:
             rest &= rest - 1
             tiles = rest if skipped > turn else tiles
         if skipped <= 4:
-            return (128 & named) + 64 * reverse + lowest_bit(tiles)
+            return named + 64 * reverse + lowest_bit(tiles)
         skipped -= 4
+
+
+@inline
+def as_bytes(members: int) -> int:
+    """A byte of 1 for each of the low eight bits that is set."""
+    return widen(_BITS_AS_BYTES[members & 255])
+
+
+@inline
+def as_bits(ones: int) -> int:
+    """The reverse of `as_bytes`. The product moves each byte's bit into the top byte."""
+    return ones * 0x01_02_04_08_10_20_40_80 >> 56 & 255
+
+
+@inline
+def above_zero(counts: int) -> int:
+    """A byte of 1 for each count from 1 to 127: adding 127 carries into its top bit."""
+    return counts + 127 * _ONES >> 7 & _ONES

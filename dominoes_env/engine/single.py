@@ -6,18 +6,13 @@ from dominoes_env.engine.bits import local_copy, widen
 from dominoes_env.engine.compiler import kernel
 from dominoes_env.engine.deal import deal, first_leader, next_leader, rewind, shuffle
 from dominoes_env.engine.episodes import is_terminated, pay_move, pay_side
-from dominoes_env.engine.observation import observe_one
+from dominoes_env.engine.observation import observe
 from dominoes_env.engine.state import RUNNING, Array
 from dominoes_env.engine.table import action_of, logged_move, move_of
 from dominoes_env.engine.turns import is_legal, play
 
 # What `take_action` returns in place of the seat on turn.
 ILLEGAL, ROUND_OVER, MATCH_OVER = -1, -2, -3
-
-
-@kernel
-def allows(games: Array, action: int) -> bool:
-    return is_legal(games[0], action)
 
 
 @kernel
@@ -50,12 +45,6 @@ def deal_round(games: Array, leader: int) -> int:
 
 
 @kernel
-def observe_seat(games: Array, seat: int, offsets: Array, observation: Array, mask: Array) -> None:
-    game = games[0]
-    observe_one(game, seat, offsets[0], observation, mask)
-
-
-@kernel
 def settle_move(games: Array, tasks: Array, rewards: Array) -> bool:
     """Pay for the last move, and say whether an episode that ends here is terminated."""
     pay_move(games[0].table, tasks[0], rewards)
@@ -76,9 +65,7 @@ def list_decisions(
     rewind(game)
     while game.table.log_size < source.log_size:
         move = logged_move(source, game.table.log_size)
-        observe_one(
-            game, game.table.turn, offsets[0], out.observation[first], out.action_mask[first]
-        )
+        observe(game, game.table.turn, offsets[0], out.observation[first], out.action_mask[first])
         out.seat[first], out.action[first] = game.table.turn, action_of(source, move)
         play(game, move)
         pay_move(game.table, tasks[0], payoffs)

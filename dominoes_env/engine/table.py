@@ -4,7 +4,6 @@ import numpy as np
 
 from dominoes_env.engine.bits import highest_bit, load_word, lowest_bit, store_word, widen
 from dominoes_env.engine.compiler import helper, inline
-from dominoes_env.engine.eights import above_zero, as_bits, as_bytes
 from dominoes_env.engine.layout import lay
 from dominoes_env.engine.sets import (
     DOUBLES,
@@ -15,6 +14,9 @@ from dominoes_env.engine.sets import (
     OPENING_RANK,
     PLACE_OF_MOVE,
     Moves,
+    above_zero,
+    as_bits,
+    as_bytes,
     halves,
     tile_set_of,
 )

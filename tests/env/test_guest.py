@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from numba.core.caching import NullCache
 
 from dominoes_env.engine import cache
 from dominoes_env.engine.api import kernel
@@ -28,7 +29,7 @@ print(last(tail), Stack(tail).top())
 """
 WATCH_THE_PROCESS = """
 import gc, mimetypes, os, random, signal, sys, warnings
-import gymnasium, numba, numpy as np, pettingzoo, scipy.stats
+import gymnasium, numba, numpy as np, pettingzoo, rich.style, scipy.stats
 from numba.core import event
 from numba.np import arrayobj
 
@@ -92,7 +93,7 @@ def test_only_our_own_kernels_skip_the_check_for_counting_from_the_end(module, f
 
     swap.__module__, whole = module, np.arange(10)
     compiled = kernel(swap)
-    compiled._cache.disable()
+    compiled._cache = NullCache()
     assert compiled(whole[5:], whole[None, 5:], -1) == found
     assert whole.tolist().index(-1) == found
 

@@ -10,6 +10,7 @@ import pytest
 
 import dominoes_env
 from dominoes_env import TABLES, VectorEnv
+from dominoes_env.engine import api
 from helpers import on_unix
 
 NOTICE = "compiling kernels"
@@ -139,3 +140,11 @@ checksum()
 print(torch.get_num_threads())
 """
     assert run_python(STEP_A_BATCH + code, NUMBA_NUM_THREADS="2")[0].split() == ["[]", "1"]
+
+
+def test_all_that_the_kernels_api_had_at_the_last_release_can_still_be_imported_from_it():
+    single_users = """BLOCKER DEALER LIGHTEST_SIDE NO_WINNER ends_after forfeit is_legal mix prepare
+        read_layout write_game"""
+    for name in single_users.split():
+        assert getattr(api, name) is not None
+    assert not hasattr(api, "no_such_name")

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from dominoes_env import ALL_TABLES, TABLES, Layout, Rules, VectorEnv
-from dominoes_env.engine import single
-from dominoes_env.engine.state import TABLE
+from dominoes_env.engine.observation import observe_history, observe_seat, observe_views
+from dominoes_env.engine.state import TABLE, new_games
 from dominoes_env.observation import PARTS
 from helpers import dealt, house_rules, play, positions
 
@@ -40,19 +40,23 @@ def test_documented_shapes_are_those_of_the_code():
 
 @pytest.mark.parametrize("max_pip", range(1, 10))
 @pytest.mark.parametrize("history", [False, True])
-def test_wide_stores_write_every_byte_of_a_row_and_none_outside(max_pip, history):
+@pytest.mark.parametrize("count_ends", [False, True])
+def test_wide_stores_write_every_byte_of_a_row_and_none_outside(max_pip, history, count_ends):
     for seed, (players, teams) in enumerate(SEATINGS[:2] if max_pip == 1 else SEATINGS):
         rules = house_rules(seed, max_pip=max_pip, players=players, teams=teams, max_rounds=1)
+        rules = rules.replace(count_ends=count_ends)
         layout = Layout(rules, history)
-        for game in positions(rules, seed):
-            for seat in range(players):
-                sizes = layout.size, rules.num_actions
-                buffers = [np.full(size + 2 * GUARD, UNWRITTEN, np.int8) for size in sizes]
-                rows = [buffer[GUARD:-GUARD] for buffer in buffers]
-                single.observe_seat(game.records, seat, layout.offsets, *rows)
-                for buffer, row in zip(buffers, rows, strict=True):
-                    assert row.min() >= 0
-                    assert np.count_nonzero(buffer == UNWRITTEN) == 2 * GUARD
+        for number, game in enumerate(positions(rules, seed)):
+            sizes, view = (layout.size, rules.num_actions), game.view(number % players)
+            buffers = [np.full((1, size + 2 * GUARD), UNWRITTEN, np.int8) for size in sizes * 2]
+            rows = [buffer[:, GUARD:-GUARD] for buffer in buffers]
+            observe_views(view.records, layout.offsets, *rows[:2])
+            observe_seat(game.records, view.seat, rows[2][0], rows[3][0])
+            observe_history(game.records, view.seat, layout.offsets, rows[2][0])
+            assert [row.tolist() for row in rows[:2]] == [row.tolist() for row in rows[2:]]
+            for buffer, row in zip(buffers, rows, strict=True):
+                assert row.min() >= 0
+                assert np.count_nonzero(buffer == UNWRITTEN) == 2 * GUARD
 
 
 @pytest.mark.parametrize("max_pip", [1, 2, 3, 6, 9])
@@ -112,3 +116,10 @@ def test_split_gives_named_views_of_a_batch():
     parts = envs.layout.split(observations)
     assert (parts["laid"].shape, parts["scores"].shape) == ((5, 4, 28), (5, 2))
     assert np.shares_memory(parts["laid"], observations)
+
+
+@pytest.mark.parametrize("target", [1, 3, 7, 150, 9973, 9999, 10_000])
+def test_a_scores_percentage_is_exact_without_a_division(target):
+    scale = int(new_games(Rules.preset(target=target), 1)["table"]["rules"]["percent_a_point"][0])
+    scores = np.arange(target + 1)
+    assert np.array_equal(scores * scale >> 32, 100 * scores // target)

@@ -8,7 +8,6 @@ from dominoes_agents.odds import likely_points, scoring_tiles, stuck_chance
 from dominoes_env.engine.api import (
     DOUBLES,
     EITHER_HALF_IN,
-    NO_WINNER,
     SUIT_TILES,
     Table,
     count_bits,
@@ -24,9 +23,10 @@ from dominoes_env.engine.api import (
     seat_after,
     side_of,
     tile_set_of,
-    tiles_to_outweigh,
     widen,
 )
+from dominoes_env.engine.scoring import tiles_to_outweigh
+from dominoes_env.engine.state import NO_WINNER
 
 # What each consideration is worth in pips: without drawing, with it, and under `count_ends`. Fitted
 # by stochastic search on single rounds against a simpler bot and against itself.

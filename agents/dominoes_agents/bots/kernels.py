@@ -49,20 +49,13 @@ def choose_move(bot: int, table: Table, hand: int, stream: Stream) -> int:
         return random_move(moves, stream)
     if table.rules.count_ends:
         return _best_under_counts(bot, table, hand, stream)
-    return _best_without_counts(bot, table, hand, moves[0], moves[1], stream)
+    # The constants give the other games a loop that pays nothing for the count.
+    return _best_move(bot, table, hand, (moves[0], moves[1], 0, 0), stream, False)
 
 
 @helper
 def _best_under_counts(bot: int, table: Table, hand: int, stream: Stream) -> int:
     return _best_move(bot, table, hand, legal_moves(table, hand), stream, True)
-
-
-@inline
-def _best_without_counts(
-    bot: int, table: Table, hand: int, by_high: int, by_low: int, stream: Stream
-) -> int:
-    """The constants give the other games a loop that pays nothing for the count."""
-    return _best_move(bot, table, hand, (by_high, by_low, 0, 0), stream, False)
 
 
 @inline

@@ -10,9 +10,7 @@ from dominoes_env import Array
 from dominoes_env.engine.api import (
     GameState,
     for_each_row,
-    forfeit,
     inline,
-    is_legal,
     is_terminated,
     kernel,
     observe,
@@ -20,6 +18,8 @@ from dominoes_env.engine.api import (
     play,
     start_match,
 )
+from dominoes_env.engine.episodes import forfeit
+from dominoes_env.engine.turns import is_legal
 from dominoes_env.parallel import IDLE_ACTION
 from dominoes_env.rules import MOST_PLAYERS
 
