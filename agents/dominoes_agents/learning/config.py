@@ -53,6 +53,8 @@ _Widths = Annotated[
 @with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
 @dataclass(frozen=True, kw_only=True)
 class Config:
+    """The settings of a training run."""
+
     algorithm: Code = "ppo"
     """ppo (proximal policy optimisation), dmc (deep Monte Carlo), or module:function. Its
     options may follow, as in algos:mine,alpha=0.1."""
