@@ -13,10 +13,13 @@ BOT_NAMES = tuple(name for name in CODES if name != "greedy")
 
 
 def bot_names(rules: Rules) -> tuple[str, ...]:
+    """The bots that play under these rules."""
     return tuple(CODES) if rules.count_ends else BOT_NAMES
 
 
 class Bot(Agent):
+    """The compiled bot of that name, as an `Agent`."""
+
     batch_size = 16384
 
     def __init__(self, name: str, rules: Rules, seed: int | None = None) -> None:
