@@ -28,6 +28,7 @@ from dominoes_env.engine.threads import resolve_threads
 SECTIONS: dict[str, Callable[[Effort], Table]] = {
     "open-spiel": batch.against_open_spiel,
     "pgx": batch.against_pgx,
+    "batch": batch.against_release,
     "games": batch.against_draw,
     "pettingzoo": single.against_tic_tac_toe,
     "make-vec": one_seat.against_sync_vector_env,

@@ -5,11 +5,32 @@ import os
 import random
 from typing import Any
 
+from benchmarks.processes import RELEASE, release, worker
 from benchmarks.table import Table
-from benchmarks.timing import Effort, Work, measure
+from benchmarks.timing import Effort, Rate, Work, measure
 from dominoes_env import ALL_TABLES, TABLES, VectorEnv
 
 GAMES = 4096
+_EVERY_TABLE = """
+import time, zlib
+from dominoes_env import ALL_TABLES, VectorEnv
+
+def answers():
+    yield 0
+    for rules in ALL_TABLES.values():
+        envs, checksum = VectorEnv(rules, {games}, seed=0, threads=1), 0
+        envs.reset()
+        for _ in range({trials}):
+            envs.step(envs.sample_actions())
+            start = time.perf_counter()
+            for _ in range(30):
+                batch = envs.step(envs.sample_actions())
+            yield 30 * {games} / (time.perf_counter() - start)
+            checksum = zlib.crc32(b"".join(batch), checksum)
+        yield checksum
+
+rate = answers().__next__
+"""
 
 
 def random_play(table: str = "express-2", games: int = GAMES, threads: int | None = None) -> Work:
@@ -84,6 +105,20 @@ def against_pgx(effort: Effort) -> Table:
     for name in TABLES:
         ours, theirs = measure(effort, random_play(name), peer, trials=15)
         table.add(f"`{name}`", ours.median, theirs.median, ours.times(theirs))
+    return table
+
+
+def against_release(effort: Effort) -> Table:
+    """On one thread. Each side also reports a checksum of its outputs after every trial."""
+    table = Table(["table", "decisions/s", RELEASE, "ratio", "same bytes"])
+    code = _EVERY_TABLE.format(games=GAMES, trials=effort.count(15))
+    with worker(code) as ours, worker(code, release()) as theirs:
+        for name in ALL_TABLES:
+            laps = [(ours(), theirs()) for _ in range(effort.count(15))]
+            now, then = (Rate(list(rates)) for rates in zip(*laps, strict=True))
+            table.add(
+                f"`{name}`", now.median, then.median, now.times(then), str(ours() == theirs())
+            )
     return table
 
 

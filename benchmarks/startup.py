@@ -1,11 +1,9 @@
 """From starting Python to the first step, with and without compiled kernels on disk."""
 
-import os
-import subprocess
-import sys
 import tempfile
-import time
+from pathlib import Path
 
+from benchmarks.processes import HERE, RELEASE, python, release
 from benchmarks.table import Table
 from benchmarks.timing import Effort, Work, measure
 
@@ -25,9 +23,11 @@ envs.step(envs.sample_actions())
 }
 
 
-def _process(code: str, **variables: str) -> Work:
+def _process(code: str, checkout: Path = HERE, **variables: str) -> Work:
     def run() -> int:
-        subprocess.run([sys.executable, "-c", code], env=os.environ | variables, check=True)
+        with python(code, checkout, **variables) as process:
+            if process.wait():
+                raise RuntimeError("the first step failed")
         return 1
 
     return run
@@ -42,11 +42,18 @@ def warm_start(effort: Effort) -> Table:
     return table
 
 
-def first_compilation(effort: Effort) -> Table:
-    table = Table(["first step of", "seconds with an empty cache"])
-    for name, code in list(FIRST_STEPS.items())[: 1 if effort.quick else None]:
+def _with_an_empty_cache(code: str, checkout: Path) -> Work:
+    def run() -> int:
         with tempfile.TemporaryDirectory() as cache:
-            start = time.perf_counter()
-            _process(code, NUMBA_CACHE_DIR=cache)()
-            table.add(name, time.perf_counter() - start)
+            return _process(code, checkout, NUMBA_CACHE_DIR=cache)()
+
+    return run
+
+
+def first_compilation(effort: Effort) -> Table:
+    table = Table(["first step of", "seconds with an empty cache", RELEASE, "ratio"])
+    for name, code in list(FIRST_STEPS.items())[: 1 if effort.quick else None]:
+        works = (_with_an_empty_cache(code, checkout) for checkout in (HERE, release()))
+        ours, theirs = measure(effort, *works, trials=3, seconds=0)
+        table.add(name, 1 / ours.median, 1 / theirs.median, theirs.times(ours))
     return table
