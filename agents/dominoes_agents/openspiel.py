@@ -23,24 +23,14 @@ from open_spiel.python.policy import Policy
 MakeBot = Callable[[DominoesGame, int, int], Any]
 """Makes an OpenSpiel bot from the game, a seat and a seed."""
 _MOST_KEPT_STATES = 2**15
-
-
-def _require_agent(agent: Any) -> Agent:
-    if not isinstance(agent, Agent):
-        raise DominoesError(f"give an agent from load_agent, not {agent!r:.60}")
-    return agent
+_load_named = functools.lru_cache(maxsize=8)(pyspiel.load_game)
 
 
 def _our_game(game: Any) -> DominoesGame | None:
     """The game itself, or the one of which OpenSpiel's `cached_tree` keeps a copy."""
     if isinstance(game, pyspiel.Game) and game.get_type().short_name == "cached_tree":
-        game = _load_cached(str(game))
+        game = _load_named(str(game).removeprefix("cached_tree(game=").removesuffix(")"))
     return game if isinstance(game, DominoesGame) else None
-
-
-@functools.lru_cache(maxsize=8)
-def _load_cached(name: str) -> Any:
-    return pyspiel.load_game(name.removeprefix("cached_tree(game=").removesuffix(")"))
 
 
 def _view_on_turn(state: Any) -> View:
@@ -56,7 +46,9 @@ class AgentPolicy(Policy):
     """One of our agents as an OpenSpiel policy, for every seat of `game`."""
 
     def __init__(self, agent: Agent) -> None:
-        self.agent = _require_agent(agent)
+        if not isinstance(agent, Agent):
+            raise DominoesError(f"give an agent from load_agent, not {agent!r:.60}")
+        self.agent = agent
         super().__init__(load_game(agent.rules), list(range(agent.rules.players)))
 
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
