@@ -127,10 +127,12 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
         return self._step(checked)
 
     def _step(self, actions: Array) -> Batch:
-        task = self._restart, self._kernel_task, self.skip_forced, self.layout.offsets, self._batch
-        kernels.step(
-            self._blocks, self.threads, self.games, self._choices, actions, self._starts, *task
-        )
+        games, batch = self.games, self._batch
+        task = self._starts, self._restart, self._kernel_task, self.skip_forced
+        kernels.step(self._blocks, self.threads, games, self._choices, actions, *task, batch)
+        if self.layout.history:
+            offsets = self.layout.offsets
+            kernels.show_history(self.num_envs, self.threads, games, offsets, batch.observation)
         return self._batch
 
     def sample_actions(self) -> Array:

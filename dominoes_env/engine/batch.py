@@ -120,7 +120,6 @@ def step(
     restart: bool,
     tasks: Array,
     skip_forced: bool,
-    offsets: Array,
     out: Batch,
 ) -> None:
     """Take legal actions; or with no actions at all, start the matches that the games name.
@@ -164,10 +163,13 @@ def step(
         if not table.match_over:
             _note_moves(game, choice)
     _show(games[first].table, (first, stop, games, choices, out))
-    for row in range(first, stop if offsets[0].history < offsets[0].size else first):
-        game = games[row]
-        if not game.table.match_over:
-            add_history(game.table, game.table.turn, game.deck, offsets[0], out.observation[row])
+
+
+@for_each_row
+def show_history(row: int, games: Array, offsets: Array, observations: Array) -> None:
+    table = games[row].table
+    if not table.match_over:
+        add_history(table, table.turn, games[row].deck, offsets[0], observations[row])
 
 
 @for_each_row
