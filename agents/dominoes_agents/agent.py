@@ -96,6 +96,7 @@ class Agent:
         return np.asarray(scores.argmax(axis=1))
 
     def choose(self, view: View) -> Move:
+        """Its move in one view."""
         self._check(view.as_batch())
         legal = view.legal_moves()
         return legal[0] if len(legal) == 1 else self.rules.move_of(self.act(view.as_batch())[0])

@@ -65,6 +65,7 @@ def _row(standings: Standings, result: Result) -> dict[str, Any]:
 
 
 def write_csv(standings: Standings | Sequence[Standings], path: str | PathLike[str]) -> None:
+    """A row for each pairing at each table."""
     rows = [_row(table, result) for table in by_table(standings) for result in table.results]
     if not rows:
         raise DominoesError("there are no results to write yet")

@@ -14,6 +14,8 @@ from dominoes_agents.names import read_name
 
 @dataclass(frozen=True)
 class Provenance:
+    """What played under a name."""
+
     agent: str
     """Its name or path, without options."""
     options: dict[str, Any]

@@ -13,6 +13,7 @@ from dominoes_env.files import write_file
 from dominoes_env.task import Episode
 
 NO_VERDICT = "no verdict"
+"""A result's `verdict` where most matches reached `max_rounds`."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,8 @@ class Result:
 
 @dataclass(frozen=True)
 class Rating:
+    """An entry's Bradley-Terry rating in Elo units, with its 95% interval."""
+
     agent: str
     elo: float
     elo_ci: tuple[float, float]
@@ -93,6 +96,8 @@ class Rating:
 
 @dataclass(frozen=True)
 class Standings:
+    """All that was found at one table: a `Result` for each pairing, and what played."""
+
     rules: Rules
     agents: list[str]
     seed: int

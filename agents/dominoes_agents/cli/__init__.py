@@ -27,6 +27,7 @@ INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Run `dominoes-rl` with these arguments, or with those of the process."""
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     command = command.lower()
     if command in ("-h", "--help"):
