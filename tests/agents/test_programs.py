@@ -22,7 +22,7 @@ from dominoes_agents.interactive.live_match import LiveMatch
 from dominoes_agents.names import read_name
 from dominoes_agents.web.offer import Offer
 from dominoes_env import ALL_TABLES, DominoesError, Game, VectorEnv, View
-from helpers import play_randomly
+from helpers import play_randomly, start_python
 from training_helpers import SMALL_OPTIONS
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -145,12 +145,11 @@ def test_a_failure_keeps_the_finished_results_and_ends_every_program():
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_stopped_command_leaves_no_child(stop):
     name = program("open('stalled', 'w'); time.sleep(99)")
-    with subprocess.Popen(
-        [sys.executable, "-m", "dominoes_agents", "arena", name, "heavy"]
-    ) as arena:
+    with start_python("-m", "dominoes_agents", "arena", name, "heavy") as arena:
         while not Path("stalled").exists() and arena.poll() is None:
             time.sleep(0.05)
         arena.send_signal(stop)
+        arena.communicate()
     assert arena.returncode == 128 + stop
     assert not still_running()
 

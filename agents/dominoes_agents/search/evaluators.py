@@ -50,11 +50,13 @@ class CounterPlayouts(Evaluator):
     """`counter` plays every seat to the round's end, in one kernel."""
 
     def __init__(self, rules: Rules, threads: int | None = 1) -> None:
-        self._strengths, self._threads = strengths_for(rules), resolve_threads(threads)
+        self._rules, self._threads = rules, resolve_threads(threads)
 
     def chances(self, deals: Array, chosen: Array, actions: Array) -> Array:
         chances = np.empty(len(chosen))
-        _finish_round(len(chosen), self._threads, deals, chosen, actions, self._strengths, chances)
+        _finish_round(
+            len(chosen), self._threads, deals, chosen, actions, strengths_for(self._rules), chances
+        )
         return chances
 
 

@@ -4,8 +4,6 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from rich.progress import TextColumn
-
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.progress import progress_bar
 
@@ -24,7 +22,7 @@ def _strength(point: dict[str, Any]) -> str:
 @contextlib.contextmanager
 def progress_shown(report: Report, shown: bool) -> Iterator[Report]:
     """`report`, with a bar if it is to be `shown`. The bar starts with the first call."""
-    bar = progress_bar(TextColumn("{task.fields[status]}", markup=False))
+    bar = progress_bar("{task.fields[status]}")
     task = bar.add_task("training", total=1, status="")
 
     def show_and_report(learner: Learner) -> None:
