@@ -3,6 +3,7 @@
 import contextlib
 import tempfile
 import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks.processes import HERE, RELEASE, python, release, worker
@@ -63,40 +64,55 @@ with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.St
     main(["train", "--steps=1", "--out=run"])
 print(open("run/curve.csv").readlines()[-1].split(",")[1])
 """
-_BUSY_LOOP = "while True: pass"
+# Each prints a line once it is at work.
+_LOADS = {
+    "alone": "print()",
+    "beside a busy loop": "print(flush=True)\nwhile True: pass",
+    "beside another run": """
+from dominoes_agents.learning import Config, train
+from dominoes_env import TABLES
+train(TABLES["draw-2"], Config(minutes=60), report=lambda learner: print(flush=True))
+""",
+}
 
 
-def _in_turns(effort: Effort, job: str, *sides: tuple[Path, int | None]) -> list[Rate]:
-    """A job's rate for each checkout and number of threads."""
+@contextlib.contextmanager
+def _in_turns(job: str, *sides: tuple[Path, int | None]) -> Iterator[Callable[[int], list[Rate]]]:
+    """Measures a job's rate over some laps, for each checkout and number of threads."""
     code, settings = _JOBS[job]
     with contextlib.ExitStack() as stack:
         workers = [
             stack.enter_context(worker(code.format(threads=threads, **settings), checkout))
             for checkout, threads in sides
         ]
-        laps = [[rate() for rate in workers] for _ in range(effort.count(5))]
-    return [Rate(list(rates)) for rates in zip(*laps, strict=True)]
+
+        def measure(laps: int) -> list[Rate]:
+            rates = [[rate() for rate in workers] for _ in range(laps)]
+            return [Rate(list(own)) for own in zip(*rates, strict=True)]
+
+        yield measure
 
 
 def against_the_release(effort: Effort) -> Table:
     table = Table(["with default threads", "now", RELEASE, "ratio"])
     for job in _JOBS:
-        now, before = _in_turns(effort, job, (HERE, None), (release(), None))
+        with _in_turns(job, (HERE, None), (release(), None)) as measure:
+            now, before = measure(effort.count(5))
         table.add(job, now.median, before.median, now.times(before))
     return table
 
 
 def beside_other_work(effort: Effort) -> Table:
     """The default threads' rate over that of one thread under the same load."""
-    training = _TRAINING.format(threads=None, settings="minutes=60") + "rate()"
-    loads = {"alone": "", "beside a busy loop": _BUSY_LOOP, "beside another run": training}
-    table = Table(["default threads ÷ one thread", *loads])
+    table = Table(["default threads ÷ one thread", *_LOADS])
     for job in _JOBS:
         ratios = []
-        for load in loads.values():
-            with python(load):
-                default, one = _in_turns(effort, job, (HERE, None), (HERE, 1))
-            ratios.append(default.times(one))
+        with _in_turns(job, (HERE, None), (HERE, 1)) as measure:
+            for load in _LOADS.values():
+                with python(load) as other:
+                    other.stdout.readline()
+                    default, one = measure(effort.count(3))
+                ratios.append(default.times(one))
         table.add(job, *ratios)
     return table
 
