@@ -16,6 +16,7 @@ from dominoes_env.engine.api import (
     new_games,
     pay_move,
     play,
+    resolve_threads,
     seed_stream,
     start_match,
 )
@@ -87,7 +88,8 @@ class DuplicateMatches:
 
     def play(self, threads: int) -> None:
         driver, games = self._driver, self.games
-        threads = 1 if np.isin(driver.asked, self.seating).any() else threads
+        if np.isin(driver.asked, self.seating).any():  # each call then makes only a few moves
+            threads = resolve_threads(threads, len(games))
         state = games, driver.seatings, driver.kernel_agents, self._made, self._log
         try:
             while not games["table"]["match_over"].all():

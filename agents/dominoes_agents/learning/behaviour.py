@@ -9,12 +9,10 @@ import torch
 from torch import Tensor
 
 from dominoes_agents.answers import sample_actions
-from dominoes_agents.learning.learner import Learner
 from dominoes_agents.policies.policy import ILLEGAL_SCORE
 from dominoes_env import Array, DominoesError
-from dominoes_env.engine.api import for_each_row, resolve_threads
+from dominoes_env.engine.api import for_each_row
 
-_ROWS_A_THREAD = 200
 Behaviour = Callable[..., Tensor]
 """From the network's scores and the masks, on the CPU, to each action's probability."""
 
@@ -43,9 +41,9 @@ def _draw_by_softmax(row: int, scores: Array, dice: Array, actions: Array, chanc
 class Exploration:
     """Draws the learner's moves by a behaviour, which gets the columns it has parameters for."""
 
-    def __init__(self, behaviour: Behaviour, learner: Learner, random: np.random.Generator) -> None:
+    def __init__(self, behaviour: Behaviour, num_envs: int, random: np.random.Generator) -> None:
         self._behaviour, self._random = behaviour, random
-        self._num_envs, self._threads = learner.config.num_envs, resolve_threads(learner.threads)
+        self._num_envs = num_envs
         self._wanted = list(inspect.signature(behaviour).parameters)[2:]
 
     def __call__(
@@ -55,8 +53,8 @@ class Exploration:
         count = len(masks)
         if self._behaviour is by_softmax or not count:
             actions, chances = np.empty(count, np.int64), np.empty(count, np.float32)
-            threads, dice = min(self._threads, count // _ROWS_A_THREAD), self._random.random(count)
-            _draw_by_softmax(count, threads, behaviour := scores, dice, actions, chances)
+            behaviour, dice = scores, self._random.random(count)
+            _draw_by_softmax(count, 1, behaviour, dice, actions, chances)
         else:
             behaviour = self._ask(scores, masks, observations, seats, episodes)
             actions = sample_actions(behaviour, self._random)

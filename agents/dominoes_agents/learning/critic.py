@@ -16,13 +16,15 @@ _POINTS_A_UNIT = 10.0  # brings a round's points near a spread of 1, as the othe
 
 
 class Critic(Scorer):
+    """It runs on kernels with `threads`, or with 0 in torch, whose threads theirs would hinder."""
+
     def __init__(
         self, rules: Rules, config: Config, added_traits: Sequence[str], threads: int
     ) -> None:
-        self._inputs = config.critic, config.is_mixed, added_traits, threads
+        self._inputs = config.critic, config.is_mixed, added_traits, threads or 1
         self._threads = threads
         super().__init__(self.encoder(rules).width, config.critic_hidden)
-        self._is_compiled = config.is_plain_cpu and is_small(self.parameters())
+        self._is_compiled = bool(threads) and is_small(self.parameters())
         self.unit = _POINTS_A_UNIT if config.reward == "points" else 1.0
 
     def encoder(self, rules: Rules) -> CriticEncoder:

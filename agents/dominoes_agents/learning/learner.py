@@ -48,7 +48,9 @@ class Learner:
         self._traits = added_traits(share_out(rules, config)[0]) if config.is_mixed else ()
         with cluster.seeded(config.seed):
             self.policy = make_policy(rules, config, self._traits, self.threads)
-            self.critic = Critic(rules, config, self._traits, self.threads)
+            self.critic = Critic(
+                rules, config, self._traits, self.threads * self.policy.is_compiled
+            )
         self.network = self.policy.network
         """The module that plays."""
         self.optimiser = Optimiser(config.max_grad_norm)

@@ -43,6 +43,8 @@ class TorchPolicy:
     history: History = False
     threads: int | None = None
     encoder_version = 1
+    is_compiled = False
+    """Whether it learns on kernels."""
 
     @property
     def device(self) -> torch.device:

@@ -43,7 +43,7 @@ class Collector:
         """Compile what the first rollout would, so that a run's clock does not count it."""
         learner, random = self.learner, np.random.default_rng(0)
         table = TableGames(learner, learner.rules, np.arange(1), [None], (), 0)
-        played = table.play(Exploration(by_softmax, learner, random), 1, 1.0, critic=True)
+        played = table.play(Exploration(by_softmax, 1, random), 1, 1.0, critic=True)
         if learner.config.network is None:
             batch = Experience(
                 Rollout([played], learner.config, learner.device, random), np.arange(1)
@@ -61,7 +61,8 @@ class Collector:
         value is 0, so a return stops where the rollout does.
         """
         learner, tables = self.learner, [*self.tables, *self._random_tables]
-        explore, steps = Exploration(behaviour, learner, self.random), learner.config.rollout_steps
+        explore = Exploration(behaviour, learner.config.num_envs, self.random)
+        steps = learner.config.rollout_steps
         with learner.own_threads():
             played = [table.play(explore, steps, decay, critic) for table in tables]
         if self._random_tables:
