@@ -172,12 +172,12 @@ class OwnPolicy(TorchPolicy):
         with blamed(f"{self.name} failed in forward(observations, masks){under}"):
             answer = network(seen.to(self.device), legal.to(self.device, copy=True))
         scores, *further = self._read(answer, masks.shape)
-        legal = legal.to(scores.device)
-        if not scores[legal].isfinite().all():
+        illegal = ~legal.to(scores.device)
+        if not scores.detach().masked_fill(illegal, 0).abs().amax().isfinite():
             raise DivergedError(
                 f"{self.name} must give legal moves finite scores, not NaN or infinity"
             )
-        masked = scores.float().clamp(min=ILLEGAL_SCORE / 2).masked_fill(~legal, ILLEGAL_SCORE)
+        masked = scores.float().clamp(min=ILLEGAL_SCORE / 2).masked_fill(illegal, ILLEGAL_SCORE)
         return masked, *further
 
     def _read(self, answer: Any, shape: tuple[int, ...]) -> tuple[Tensor, ...]:
