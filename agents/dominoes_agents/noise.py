@@ -20,7 +20,8 @@ class NoisyAgent(Agent):
     def __init__(self, agent: Agent, noise: float, seed: int | None = None) -> None:
         if isinstance(noise, bool) or not isinstance(noise, Real) or not 0 <= noise <= 1:
             raise DominoesError(f"noise must be a number from 0 to 1, not {noise!r:.60}")
-        self.agent, self.noise = agent, float(noise)
+        self.agent: Agent = agent
+        self.noise: float = float(noise)
         vars(self).update({name: getattr(agent, name) for name in _PASSED_ON})
         super().__init__(f"{agent.name},noise={noise}", agent.rules, seed)
 

@@ -35,7 +35,8 @@ class Text(str):
         # Letter case counts only within quotes.
         value = str(self) if {"'", '"'} & set(self) else fold(self)
         literal = [ast.literal_eval] if self.startswith(tuple("([{")) else []
-        for reader in (int, json.loads, float, *literal):
+        readers: list[Callable[[str], Any]] = [int, json.loads, float, *literal]
+        for reader in readers:
             with contextlib.suppress(ValueError, TypeError, SyntaxError, RecursionError):
                 return reader(value)
         if literal and {list, tuple} & set(kinds):

@@ -54,6 +54,7 @@ class LineProcess:
         self._stop = weakref.finalize(self, _end, self._child, self._parent)
         if command := COMMAND.get():
             command.callback(self._stop)
+        pipe: Any
         for pipe in (self._child.stdin, self._child.stderr):
             os.set_blocking(pipe.fileno(), False)
 

@@ -22,7 +22,8 @@ class MoveEncoder(Encoder):
         """float32 (legal moves, width), in the order of `masks.nonzero()`, on the masks' device."""
         if EXPORTING.get():
             return tensor_rows(self, torch.as_tensor(observations), torch.as_tensor(masks))
-        if torch.jit.is_tracing() or torch.onnx.is_in_onnx_export():
+        traced = torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
+        if traced or torch.onnx.is_in_onnx_export():
             raise DominoesError(
                 "MoveEncoder is compiled, so a trace would keep these rows whatever the "
                 "observation. Use `dominoes-rl export`, or dominoes_agents.learning.export_onnx"

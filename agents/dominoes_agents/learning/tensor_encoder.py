@@ -4,6 +4,7 @@ It follows policies/encoder.py, and a test ties the two. Every tensor has a row 
 and a set of tiles or of suits is a last axis of 0s and 1s.
 """
 
+import functools
 import math
 import re
 
@@ -78,7 +79,7 @@ class _Moves:
         pips = (self.candidates @ self.pips)[..., 0] * sizes / self.candidates.sum(2).clamp(min=1)
         rivals = _count(pips[:, 1::2]) if rules.num_sides == 2 else pips[:, 1:].amin(1, True)
         lead = rivals - pips_kept - (pips[:, 2:3] if rules.teams else 0)
-        all_stuck = math.prod(stuck.unbind(dim=1)[1:])
+        all_stuck = functools.reduce(torch.mul, stuck.unbind(dim=1)[1:])
         numbers = {
             "pips_shed": (self.touching + self.left_open - rules.num_suits) / 3,
             "is_double": self.is_double,
