@@ -15,13 +15,13 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_confi
 
 from dominoes_agents.names import read_name
 from dominoes_agents.options import keywords_for, split_options, split_partners
-from dominoes_agents.policies.checkpoints import FORMATS
 from dominoes_agents.policies.critic import CriticSight
 from dominoes_agents.policies.encoder import Inputs
 from dominoes_agents.user_code import import_code, name_of
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import explain, fold, fold_keys
 from dominoes_env.observation import History, read_history
+from dominoes_env.rules import FILE_FORMATS
 from dominoes_env.task import Episode, Reward
 
 SELF, PAST, EXPLOITABILITY = "self", "past", "exploitability"
@@ -231,8 +231,10 @@ def read_config(path: Path) -> tuple[Config, dict[str, Any]]:
             raise DominoesError(f"a config may have {_LARGEST_FILE:,} bytes at most")
         settings = fold_keys(tomllib.loads(path.read_text(encoding="utf-8-sig")))
         resolved = settings.keys() >= _RESOLVED_SETTINGS
-        if (found := str(settings.pop("format", 1))) not in map(str, FORMATS):
-            raise DominoesError(f"config format {found} is unknown; this release reads 1 to 3")
+        if (found := str(settings.pop("format", 1))) not in map(str, FILE_FORMATS):
+            raise DominoesError(
+                f"config format {found} is unknown; this release reads 1 to {max(FILE_FORMATS)}"
+            )
         rules = settings.pop("rules", {})
         if not isinstance(rules, dict):
             raise DominoesError("rules must be a [rules] table")
@@ -240,9 +242,7 @@ def read_config(path: Path) -> tuple[Config, dict[str, Any]]:
             raise DominoesError(f"{min(misplaced)!r} belongs under [rules]")
         table = Rules.preset(**(rules := fold_keys(rules)))
         if resolved and rules.keys() >= _RESOLVED_RULES:
-            rules = {
-                name: rules[name] for name in ("variant", "players", "teams")
-            } | table.house_rules
+            rules = table.settings
         return make_config(**settings), rules
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise DominoesError(f"{path} is not UTF-8 TOML: {error}") from None

@@ -72,10 +72,13 @@ def export_onnx(agent: Agent, path: str | PathLike[str]) -> int:
     expected = agent.policy.scores(*seen)
     tolerance = _ROUNDING * np.abs(expected[seen[1] > 0]).max()
     model = _trace(agent, [torch.tensor(one[:_CHECKED_GAMES]) for one in seen])
+    cannot_run = f"ONNX Runtime cannot run the model of {agent.name}"
+    with blamed(cannot_run):
+        session = onnxruntime.InferenceSession(model)
     for rows in (slice(None), slice(-1, None), slice(5, 12)):
         inputs = {name: one[rows] for name, one in zip(_INPUTS, seen, strict=True)}
-        with blamed(f"ONNX Runtime cannot run the model of {agent.name}"):
-            [scores] = onnxruntime.InferenceSession(model).run(None, inputs)
+        with blamed(cannot_run):
+            [scores] = session.run(None, inputs)
         if not np.allclose(scores, expected[rows], rtol=0, atol=tolerance):
             raise DominoesError(f"the model does not score as {agent.name} does, so it is not kept")
     write_file(path, model)

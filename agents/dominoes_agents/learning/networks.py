@@ -9,8 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from dominoes_agents.blame import blamed
+from dominoes_agents.holdings import held_weights
 from dominoes_agents.learning.backprop import compiled_scores, is_small
-from dominoes_agents.learning.checkpoints import bytes_of, section, tensors_in
+from dominoes_agents.learning.checkpoints import section, tensors_in
 from dominoes_agents.learning.config import Code, Config
 from dominoes_agents.learning.encoder import MoveEncoder
 from dominoes_agents.learning.modules import GeneralNetwork, MoveNetwork, spread
@@ -77,7 +78,7 @@ class TorchPolicy:
         return self
 
     def named_weights(self) -> Iterable[tuple[str, Array]]:
-        return ((name, bytes_of(one)) for name, one in sorted(self.network.state_dict().items()))
+        return held_weights(self.network, declares=lambda _: False)
 
     def at_table(self, rules: Rules) -> "TorchPolicy":
         """The policy under other rules. The two networks hold the very same parameters."""

@@ -17,12 +17,12 @@ from dominoes_agents.run_files import POLICY_FILE
 from dominoes_env import ENV_VERSION, Array, DominoesError, Rules
 from dominoes_env.errors import explain
 from dominoes_env.observation import History, layout_of
+from dominoes_env.rules import FILE_FORMATS
 from dominoes_env.task import Reward
 
 Scores = Literal["logits", "values"]
 REWARD_SCALE = 5.0
 """Stored values are a change in the chance to win times this, which gives a spread near 1."""
-FORMATS = (1, 2, 3)
 # The format that brought each further field. A file leaves out those that have their defaults.
 _ADDED_FIELDS = {
     **dict.fromkeys(("encoder", "network", "network_options", "history", "own_scores", "mixed"), 2),
@@ -147,9 +147,10 @@ def _read_metadata(path: Path, file: BinaryIO) -> dict[str, str]:
         raise DominoesError(f"{path} is damaged, or not a safetensors file; {_EXPECTED}") from None
     if not isinstance(metadata.get("header"), str):
         raise DominoesError(f"{path} is not a dominoes-rl checkpoint; {_EXPECTED}")
-    if metadata.get("format", "") not in map(str, FORMATS):
+    if metadata.get("format", "") not in map(str, FILE_FORMATS):
         raise DominoesError(
-            f"{path} has checkpoint format {metadata.get('format')}; this release reads 1 to 3"
+            f"{path} has checkpoint format {metadata.get('format')}; "
+            f"this release reads 1 to {max(FILE_FORMATS)}"
         )
     if (actual := file.seek(0, io.SEEK_END)) != size:
         raise DominoesError(f"{path} is damaged: it has {actual:,} bytes, and should have {size:,}")
