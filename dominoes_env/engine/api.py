@@ -1,19 +1,16 @@
-"""What the kernels outside the engine share of it. docs/architecture.md explains each name.
-
-A name that only one job needs comes from the module that defines it.
+"""What compiled code outside the engine uses of it. docs/architecture.md explains each name.
 
 Kernels check no bounds. A kernel that takes a `Table` and one hand cannot see a hidden tile.
 """
 
-from typing import Any
-
-from dominoes_env.engine import episodes, hidden, layout, observation, state, turns
 from dominoes_env.engine.bits import count_bits, local_copy, lowest_bit, widen
 from dominoes_env.engine.compiler import helper, inline, kernel
 from dominoes_env.engine.deal import rewind, start_match, start_next_round
-from dominoes_env.engine.episodes import is_terminated, pay_move
-from dominoes_env.engine.layout import count_after, lay, open_suits_after, points_for
-from dominoes_env.engine.observation import observe
+from dominoes_env.engine.episodes import forfeit, is_terminated, pay_move
+from dominoes_env.engine.hidden import DEALER, mix, prepare, write_game
+from dominoes_env.engine.layout import count_after, ends_after, lay, open_suits_after, points_for
+from dominoes_env.engine.observation import observe, read_layout
+from dominoes_env.engine.scoring import BLOCKER, LIGHTEST_SIDE, NO_WINNER
 from dominoes_env.engine.sets import (
     DOUBLES,
     EITHER_HALF_IN,
@@ -51,12 +48,4 @@ from dominoes_env.engine.table import (
     side_of,
 )
 from dominoes_env.engine.threads import for_each_row, resolve_threads
-from dominoes_env.engine.turns import moves_on_turn, play, play_forced_moves, random_move
-
-
-def __getattr__(name: str) -> Any:
-    """Programs of the last release import some of those from here."""
-    for module in (episodes, hidden, layout, observation, state, turns):
-        if name in vars(module) and not name.startswith("_"):
-            return vars(module)[name]
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+from dominoes_env.engine.turns import is_legal, moves_on_turn, play, play_forced_moves, random_move

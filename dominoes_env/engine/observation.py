@@ -12,16 +12,7 @@ import numpy as np
 from dominoes_env.engine.bits import load_word, pick_bits, store_bits, store_word, widen
 from dominoes_env.engine.compiler import apart, inline, kernel
 from dominoes_env.engine.layout import counting_doubles, note_double_ends
-from dominoes_env.engine.sets import (
-    MOST_SUITS,
-    MOST_TILES,
-    TILE_HIGH,
-    TILE_LOW,
-    Moves,
-    as_bytes,
-    halves,
-    tile_set_of,
-)
+from dominoes_env.engine.sets import MOST_SUITS, MOVE_AT, Moves, as_bytes, halves, tile_set_of
 from dominoes_env.engine.state import DRAW, HIDDEN, NOBODY, PASS, RUNNING, Array, GameState, Table
 from dominoes_env.engine.table import PLACE_OF_ACTION, legal_moves, seat_after
 
@@ -171,10 +162,8 @@ def read_layout(observation: Array, at: Any, table: Table) -> None:
         table.open_suits |= (table.ends[suit] > 0) << suit
         table.spinner = suit if observation[at.spinner + suit] else table.spinner
         if table.rules.count_ends:
-            table.double_ends[suit], table.count = (
-                observation[at.double_ends + suit],
-                observation[at.count],
-            )
+            table.double_ends[suit] = observation[at.double_ends + suit]
+            table.count = observation[at.count]
             note_double_ends(table, suit)
 
 
@@ -191,7 +180,7 @@ def _write_history(table: Table, seat: int, deck: Array, full: bool, out: Array)
         if entry == DRAW:
             out[row], tile, drawn = _DREW, deck[drawn], drawn + 1
             if full and out[row + 1] == 0:
-                out[row + 2], out[row + 3] = TILE_HIGH[tile], TILE_LOW[tile]
+                out[row + 2], out[row + 3] = halves(MOVE_AT[tile])  # the higher half first
             continue
         if entry == PASS:
             out[row] = _PASSED
@@ -264,5 +253,5 @@ def write_views(games: Array, rows: Array, seats: Array, views: Array) -> None:
         game, seat, view = games[rows[index]], seats[index], views[index]
         view.seat, view.hand, view.table = seat, game.hands[seat], game.table
         taken = game.hands[seat] | game.table.laid[seat]
-        for place in range(MOST_TILES):
+        for place in range(len(game.deck)):
             view.deck[place] = game.deck[place] if taken >> game.deck[place] & 1 else HIDDEN

@@ -4,17 +4,11 @@ from dominoes_env.engine.bits import widen
 from dominoes_env.engine.compiler import apart, helper, inline
 from dominoes_env.engine.layout import points_for
 from dominoes_env.engine.sets import MOST_TILES, count_pips
-from dominoes_env.engine.state import (
-    BLOCKED,
-    BLOCKER,
-    LIGHTEST_SIDE,
-    NO_WINNER,
-    NOBODY,
-    TARGET,
-    GameState,
-    Table,
-)
+from dominoes_env.engine.state import BLOCKED, NOBODY, TARGET, GameState, Table
 from dominoes_env.engine.table import seat_after, side_of
+
+# Who wins a blocked round, in the order of the values of `Rules.blocked`.
+NO_WINNER, LIGHTEST_SIDE, LIGHTEST_SEAT, BLOCKER = range(4)
 
 
 @inline

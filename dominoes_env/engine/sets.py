@@ -20,38 +20,24 @@ ON_DOUBLE = 256
 MOST_SUITS = LARGEST_PIP + 1
 MOST_TILES = len(TILES)
 
-
-def _by_suit_set(tiles_by_suit: list[int]) -> list[int]:
-    unions = [0]
-    for tiles in tiles_by_suit:
-        unions += [union | tiles for union in unions]
-    return unions
-
-
-_SUITS = range(MOST_SUITS)
-DOUBLES = sum(1 << tile.id for tile in TILES if tile.is_double)
-SUIT_TILES = np.array([sum(1 << tile.id for tile in TILES if pip in tile) for pip in _SUITS])
 OPENING_RANK = np.array([tile.opening_rank for tile in TILES], np.int16)
-TILE_HIGH = np.array([tile.high for tile in TILES], np.int8)
-TILE_LOW = np.array([tile.low for tile in TILES], np.int8)
+_HIGH, _LOW = np.array(TILES).T
+_TILE_BITS = 1 << np.arange(MOST_TILES)  # a product with these turns flags by tile into a set
+DOUBLES = int((_HIGH == _LOW) @ _TILE_BITS)
+_PIP_DIGITS = tuple(int((_HIGH + _LOW >> digit & 1) @ _TILE_BITS) for digit in range(5))
 
 # These three are indexed by a set of suits.
-HIGH_HALF_IN = np.array(
-    _by_suit_set([sum(1 << tile.id for tile in TILES if tile.high == pip) for pip in _SUITS])
-)
-EITHER_HALF_IN = np.array(_by_suit_set(SUIT_TILES.tolist()))
-LOW_HALF_IN = ~DOUBLES & np.array(
-    _by_suit_set([sum(1 << tile.id for tile in TILES if tile.low == pip) for pip in _SUITS])
-)
+_SUIT_SETS = np.arange(1 << MOST_SUITS)[:, None]
+HIGH_HALF_IN = (_SUIT_SETS >> _HIGH & 1) @ _TILE_BITS
+LOW_HALF_IN = (_SUIT_SETS >> _LOW & 1) @ _TILE_BITS & ~DOUBLES
+EITHER_HALF_IN = HIGH_HALF_IN | LOW_HALF_IN
+SUIT_TILES = EITHER_HALF_IN[1 << np.arange(MOST_SUITS)]
 
 MOVE_AT, PLACE_OF_MOVE = np.zeros(256, np.int16), np.zeros(2 * ON_DOUBLE, np.uint8)
 for _named, _touching, _left_open in np.ndindex(2, MOST_SUITS, MOST_SUITS):
     _move = _named * ON_DOUBLE + _touching * 16 + _left_open
     _place = 128 * _named + 64 * (_touching < _left_open) + Move(_touching, _left_open).tile.id
     MOVE_AT[_place], PLACE_OF_MOVE[_move] = _move, _place
-_PIP_DIGITS = tuple(
-    sum(1 << tile.id for tile in TILES if tile.pips >> digit & 1) for digit in range(5)
-)
 _ONES = 0x01_01_01_01_01_01_01_01
 _BITS_AS_BYTES = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(np.int64)
 

@@ -26,10 +26,9 @@ NOBODY = -1
 HIDDEN = -1
 # Values of `end`.
 RUNNING, OUT, BLOCKED, TARGET = range(4)
-# Who wins a blocked round, in the order of the values of `Rules.blocked`.
-NO_WINNER, LIGHTEST_SIDE, LIGHTEST_SEAT, BLOCKER = range(4)
 # Ways to pick a leader. The first is also what kernels take in place of a leader's seat.
-HIGHEST_DOUBLE, RANDOM_SEAT, SEAT_ZERO, NEXT_SEAT, WINNER = -1, 0, 1, 2, 3
+_LEADERS = {"highest_double": -1, "random": 0, "seat_zero": 1, "next_seat": 2, "winner": 3}
+HIGHEST_DOUBLE, RANDOM_SEAT, SEAT_ZERO, NEXT_SEAT, WINNER = _LEADERS.values()
 # Log entries other than moves.
 DRAW, PASS = 254, 255
 # All tiles but one a seat are drawn and laid, and after each all other seats pass. Then it ends.
@@ -132,14 +131,6 @@ VIEW = np.dtype(
     align=True,
 )
 
-_LEADER_CODES = {
-    "highest_double": HIGHEST_DOUBLE,
-    "random": RANDOM_SEAT,
-    "seat_zero": SEAT_ZERO,
-    "next_seat": NEXT_SEAT,
-    "winner": WINNER,
-}
-
 
 @functools.lru_cache(maxsize=256)
 def _blank_game(rules: Rules) -> bytes:
@@ -149,8 +140,8 @@ def _blank_game(rules: Rules) -> bytes:
         "sides": rules.num_sides,
         "suits": rules.num_suits,
         "tiles": rules.num_tiles,
-        "first_leader": _LEADER_CODES[rules.first_leader],
-        "next_leader": _LEADER_CODES[rules.next_leader],
+        "first_leader": _LEADERS[rules.first_leader],
+        "next_leader": _LEADERS[rules.next_leader],
         "blocked": get_args(Rules.__annotations__["blocked"]).index(rules.blocked),
         "leader_wins_tie": rules.tie == "leader",
         "pair_scores_own_pips": rules.teams and rules.partner_pips,

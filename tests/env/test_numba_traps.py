@@ -147,4 +147,5 @@ def test_all_that_the_kernels_api_had_at_the_last_release_can_still_be_imported_
         read_layout write_game"""
     for name in single_users.split():
         assert getattr(api, name) is not None
-    assert not hasattr(api, "no_such_name")
+    for name in ("no_such_name", "make_move", "np", "state"):
+        assert not hasattr(api, name)

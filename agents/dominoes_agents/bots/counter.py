@@ -25,8 +25,7 @@ from dominoes_env.engine.api import (
     tile_set_of,
     widen,
 )
-from dominoes_env.engine.scoring import tiles_to_outweigh
-from dominoes_env.engine.state import NO_WINNER
+from dominoes_env.engine.scoring import NO_WINNER, tiles_to_outweigh
 
 # What each consideration is worth in pips: without drawing, with it, and under `count_ends`. Fitted
 # by stochastic search on single rounds against a simpler bot and against itself.
