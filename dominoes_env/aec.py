@@ -12,14 +12,7 @@ from pettingzoo.utils.env import AECIterable
 from dominoes_env.engine import single
 from dominoes_env.engine.observation import observe_history, observe_seat, write_states
 from dominoes_env.engine.state import Array
-from dominoes_env.errors import (
-    DominoesError,
-    IllegalMoveError,
-    fold,
-    one_of,
-    resolve_seed,
-    whole_number,
-)
+from dominoes_env.errors import DominoesError, IllegalMoveError, one_of, resolve_seed, whole_number
 from dominoes_env.game import Game
 from dominoes_env.guarded import Guarded
 from dominoes_env.observation import ENV_VERSION, History, layout_of
@@ -228,10 +221,10 @@ def raw_env(
         options["rules"] = variant
     elif variant is not None and options.get("rules") is None:
         options["variant"] = variant
-    elif variant is not None and fold(variant) != (
-        given := require_rules(options["rules"]).variant
-    ):
-        raise DominoesError(f"the rules are for {given!r}, not for variant={variant!r}")
+    elif variant is not None:
+        given = require_rules(options["rules"]).variant
+        if Rules.preset(variant).variant != given:
+            raise DominoesError(f"the rules are for {given!r}, not for variant={variant!r}")
     return DominoesEnv(**options)
 
 

@@ -75,10 +75,7 @@ def decisions(
         layout = layout_of(game.rules, history)
         if not parts:
             first_layout = layout
-        elif (layout.shapes, game.rules.num_actions) != (
-            first_layout.shapes,
-            first_layout.rules.num_actions,
-        ):
+        elif layout.shapes != first_layout.shapes:
             raise DominoesError(
                 f"match {number} is {game.rules}, whose observations have another shape than "
                 f"those of {first_layout.rules}: give each kind of table a call of its own"

@@ -1,8 +1,9 @@
 """The errors that bad input raises, and the checks that several front ends share."""
 
+import contextlib
 import operator
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -36,6 +37,17 @@ def explain(error: ValidationError) -> str:
             problem = f"{finding['msg'].lower()}, not {finding['input']!r:.60}"
             findings.append(f"{place}: {problem}".removeprefix(": "))
     return "; ".join(findings)
+
+
+@contextlib.contextmanager
+def at(place: str) -> Iterator[None]:
+    """Say where a fault lies."""
+    try:
+        yield
+    except ValidationError as error:
+        raise DominoesError(f"{place}: {explain(error)}") from None
+    except DominoesError as error:
+        raise DominoesError(f"{place}: {error}") from None
 
 
 def whole_number(name: str, value: Any, lowest: int, highest: int) -> int:

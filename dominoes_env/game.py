@@ -9,23 +9,16 @@ import numpy as np
 
 from dominoes_env.engine import single
 from dominoes_env.engine.state import NOBODY, Array, copy_records, new_games
-from dominoes_env.errors import DominoesError, IllegalMoveError, resolve_seed, whole_number
+from dominoes_env.errors import DominoesError, IllegalMoveError, at, resolve_seed, whole_number
 from dominoes_env.guarded import Guarded, sealed, unsealed
-from dominoes_env.record_format import (
-    at,
-    check_round,
-    make_record,
-    parse_record,
-    require,
-    written_moves,
-)
+from dominoes_env.record_format import check_round, make_record, parse_record, written_moves
 from dominoes_env.rounds import Round, Tiles, read_deck, read_scores
 from dominoes_env.rules import Rules, require_rules
 from dominoes_env.tiles import Move, Tile
-from dominoes_env.view import View, trusted, views_of
+from dominoes_env.view import Pictured, View, trusted, views_of
 
 
-class Game(Guarded, fixed="rules records"):
+class Game(Guarded, Pictured, fixed="rules records"):
     """A match from the first deal to the target. The engine draws and passes by itself.
 
     `seed` and `match` fix every deal. `hands` and `boneyard` replace the first one; the boneyard is
@@ -199,9 +192,7 @@ class Game(Guarded, fixed="rules records"):
         if rules.first_leader == "random" and match.start.round_number == 0:
             start["leader"] = rounds[0].leader
         game = Game(rules, seed, **start)
-        game.extras = {
-            key: value for key, value in (match.model_extra or {}).items() if key != "format"
-        }
+        game.extras = dict(match.model_extra or {})
         game._round_extras = [dict(written.model_extra or {}) for written in rounds]
         if match.start.leader is None:
             game.start.pop("leader", None)
@@ -222,14 +213,8 @@ class Game(Guarded, fixed="rules records"):
                 refusal = error
             played = Round.of_game(rules, game.last_finished if ended else game.records)
             check_round(written, played, refusal, f"round {index + 1}")
-        require("scores", match.scores, game.scores)
-        require("the match's winner", match.winner, game.winner)
+        match.check_result(game.scores, game.winner)
         yield game
-
-    def _repr_png_(self) -> Any:
-        from dominoes_env.render.notebook import draw_game
-
-        return draw_game(self)
 
     def __repr__(self) -> str:
         status = "over" if self._is_over else f"seat {self._turn} on turn"

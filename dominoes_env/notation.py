@@ -8,7 +8,7 @@ from itertools import takewhile
 from numbers import Integral
 from typing import Any
 
-from dominoes_env.errors import DominoesError, fold
+from dominoes_env.errors import DominoesError, at, fold
 from dominoes_env.tiles import TILE_TEXT, Event, Move, Tile
 
 LONGEST_TEXT = 10_000
@@ -29,10 +29,8 @@ def _split(text: str) -> list[str]:
 
 
 def read_hand(text: str) -> list[Tile]:
-    try:
+    with at("your hand"):
         return [Tile.parse(word) for word in _split(text)]
-    except DominoesError as error:
-        raise DominoesError(f"your hand: {error}") from None
 
 
 @functools.lru_cache(2048, typed=True)

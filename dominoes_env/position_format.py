@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from dominoes_env.errors import DominoesError, fold_keys
+from dominoes_env.errors import DominoesError, at, fold_keys
 from dominoes_env.notation import read_entry, read_hand, write_entry
 from dominoes_env.position_reader import checked_view, require_turn
-from dominoes_env.record_format import at
 from dominoes_env.rules import Rules, find_table
 from dominoes_env.tiles import TILES, Tile
 from dominoes_env.view import View, Views, read_ends, read_events

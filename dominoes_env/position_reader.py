@@ -11,10 +11,9 @@ from typing import Any
 
 from dominoes_env.engine.positions import repeats_itself
 from dominoes_env.engine.state import copy_records
-from dominoes_env.errors import DominoesError, whole_number
+from dominoes_env.errors import DominoesError, at, whole_number
 from dominoes_env.notation import give_seats, read_hand, read_words, write_event
 from dominoes_env.positions import build_view
-from dominoes_env.record_format import at
 from dominoes_env.rounds import read_scores
 from dominoes_env.rules import Rules
 from dominoes_env.sampler import sample_records

@@ -3,14 +3,14 @@
 import contextlib
 import itertools
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from dominoes_env.errors import DominoesError, explain, fold, fold_keys
+from dominoes_env.errors import DominoesError, at, fold, fold_keys
 from dominoes_env.notation import read_entry, write_entry
-from dominoes_env.rounds import Award, End, Round
+from dominoes_env.rounds import End, Round
 from dominoes_env.rules import FILE_FORMATS, Rules
 from dominoes_env.tiles import Event, Move
 
@@ -38,11 +38,16 @@ class _Start(BaseModel):
 
 class WrittenMatch(BaseModel):
     model_config = ConfigDict(extra="allow")
+    format: Any
     rules: dict[str, Any]
     start: _Start = _Start()
     rounds: list[Any] = Field(min_length=1)
     scores: list[int]
     winner: int | None
+
+    def check_result(self, scores: list[int], winner: int | None) -> None:
+        require("scores", self.scores, scores)
+        require("the match's winner", self.winner, winner)
 
 
 def _write_round(played: Round, file_format: int) -> dict[str, Any]:
@@ -69,17 +74,6 @@ def make_record(rules: Rules, start: dict[str, Any], rounds: Sequence[Round]) ->
     }
 
 
-@contextlib.contextmanager
-def at(place: str) -> Iterator[None]:
-    """Say where a fault lies."""
-    try:
-        yield
-    except ValidationError as error:
-        raise DominoesError(f"{place}: {explain(error)}") from None
-    except DominoesError as error:
-        raise DominoesError(f"{place}: {error}") from None
-
-
 def _describe(event: Event) -> str:
     return f"a {event.kind} {event.move or event.tile or ''}".rstrip() + f" by seat {event.seat}"
 
@@ -97,19 +91,11 @@ def written_moves(written: WrittenRound) -> Iterator[Move]:
         yield from (event.move for event in map(read_entry, written.events) if event.move)
 
 
-def _awards_beside(written: WrittenRound, played: Round) -> Iterable[tuple[Any, Award | None]]:
-    if written.awards is None:  # they follow from the events, so a record may leave them out
-        return []
-    entries = written.awards if isinstance(written.awards, list) else [written.awards]
-    return itertools.zip_longest(entries, played.awards)
-
-
 def check_round(
     written: WrittenRound, played: Round, refusal: Exception | None, place: str
 ) -> None:
     """Compare with the round that its moves gave. The engine met any `refusal` at its end."""
-    with at(place):
-        require("the leader", written.leader, played.leader)
+    require(f"{place}: the leader", written.leader, played.leader)
     for index, entry in enumerate(written.events):
         with at(f"{place}, event {index + 1}"):
             event, due = read_entry(entry), played.events[index : index + 1]
@@ -122,18 +108,16 @@ def check_round(
                 raise DominoesError(f"{_describe(event)}, but seat {mover} must play")
             if not due:
                 raise DominoesError(str(refusal))
-    for missing in played.events[len(written.events) :]:
-        raise DominoesError(
-            f"{place}, event {len(written.events) + 1}: {_describe(missing)} is missing"
-        )
-    for number, (entry, award) in enumerate(_awards_beside(written, played), start=1):
-        with at(f"{place}, award {number}"):
+    if missing := played.events[(told := len(written.events)) :]:
+        raise DominoesError(f"{place}, event {told + 1}: {_describe(missing[0])} is missing")
+    if written.awards is not None:  # they follow from the events, so a record may leave them out
+        entries = written.awards if isinstance(written.awards, list) else [written.awards]
+        for number, (entry, award) in enumerate(itertools.zip_longest(entries, played.awards), 1):
             if isinstance(entry, dict) and "reason" in entry:
                 entry = entry | {"reason": fold(entry["reason"])}
-            require("it", entry, award and award._asdict())
-    with at(place):
-        for name in ("end", "winner", "points"):
-            require(name, getattr(written, name), getattr(played, name))
+            require(f"{place}, award {number}: it", entry, award and award._asdict())
+    for name in ("end", "winner", "points"):
+        require(f"{place}: {name}", getattr(written, name), getattr(played, name))
 
 
 def parse_match(record: Mapping[str, Any]) -> WrittenMatch:
@@ -161,6 +145,6 @@ def parse_record(record: Mapping[str, Any]) -> tuple[WrittenMatch, Rules, list[W
     rules, rounds = Rules.preset(**fold_keys(match.rules)), []
     for number, written in enumerate(match.rounds, start=1):
         rounds.append(parse_round(written, number))
-        if record["format"] == 1:
+        if match.format == 1:
             rounds[-1].awards = None  # there it could only be a key of the user's own
     return match, rules, rounds

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dominoes_env.errors import DominoesError
+from dominoes_env.errors import DominoesError, at
 from dominoes_env.files import naming, replacing, write_file
 from dominoes_env.game import Game
 from dominoes_env.record_format import EXPECTED_FILE
@@ -36,12 +36,9 @@ def read_records(path: str | PathLike[str]) -> Iterator[Game]:
     """The matches in a file, each checked against its rules. Blank lines are skipped."""
     with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), ""), start=1):
-            if not line.strip():
-                continue
-            try:
-                yield Game.from_record(parse_line(line))
-            except DominoesError as error:
-                raise DominoesError(f"{path}, line {number}: {error}") from None
+            if line.strip():
+                with at(f"{path}, line {number}"):
+                    yield Game.from_record(parse_line(line))
 
 
 def write_records(path: str | PathLike[str], games: Iterable[Game]) -> None:

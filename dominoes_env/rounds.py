@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from dominoes_env.errors import DominoesError, whole_number
 from dominoes_env.guarded import sealed
 from dominoes_env.rules import MOST_PLAYERS, Rules
 from dominoes_env.tiles import TILES, Event, Tile, tiles_in
-from dominoes_env.view import read_events
+from dominoes_env.view import Pictured, read_events
 
 Tiles = Sequence[Tile | str | Sequence[int]]
 End = Literal["out", "blocked", "target"]
@@ -49,7 +49,7 @@ def _seats_in(bits: int) -> tuple[int, ...]:
 
 
 @dataclass(frozen=True)
-class Round:
+class Round(Pictured):
     """One round, finished or running, with its hidden tiles. Not for agents."""
 
     hands: tuple[tuple[Tile, ...], ...]
@@ -134,11 +134,6 @@ class Round:
             scores[award.side] -= award.points * (award.event >= events)
         return tuple(scores)
 
-    def _repr_png_(self) -> Any:
-        from dominoes_env.render.notebook import draw_round
-
-        return draw_round(self)
-
 
 def read_scores(rules: Rules, scores: Sequence[int]) -> list[int]:
     if np.shape(np.array(scores, object)) != (rules.num_sides,):
@@ -160,13 +155,11 @@ def read_deck(rules: Rules, hands: Sequence[Tiles], boneyard: Tiles | None) -> l
     deck = [tile for hand in dealt for tile in hand]
     if boneyard is not None:
         deck += _read_tiles("the boneyard", boneyard)
-    counts = Counter(deck)
+    counts, whole = Counter(deck), rules.tiles
     faults = {
-        f"not in a double-{rules.max_pip} set": [
-            tile for tile in counts if tile not in rules.tiles
-        ],
+        f"not in a double-{rules.max_pip} set": [tile for tile in counts if tile not in whole],
         "dealt twice": [tile for tile in counts if counts[tile] > 1],
-        "missing": [tile for tile in rules.tiles if tile not in counts and boneyard is not None],
+        "missing": [tile for tile in whole if tile not in counts and boneyard is not None],
     }
     found = [f"{' '.join(map(str, tiles))} {fault}" for fault, tiles in faults.items() if tiles]
     found += [

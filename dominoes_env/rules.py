@@ -3,14 +3,7 @@
 from dataclasses import MISSING, asdict, fields
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    ConfigDict,
-    Field,
-    ValidationError,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 from pydantic.dataclasses import dataclass
 
 from dominoes_env.errors import DominoesError, explain, fold, one_of, whole_number
@@ -83,8 +76,7 @@ class Rules:
             raise ValueError(f"this rule is not true or false, so it cannot be {value}")
         return fold(value)
 
-    @model_validator(mode="after")
-    def _check_table(self) -> Self:
+    def __post_init__(self) -> None:
         if self.teams and self.players != 4:
             raise ValueError(f"pairs need 4 players, not {self.players}")
         if self.capicua and self.spinner:
@@ -94,7 +86,6 @@ class Rules:
                 f"{self.players} hands of {self.hand_size} need {self.players * self.hand_size} "
                 f"tiles, but a double-{self.max_pip} set has {self.num_tiles}"
             )
-        return self
 
     @classmethod
     def preset(

@@ -98,7 +98,7 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
         so that different moves can be tried on it. Without `restart`, a game that has ended stays
         so until `reset`, and ignores its actions. Further keywords are those of `VectorEnv`.
         """
-        return _Playouts(view, num_envs, seed, copies, restart, options)
+        return _Playouts(view, seed, copies, restart, num_envs=num_envs, **options)
 
     def reset(self, seed: int | None = None) -> Batch:
         """Start every game anew: from the seed's first matches, or from ones not yet played."""
@@ -161,17 +161,11 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
 
 class _Playouts(VectorEnv):
     def __init__(
-        self,
-        view: View,
-        num_envs: int,
-        seed: int | None,
-        copies: int,
-        restart: bool,
-        options: dict[str, Any],
+        self, view: View, seed: int | None, copies: int, restart: bool, **options: Any
     ) -> None:
         require_a_move(view)
         one_of("episode", options.pop("episode", "round"), ["round"])
-        super().__init__(view.rules, num_envs, seed, episode="round", **options)
+        super().__init__(view.rules, seed=seed, episode="round", **options)
         self._restart = flag("restart", restart)
         self._view, self._copies = view, whole_number("copies", copies, 1, self.num_envs)
         self._seed_dealer(seed)

@@ -163,7 +163,16 @@ class Views(Guarded, fixed="rules records"):
         return observations, masks
 
 
-class View(Guarded, fixed="rules records"):
+class Pictured:
+    """Shows itself as a picture in a notebook."""
+
+    def _repr_png_(self) -> Any:
+        from dominoes_env.render.notebook import draw_png
+
+        return draw_png(self)
+
+
+class View(Guarded, Pictured, fixed="rules records"):
     """A snapshot of all that one seat may know of the current round. It holds no hidden tile."""
 
     def __init__(self, rules: Rules, records: Array) -> None:
@@ -302,16 +311,7 @@ class View(Guarded, fixed="rules records"):
         name a double where no plain end fits.
         """
         legal, wanted = self.legal_moves(), unwrap_action(wanted)
-        if isinstance(wanted, Move):
-            readings = [wanted]
-        elif isinstance(wanted, str | tuple | list):
-            try:
-                move = Move.parse(wanted)
-            except DominoesError as error:
-                raise IllegalMoveError(str(error)) from None
-            readings = move.readings()
-        else:
-            readings = [self._read_action(wanted)]
+        readings = [wanted] if isinstance(wanted, Move) else self._readings(wanted)
         for move in readings:
             if move in legal:
                 return legal[legal.index(move)]
@@ -321,11 +321,12 @@ class View(Guarded, fixed="rules records"):
             f"seat {self.seat} cannot play {named}: {self._obstacle(readings[0])}{options}"
         )
 
-    def _read_action(self, action: Any) -> Move:
+    def _readings(self, wanted: Any) -> list[Move]:
         try:
-            return self.rules.move_of(
-                whole_number("an action", action, 0, self.rules.num_actions - 1)
-            )
+            if isinstance(wanted, str | tuple | list):
+                return Move.parse(wanted).readings()
+            action = whole_number("an action", wanted, 0, self.rules.num_actions - 1)
+            return [self.rules.move_of(action)]
         except DominoesError as error:
             raise IllegalMoveError(str(error)) from None
 
@@ -357,11 +358,6 @@ class View(Guarded, fixed="rules records"):
 
     def __hash__(self) -> int:
         return hash(self._facts())
-
-    def _repr_png_(self) -> Any:
-        from dominoes_env.render.notebook import draw_view
-
-        return draw_view(self)
 
     def __repr__(self) -> str:
         hand = " ".join(map(str, self.hand))

@@ -7,8 +7,13 @@ except ModuleNotFoundError as error:
         "this needs OpenSpiel, which is optional: pip install open-spiel", name=error.name
     ) from error
 
-from dominoes_env.openspiel.game import DominoesGame, DominoesState, game_type, load_game
-from dominoes_env.openspiel.parameters import SPECIFICATION
+from dominoes_env.openspiel.game import (
+    SPECIFICATION,
+    DominoesGame,
+    DominoesState,
+    game_type,
+    load_game,
+)
 
 __all__ = ["DominoesGame", "DominoesState", "load_game"]
 

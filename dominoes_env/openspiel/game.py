@@ -2,18 +2,43 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
+from itertools import takewhile
 from typing import Any
 
 import pyspiel
 
 from dominoes_env.errors import DominoesError, flag, whole_number
 from dominoes_env.openspiel.observers import Observer, whole_state
-from dominoes_env.openspiel.parameters import DEFAULTS, read_rules
 from dominoes_env.openspiel.tree import CHANCE, TERMINAL, Node, most_tiles_in_play, sample_history
-from dominoes_env.rules import MOST_PLAYERS, Rules, require_rules, same_round
+from dominoes_env.rules import MOST_PLAYERS, Rules, find_table, require_rules, same_round
 from dominoes_env.task import Task
 from dominoes_env.tiles import TILES
 from dominoes_env.view import View
+
+DEFAULTS: dict[str, Any] = {"table": "", "pay_at_end": False} | asdict(Rules.preset())
+
+# OpenSpiel fills in one default for each parameter left out, but ours depend on the variant, and a
+# filled-in False looks like a given one. It appends them in the order of their names, so a name
+# that sorts first marks where the given ones end.
+_MARK = "_defaults"
+SPECIFICATION = {_MARK: True} | DEFAULTS
+_SEATING = ("variant", "players", "teams")
+
+
+def read_rules(parameters: Mapping[str, Any]) -> Rules:
+    """The preset that the parameters name, with the house rules among them."""
+    before_mark = set(takewhile(_MARK.__ne__, parameters))
+    given = {
+        name: value
+        for name, value in parameters.items()
+        if name in before_mark or value != SPECIFICATION.get(name)
+    }
+    given.pop("pay_at_end", None)
+    if name := given.pop("table", ""):
+        if given.keys() & _SEATING:
+            raise DominoesError("give table, or variant, players and teams, not both")
+        given = find_table(name).settings | given
+    return Rules.preset(**given)
 
 
 def game_type(parameters: Mapping[str, Any], pays_in_play: bool = False) -> Any:

@@ -69,13 +69,7 @@ def _draw_train(image: Image.Image, scene: Scene, view: Box | None) -> None:
         sprite = tile_sprite((first.pips, second.pips), cell, first.x == second.x, is_last)
         _stamp(image, sprite, left, top_edge)
     for end in scene.counting_ends:
-        box = Box.around([end])
-        corners = (
-            x + box.left * cell,
-            y + box.top * cell,
-            x + box.right * cell,
-            y + box.bottom * cell,
-        )
+        corners = [at + edge * cell for at, edge in zip((x, y) * 2, Box.around([end]), strict=True)]
         ImageDraw.Draw(image).rounded_rectangle(corners, cell / 6, outline=_COUNTED, width=3)
 
 

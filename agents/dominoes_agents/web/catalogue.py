@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any, BinaryIO, Literal, NamedTuple
 
 from dominoes_env import DominoesError, Game, Rules
-from dominoes_env.errors import fold_keys
-from dominoes_env.record_format import WrittenMatch, at, parse_match, parse_round
+from dominoes_env.errors import at, fold_keys
+from dominoes_env.record_format import WrittenMatch, parse_match, parse_round
 from dominoes_env.records import LONGEST_LINE, parse_line
 from dominoes_env.task import round_winner
 

@@ -67,11 +67,8 @@ class Lobby:
         seed: int | None = None,
     ) -> None:
         self._rules = Rules.preset(**settings)
-        self._house_rules = {
-            name: value
-            for name, value in settings.items()
-            if name not in ("variant", "players", "teams")
-        }
+        house_rules = (name for name in settings if name not in ("variant", "players", "teams"))
+        self._house_rules = {name: getattr(self._rules, name) for name in house_rules}
         self._defaults = {"seat": seat, "opponents": list(opponents), "agent": hints}
         self._offer = Offer((*opponents, hints))
         # The command line may seat a game in a way that no standard table does.
@@ -95,7 +92,7 @@ class Lobby:
 
     def _describe(self, table: Rules) -> Json:
         """House rules that a table cannot take are refused only when someone chooses it."""
-        settings = asdict(table) | {name: getattr(self._rules, name) for name in self._house_rules}
+        settings = asdict(table) | self._house_rules
         return {
             "places": seat_places(table),
             "target": settings["target"],
@@ -110,7 +107,7 @@ class Lobby:
             "tables": {name: self._describe(table) for name, table in self._tables.items()},
             "table": self._rules.table_name,
             "levels": LEVELS,
-            "house_rules": {name: getattr(self._rules, name) for name in self._house_rules},
+            "house_rules": self._house_rules,
             **self._defaults,
         }
 
