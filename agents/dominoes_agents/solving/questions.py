@@ -15,16 +15,9 @@ from dominoes_agents.solving.graph import Graph
 from dominoes_agents.solving.positions import list_positions
 from dominoes_agents.solving.tabular import TabularAgent
 from dominoes_env import Array, DominoesError, Rules, Views
-from dominoes_env.engine.api import (
-    GAME,
-    action_of,
-    any_moves,
-    kernel,
-    legal_moves,
-    lowest_bit,
-    pop_move,
-)
-from dominoes_env.view import views_of
+from dominoes_env.engine.api import action_of, any_moves, kernel, legal_moves, lowest_bit, pop_move
+from dominoes_env.engine.state import HIDDEN, VIEW
+from dominoes_env.view import trusted
 
 _VIEWS_A_QUESTION = 512  # so that a network's layers stay in the cache
 _CHOICES_A_JOB = 2**13
@@ -32,23 +25,21 @@ _JOBS_CHECKED = 20
 
 
 @kernel
-def _give_hands(sources: Array, rows: Array, hands: Array, games: Array) -> None:
-    for index in range(len(games)):
-        games[index] = sources[rows[index]]
-        game = games[index]
-        seat, hand_size = game.table.turn, game.table.rules.hand_size
-        game.hands[seat] = hands[index]
-        dealt = hands[index] | game.table.laid[seat]
-        for place in range(seat * hand_size, (seat + 1) * hand_size):
-            game.deck[place] = lowest_bit(dealt)
+def _pose(games: Array, rows: Array, hands: Array, views: Array) -> None:
+    for index in range(len(views)):
+        view, table = views[index], games[rows[index]].table
+        view.seat, view.hand, view.table = table.turn, hands[index], table
+        view.deck[:] = HIDDEN
+        dealt, hand_size = view.hand | table.laid[view.seat], table.rules.hand_size
+        for place in range(view.seat * hand_size, (view.seat + 1) * hand_size):
+            view.deck[place] = lowest_bit(dealt)
             dealt &= dealt - 1
 
 
 def views_with(rules: Rules, games: Array, rows: Array, hands: Array) -> Views:
     """Of `games[rows]`, if the seats on turn held `hands`."""
-    posed = np.empty(len(rows), GAME)
-    _give_hands(games, rows, hands, posed)
-    return views_of(rules, posed, np.arange(len(rows)))
+    _pose(games, rows, hands, views := np.zeros(len(rows), VIEW))
+    return trusted(Views, rules, views)
 
 
 @kernel
