@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Any
 
+from dominoes_env import ALL_TABLES, Rules
+
 COMMAND: ContextVar[contextlib.ExitStack | None] = ContextVar("command", default=None)
 """Within a command, the stack of what lasts until its end."""
 
@@ -24,3 +26,11 @@ def setting(keyword: str, value: Any = None) -> str:
         return keyword if value is None else f"{keyword}={written}"
     flag = f"--{keyword.replace('_', '-')}"
     return flag if value is None or value is True else f"{flag} {value}"
+
+
+def rules_as_flags(rules: Rules) -> str:
+    """What gives a command these rules."""
+    table = f"--table {rules.table_name}"
+    if rules.table_name not in ALL_TABLES:
+        table = f"--variant {rules.variant} --players {rules.players} --rule teams=false"
+    return table + "".join(f" --rule {name}={value}" for name, value in rules.house_rules.items())

@@ -43,6 +43,10 @@ class Name:
         values = (str(value.read()) for key, value in self.options.items() if key != "label")
         return self.kind == "program" or any(map(_PROGRAM.search, values))
 
+    def seed_or(self, usual: int) -> Any:
+        """Its own `seed` option, if it has one."""
+        return self.options["seed"].read() if "seed" in self.options else usual
+
 
 def read_name(given: Any, reserved: Collection[str] = ()) -> Name:
     """Anything that `load_agent` takes. `reserved` are further built-in names of the caller's."""

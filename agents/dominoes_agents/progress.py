@@ -21,7 +21,7 @@ class _NotebookLive(live.Live):
         self._output.update(self.get_renderable())
 
 
-def progress_bar(*extra: str, disable: bool = False) -> progress.Progress:
+def progress_bar(*extra: str) -> progress.Progress:
     """Each `extra` column is a format, such as `{task.fields[status]}`."""
     in_notebook = console.Console().is_jupyter
     screen = console.Console(stderr=True, quiet=in_notebook, force_jupyter=False)
@@ -33,7 +33,6 @@ def progress_bar(*extra: str, disable: bool = False) -> progress.Progress:
         *(progress.TextColumn(one, markup=False) for one in extra),
         console=screen,
         refresh_per_second=4,
-        disable=disable,
     )
     if in_notebook:
         bar.live = _NotebookLive(bar, console=screen, redirect_stdout=False, redirect_stderr=False)

@@ -14,7 +14,8 @@ from nbclient import NotebookClient
 from PIL import Image
 
 from dominoes_agents.arena import run_arena, run_experiment
-from dominoes_agents.cli.display import print_standings
+from dominoes_agents.arena.wording import tell_standings
+from dominoes_agents.cli.display import print_blocks
 from dominoes_agents.exploit import exact_exploitability
 from dominoes_env import ALL_TABLES, SOLVED_TABLES, Game, sample_games
 from dominoes_env.render import Renderer
@@ -56,7 +57,7 @@ def test_standings_and_experiments_show_the_commands_words_and_labels_stay_text(
     one = run_arena(entries, ALL_TABLES["express-2"], 20)
     several = run_experiment(entries, ["draw-2", "latin-pairs"], 20, cross_play=True)
     for thing, tables in ((one, [one]), (several, several)):
-        print_standings(tables)
+        print_blocks(tell_standings(tables))
         printed = capsys.readouterr().out.replace("─", "").split()
         html = shown(thing, "text/html")
         assert words_in(html)[-len(printed) :] == printed

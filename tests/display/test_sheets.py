@@ -7,8 +7,13 @@ import pytest
 from dominoes_agents import Mixture
 from dominoes_agents.arena import Result, Run, Standings, run_arena, run_experiment, write_report
 from dominoes_agents.arena.overview import overview
-from dominoes_agents.arena.wording import cross_play_sheets, provenance_sheet, runs_sheet
-from dominoes_agents.cli.display import print_standings
+from dominoes_agents.arena.wording import (
+    cross_play_sheets,
+    provenance_sheet,
+    runs_sheet,
+    tell_standings,
+)
+from dominoes_agents.cli.display import print_blocks
 from dominoes_env import ALL_TABLES
 
 
@@ -82,7 +87,7 @@ def test_a_table_without_a_whole_result_has_no_leader_and_says_why(tmp_path, cap
     assert grids(*tables) == [["a b", *rows]]
     write_report(tables, tmp_path / "r.html")
     assert (tmp_path / "r.html").read_text().count("This table was not played") == 1
-    print_standings(tables)
+    print_blocks(tell_standings(tables))
     assert "fives-2 was not played." in capsys.readouterr().out
 
 

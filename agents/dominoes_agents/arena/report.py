@@ -76,5 +76,5 @@ def write_report(standings: Standings | Sequence[Standings], path: str | PathLik
 
 def notebook_html(tables: Sequence[Standings]) -> str:
     """What the `arena` command prints, after an overview if there are several tables."""
-    told = [block for standings in tables for block in wording.tell_standings(standings)]
+    told = filter(None, wording.tell_standings(tables))
     return as_html([*overview(tables), *told] if len(tables) > 1 else told)

@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from os import PathLike
 from typing import Any
+
+from pydantic import TypeAdapter
 
 from dominoes_agents.arena.provenance import Provenance
 from dominoes_env import ENV_VERSION, Rules
@@ -126,10 +128,10 @@ class Standings:
         return max(2 if added else 1, self.rules.file_format)
 
     def to_dict(self) -> dict[str, Any]:
-        written = _in_use(self) | {
-            "rules": self.rules.to_dict(),
-            "results": [_in_use(one) | {"verdict": one.verdict} for one in self.results],
-        }
+        written: dict[str, Any] = _STANDINGS.dump_python(self, exclude_defaults=True)
+        written["rules"] = self.rules.to_dict()
+        for row, result in zip(written["results"], self.results, strict=True):
+            row["verdict"] = result.verdict
         if self.trained_for:
             written["trained_for"] = {name: one.to_dict() for name, one in self.trained_for.items()}
         return versions(self.file_format) | written
@@ -143,15 +145,7 @@ class Standings:
         return notebook_html([self])
 
 
-def _in_use(record: Result | Standings) -> dict[str, Any]:
-    """Its fields, but for those that are at their defaults."""
-    values = asdict(record)
-    return {
-        one.name: values[one.name]
-        for one in fields(record)
-        if values[one.name]
-        != (one.default_factory() if callable(one.default_factory) else one.default)
-    }
+_STANDINGS = TypeAdapter(Standings)
 
 
 def versions(file_format: int) -> dict[str, Any]:

@@ -162,11 +162,14 @@ def tell_results(rules: Rules, results: Sequence[Result]) -> Iterator[Block]:
     yield from (*notes(rules, results), *warnings(results))
 
 
-def tell_standings(standings: Standings) -> Iterator[Block]:
-    """What the `arena` command prints of one table."""
-    if not standings.results:
-        yield f"{standings.rules} was not played."
-        return
-    yield from tell_results(standings.rules, standings.results)
-    yield from about_agents(standings)
-    yield ratings_sheet(standings.ratings)
+def tell_standings(tables: Sequence[Standings]) -> Iterator[Block]:
+    """What the `arena` command prints."""
+    for index, standings in enumerate(tables):
+        if index:
+            yield ""
+        if standings.results:
+            yield from tell_results(standings.rules, standings.results)
+            yield from about_agents(standings)
+            yield ratings_sheet(standings.ratings)
+        else:
+            yield f"{standings.rules} was not played."

@@ -1,24 +1,21 @@
 """`dominoes-rl advise`"""
 
-import itertools
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
 
 from dominoes_agents.agent import Agent
-from dominoes_agents.cli.options import TableOptions, parse
+from dominoes_agents.cli.display import print_blocks
+from dominoes_agents.cli.options import TableOptions, parse, with_implied_value
 from dominoes_agents.cli.outputs import check_outputs
 from dominoes_agents.interactive.opinions import Opinion, answer_of, ask_opinion, duty_of
 from dominoes_agents.loading import load_agent
-from dominoes_env import DominoesError, View, holder_chances
+from dominoes_agents.names import read_name
+from dominoes_agents.sheets import Block, Sheet
+from dominoes_env import Array, DominoesError, View, holder_chances
 from dominoes_env.files import write_file
 from dominoes_env.position_format import LONGEST_POSITION, parse_position
 from dominoes_env.position_reader import read_position
@@ -76,30 +73,20 @@ class AdviseOptions(TableOptions):
         )
 
 
-def _table(first: str, *others: str) -> Table:
-    columns = (Column(name, justify="right") for name in others)
-    return Table(first, *columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-
-
-def _moves_table(opinion: Opinion) -> Table:
+def _moves_sheet(opinion: Opinion) -> Sheet:
     counts = any(ranked.points is not None for ranked in opinion.moves)
-    table = _table("move", *["points"] * counts, opinion.value_name)
-    for ranked in opinion.moves:
-        table.add_row(ranked.move, *[str(ranked.points)] * counts, ranked.text)
-    return table
+    rows = [(one.move, *[str(one.points)] * counts, one.text) for one in opinion.moves]
+    return Sheet(("move",), (*["points"] * counts, opinion.value_name), rows)
 
 
-def _describe_position(view: View) -> list[str]:
-    lines = [
-        f"{view.rules}, seat {view.seat}: {' '.join(map(str, view.hand))}",
-        f"Open ends: {' '.join(map(str, view.ends)) or 'none, you lead'}",
-    ]
+def _describe_position(view: View) -> Iterator[str]:
+    yield f"{view.rules}, seat {view.seat}: {' '.join(map(str, view.hand))}"
+    yield f"Open ends: {' '.join(map(str, view.ends)) or 'none, you lead'}"
     if view.ends and view.count is not None:
-        lines.append(f"Count: {view.count}")
+        yield f"Count: {view.count}"
     if view.rules.scores_in_play:
         scores, earned = (" : ".join(map(str, sides)) for sides in (view.scores, view.earned))
-        lines.append(f"Scores: {scores}, with {earned} from this round")
-    return lines
+        yield f"Scores: {scores}, with {earned} from this round"
 
 
 def _percent(share: float) -> str:
@@ -108,9 +95,8 @@ def _percent(share: float) -> str:
     return "100%" if share > 1 - 1e-9 else f"{min(max(share, 0.01), 0.99):.0%}"
 
 
-def _holders_table(view: View, seed: int) -> Table:
-    rules, chances = view.rules, holder_chances(view, _HOLDER_SAMPLES, seed)
-    holders = {}
+def _holders_sheet(view: View, chances: Array) -> Sheet:
+    rules, holders = view.rules, {}
     for seat, size in enumerate(view.hand_sizes):
         partner = ", partner" * (rules.side_of(seat) == rules.side_of(view.seat))
         if seat != view.seat:
@@ -118,43 +104,40 @@ def _holders_table(view: View, seed: int) -> Table:
     if view.boneyard_size:
         stock = "boneyard" if rules.drawing else "undealt"
         holders[f"{stock} ({view.boneyard_size})"] = 1 - chances.sum(axis=0)
-    table = _table("tile", *holders)
-    for tile in reversed(view.unseen):
-        table.add_row(str(tile), *(_percent(shares[tile.id]) for shares in holders.values()))
-    return table
+    rows = [
+        (str(tile), *(_percent(shares[tile.id]) for shares in holders.values()))
+        for tile in reversed(view.unseen)
+    ]
+    return Sheet(("tile",), list(holders), rows)
 
 
-def _answer(agent: Agent, view: View, seed: int) -> dict[str, Any]:
-    chances = holder_chances(view, _HOLDER_SAMPLES, seed)
-    return {
-        "format": _ANSWER_FORMAT,
-        "agent": agent.name,
-        **(answer_of(agent, view, seed) if view.legal_moves() else {"move": None, "values": {}}),
-        "holders": {str(tile): chances[:, tile.id].tolist() for tile in view.unseen},
-        "position": view.to_dict(),
-    }
+def _tell(view: View, opinion: Opinion | None, chances: Array) -> Iterator[Block]:
+    yield from (*_describe_position(view), "")
+    if opinion:
+        yield from (f"Moves, as {opinion.agent} ranks them", _moves_sheet(opinion))
+    else:
+        yield from (duty_of(view), "")
+    yield from ("Who is likely to hold the unseen tiles", _holders_sheet(view, chances))
+
+
+def _as_json(agent: Agent, view: View, seed: int, opinion: Opinion | None, chances: Array) -> str:
+    answer = answer_of(agent, view, seed, opinion) if opinion else {"move": None, "values": {}}
+    holders = {str(tile): chances[:, tile.id].tolist() for tile in view.unseen}
+    head = {"format": _ANSWER_FORMAT, "agent": agent.name}
+    return json.dumps(head | answer | {"holders": holders, "position": view.to_dict()})
 
 
 def run(arguments: Sequence[str]) -> None:
-    words = [
-        f"--json={_STANDARD_STREAM}" if word == "--json" and after.startswith("--") else word
-        for word, after in itertools.pairwise([*arguments, "--"])
-    ]
-    options = parse(AdviseOptions, "advise", words)
-    view = options.view()
-    agent = load_agent(options.agent, view.rules, options.seed)
-    if options.json == _STANDARD_STREAM:
-        print(json.dumps(_answer(agent, view, options.seed)))
-        return
-    check_outputs(options.json, inputs=[*agent.files, *filter(None, [options.position])])
+    options = parse(AdviseOptions, "advise", with_implied_value(arguments, "--json", "-"))
+    view, name = options.view(), read_name(options.agent)
+    agent, seed = load_agent(name, view.rules, options.seed), name.seed_or(options.seed)
+    if options.json != _STANDARD_STREAM:
+        check_outputs(options.json, inputs=[*agent.files, *filter(None, [options.position])])
     opinion = ask_opinion(agent, view) if view.legal_moves() else None
-    holders = _holders_table(view, options.seed)
-    console = Console(markup=False, emoji=False, highlight=False)
-    console.print(*_describe_position(view), "", sep="\n")
-    if opinion:
-        console.print(f"Moves, as {opinion.agent} ranks them", _moves_table(opinion))
-    else:
-        console.print(duty_of(view))
-    console.print("\nWho is likely to hold the unseen tiles", holders)
+    chances = holder_chances(view, _HOLDER_SAMPLES, options.seed)
+    if options.json == _STANDARD_STREAM:
+        print(_as_json(agent, view, seed, opinion, chances))
+        return
+    print_blocks(_tell(view, opinion, chances))
     if options.json:
-        write_file(options.json, json.dumps(_answer(agent, view, options.seed)) + "\n")
+        write_file(options.json, _as_json(agent, view, seed, opinion, chances) + "\n")

@@ -15,8 +15,9 @@ import tyro
 
 from dominoes_agents.arena import Experiment, MatchError, write_csv, write_json, write_report
 from dominoes_agents.arena.tournament import play_all
+from dominoes_agents.arena.wording import tell_standings
 from dominoes_agents.blame import own_frames
-from dominoes_agents.cli.display import print_standings
+from dominoes_agents.cli.display import print_blocks
 from dominoes_agents.cli.options import RuleOptions, parse
 from dominoes_agents.cli.outputs import check_outputs
 from dominoes_agents.options import exists
@@ -109,7 +110,7 @@ def _publish(experiment: Experiment, options: Options) -> None:
                 stack.callback(write, tables, path)
         if not all(table.complete for table in tables):
             print("Stopped early; these are the matches that were finished.", file=sys.stderr)
-        print_standings(tables)
+        print_blocks(tell_standings(tables))
 
 
 def run(arguments: Sequence[str]) -> None:

@@ -51,8 +51,7 @@ def _answer(line: bytes, agent_for: Callable[[Rules], Agent], seed: int) -> dict
 def run(arguments: Sequence[str]) -> None:
     options = parse(BotOptions, "bot", arguments)
     name, answers = read_name(options.agent), sys.stdout
-    seed = name.options["seed"].read() if "seed" in name.options else options.seed
-    seed = resolve_seed(seed) % 2**64
+    seed = resolve_seed(name.seed_or(options.seed)) % 2**64
     agent_for = functools.lru_cache(32)(lambda rules: load_agent(name, rules, seed))
     with contextlib.redirect_stdout(sys.stderr):  # what a user's agent prints is no answer
         for line in _lines(sys.stdin.buffer):

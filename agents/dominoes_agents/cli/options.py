@@ -1,5 +1,6 @@
 """The options that every command takes."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
@@ -74,6 +75,14 @@ class TableOptions(RuleOptions):
 
     def rules(self) -> Rules:
         return Rules.preset(**self.settings())
+
+
+def with_implied_value(arguments: Sequence[str], option: str, value: str) -> list[str]:
+    """The arguments, with `value` for `option` wherever that stands alone."""
+    return [
+        f"{word}={value}" if word == option and after.startswith("-") and after != "-" else word
+        for word, after in itertools.pairwise([*arguments, "--"])
+    ]
 
 
 def parse(

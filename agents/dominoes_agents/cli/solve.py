@@ -36,6 +36,7 @@ class Options(TableOptions):
     """Write the figures here."""
 
 
+@uninterrupted()
 def _report(best: Equilibrium, options: Options) -> None:
     if not best.complete:
         print("Stopped; this is the best so far.", file=sys.stderr)
@@ -64,6 +65,5 @@ def run(arguments: Sequence[str]) -> None:
         with bar:
             solve(rules, options.until, threads=options.threads, gigabytes=math.inf, report=keep)
     finally:
-        with uninterrupted():
-            if latest:
-                _report(latest[0], options)
+        if latest:
+            _report(latest[0], options)

@@ -2,7 +2,6 @@
 
 import argparse
 import dataclasses
-import itertools
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,9 +12,10 @@ import tyro
 
 from dominoes_agents.arena import run_arena
 from dominoes_agents.arena.tournament import MOST_MATCHES
+from dominoes_agents.arena.wording import tell_results
 from dominoes_agents.bots import bot_names
-from dominoes_agents.cli.display import print_results
-from dominoes_agents.cli.options import TableOptions, parse
+from dominoes_agents.cli.display import print_blocks
+from dominoes_agents.cli.options import TableOptions, parse, with_implied_value
 from dominoes_agents.learning import cluster
 from dominoes_agents.learning.config import (
     EXPLOITABILITY,
@@ -88,11 +88,7 @@ def train_with_progress(
 
 
 def run(arguments: Sequence[str]) -> None:
-    # Alone, --history means true.
-    arguments = [
-        f"{word}=true" if word == "--history" and following.startswith("-") else word
-        for word, following in itertools.pairwise([*arguments, "-"])
-    ]
+    arguments = with_implied_value(arguments, "--history", "true")
     stored, stored_rules = _stored_settings(arguments)
     defaults = Options(training=dataclasses.replace(stored, minutes=None, steps=None))
     options = parse(Options, "train", arguments, defaults)
@@ -115,4 +111,4 @@ def run(arguments: Sequence[str]) -> None:
             run_arena([agent, bot], rules, options.matches, seed, episode=config.episode)
             for bot in bot_names(rules)
         )
-        print_results(rules, [standings.results[0] for standings in meetings])
+        print_blocks(tell_results(rules, [standings.results[0] for standings in meetings]))

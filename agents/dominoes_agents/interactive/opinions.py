@@ -55,15 +55,15 @@ def _blaming(agent: Agent) -> Iterator[None]:
         raise AgentError(f"{agent.name} {failure}") from error
 
 
-def answer_of(agent: Agent, view: View, seed: int) -> dict[str, Any]:
-    """For JSON: the move that the agent makes, and its values for all, best first."""
+def answer_of(agent: Agent, view: View, seed: int, known: Opinion | None = None) -> dict[str, Any]:
+    """For JSON: the agent's move, and its values for all, best first, which may be `known`."""
     if not view.legal_moves():
         raise DominoesError(duty_of(view))
     with _blaming(agent):
         agent.reseed(seed)
         move = view.rules.move_of(act_checked(agent, view.as_batch())[0])
         agent.reseed(seed)  # so that a search finds the values that it went by
-        values = agent.move_values(view)
+        values = {one.move: one.value for one in known.moves} if known else agent.move_values(view)
     finite = {str(one): value if math.isfinite(value) else None for one, value in values.items()}
     return {"move": str(move), "values": finite, "value_name": agent.value_name}
 

@@ -20,10 +20,10 @@ from torch.nn import functional
 from dominoes_agents.agent import Agent
 from dominoes_agents.blame import blamed
 from dominoes_agents.learning.encoder import EXPORTING
-from dominoes_agents.learning.networks import OwnPolicy, TorchPolicy
+from dominoes_agents.learning.networks import OwnPolicy, TorchPolicy, masked
 from dominoes_agents.learning.tensor_encoder import tensor_rows
 from dominoes_agents.policies.network_agent import NetworkAgent
-from dominoes_agents.policies.policy import ILLEGAL_SCORE, Policy
+from dominoes_agents.policies.policy import Policy
 from dominoes_env import ENV_VERSION, Array, DominoesError, VectorEnv
 from dominoes_env.files import write_file
 from dominoes_env.observation import layout_of
@@ -48,9 +48,7 @@ class _Model(nn.Module):
     def forward(self, observation: Tensor, action_mask: Tensor) -> Tensor:
         network = self._built_in if self.network is None else self.network
         answer = network(observation.float(), action_mask != 0)
-        scores: Tensor = answer[0] if isinstance(answer, tuple) else answer
-        legal_scores = scores.float().clamp(min=ILLEGAL_SCORE / 2)
-        return legal_scores.masked_fill(action_mask == 0, ILLEGAL_SCORE)
+        return masked(answer[0] if isinstance(answer, tuple) else answer, action_mask == 0)
 
 
 def export_onnx(agent: Agent, path: str | PathLike[str]) -> int:

@@ -33,6 +33,11 @@ class DivergedError(DominoesError):
     """The loss or the network is no longer finite, so nothing more may be saved."""
 
 
+def masked(scores: Tensor, illegal: Tensor) -> Tensor:
+    """Every legal move's score is then above an illegal one's, whatever it was."""
+    return scores.float().clamp(min=ILLEGAL_SCORE / 2).masked_fill(illegal, ILLEGAL_SCORE)
+
+
 class TorchPolicy:
     """A module that can learn. It takes arrays that come from the engine, or from `checked`."""
 
@@ -178,8 +183,7 @@ class OwnPolicy(TorchPolicy):
             raise DivergedError(
                 f"{self.name} must give legal moves finite scores, not NaN or infinity"
             )
-        masked = scores.float().clamp(min=ILLEGAL_SCORE / 2).masked_fill(illegal, ILLEGAL_SCORE)
-        return masked, *further
+        return masked(scores, illegal), *further
 
     def _read(self, answer: Any, shape: tuple[int, ...]) -> tuple[Tensor, ...]:
         outputs = answer if isinstance(answer, tuple) and answer else (answer,)

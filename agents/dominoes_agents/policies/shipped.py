@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from dominoes_agents.caller import rules_as_flags
 from dominoes_agents.names import Name
 from dominoes_agents.policies.checkpoints import mismatch
 from dominoes_env import ALL_TABLES, DominoesError, Rules
@@ -38,20 +39,10 @@ def find_weights(name: Name, rules: Rules) -> Path:
     if path := shipped_weights(name.target, rules):
         return path
     reason = mismatch(Rules.preset(rules.variant, rules.players, rules.teams), rules)
-    command = _train_command(name.target, rules)
+    command = f"dominoes-rl train --algorithm {name.target} {rules_as_flags(rules)}"
     where = f", where {reason}" if reason else ""
     raise DominoesError(
         f"no {name.target} weights are shipped for {rules}{where}. Take generalist or "
         f"champion, which play any rules, or train some with "
         f"`{command} --out DIR`, and give DIR as the agent, or champion=DIR"
     )
-
-
-def _train_command(algorithm: str, rules: Rules) -> str:
-    words = [f"dominoes-rl train --algorithm {algorithm}"]
-    if rules.table_name in ALL_TABLES:
-        words.append(f"--table {rules.table_name}")
-    else:
-        words.append(f"--variant {rules.variant} --players {rules.players} --rule teams=false")
-    words += [f"--rule {name}={value}" for name, value in rules.house_rules.items()]
-    return " ".join(words)
