@@ -120,6 +120,11 @@ class Driver(Guarded):
         """What `next_move` takes."""
         self.asked = [index for index, (bot, _) in enumerate(codes) if bot == NOT_A_BOT]
 
+    def of_games(self, rows: Array) -> "Driver":
+        """One with the same agents, for games that are seated as these are."""
+        lineups = self.seatings["agents"][rows, : self.rules.players]
+        return Driver(self.rules, self.agents, lineups, self.dice)
+
     def next_actions(self, games: Array, skip_forced: bool = False) -> Array:
         """For a caller that steps the games itself: each one's action, or NO_MOVE."""
         if _answer_all(games, self.seatings, self.kernel_agents, skip_forced):

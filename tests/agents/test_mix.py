@@ -71,10 +71,10 @@ def test_a_minibatch_of_a_mix_has_every_table_and_its_columns_belong_together():
     tables = [[policy.rules for policy, *_ in one.by_table()] for one in (first, second)]
     assert tables[0][:3] == tables[1][:3] == [table.rules for table in collector.tables]
     assert tables[0][3] != tables[1][3]
-    spreads = first.advantages.split([len(masks) for _, _, masks, _ in first.by_table()])
+    spreads = first.advantages.split([len(masks) for _, _, masks in first.by_table()])
     assert np.ptp([one.square().mean().sqrt().log() for one in spreads]) < 0.2
     for batch in first.minibatches():
-        assert all(len(masks) for _, _, masks, _ in batch.by_table())
+        assert all(len(masks) for _, _, masks in batch.by_table())
         assert batch.masks.shape == (len(batch), 200 if tables[0][3].num_actions == 200 else 100)
         torch.testing.assert_close(learner.scores(batch).softmax(dim=1), batch.behaviour)
         torch.testing.assert_close(learner.taken_scores(batch), batch.taken(learner.scores(batch)))

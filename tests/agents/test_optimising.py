@@ -206,6 +206,6 @@ def test_batch_norm_takes_a_mix_that_leaves_tables_one_row_or_none():
     learner = Learner(EXPRESS, settings)
     sizes = set()
     for batch in Collector(learner, lambda _: [None], seed=0).collect().minibatches():
-        sizes |= {len(masks) for _, _, masks, _ in batch.by_table()}
+        sizes |= {len(masks) for _, _, masks in batch.by_table()}
         assert learner.scores(batch).shape == batch.masks.shape
     assert sizes > {0, 1}

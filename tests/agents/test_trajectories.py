@@ -93,8 +93,8 @@ def test_without_the_critic_returns_are_what_was_paid():
     experience = collector_for(EXPRESS, episode="round", reward="points").collect(critic=False)
     torch.testing.assert_close(experience.returns, experience.sum_ahead(experience.rewards))
     assert not experience.values.any()
-    with pytest.raises(DominoesError, match="critic=False"):
-        experience.critic_inputs  # noqa: B018
+    with_critic = collector_for(EXPRESS, episode="round", reward="points").collect()
+    assert torch.equal(experience.critic_inputs, with_critic.critic_inputs)
 
 
 @pytest.mark.parametrize("mix", [(), ("fives-3",)])

@@ -33,7 +33,9 @@ _SHIPPED = (
     _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parents[1] / "configs"
 )
 
-ALGORITHMS = {name: f"dominoes_agents.learning.{name}:iterations" for name in ("ppo", "dmc")}
+ALGORITHMS = {
+    name: f"dominoes_agents.learning.{name}:iterations" for name in ("playouts", "ppo", "dmc")
+}
 Code = str | Callable[..., Any]
 """`module:attribute`, or from Python the class or function itself."""
 _Options = Annotated[dict[str, Any], tyro.conf.Suppress]  # typed after the name

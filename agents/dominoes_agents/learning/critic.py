@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 
-import torch
 from torch import Tensor
 
 from dominoes_agents.learning.backprop import compiled_scores, is_small
 from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.modules import Scorer
 from dominoes_agents.policies.critic import CriticEncoder
-from dominoes_env import Array, Rules
+from dominoes_env import Rules
 
-_ROWS_A_CALL = 8192  # so that the layers stay in the cache
 _POINTS_A_UNIT = 10.0  # brings a round's points near a spread of 1, as the other rewards have
 
 
@@ -34,9 +32,3 @@ class Critic(Scorer):
         if self._is_compiled and rows.ndim == 2 and not rows.requires_grad:
             return compiled_scores(rows.contiguous(), self.layers(), self._threads) * self.unit
         return super().forward(rows) * self.unit
-
-    @torch.no_grad()
-    def values(self, rows: Array) -> Tensor:
-        """`forward` on the CPU, for a whole rollout."""
-        pieces, device = torch.from_numpy(rows).split(_ROWS_A_CALL), self[0].weight.device
-        return torch.cat([self(piece.to(device)) for piece in pieces]).cpu()

@@ -31,7 +31,7 @@ def iterations(
         return load_network(teacher, path, rules, threads=learner.threads, greedy=False)
 
     def lessons(batch: Experience, width: int) -> Iterator[Tensor]:
-        for policy, observations, masks, _ in batch.by_table():
+        for policy, observations, masks in batch.by_table():
             logits = torch.from_numpy(teacher_at(policy.rules).policy.scores(observations, masks))
             yield functional.pad((logits / temperature).softmax(dim=1), (0, width - masks.shape[1]))
 

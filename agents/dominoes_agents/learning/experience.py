@@ -1,6 +1,7 @@
 """The learner's decisions in a rollout, as an algorithm gets them."""
 
 import dataclasses
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -167,20 +168,63 @@ class Experience:
             places = places[places]
         return sums
 
-    def by_table(self) -> Iterator[tuple[TorchPolicy, Array, Array, Array]]:
-        """Each table's policy, with its observations, masks and actions as it takes them."""
+    def _tables(self) -> Iterator[tuple[Trajectories, Array, slice]]:
+        """Each table, with its own rows for these decisions, and their places here."""
         first = 0
         for table, rows in self._rollout.split(self._rows):
-            policy, own, first = table.policy, slice(first, first + len(rows)), first + len(rows)
+            yield table, rows, slice(first, first := first + len(rows))
+
+    def _moves(self, moves: Tensor) -> Array:
+        shape = len(self), self.num_actions
+        if not (isinstance(moves, Tensor) and moves.dtype == torch.bool and moves.shape == shape):
+            raise DominoesError(f"moves must be a tensor of truth values, of shape {shape}")
+        return moves.numpy(force=True)
+
+    def by_table(self, moves: Tensor | None = None) -> Iterator[tuple[TorchPolicy, Array, Array]]:
+        """Each table's policy with its observations and masks, which keep to `moves` if given."""
+        for table, rows, own in self._tables():
+            policy, actions = table.policy, table.policy.rules.num_actions
             if self._assigned & {"observations", "masks"}:
-                size, actions = (
-                    layout_of(policy.rules, policy.history).size,
-                    policy.rules.num_actions,
+                size = layout_of(policy.rules, policy.history).size
+                seen, masks = policy.checked(
+                    self.observations[own, :size], self.masks[own, :actions]
                 )
-                seen = policy.checked(self.observations[own, :size], self.masks[own, :actions])
             else:
-                seen = table.take("observations", rows), table.take("masks", rows)
-            yield policy, *seen, self.actions[own].cpu().numpy()
+                seen, masks = table.take("observations", rows), table.take("masks", rows)
+            yield (
+                policy,
+                seen,
+                masks if moves is None else masks & self._moves(moves)[own, :actions],
+            )
+
+    def play_out(
+        self, moves: Tensor, choices: float = math.inf, player: str | None = None
+    ) -> Tensor:
+        """float32 (n, actions): what each of some `moves` earns in the rest of its round, or 0.
+
+        `moves` is bool (n, actions). Each legal one is made on its decision's true deal. All seats
+        then play on: the learner by its best moves, or by those of a built-in network as `player`.
+        After so many `choices`, the critic values the next one that the mover's side has.
+        """
+        wanted, values = self._moves(moves), np.zeros(moves.shape, np.float32)
+        for table, rows, own in self._tables():
+            width = table.policy.rules.num_actions
+            legal = table.take("masks", rows) & wanted[own, :width]
+            places, actions = np.divmod(np.flatnonzero(legal), width)
+            values[own][places, actions] = table.play_out(rows[places], actions, choices, player)
+        return torch.from_numpy(values).to(self._rollout.device)
+
+    def spread_at_table(self, amounts: Tensor) -> Tensor:
+        """(n,): the root mean square of `amounts` at each decision's table, to even out a mix."""
+        parts = (amounts[own] for _, _, own in self._tables())
+        return torch.cat([one.square().mean().sqrt().expand(len(one)) for one in parts]) + 1e-6
+
+    def where(self, wanted: Tensor) -> "Experience":
+        """The decisions for which `wanted`, bool (n,), is true; or all, if those are too few."""
+        if not self._is_column(wanted) or wanted.ndim > 1:
+            raise DominoesError(f"where takes a tensor with {len(self):,} truth values")
+        kept = np.flatnonzero(wanted.numpy(force=True))
+        return self._pick(kept) if len(kept) >= self._rollout.config.minibatches else self
 
     def sample(self, share: float, importance: Tensor) -> "Experience":
         """About that share of the decisions, each with a chance that grows with its importance.

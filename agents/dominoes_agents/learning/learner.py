@@ -3,10 +3,10 @@
 import contextlib
 import math
 from collections import deque
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -18,7 +18,7 @@ from dominoes_agents.learning.critic import Critic
 from dominoes_agents.learning.curve import draw_curve
 from dominoes_agents.learning.experience import Experience, join_tables
 from dominoes_agents.learning.mix import share_out
-from dominoes_agents.learning.networks import BuiltInPolicy, DivergedError, make_policy
+from dominoes_agents.learning.networks import BuiltInPolicy, DivergedError, TorchPolicy, make_policy
 from dominoes_agents.learning.optimiser import Optimiser
 from dominoes_agents.learning.saving import load_module
 from dominoes_agents.learning.threads import torch_threads
@@ -107,25 +107,28 @@ class Learner:
         cluster.copy_from_first(module)
         self.optimiser.add(prefix, module, learning_rate)
 
-    def scores(self, batch: Experience) -> Tensor:
-        """float32 (n, actions), with a gradient. Illegal moves have a very low, finite score."""
-        return self.outputs(batch)[0]
+    def scores(self, batch: Experience, moves: Tensor | None = None) -> Tensor:
+        """float32 (n, actions), with a gradient. Illegal moves have a very low, finite score.
+
+        If only some `moves` are needed, bool (n, actions), the built-in network skips the others.
+        """
+        return self._forward(batch, moves if isinstance(self.policy, BuiltInPolicy) else None)[0]
 
     def taken_scores(self, batch: Experience) -> Tensor:
-        """`batch.taken(scores(batch))`. The built-in network need not score the other moves."""
-        return batch.taken(self._forward(batch, isinstance(self.policy, BuiltInPolicy))[0])
+        """`batch.taken(scores(batch))`, but quicker."""
+        taken = batch.actions[:, None] == torch.arange(batch.num_actions, device=self.device)
+        return batch.taken(self.scores(batch, taken))
 
     def outputs(self, batch: Experience) -> tuple[Tensor, ...]:
         """`scores(batch)`, and the further tensors of a network that returns a tuple."""
-        return self._forward(batch, taken_only=False)
+        return self._forward(batch, None)
 
-    def _forward(self, batch: Experience, taken_only: bool) -> tuple[Tensor, ...]:
+    def _forward(self, batch: Experience, moves: Tensor | None) -> tuple[Tensor, ...]:
         tables = []
-        for policy, observations, masks, actions in batch.by_table():
-            wanted = actions[:, None] == np.arange(masks.shape[1]) if taken_only else masks
+        for policy, observations, masks in batch.by_table(moves):
             if len(masks):
                 with self.precision():
-                    tables.append(policy.forward(policy.network.train(), observations, wanted))
+                    tables.append(policy.forward(policy.network.train(), observations, masks))
         scores, *further = zip(*tables, strict=True)
         return join_tables(scores, ILLEGAL_SCORE, batch.num_actions), *map(join_tables, further)
 
@@ -180,9 +183,21 @@ class Learner:
             return contextlib.nullcontext()
         return torch.autocast(self.device.type, torch.bfloat16)
 
+    def scorer(self, policy: TorchPolicy) -> Callable[[Array, Array], Array]:
+        """A policy's `scores` for play, which hold for as long as nothing is learnt."""
+        if self.config.is_plain_cpu:
+            return policy.frozen().scores
+
+        def scores(observations: Array, masks: Array) -> Array:
+            with self.precision():
+                return policy.torch_scores(observations, masks)
+
+        return scores
+
+    @torch.no_grad()
     def expect(self, critic_inputs: Array) -> Array:
         with self.precision():
-            values = self.critic.values(critic_inputs)
+            values: Tensor = self.critic(torch.from_numpy(critic_inputs).to(self.device)).cpu()
         self._require_finite(values.sum().item())  # NaN would pass for a return not yet known
         return values.numpy()
 

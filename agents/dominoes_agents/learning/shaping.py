@@ -5,18 +5,22 @@ When the match ends that chance is 1 or 0, so its rewards add up to the result l
 
 import numpy as np
 
+from dominoes_agents.learning.config import Config
 from dominoes_agents.policies.checkpoints import REWARD_SCALE
 from dominoes_agents.win_chances import win_chances
-from dominoes_env import Array, Batch, VectorEnv
+from dominoes_env import Array, Batch, Rules, VectorEnv
 from dominoes_env.engine.api import (
     RUNNING,
     kernel,
     move_of,
+    pay_move,
     play,
     play_forced_moves,
     start_next_round,
     take_records,
 )
+from dominoes_env.engine.episodes import pay_side
+from dominoes_env.task import Task
 
 
 @kernel
@@ -29,6 +33,27 @@ def _play_to_the_end(games: Array, actions: Array) -> None:
             if game.table.end != RUNNING:
                 start_next_round(game)
             play_forced_moves(game)
+
+
+@kernel
+def _write_paid(games: Array, tasks: Array, paid: Array) -> None:
+    for row in range(len(games)):
+        table = games[row].table
+        if tasks[0].pays_points:
+            for side in range(table.rules.sides):
+                pay_side(table, side, table.scores[side] * 1.0, paid[row])
+        else:
+            pay_move(table, tasks[0], paid[row])
+
+
+def paid_so_far(rules: Rules, config: Config, games: Array) -> Array:
+    """(games, players), but for a constant. A match's result counts by the chance to win it."""
+    if config.reward is None or (config.reward, config.episode) == ("win", "match"):
+        scale = rules.num_sides / (rules.num_sides - 1) if config.reward else REWARD_SCALE
+        return scale * win_chances(rules, games)
+    paid = np.zeros((len(games), rules.players), np.float32)
+    _write_paid(games, Task(rules, config.episode, config.reward).to_kernel(), paid)
+    return paid
 
 
 class ShapedRewards:

@@ -1,6 +1,5 @@
 """The games that a learner plays at one table."""
 
-import copy
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,16 +7,19 @@ import numpy as np
 from dominoes_agents.agent import Agent
 from dominoes_agents.driver import CALLER, GAME_DICE_FOR_BOTS, NO_MOVE, Driver
 from dominoes_agents.learning.behaviour import Exploration
+from dominoes_agents.learning.judge import Judge
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.shaping import ShapedRewards
 from dominoes_agents.learning.trajectories import Steps, Trajectories
 from dominoes_env import Array, Rules, VectorEnv
+from dominoes_env.engine.api import GAME
 from dominoes_env.task import Task
 
 Player = Agent | None
 """None is the learner itself."""
 Side = Player | tuple[Player, ...]
 """Who has every seat of a side, or in pairs its two partners."""
+_RAW_GAME = np.dtype((np.void, GAME.itemsize))  # NumPy copies records field by field, and slowly
 
 
 def _seat(
@@ -27,8 +29,8 @@ def _seat(
     agents: list[Agent] = []
 
     def index(player: Player) -> int:
-        agents.extend([player] if player else [])
-        return len(agents) - 1 if player else CALLER
+        agents.extend([] if player is None else [player])
+        return CALLER if player is None else len(agents) - 1
 
     sides = [list(map(index, one if isinstance(one, tuple) else [one])) for one in opponents]
     rivals = np.array([(side[0], side[-1]) for side in sides])
@@ -58,7 +60,6 @@ class TableGames:
     ) -> None:
         self.learner, self.rules, self.config = learner, rules, (config := learner.config)
         self.policy, self.episodes = learner.policy.at_table(rules), episodes
-        self._critic_inputs = learner.critic.encoder(rules)
         self.envs = VectorEnv(
             Task(rules, config.episode).episode_rules,
             len(episodes),
@@ -73,6 +74,7 @@ class TableGames:
         self.batch = self.envs.reset()
         self._step = (self.envs if config.reward else ShapedRewards(self.envs)).step
         self._driver = _seat(rules, len(episodes), opponents, partners)
+        self._judge = Judge(learner, self.policy, self._driver)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array]:
         """Each seat's reward, whether the step closed an account, and whether an episode."""
@@ -85,28 +87,23 @@ class TableGames:
         return batch.rewards.copy(), ended | (by_round & (round_numbers != before)), ended
 
     def play(self, explore: Exploration, steps: int, decay: float, critic: bool) -> Trajectories:
-        learner, start = self.learner, copy.deepcopy(self.envs)
-        policy = self.policy
-        score = policy.frozen().scores if self.config.is_plain_cpu else policy.torch_scores
-        decisions, made = [], []
+        score, decisions, made = self.learner.scorer(self.policy), [], []
+        positions, count = np.empty(steps * len(self.episodes), _RAW_GAME), 0
         for _ in range(steps):
             seats, episodes = self.batch.player.copy(), self.episodes
             actions = self._driver.next_actions(self.envs.games)
             games = np.flatnonzero(learners_turn := actions == NO_MOVE)
             observations = self.batch.observation.take(games, axis=0)
             masks = self.batch.action_mask.take(games, axis=0).view(bool)
-            with learner.precision():
-                scores = score(observations, masks)
+            scores = score(observations, masks)
             decided = explore(scores, masks, observations, seats[games], episodes[games])
-            if critic:
-                decided["critic_inputs"] = self._critic_inputs(self.envs.games, games)
             decisions.append(decided | {"observations": observations, "masks": masks})
+            room, count = positions[count : count + len(games)], count + len(games)
+            self.envs.games.view(_RAW_GAME).take(games, out=room, mode="clip")
             actions[games] = decided["actions"]
-            made.append((learners_turn, seats, episodes, actions, *self.step(actions)))
+            made.append((learners_turn, seats, episodes, *self.step(actions)))
         columns = {name: np.concatenate([one[name] for one in decisions]) for name in decisions[0]}
-        played = Trajectories(
-            policy, start, Steps(*map(np.array, zip(*made, strict=True))), columns
-        )
-        no_values = np.zeros_like(columns["chances"])
-        played.judge(learner.expect(columns["critic_inputs"]) if critic else no_values, decay)
+        all_steps = Steps(*map(np.array, zip(*made, strict=True)))
+        played = Trajectories(self._judge, positions[:count].view(GAME), all_steps, columns)
+        played.add_returns(critic, decay)
         return played

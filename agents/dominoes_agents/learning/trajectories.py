@@ -1,14 +1,15 @@
 """One table's part of a rollout. What no algorithm reads is never worked out."""
 
-import copy
 import functools
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from dominoes_agents.learning.credit import DONE, is_complete, lambda_returns, transitions
-from dominoes_agents.learning.networks import TorchPolicy
-from dominoes_env import Array, DominoesError, VectorEnv
+from dominoes_env import Array
+
+if TYPE_CHECKING:
+    from dominoes_agents.learning.judge import Judge
 
 
 class Steps(NamedTuple):
@@ -17,7 +18,6 @@ class Steps(NamedTuple):
     learners_turn: Array
     seats: Array
     episodes: Array
-    actions: Array
     rewards: Array
     account_closed: Array
     episode_ended: Array
@@ -26,18 +26,20 @@ class Steps(NamedTuple):
 class Trajectories:
     """Has a column for each member of `Experience`, with a row for each of the learner's decisions.
 
-    `start` is the games as they stood before the first step, and `decisions` the columns so far.
+    `positions` has their `GAME` records, and `decisions` the columns so far.
     """
 
     def __init__(
-        self, policy: TorchPolicy, start: VectorEnv, steps: Steps, decisions: dict[str, Array]
+        self, judge: "Judge", positions: Array, steps: Steps, decisions: dict[str, Array]
     ) -> None:
-        self.policy, self._start, self._steps = policy, start, steps
-        self._own, self.columns = steps.learners_turn, decisions
+        self.policy, self._judge, self._positions = judge.policy, judge, positions
+        self._steps, self._own, self.columns = steps, steps.learners_turn, decisions
         self.complete = is_complete(steps.seats, steps.episode_ended)[self._own]
 
-    def judge(self, values: Array, decay: float) -> None:
-        """Add the returns, given the critic's `values`."""
+    def add_returns(self, critic: bool, decay: float) -> None:
+        values = np.zeros(len(self._positions), np.float32)
+        if critic:
+            values = self._judge.expect(self._positions, np.arange(len(values)))
         steps, everywhere = self._steps, np.zeros(self._own.shape, np.float32)
         everywhere[self._own] = values
         returns = lambda_returns(
@@ -46,7 +48,16 @@ class Trajectories:
         self.columns |= {"values": values, "returns": returns[self._own]}
         self.columns["advantages"] = self.columns["returns"] - values
 
+    def play_out(self, rows: Array, actions: Array, choices: float, player: str | None) -> Array:
+        games = self._own.nonzero()[1][rows]
+        score = self._judge.scorer(player)
+        return self._judge.play_out(self._positions, rows, games, actions, choices, score)
+
     def take(self, name: str, rows: Array) -> Array:
+        if name == "critic_inputs":
+            return self._judge.critic_inputs(self._positions, rows)
+        if name == "states":
+            return self._judge.states(self._positions, rows)
         if name.startswith("next_"):
             name, rows = name.removeprefix("next_"), self._transitions["following"][rows]
         if name not in self.columns:
@@ -54,10 +65,6 @@ class Trajectories:
         return self.columns[name].take(rows, axis=0)
 
     def _work_out(self, name: str) -> Array:
-        if name == "critic_inputs":
-            raise DominoesError("this rollout was collected with critic=False")
-        if name == "states":
-            return self._replay_states()
         if name in ("seats", "episodes"):
             return np.asarray(getattr(self._steps, name)[self._own], np.int64)
         return self._transitions[name]
@@ -70,10 +77,3 @@ class Trajectories:
         rows = own.cumsum().reshape(own.shape) - 1
         following = np.where(next_steps < 0, rows, np.take_along_axis(rows, next_steps, axis=0))
         return {"rewards": paid[own], "done": next_steps[own] == DONE, "following": following[own]}
-
-    def _replay_states(self) -> Array:
-        envs, states = copy.deepcopy(self._start), []
-        for own, actions in zip(self._own, self._steps.actions, strict=True):
-            states.append(envs.state()[own])
-            envs.step(actions)
-        return np.concatenate(states)

@@ -5,10 +5,12 @@ import numpy as np
 from dominoes_agents.policies.checkpoints import REWARD_SCALE, open_checkpoint
 from dominoes_agents.policies.critic import CriticEncoder
 from dominoes_agents.policies.perceptron import Perceptron, read_layers
+from dominoes_agents.policies.playouts import GAMES_AT_ONCE, play_in_step
 from dominoes_agents.policies.policy import read_policy
 from dominoes_agents.policies.shipped import GENERALIST, WEIGHTS
 from dominoes_agents.search.beliefs import SCRAMBLER
-from dominoes_agents.search.evaluators import Evaluator, play_in_step
+from dominoes_agents.search.evaluators import Evaluator
+from dominoes_agents.win_chances import win_chances
 from dominoes_env import Array, Rules
 from dominoes_env.engine.api import RUNNING, kernel, laid_tiles, observe, take_records
 from dominoes_env.observation import layout_of
@@ -16,7 +18,6 @@ from dominoes_env.observation import layout_of
 PLAYER = WEIGHTS / "champion-playouts.safetensors"
 _CHOICES_PLAYED = 5
 _LONGEST_TRAINED = 42  # the target over `max_pip`, which is highest in All Fives for two
-_GAMES_AT_ONCE = 8192
 _SLOTS = 1024  # a power of two
 
 
@@ -63,13 +64,14 @@ class ShortPlayouts(Evaluator):
         self._critic_scale = (known.target / rules.target) ** 0.5 / REWARD_SCALE
 
     def chances(self, deals: Array, chosen: Array, actions: Array) -> Array:
-        parts = (slice(at, at + _GAMES_AT_ONCE) for at in range(0, len(chosen), _GAMES_AT_ONCE))
+        parts = (slice(at, at + GAMES_AT_ONCE) for at in range(0, len(chosen), GAMES_AT_ONCE))
         values = [self._play(take_records(deals, chosen[part]), actions[part]) for part in parts]
         return np.concatenate(values)
 
     def _play(self, games: Array, actions: Array) -> Array:
         """The critic speaks for the side on turn, which is the mover's where a game is cut."""
-        chances = play_in_step(self._rules, games, actions, self._choose, _CHOICES_PLAYED)
+        movers = play_in_step(games, actions, self._choose, _CHOICES_PLAYED)
+        chances: Array = win_chances(self._rules, games)[np.arange(len(games)), movers]
         cut = np.flatnonzero(games["table"]["end"] == RUNNING)
         chances[cut] += self._critic(self._critic_inputs(games, cut))[:, 0] * self._critic_scale
         return chances
