@@ -1,16 +1,19 @@
 """`Experience.play_out` against the same games played one by one, and the algorithm."""
 
 import math
+from pathlib import Path
 
 import pytest
 import torch
 
 from dominoes_agents import load_agent
 from dominoes_agents.arena import run_arena
+from dominoes_agents.cli import main
 from dominoes_agents.learning import Collector, Config, Learner, train
+from dominoes_agents.learning.config import read_config
 from dominoes_agents.solving import PublicTree
 from dominoes_env import ALL_TABLES, SOLVED_TABLES, DominoesError, Game
-from training_helpers import small, weights
+from training_helpers import SMALL_OPTIONS, small, weights
 
 EXPRESS = ALL_TABLES["express-2"]
 POINTS = {"episode": "round", "reward": "points"}
@@ -148,6 +151,7 @@ def test_a_seed_repeats_a_run_on_any_threads(tmp_path):
         ("choices=-1", "choices"),
         ("breadth=0", "breadth"),
         ("softness=0", "softness"),
+        ("outlier=0", "outlier"),
         ("player=heavy", "heavy is no trained network"),
         ("player=runs/none", "runs/none"),
     ],
@@ -155,3 +159,23 @@ def test_a_seed_repeats_a_run_on_any_threads(tmp_path):
 def test_a_bad_option_is_named(tmp_path, option, cause):
     with pytest.raises(DominoesError, match=cause):
         train(EXPRESS, small(algorithm=f"playouts,{option}"), tmp_path / "run")
+
+
+@pytest.mark.parametrize(
+    ("option", "algorithm"),
+    [
+        ("--seed=1", "playouts"),
+        ("--algorithm=ppo", "ppo"),
+        ("--final_entropy=0", "ppo"),
+        ("--opponents=heavy", "ppo"),
+        ("--config=old.toml", "ppo"),
+        ("--algorithm=playouts --opponents=heavy", "playouts"),
+    ],
+)
+def test_it_is_the_commands_default_unless_that_would_change_what_was_asked(
+    folder, option, algorithm
+):
+    Path("old.toml").write_text("seed = 3")
+    main(["train", *SMALL_OPTIONS, "--steps=1", "--out=run", *option.split()])
+    assert read_config(Path("run/config.toml"))[0].algorithm == algorithm
+    assert ("format = 3" in Path("run/config.toml").read_text()) == (algorithm == "playouts")

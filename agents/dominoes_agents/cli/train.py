@@ -35,6 +35,10 @@ from dominoes_agents.training.seeds import held_out_seed
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import whole_number
 
+# Its own settings, and those with which playouts would have to ask slow players for many moves.
+_FLAGS_FOR_PPO = {"--gae-lambda", "--clip", "--entropy", "--final-entropy", "--credit"}
+_FLAGS_FOR_PPO |= {"--network", "--opponents", "--partners"}
+
 
 @dataclass(kw_only=True)
 class Options(TableOptions):
@@ -57,9 +61,12 @@ def _stored_settings(arguments: Sequence[str]) -> tuple[Config, dict[str, Any]]:
     for option in ("--config", "--resume"):
         parser.add_argument(option)
     known = parser.parse_known_args(arguments)[0]
-    if known.resume is None:
-        return (Config(), {}) if known.config is None else read_config(find_config(known.config))
-    return read_run_config(Path(known.resume))
+    if known.resume is not None:
+        return read_run_config(Path(known.resume))
+    if known.config is not None:
+        return read_config(find_config(known.config))
+    flags = {word.partition("=")[0].replace("_", "-") for word in arguments}
+    return Config(algorithm="ppo" if flags & _FLAGS_FOR_PPO else "playouts"), {}
 
 
 def _refuse_stored_programs(config: Config, arguments: Sequence[str]) -> None:

@@ -58,8 +58,10 @@ class Config:
     """The settings of a training run."""
 
     algorithm: Code = "ppo"
-    """ppo (proximal policy optimisation), dmc (deep Monte Carlo), or module:function. Its
-    options may follow, as in algos:mine,alpha=0.1."""
+    """playouts (every likely move is tried on the same deal), ppo (proximal policy optimisation),
+    dmc (deep Monte Carlo), or module:function. Its options may follow, as in algos:mine,alpha=0.1.
+    If none is named, the command takes playouts for self-play by the built-in network, unless it is
+    given a config or one of ppo's settings. All else takes ppo."""
     algorithm_options: _Options = field(default_factory=dict, hash=False)
     minutes: _Positive | None = None
     """How long to train; one minute if neither this nor steps is given."""
@@ -287,7 +289,8 @@ def format_config(config: Config, rules: Rules) -> str:
     }
     is_own = stored["algorithm"] not in ("ppo", "dmc") or config.algorithm_options
     needs = [2] if is_own or config.network or config.is_mixed or config.bfloat16 else []
-    if settings.keys() & _FORMAT_3_SETTINGS or not all(map(_is_plain, stored["opponents"])):
+    is_new = settings.keys() & _FORMAT_3_SETTINGS or stored["algorithm"] == "playouts"
+    if is_new or not all(map(_is_plain, stored["opponents"])):
         needs.append(3)
     file_format = max([rules.file_format, *needs])
     return tomli_w.dumps({"format": file_format, **settings, "rules": rules.to_dict()})

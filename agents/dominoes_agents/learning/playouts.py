@@ -8,6 +8,7 @@ logits. That is soft policy iteration, on the "vine" samples of Schulman et al. 
 from collections.abc import Iterator
 
 import torch
+from torch.nn import functional
 
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout import Collector
@@ -17,39 +18,59 @@ from dominoes_env import DominoesError
 def iterations(
     learner: Learner,
     collector: Collector,
-    choices: int = 3,
-    breadth: float = 4.0,
+    breadth: float = 6.0,
+    choices: float = 0.0,
+    final_choices: float = 3.0,
     softness: float = 0.05,
     final_softness: float = 0.02,
+    outlier: float = 0.5,
     player: str = "",
 ) -> Iterator[dict[str, float]]:
     """Play and learn without end, yielding each rollout's last metrics.
 
-    A move is tried if it is at least `1 / breadth**2` as likely as the favourite, and now and then
-    if it is less so. A playout has about so many `choices`, which a smaller `player` may make, and
-    the critic values the rest. `softness` is the worth of one logit, in spreads of all the values.
+    Args:
+        breadth: A move is always tried if the favourite is at most `breadth**2` times as likely,
+            and otherwise now and then.
+        choices: How many a playout has at least, before the critic values the rest of the round.
+            Few are cheap and quiet, and many are true, so they grow over a run.
+        final_choices: The same at the run's end.
+        softness: What one logit is worth, where 1 is the spread of all values at the table.
+        final_softness: The same at the run's end.
+        outlier: Errors beyond this count only linearly. That learns sooner, but undervalues who
+            wins the round, so a long run does better with 10.
+        player: A small trained network that makes the learner's moves in playouts, for speed.
     """
-    if not (choices >= 0 and breadth >= 1 and softness > 0 and final_softness > 0):
-        raise DominoesError("playouts takes choices from 0, breadth from 1 and softness above 0")
+    if not (breadth >= 1 and min(choices, final_choices) >= 0):
+        raise DominoesError("playouts takes a breadth of at least 1, and choices of at least 0")
+    if not min(softness, final_softness, outlier) > 0:
+        raise DominoesError("playouts takes a softness and an outlier above 0")
     while True:
         experience = collector.collect(critic=False)
-        bars = (torch.rand_like(experience.chances) / breadth).square()
-        experience.tried = experience.behaviour > (bars * experience.behaviour.amax(dim=1))[:, None]
+        entropy = -experience.chances.log().mean().item()
+        bars = (
+            experience.behaviour.amax(dim=1) * (torch.rand_like(experience.chances) / breadth) ** 2
+        )
+        experience.tried = experience.behaviour > bars[:, None]
         experience = experience.where(experience.tried.sum(dim=1) > 1)
 
-        values = experience.play_out(experience.tried, choices, player or None)
+        length = learner.anneal(choices, final_choices)
+        values = experience.play_out(experience.tried, length, player or None)
         chances = experience.behaviour * experience.tried
         experience.returns = (chances * values).sum(dim=1) / chances.sum(dim=1)
         experience.targets = values / experience.spread_at_table(experience.returns)[:, None]
 
         logit_worth = learner.anneal(softness, final_softness)
         for batch in experience.minibatches():
-            errors = (
-                logit_worth * learner.scores(batch, batch.tried) - batch.targets
-            ) * batch.tried
+            tried = batch.tried
+            errors = (logit_worth * learner.scores(batch, tried) - batch.targets) * tried
             # Only the differences between a decision's moves count, so their common error goes.
-            common = errors.sum(dim=1).square() / batch.tried.sum(dim=1)
-            policy_loss = (errors.square().sum(dim=1) - common).mean()
-            critic_loss = learner.critic_loss(batch)
+            common = errors.sum(dim=1, keepdim=True) / tried.sum(dim=1, keepdim=True) * tried
+            misses = functional.huber_loss(errors, common, reduction="sum", delta=outlier)
+            policy_loss, critic_loss = 2 * misses / len(batch), learner.critic_loss(batch)
+
             learner.descend(policy_loss + 0.5 * critic_loss)
-        yield {"policy_loss": policy_loss.item(), "critic_loss": critic_loss.item()}
+        yield {
+            "policy_loss": policy_loss.item(),
+            "critic_loss": critic_loss.item(),
+            "entropy": entropy,
+        }

@@ -55,12 +55,14 @@ class ShortPlayouts(Evaluator):
     def __init__(self, rules: Rules, threads: int | None = 1) -> None:
         self._rules, self._layout = rules, layout_of(rules)
         self._player = read_policy(open_checkpoint(PLAYER), rules, threads)
-        critic = open_checkpoint(GENERALIST).arrays("critic")
+        generalist = open_checkpoint(GENERALIST)
+        critic = generalist.arrays("critic")
         self.named_weights = (*self._player.named_weights(), *sorted(critic.items()))
         self._critic_inputs = CriticEncoder(rules, "hands")
         # The critic has seen no longer match. A round's worth falls with the root of the target.
         known = rules.replace(target=min(rules.target, _LONGEST_TRAINED * rules.max_pip))
-        self._critic = Perceptron(CriticEncoder(known, "hands").fold(read_layers(critic)), threads)
+        of_mix = CriticEncoder(known, "hands", added=generalist.header.traits)
+        self._critic = Perceptron(of_mix.fold(read_layers(critic)), threads)
         self._critic_scale = (known.target / rules.target) ** 0.5 / REWARD_SCALE
 
     def chances(self, deals: Array, chosen: Array, actions: Array) -> Array:
