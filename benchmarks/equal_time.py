@@ -13,6 +13,7 @@ from benchmarks.table import Table
 from dominoes_agents.arena import run_arena
 from dominoes_agents.learning import Collector, Config, Learner
 from dominoes_agents.learning.algorithms import Algorithm
+from dominoes_agents.learning.cluster import seeded
 from dominoes_agents.learning.config import make_config
 from dominoes_agents.policies.network_agent import NetworkAgent
 from dominoes_agents.solving import PublicTree
@@ -22,7 +23,7 @@ from dominoes_env import ALL_TABLES, SOLVED_TABLES, Rules
 def trained(rules: Rules, config: Config) -> NetworkAgent:
     learner = Learner(rules, config)
     iterations = Algorithm(config).run(learner, Collector(learner, lambda _: [None], config.seed))
-    with learner.own_threads():
+    with learner.own_threads(), seeded(config.seed):
         next(iterations)  # untimed, since it may compile
         started = time.process_time()
         while learner.progress < 1:

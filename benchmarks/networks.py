@@ -61,7 +61,7 @@ import contextlib, io
 from dominoes_agents.cli import main
 
 with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-    main(["train", "--steps=1", "--out=run"])
+    main(["train", "--algorithm=ppo", "--steps=1", "--out=run"])
 print(open("run/curve.csv").readlines()[-1].split(",")[1])
 """
 # Each prints a line once it is at work.

@@ -111,11 +111,12 @@ def test_only_the_moves_that_are_wanted_are_scored_and_played():
             experience.play_out(wrong)
 
 
-def test_where_keeps_the_wanted_decisions_unless_too_few_are_left():
+def test_where_keeps_the_wanted_decisions():
     experience = collector_for(EXPRESS).collect()
     experience.place = torch.arange(len(experience))
     assert torch.equal(experience.where(experience.place % 3 == 0).place, experience.place[::3])
-    assert len(experience.where(experience.place == 0)) == len(experience)
+    with pytest.raises(DominoesError, match="where takes a tensor"):
+        experience.where(experience.masks)
 
 
 def test_each_table_of_a_mix_has_its_own_spread():
@@ -136,6 +137,31 @@ def test_it_learns_a_mix_against_a_pool_with_a_player(tmp_path):
     config = small(algorithm="playouts,player=ppo,choices=1", **settings)
     agent = train(EXPRESS, config, tmp_path).agent()
     assert run_arena([agent, "heavy"], EXPRESS, 400, seed=1).results[0].win_rate > 0.68
+
+
+class Linear(torch.nn.Linear):
+    def forward(self, observations, masks):
+        return super().forward(observations.clamp(max=1))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"network": Linear, "history": True},
+        {"bfloat16": True, "algorithm": "playouts,choices=99,final_choices=99"},
+        {"num_envs": 1, "rollout_steps": 8, "algorithm": "playouts,breadth=1"},
+    ],
+    ids=["own network", "bfloat16", "hardly a doubt"],
+)
+def test_it_learns_in_other_settings(tmp_path, settings):
+    learner = train(EXPRESS, small(**{"algorithm": "playouts", "steps": 200} | settings), tmp_path)
+    first, last = (learner.snapshots[at].values() for at in (0, -1))
+    assert not torch.equal(next(iter(first)), next(iter(last)))
+
+
+def test_it_refuses_credit_for_later_rounds(tmp_path):
+    with pytest.raises(DominoesError, match="credit=match takes ppo"):
+        train(EXPRESS, small(algorithm="playouts", credit="match"), tmp_path)
 
 
 def test_a_seed_repeats_a_run_on_any_threads(tmp_path):
@@ -168,6 +194,7 @@ def test_a_bad_option_is_named(tmp_path, option, cause):
         ("--algorithm=ppo", "ppo"),
         ("--final_entropy=0", "ppo"),
         ("--opponents=heavy", "ppo"),
+        ("--start-from=ppo", "ppo"),
         ("--config=old.toml", "ppo"),
         ("--algorithm=playouts --opponents=heavy", "playouts"),
     ],

@@ -35,9 +35,9 @@ from dominoes_agents.training.seeds import held_out_seed
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import whole_number
 
-# Its own settings, and those with which playouts would have to ask slow players for many moves.
+# Its own settings, and those under which playouts are not known to learn faster.
 _FLAGS_FOR_PPO = {"--gae-lambda", "--clip", "--entropy", "--final-entropy", "--credit"}
-_FLAGS_FOR_PPO |= {"--network", "--opponents", "--partners"}
+_FLAGS_FOR_PPO |= {"--network", "--opponents", "--partners", "--start-from"}
 
 
 @dataclass(kw_only=True)

@@ -60,8 +60,8 @@ class Config:
     algorithm: Code = "ppo"
     """playouts (every likely move is tried on the same deal), ppo (proximal policy optimisation),
     dmc (deep Monte Carlo), or module:function. Its options may follow, as in algos:mine,alpha=0.1.
-    If none is named, the command takes playouts for self-play by the built-in network, unless it is
-    given a config or one of ppo's settings. All else takes ppo."""
+    If none is named, the command takes playouts for self-play from scratch by the built-in network,
+    unless it is given a config or one of ppo's settings. All else takes ppo."""
     algorithm_options: _Options = field(default_factory=dict, hash=False)
     minutes: _Positive | None = None
     """How long to train; one minute if neither this nor steps is given."""

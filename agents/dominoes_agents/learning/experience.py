@@ -204,7 +204,8 @@ class Experience:
 
         `moves` is bool (n, actions). Each legal one is made on its decision's true deal. All seats
         then play on: the learner by its best moves, or by those of a built-in network as `player`.
-        After so many `choices`, the critic values the next one that the mover's side has.
+        After so many `choices`, the critic values the next one that the mover's side has. So train
+        it with `returns` that end with the round, as these values do.
         """
         wanted, values = self._moves(moves), np.zeros(moves.shape, np.float32)
         for table, rows, own in self._tables():
@@ -220,11 +221,10 @@ class Experience:
         return torch.cat([one.square().mean().sqrt().expand(len(one)) for one in parts]) + 1e-6
 
     def where(self, wanted: Tensor) -> "Experience":
-        """The decisions for which `wanted`, bool (n,), is true; or all, if those are too few."""
+        """The decisions for which `wanted`, bool (n,), is true."""
         if not self._is_column(wanted) or wanted.ndim > 1:
             raise DominoesError(f"where takes a tensor with {len(self):,} truth values")
-        kept = np.flatnonzero(wanted.numpy(force=True))
-        return self._pick(kept) if len(kept) >= self._rollout.config.minibatches else self
+        return self._pick(np.flatnonzero(wanted.numpy(force=True)))
 
     def sample(self, share: float, importance: Tensor) -> "Experience":
         """About that share of the decisions, each with a chance that grows with its importance.

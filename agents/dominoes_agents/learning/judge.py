@@ -11,7 +11,7 @@ from dominoes_agents.learning.networks import TorchPolicy
 from dominoes_agents.learning.shaping import paid_so_far
 from dominoes_agents.names import read_name
 from dominoes_agents.policies.checkpoints import open_checkpoint
-from dominoes_agents.policies.playouts import GAMES_AT_ONCE, play_in_step
+from dominoes_agents.policies.playouts import GAMES_A_THREAD, GAMES_AT_ONCE, play_in_step
 from dominoes_agents.policies.policy import read_policy
 from dominoes_agents.policies.shipped import find_weights
 from dominoes_env import Array
@@ -20,7 +20,6 @@ from dominoes_env.engine.observation import write_states
 from dominoes_env.observation import layout_of
 
 Score = Callable[[Array, Array], Array]
-_GAMES_A_THREAD = 500
 
 
 @for_each_row
@@ -52,7 +51,7 @@ class Judge:
             [self._learner.expect(self.critic_inputs(positions, one)) for one in parts]
         )
 
-    def scorer(self, player: str | None) -> Score:
+    def _scorer(self, player: str | None) -> Score:
         """The learner's scores as they stand, or those of a trained network."""
         learner, rules = self._learner, self.policy.rules
         if player is None:
@@ -69,19 +68,20 @@ class Judge:
         games: Array,
         actions: Array,
         choices: float,
-        score: Score,
+        player: str | None,
     ) -> Array:
         """What each action earns from `positions[rows]`, which are from the driver's `games`."""
         learner, values = self._learner, np.empty(len(rows), np.float32)
         paid = functools.partial(paid_so_far, self.policy.rules, learner.config)
+        score = self._scorer(player)
         for first in range(0, len(rows), GAMES_AT_ONCE):
             part = slice(first, first + GAMES_AT_ONCE)
             lines = take_records(positions, rows[part])
             before, choose = paid(lines), functools.partial(self._choose, score, games[part])
             movers = play_in_step(lines, actions[part], choose, choices, learner.threads)
             values[part] = (paid(lines) - before)[np.arange(len(lines)), movers]
-            cut = np.flatnonzero(lines["table"]["end"] == RUNNING)
-            values[first + cut] += self.expect(lines, cut)
+            if len(cut := np.flatnonzero(lines["table"]["end"] == RUNNING)):
+                values[first + cut] += self.expect(lines, cut)
         return values
 
     def _choose(self, score: Score, games: Array, lines: Array, rows: Array, _: Array) -> Array:
@@ -95,7 +95,7 @@ class Judge:
         count, layout = int(own.sum()), self._layout
         seen = np.empty((count, layout.size), np.int8)
         masks = np.empty((count, self.policy.rules.num_actions), np.int8)
-        threads = min(self._learner.threads, count // _GAMES_A_THREAD)
+        threads = min(self._learner.threads, count // GAMES_A_THREAD)
         _observe(count, threads, lines, rows[own], layout.offsets, seen, masks)
         actions[own] = score(seen, masks.view(bool)).argmax(axis=1)
         return actions

@@ -110,9 +110,11 @@ class Learner:
     def scores(self, batch: Experience, moves: Tensor | None = None) -> Tensor:
         """float32 (n, actions), with a gradient. Illegal moves have a very low, finite score.
 
-        If only some `moves` are needed, bool (n, actions), the built-in network skips the others.
+        Given `moves`, bool (n, actions), so have all others, which the built-in network skips.
         """
-        return self._forward(batch, moves if isinstance(self.policy, BuiltInPolicy) else None)[0]
+        if moves is None or isinstance(self.policy, BuiltInPolicy):
+            return self._forward(batch, moves)[0]
+        return self._forward(batch, None)[0].masked_fill(~moves, ILLEGAL_SCORE)
 
     def taken_scores(self, batch: Experience) -> Tensor:
         """`batch.taken(scores(batch))`, but quicker."""

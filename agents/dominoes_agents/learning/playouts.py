@@ -44,6 +44,8 @@ def iterations(
         raise DominoesError("playouts takes a breadth of at least 1, and choices of at least 0")
     if not min(softness, final_softness, outlier) > 0:
         raise DominoesError("playouts takes a softness and an outlier above 0")
+    if learner.config.credit == "match":
+        raise DominoesError("a playout ends with its round, so credit=match takes ppo or dmc")
     while True:
         experience = collector.collect(critic=False)
         entropy = -experience.chances.log().mean().item()
@@ -51,7 +53,9 @@ def iterations(
             experience.behaviour.amax(dim=1) * (torch.rand_like(experience.chances) / breadth) ** 2
         )
         experience.tried = experience.behaviour > bars[:, None]
-        experience = experience.where(experience.tried.sum(dim=1) > 1)
+        in_doubt = experience.tried.sum(dim=1) > 1
+        if in_doubt.sum() >= learner.config.minibatches:
+            experience = experience.where(in_doubt)
 
         length = learner.anneal(choices, final_choices)
         values = experience.play_out(experience.tried, length, player or None)

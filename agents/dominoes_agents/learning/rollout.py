@@ -44,10 +44,10 @@ class Collector:
         learner, random = self.learner, np.random.default_rng(0)
         table = TableGames(learner, learner.rules, np.arange(1), [None], (), 0)
         played = table.play(Exploration(by_softmax, 1, random), 1, 1.0, critic=True)
+        batch = Experience(Rollout([played], learner.config, learner.device, random), np.arange(1))
+        if learner.config.algorithm == "playouts":
+            batch.play_out(batch.masks)
         if learner.config.network is None:
-            batch = Experience(
-                Rollout([played], learner.config, learner.device, random), np.arange(1)
-            )
             torch.autograd.grad(learner.scores(batch).sum(), list(learner.network.parameters()))
 
     def collect(

@@ -50,8 +50,7 @@ class Trajectories:
 
     def play_out(self, rows: Array, actions: Array, choices: float, player: str | None) -> Array:
         games = self._own.nonzero()[1][rows]
-        score = self._judge.scorer(player)
-        return self._judge.play_out(self._positions, rows, games, actions, choices, score)
+        return self._judge.play_out(self._positions, rows, games, actions, choices, player)
 
     def take(self, name: str, rows: Array) -> Array:
         if name == "critic_inputs":

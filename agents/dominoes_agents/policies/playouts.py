@@ -11,7 +11,7 @@ from dominoes_env.engine.api import RUNNING, for_each_row, move_of, play, play_f
 
 GAMES_AT_ONCE = 8192
 """So many playouts stay in the cache, and hide the cost of each call."""
-_GAMES_A_THREAD = 500
+GAMES_A_THREAD = 500
 
 
 @for_each_row
@@ -39,7 +39,7 @@ def play_in_step(
     """
     rows, movers = np.arange(len(games)), games["table"]["turn"].astype(np.int64)
     for made in itertools.count():
-        going, used = np.empty(len(rows), bool), min(threads, len(rows) // _GAMES_A_THREAD)
+        going, used = np.empty(len(rows), bool), min(threads, len(rows) // GAMES_A_THREAD)
         taken = np.ascontiguousarray(actions, np.int64)
         _play_to_a_choice(len(rows), used, games, rows, taken, movers, made >= choices, going)
         if not len(rows := rows[going]):
