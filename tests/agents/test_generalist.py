@@ -10,7 +10,7 @@ from dominoes_agents.arena import run_arena
 from dominoes_agents.learning import train
 from dominoes_agents.policies.shipped import GENERALIST
 from dominoes_env import ALL_TABLES, Game, VectorEnv, random_rules
-from helpers import house_rules
+from helpers import house_rules, play_randomly
 from training_helpers import small
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -50,6 +50,30 @@ def test_a_users_folder_of_that_name_still_means_their_run():
     assert load_agent("generalist", EXPRESS).files == (GENERALIST,)
     train(EXPRESS, small(steps=1), "generalist")
     assert load_agent("generalist", EXPRESS).files == (Path("generalist/policy.safetensors"),)
+
+
+@pytest.mark.parametrize("name", ["generalist", "generalist,greedy=false"])
+@pytest.mark.parametrize("table", ["fives-2", "fives-3", "fives-pairs"])
+def test_it_never_passes_up_a_count_that_wins_the_match(name, table):
+    rules, chances = ALL_TABLES[table], 0
+    agent, scores = load_agent(name, rules, 0), [rules.target - 5] * rules.num_sides
+    for seed in range(300):
+        game = play_randomly(Game(rules, seed, scores=scores), moves=seed % 3)
+        view = game.view(game.current_player)
+        points = view.move_points()
+        if any(points.values()) and not all(points.values()):
+            assert points[agent.choose(view)]
+            chances += 1
+    assert chances > 50
+
+
+def test_it_knows_how_a_block_is_paid():
+    scores = []
+    for block_points in ("pips", "difference"):
+        envs = VectorEnv(EXPRESS.replace(block_points=block_points), 16, seed=0)
+        envs.reset()
+        scores.append(load_agent("generalist", envs.rules).network_scores(envs.views()))
+    assert np.abs(scores[0] - scores[1]).max() > 0.01
 
 
 def test_it_is_small():

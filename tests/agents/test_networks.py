@@ -130,7 +130,10 @@ def test_shipped_weights_are_small_and_come_with_their_configs():
         header, (config, rules) = read_checkpoint(path)[0], read_config(find_config(path.stem))
         assert Rules.preset(**rules).to_dict() == header.rules
         assert (config.algorithm, config.hidden) == (header.algorithm, header.hidden)
-        assert 0 <= header.steps - config.steps < config.num_envs * config.rollout_steps
+        if config.minutes:
+            assert header.seconds == pytest.approx(60 * config.minutes, rel=0.01)
+        else:
+            assert 0 <= header.steps - config.steps < config.num_envs * config.rollout_steps
 
 
 @pytest.mark.parametrize("history", [False, True])

@@ -175,19 +175,20 @@ def test_a_third_algorithm_that_trains_values_reloads_as_values(monkeypatch, rew
         assert (file.metadata()["encoder"], file.metadata()["scores"]) == ("1", "values")
 
 
-def test_generalist_learns_a_later_rule_through_a_trait_of_its_own():
+def test_an_older_mix_learns_a_later_rule_through_a_trait_of_its_own():
+    older = str(Path(__file__).parents[1] / "stored" / "mixed-2.safetensors")
     rules = EXPRESS.replace(block_points="difference")
     envs = VectorEnv(rules, 16, seed=0)
     envs.reset()
-    settings = {"start_from": "generalist", "mix": ("express-2",), "steps": 1, "rollout_steps": 16}
+    settings = {"start_from": older, "mix": ("express-2",), "steps": 1, "rollout_steps": 16}
     train(rules, small(learning_rate=1e-9, **settings), "still")
     train(rules, small(**settings), "run")
     assert read_checkpoint(Path("run"))[0].traits == ("block_points=difference",)
     shipped, still = (
-        load_agent(one, rules).network_scores(envs.views()) for one in ("generalist", "still")
+        load_agent(one, rules).network_scores(envs.views()) for one in (older, "still")
     )
     assert still == pytest.approx(shipped, abs=1e-3)
-    for name, differs in (("generalist", False), ("run", True)):
+    for name, differs in ((older, False), ("run", True)):
         plain, other = (dict(load_agent(name, one).named_weights()) for one in (EXPRESS, rules))
         assert (plain["scorer.0.bias"] != other["scorer.0.bias"]).any() == differs
 
