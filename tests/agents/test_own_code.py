@@ -258,7 +258,7 @@ def test_a_checkpoint_imports_nothing_and_says_what_to_type():
         ("--network=nets:Pair", "nets:Pair must return a float tensor .* returned tuple"),
         ("--network=nets:NotANumber", "nets:NotANumber must give legal moves finite scores"),
         ("--history", "history and network_options are for a network of your own"),
-        ("--algorithm=pop", "'pop' is not ppo or dmc"),
+        ("--algorithm=pop", "'pop' is not one of playouts, ppo, dmc"),
         ("--algorithm=algos:reinforce,rate=1", "algos:reinforce has no option 'rate'"),
         ("--algorithm=algos:no_yield", "algos:no_yield.* has no yield"),
         ("--algorithm=algos:idle", "algos:idle.* yielded without collecting"),

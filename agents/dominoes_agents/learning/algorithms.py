@@ -20,7 +20,7 @@ class Algorithm:
     def __init__(self, config: Config) -> None:
         self.name = name_of(config.algorithm)
         code = ALGORITHMS.get(self.name, config.algorithm)
-        self._function = import_code(code, " or ".join(ALGORITHMS))
+        self._function = import_code(code, f"one of {', '.join(ALGORITHMS)}")
         self._options = keywords_for(self._function, self.name, config.algorithm_options)
         scores = getattr(self._function, "scores", "logits")
         self.scores: Scores = one_of(f"{self.name}.scores", scores, get_args(Scores))
