@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dominoes_env.engine.observation import observe_views, write_views
 from dominoes_env.engine.positions import rebuild_views, write_move_points
@@ -96,6 +97,7 @@ def _checked(rules: Rules, records: Any) -> Array:
     return given
 
 
+_VIEWS_A_THREAD = 300
 Kind = TypeVar("Kind", "View", "Views")
 
 
@@ -106,16 +108,21 @@ def trusted(kind: type[Kind], rules: Rules, records: Array) -> Kind:
     return made
 
 
-def views_of(rules: Rules, games: Array, rows: Array, seats: Array | None = None) -> "Views":
+def views_of(
+    rules: Rules, games: Array, rows: Array, seats: ArrayLike = (), threads: int = 1
+) -> "Views":
     """Views of `games[rows]`, by default for the seats on turn. The caller vouches for all."""
-    records = np.zeros(len(rows), VIEW)
-    seats = games["table"]["turn"][rows] if seats is None else seats
-    write_views(games, rows.astype(np.int64), seats.astype(np.int64), records)
-    return trusted(Views, rules, records)
+    views = trusted(Views, rules, np.empty(len(rows), VIEW))
+    views._threads = min(threads, len(rows) // _VIEWS_A_THREAD)
+    places = rows.astype(np.int64), np.array(seats, np.int64)
+    write_views(len(rows), views._threads, games, *places, views.records)
+    return views
 
 
 class Views(Guarded, fixed="rules records"):
     """Many views under the same rules, for agents that decide in batches."""
+
+    _threads = 1
 
     def __init__(self, rules: Rules, records: Array) -> None:
         self.rules = rules
@@ -131,7 +138,8 @@ class Views(Guarded, fixed="rules records"):
             raise DominoesError("games must be the records of a game or of a batch")
         rows = np.arange(len(games))[rows]
         seats = np.broadcast_to(games["table"]["turn"][rows] if seats is None else seats, len(rows))
-        return cls(rules, views_of(rules, games, rows, np.arange(MOST_PLAYERS)[seats]).records)
+        games, seats = np.ascontiguousarray(games), np.arange(MOST_PLAYERS)[seats]
+        return cls(rules, views_of(rules, games, rows, seats).records)
 
     def __len__(self) -> int:
         return len(self.records)
@@ -159,7 +167,7 @@ class Views(Guarded, fixed="rules records"):
         layout = layout_of(self.rules, history)
         observations = np.empty((len(self), layout.size), np.int8)
         masks = np.empty((len(self), self.rules.num_actions), np.int8)
-        observe_views(self.records, layout.offsets, observations, masks)
+        observe_views(len(self), self._threads, self.records, layout.offsets, observations, masks)
         return observations, masks
 
 

@@ -13,10 +13,10 @@ COMMAND: ContextVar[contextlib.ExitStack | None] = ContextVar("command", default
 
 
 @contextlib.contextmanager
-def as_command() -> Iterator[None]:
+def as_command() -> Iterator[contextlib.ExitStack]:
     with contextlib.ExitStack() as stack:
         stack.callback(COMMAND.reset, COMMAND.set(stack))
-        yield
+        yield stack
 
 
 def setting(keyword: str, value: Any = None) -> str:

@@ -127,29 +127,32 @@ class Driver(Guarded):
 
     def next_actions(self, games: Array, skip_forced: bool = False) -> Array:
         """For a caller that steps the games itself: each one's action, or NO_MOVE."""
+        if not (self.agents or skip_forced):
+            return np.full(len(games), NO_MOVE)
         if _answer_all(games, self.seatings, self.kernel_agents, skip_forced):
             for index in self.asked:
                 self._ask(index, games)
         return self.seatings["answer"].astype(np.int64)
 
-    def play_on(self, games: Array, advance: Callable[[], object]) -> None:
+    def play_on(self, games: Array, advance: Callable[[], object], threads: int = 1) -> None:
         """Play until no game waits for an agent. `advance` calls a kernel built on `next_move`."""
         waiting_for = self.seatings["waiting_for"]
         advance()
         while self.asked and waiting_for.max() >= 0:
             for index in self.asked:
                 # Who is asked together decides the seeds, so each kind of dice keeps its order.
-                if self._ask(index, games) and self.dice == GAME_DICE:
+                if self._ask(index, games, threads) and self.dice == GAME_DICE:
                     advance()
             if self.dice != GAME_DICE:
                 advance()
 
-    def _ask(self, index: int, games: Array) -> bool:
+    def _ask(self, index: int, games: Array, threads: int = 1) -> bool:
         if len(rows := np.flatnonzero(self.seatings["waiting_for"] == index)):
             if self.dice == GAME_DICE:
                 self.agents[index].reseed(self.seatings["seed"][rows[0]])
+            views = views_of(self.rules, games, rows, threads=threads)
             try:
-                actions = act_checked(self.agents[index], views_of(self.rules, games, rows))
+                actions = act_checked(self.agents[index], views)
             except AgentError as error:
                 raise AgentError(f"{self.names[index]} {error}", rows[error.row or 0]) from error
             self.seatings["answer"][rows] = actions

@@ -4,7 +4,7 @@ Kernels check no bounds. A kernel that takes a `Table` and one hand cannot see a
 """
 
 from dominoes_env.engine.bits import count_bits, local_copy, lowest_bit, widen
-from dominoes_env.engine.compiler import helper, inline, kernel
+from dominoes_env.engine.compiler import awaits_caching, helper, inline, kernel
 from dominoes_env.engine.deal import rewind, start_match, start_next_round
 from dominoes_env.engine.episodes import forfeit, is_terminated, pay_move
 from dominoes_env.engine.hidden import DEALER, mix, prepare, write_game

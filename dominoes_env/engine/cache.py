@@ -65,12 +65,19 @@ class Cache(caching.FunctionCache):
     def _checksum(self, code: bytes) -> bytes:
         return hashlib.sha256(self._made_from + code).digest()
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
+    def _read(self, path: Path) -> bytes:
         with contextlib.suppress(OSError):
-            content = self._path(signature, context.codegen()).read_bytes()
+            content = path.read_bytes()
             if content[:32] == self._checksum(content[32:]):
-                return self._impl.rebuild(context, pickle.loads(content[32:]))
-        return None
+                return content[32:]
+        return b""
+
+    def is_empty(self) -> bool:
+        return not any(map(self._read, Path(self.cache_path).glob(f"{self._stem}.*.nbc")))
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        code = self._read(self._path(signature, context.codegen()))
+        return self._impl.rebuild(context, pickle.loads(code)) if code else None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if self._impl.check_cachable(compiled):

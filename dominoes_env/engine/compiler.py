@@ -173,6 +173,11 @@ def kernel(function: Function, source: Callable[..., Any] | None = None) -> Func
     return cast(Function, compiled)
 
 
+def awaits_caching(compiled: Any) -> bool:
+    """Whether a `kernel` has a cache on disk, and is not in it yet."""
+    return isinstance(compiled._cache, Cache) and compiled._cache.is_empty()
+
+
 def helper(function: Function, forceinline: bool = False) -> Function:
     """Mark a function that only compiled code calls, which takes far less time to compile."""
     options = _OPTIONS | {"nopython": True, "no_cpython_wrapper": True, "forceinline": forceinline}

@@ -15,6 +15,7 @@ from dominoes_env.engine.layout import counting_doubles, note_double_ends
 from dominoes_env.engine.sets import MOST_SUITS, MOVE_AT, Moves, as_bytes, halves, tile_set_of
 from dominoes_env.engine.state import DRAW, HIDDEN, NOBODY, PASS, RUNNING, Array, GameState, Table
 from dominoes_env.engine.table import PLACE_OF_ACTION, legal_moves, seat_after
+from dominoes_env.engine.threads import for_each_row
 
 Shape: TypeAlias = tuple[int, int, int]
 """The numbers of players, sides and suits."""
@@ -221,13 +222,11 @@ def observe_history(games: Array, seat: int, offsets: Array, observation: Array)
     add_history(games[0].table, seat, games[0].deck, offsets[0], observation)
 
 
-@kernel
-def observe_views(views: Array, offsets: Array, observations: Array, masks: Array) -> None:
-    for row in range(len(views)):
-        table, seat, hand = views[row].table, views[row].seat, views[row].hand
-        moves = _moves_of(table, seat, hand)
-        _write_by_shape(table, (table, seat, hand, moves, observations[row], masks[row]))
-        add_history(table, seat, views[row].deck, offsets[0], observations[row])
+@for_each_row
+def observe_views(row: int, views: Array, offsets: Array, seen: Array, masks: Array) -> None:
+    table, seat, hand = views[row].table, views[row].seat, views[row].hand
+    _write_by_shape(table, (table, seat, hand, _moves_of(table, seat, hand), seen[row], masks[row]))
+    add_history(table, seat, views[row].deck, offsets[0], seen[row])
 
 
 @kernel
@@ -247,11 +246,13 @@ def write_states(games: Array, offsets: Array, states: Array) -> None:
             out[at.size + players * tiles + tile] = depth + 1
 
 
-@kernel
-def write_views(games: Array, rows: Array, seats: Array, views: Array) -> None:
-    for index in range(len(rows)):
-        game, seat, view = games[rows[index]], seats[index], views[index]
-        view.seat, view.hand, view.table = seat, game.hands[seat], game.table
-        taken = game.hands[seat] | game.table.laid[seat]
-        for place in range(len(game.deck)):
-            view.deck[place] = game.deck[place] if taken >> game.deck[place] & 1 else HIDDEN
+@for_each_row
+def write_views(index: int, games: Array, rows: Array, seats: Array, views: Array) -> None:
+    """For `seats`, or if that is empty for those on turn."""
+    game, view = games[rows[index]], views[index]
+    seat = seats[index] if len(seats) else game.table.turn
+    store_word(view.deck, len(view.deck) - 7, 0)  # the byte that pads the record
+    view.seat, view.hand, view.table = seat, game.hands[seat], game.table
+    taken = game.hands[seat] | game.table.laid[seat]
+    for place in range(len(game.deck)):
+        view.deck[place] = game.deck[place] if taken >> game.deck[place] & 1 else HIDDEN

@@ -1,9 +1,9 @@
 """Runs a kernel over many rows on several threads.
 
-Each thread starts on a share of its own, the same in every call so that it stays in its cache, and
-then takes rows from the others. The caller never waits for a thread to wake: on busy cores, or with
-a short job, it simply does all the rows itself. A worker stays in compiled code for a moment after
-a job, so that one call after another costs neither a wake nor the GIL.
+Each thread starts on a share of its own, and then takes rows from the far ends of the others, so
+that from call to call a row stays in one cache. The caller never waits for a thread to wake: on
+busy cores, or with a short job, it simply does all the rows itself. A worker stays in compiled code
+for a moment after a job, so that one call after another costs neither a wake nor the GIL.
 """
 
 import multiprocessing
@@ -26,14 +26,15 @@ from dominoes_env.errors import whole_number
 _GAMES_A_THREAD = 256
 _MOST_THREADS = 256
 _CLAIMS_A_SHARE = 32
-_SPINS_BEFORE_SLEEP = 20_000
+_SPINS_BEFORE_SLEEP = 100_000
 _CACHE_LINE_WORDS = 16
 
 _JOB = np.dtype(
     [
         ("unfinished", np.int64, _CACHE_LINE_WORDS),  # shares on offer or being worked on
         ("offered", np.int64, (_MOST_THREADS, _CACHE_LINE_WORDS)),  # 1 until a share is taken
-        ("claimed", np.int64, (_MOST_THREADS, _CACHE_LINE_WORDS)),  # rows, of each share
+        # Rows of each share: from its front in the low half of a word, and its back in the high.
+        ("claimed", np.int64, (_MOST_THREADS, _CACHE_LINE_WORDS)),
         ("count", np.int64),
         ("threads", np.int64),
         ("call", np.int64, 2048),
@@ -59,11 +60,14 @@ def _take_share(job: Any, share: int) -> bool:
         owner = (share + offset) % threads
         start, stop = count * owner // threads, count * (owner + 1) // threads
         while True:
-            first = start + fetch_add(job.claimed[owner], size)
-            if first >= stop:
+            claimed = fetch_add(job.claimed[owner], size << 32 * (offset > 0))
+            front, back = start + (claimed & 0xFFFF_FFFF), stop - (claimed >> 32)
+            if front >= back:
                 break
-            call_packed(job.call, first, min(first + size, stop))
-            done += min(size, stop - first)
+            rows = min(size, back - front)
+            first = back - rows if offset else front
+            call_packed(job.call, first, first + rows)
+            done += rows
     fetch_add(job.unfinished, -1)
     return bool(done == count)
 

@@ -67,7 +67,7 @@ def test_a_matchs_rewards_add_up_to_its_result(rules):
     shaped, finished = ShapedRewards(envs), 0
     totals = win_chances(rules, envs.games) - 1 / rules.num_sides
     for _ in range(700):
-        batch = shaped.step(actions := envs.sample_actions())
+        batch = shaped.step(actions := envs.sample_actions(), envs.games.copy())
         totals += batch.rewards / REWARD_SCALE
         won = twins.step(actions).rewards[ends := batch.terminated] > 0
         np.testing.assert_allclose(totals[ends], won - 1 / rules.num_sides, atol=1e-5)
@@ -83,7 +83,7 @@ def test_a_match_that_is_cut_short_pays_the_chances_of_its_last_scores(table, ro
     shaped, totals = ShapedRewards(envs), np.zeros((8, rules.players))
     games = [Game(rules, 0, match=match) for match in range(8)]
     while not all(game.is_over for game in games):
-        batch = shaped.step(actions := envs.sample_actions())
+        batch = shaped.step(actions := envs.sample_actions(), envs.games.copy())
         for row, game in enumerate(games):
             if not game.is_over:
                 game.play(actions[row])

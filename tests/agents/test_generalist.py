@@ -8,6 +8,7 @@ import pytest
 from dominoes_agents import load_agent
 from dominoes_agents.arena import run_arena
 from dominoes_agents.learning import train
+from dominoes_agents.policies.checkpoints import open_checkpoint
 from dominoes_agents.policies.shipped import GENERALIST
 from dominoes_env import ALL_TABLES, Game, VectorEnv, random_rules
 from helpers import house_rules, play_randomly
@@ -78,3 +79,22 @@ def test_it_knows_how_a_block_is_paid():
 
 def test_it_is_small():
     assert GENERALIST.stat().st_size < 5_000_000
+
+
+@pytest.mark.parametrize(("reward", "is_taken"), [(None, True), ("points", False)])
+def test_a_run_starts_from_its_critic_if_that_values_the_same(reward, is_taken):
+    shape = {"mix": ("draw-2,block_points=difference",), "critic_hidden": (128, 128)}
+    config = small(start_from="generalist", steps=1, learning_rate=1e-9, reward=reward, **shape)
+    own = train(EXPRESS, config, "run").critic[0].weight.detach()
+    shipped = open_checkpoint(GENERALIST).arrays("critic")["0.weight"]
+    assert np.allclose(own, shipped, atol=1e-5) == is_taken
+
+
+@pytest.mark.parametrize("table", ["draw-2", "fives-pairs", "cuban-pairs"])
+def test_its_move_is_the_one_with_the_highest_score(table):
+    envs = VectorEnv(ALL_TABLES[table], 2500, seed=0)  # more than one part, on several threads
+    envs.reset()
+    for _ in range(9):
+        envs.step(envs.sample_actions())
+    agent, views = load_agent("generalist", envs.rules), envs.views()
+    assert (agent.act(views) == agent.network_scores(views).argmax(axis=1)).all()

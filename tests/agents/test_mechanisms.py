@@ -44,11 +44,11 @@ def test_champions_values_are_what_its_network_makes_of_a_known_deal(folder):
 
 
 @pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="needs torch 2.9")
-@pytest.mark.parametrize("shape", [(8, 20), (20, 8)])
+@pytest.mark.parametrize("shape", [(8, 20), (20, 8), (64, 64), (70, 150)])
 def test_muon_takes_the_steps_of_torchs_own(shape):
     ours, momentum, theirs = torch.zeros(shape), torch.zeros(shape), torch.zeros(shape)
     torchs = torch.optim.Muon([theirs], 0.01, weight_decay=0, adjust_lr_fn="match_rms_adamw")
     for theirs.grad in torch.randn(5, *shape, generator=torch.Generator().manual_seed(0)):
-        muon([ours], [theirs.grad.clone()], [momentum], 0.01)
+        muon([ours], [theirs.grad.clone()], [momentum], 0.01, threads=2)
         torchs.step()
     assert (ours - theirs).norm() < 0.03 * theirs.norm()

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 import torch
 
+from dominoes_agents.learning import muon
 from dominoes_agents.learning.backprop import compiled_scores
 from dominoes_agents.learning.modules import score_rows
 from dominoes_agents.policies.perceptron import Perceptron
+from dominoes_agents.policies.policy import pick_best
 
 SHAPES = [(5, 3, 1), (160, 64, 64, 1), (37, 70, 2, 17, 1)]
 
@@ -69,3 +71,19 @@ def test_no_result_depends_on_the_batch_or_the_threads():
         for threads in (1, 2)
     )
     torch.testing.assert_close(one, two, rtol=0, atol=0)
+
+
+def test_of_moves_that_score_alike_the_first_is_best():
+    legal, scores = np.array([1, 3, 4, 7, 16, 18]), np.array([2, 5, 5, -9, -3, -3], np.float32)
+    pick_best(legal, scores, 5, best := np.zeros(4, np.int64))
+    assert best.tolist() == [3, 2, 0, 1]
+
+
+@pytest.mark.parametrize("shape", [(64, 160), (110, 64), (3, 2)])
+def test_muon_on_kernels_turns_a_matrix_as_torch_does(shape):
+    random = torch.Generator().manual_seed(0)
+    matrices = [torch.randn(one, generator=random) for one in (shape, (32, 64))]
+    for ours, torchs in zip(
+        muon._orthogonalise_narrow(matrices, 2), muon._orthogonalise(matrices), strict=True
+    ):
+        torch.testing.assert_close(ours, torchs, atol=1e-3, rtol=0)

@@ -171,3 +171,11 @@ def test_exploitability_is_logged_as_exploit_measures_it(algorithm, more):
         assert float(last[column]) == pytest.approx(exact, abs=1e-6)
         assert board.Scalars(f"exploitability/{column}")[-1].value == pytest.approx(exact, abs=1e-5)
     assert Path("run/curve.csv").exists() == bool(more)
+
+
+def test_an_agent_that_is_falsy_still_takes_its_seats():
+    class Empty(Watched):
+        def __len__(self):
+            return 0
+
+    assert all("empty" in seats for seats in lineups_of(opponents=(Empty("empty", PAIRS),)))

@@ -50,7 +50,7 @@ def test_wide_stores_write_every_byte_of_a_row_and_none_outside(max_pip, history
             sizes, view = (layout.size, rules.num_actions), game.view(number % players)
             buffers = [np.full((1, size + 2 * GUARD), UNWRITTEN, np.int8) for size in sizes * 2]
             rows = [buffer[:, GUARD:-GUARD] for buffer in buffers]
-            observe_views(view.records, layout.offsets, *rows[:2])
+            observe_views(1, 1, view.records, layout.offsets, *rows[:2])
             observe_seat(game.records, view.seat, rows[2][0], rows[3][0])
             observe_history(game.records, view.seat, layout.offsets, rows[2][0])
             assert [row.tolist() for row in rows[:2]] == [row.tolist() for row in rows[2:]]

@@ -7,8 +7,10 @@ from unittest import mock
 import numpy as np
 import pytest
 
+from dominoes_env import TABLES, VectorEnv
 from dominoes_env.engine import threads
 from dominoes_env.engine.api import STREAM, for_each_row, random_below
+from dominoes_env.view import views_of
 
 
 @for_each_row
@@ -81,3 +83,31 @@ def test_workers_go_to_sleep_after_a_job():
     before = time.process_time()
     time.sleep(0.2)
     assert time.process_time() - before < 0.1
+
+
+@for_each_row
+def note_turn(row, turns, clock):
+    turns[row] = clock[0]
+    clock[0] += 1
+
+
+def test_another_threads_rows_are_taken_from_their_far_end(crew):
+    crew._work = lambda share, bell: None
+    note_turn(8, 2, turns := np.zeros(8, np.int64), np.zeros(1, np.int64))
+    assert turns.argsort().tolist() == [0, 1, 2, 3, 7, 6, 5, 4]
+
+
+@pytest.mark.parametrize("thread_count", [1, 2])
+def test_views_have_the_same_bytes_whatever_their_memory_held(thread_count):
+    envs = VectorEnv(TABLES["draw-3"], 1000, seed=0)
+    batch, made = envs.reset(), []
+    for litter in (0, 255):
+        with mock.patch("numpy.empty", lambda size, kind, byte=litter: littered(size, kind, byte)):
+            views = views_of(envs.rules, envs.games, np.arange(1000), threads=thread_count)
+        made.append(views.records.tobytes())
+    assert made[0] == made[1]
+    assert (views.observe()[0] == batch.observation).all()
+
+
+def littered(size, kind, byte):
+    return np.full(size * kind.itemsize, byte, np.uint8).view(kind)

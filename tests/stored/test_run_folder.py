@@ -19,6 +19,7 @@ RUNS = [
         {"1-3": 0.60384, "1-5@1-1": 0.13623, "1-5": 0.13475}
         | {"1-2@1-1": 0.06442, "1-3@1-1": 0.03078, "1-2": 0.02998},
     ),
+    ("run-3-playouts", "express-2", {"4-5": 0.34384, "5-2": 0.32822, "5-4": 0.32794}),
 ]
 HERE = Path(__file__).parent
 
@@ -38,7 +39,11 @@ def test_the_policy_still_thinks_the_same(name, table, expected):
 
 @pytest.mark.parametrize(
     ("name", "table", "inputs", "options"),
-    [("run-1", "draw-pairs", "whole", {}), ("run-2", "fives-2", "suits", {"share": 0.5})],
+    [
+        ("run-1", "draw-pairs", "whole", {}),
+        ("run-2", "fives-2", "suits", {"share": 0.5}),
+        ("run-3-playouts", "express-2", "suits", {}),
+    ],
 )
 def test_the_run_still_resumes(name, table, inputs, options, tmp_path):
     run = shutil.copytree(HERE / name, tmp_path / "run")

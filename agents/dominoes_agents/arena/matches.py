@@ -93,7 +93,7 @@ class DuplicateMatches:
         state = games, driver.seatings, driver.kernel_agents, self._made, self._log
         try:
             while not games["table"]["match_over"].all():
-                driver.play_on(games, lambda: _advance(len(games), threads, *state))
+                driver.play_on(games, lambda: _advance(len(games), threads, *state), threads)
         except AgentError as error:
             raise MatchError(str(error), self.record(error.row or 0, numbered=True)) from error
 

@@ -13,6 +13,7 @@ _ELO_A_NAT = 400 / np.log(10)
 _BOOTSTRAP_REPEATS = 1000
 _LARGEST_SHIFT = 8.0  # in log odds; with two runs Student's law has no variance
 _ERROR_RATE, _NORMAL_MARGIN = 0.05, 1.96
+_LOW, _HIGH = _ERROR_RATE / 2, 1 - _ERROR_RATE / 2
 # The shares of its wealth that each gambler stakes, for and against. Small ones suit small leads.
 _STAKES = np.outer([0.9, -0.9], 0.5 ** np.arange(8)).reshape(-1, 1)
 # Makes the sequential interval for points narrowest, for its sample, at about 400 deals.
@@ -31,9 +32,9 @@ def win_rate_interval(shares: Array) -> Interval:
         # One imagined deal of the widest spread keeps a run of ties from claiming certainty.
         effective *= deals * single_match / (((shares - rate) ** 2).sum() + single_match)
     wins, losses = rate * effective + 0.5, (1 - rate) * effective + 0.5
-    low, high = special.betaincinv(wins, losses, [0.025, 0.975])
+    low, high = special.betaincinv(wins, losses, [_LOW, _HIGH])
     # However alike the deals were, as many as a clean sweep leaves in doubt may be unlike them.
-    unseen = special.betaincinv(0.5, deals + 0.5, 0.975)
+    unseen = special.betaincinv(0.5, deals + 0.5, _HIGH)
     return float(min(low, rate * (1 - unseen))), float(max(high, rate + (1 - rate) * unseen))
 
 
@@ -66,7 +67,7 @@ def ratio_interval(totals: Array, counts: Array, sequential: bool = False) -> In
     """A 95% interval for `totals.sum() / counts.sum()`, by the delta method. Needs two samples."""
     ratio, deals = totals.sum() / counts.sum(), len(totals)
     error = (totals - ratio * counts).std(ddof=1) / np.sqrt(deals) / counts.mean()
-    margin = special.stdtrit(deals - 1, 0.975) * error
+    margin = special.stdtrit(deals - 1, _HIGH) * error
     if sequential:  # Robbins' normal mixture, which allows for stopping at any time
         growth = 1 + deals * _PRIOR_PRECISION
         margin *= np.sqrt(growth / (growth - 1) * np.log(growth / _ERROR_RATE**2)) / _NORMAL_MARGIN
@@ -94,7 +95,7 @@ def across_runs(
             leads = by_run - by_run.mean(axis=1, keepdims=True)
             spread = by_run.mean(axis=0).var(ddof=1) / runs
             luck = leads.var(axis=0, ddof=1).sum() / ((runs - 1) * runs * deals)
-            student = special.stdtrit(runs - 1, 0.975) ** 2
+            student = special.stdtrit(runs - 1, _HIGH) ** 2
             if sequential:  # at some look, luck will make runs that differ seem alike
                 added += student * (spread + luck)
             else:
@@ -166,4 +167,4 @@ def fit_ratings(meetings: Sequence[Meeting], sides: int, seed: int) -> tuple[Arr
         resampled += random.gamma(0.5, size=resampled.shape)
         tilted = resampled * np.exp(np.outer([0.5, -0.5], _other_runs(meetings, random)))
         repeats.append(fit(tilted * (resampled.sum(axis=0) / tilted.sum(axis=0)), best))
-    return best * _ELO_A_NAT, np.percentile(repeats, [2.5, 97.5], axis=0).T * _ELO_A_NAT
+    return best * _ELO_A_NAT, np.quantile(repeats, [_LOW, _HIGH], axis=0).T * _ELO_A_NAT

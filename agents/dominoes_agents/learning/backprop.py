@@ -1,7 +1,7 @@
 """Trains a small perceptron on the kernels that play it, and so on all free cores.
 
 Torch's own threads gain little on layers this small, and its sums would depend on their number.
-Here the rows fall into a fixed number of shares, and each adds up a gradient of its own.
+Here the rows fall into shares by their number alone, and each adds up a gradient of its own.
 """
 
 from collections.abc import Callable, Iterable
@@ -17,7 +17,7 @@ from dominoes_agents.policies.products import add_product
 from dominoes_env import Array
 from dominoes_env.engine.api import for_each_row
 
-_SHARES = 8
+_BLOCKS_A_SHARE, _MOST_SHARES = 16, 32
 _MOST_PARAMETERS = 60_000
 
 
@@ -38,8 +38,8 @@ def _backward(
     gradients: Array,
 ) -> None:
     """`gradients[share]` is laid out as the packed weights are."""
-    blocks = len(units)
-    for block in range(blocks * share // _SHARES, blocks * (share + 1) // _SHARES):
+    blocks, shares = len(units), len(gradients)
+    for block in range(blocks * share // shares, blocks * (share + 1) // shares):
         first, stop = len(rows) * block // blocks, len(rows) * (block + 1) // blocks
         for row in range(stop - first):
             slopes[share, (len(layers) - 1) % 2, row, 0] = score_slopes[first + row]
@@ -84,10 +84,11 @@ class _CompiledScores(torch.autograd.Function):
         transposed = np.zeros((len(places), widest, widest), np.float32)
         for index, (weight, _) in list(enumerate(perceptron.layers))[1:]:
             transposed[index, : len(weight), : weight.shape[1]] = weight
-        slopes = np.zeros((_SHARES, 2, BLOCK, widest), np.float32)
-        gradients = np.zeros((_SHARES, places["stop"][-1], widest), np.float32)
+        shares = min(2 << (len(units) // (2 * _BLOCKS_A_SHARE)).bit_length(), _MOST_SHARES)
+        slopes = np.zeros((shares, 2, BLOCK, widest), np.float32)
+        gradients = np.zeros((shares, places["stop"][-1], widest), np.float32)
         given = rows.numpy(), units, score_slopes.contiguous().numpy(), places, transposed
-        _backward(_SHARES, perceptron.threads_for(len(rows)), *given, slopes, gradients)
+        _backward(shares, perceptron.threads_for(len(rows)), *given, slopes, gradients)
         total, by_weight = gradients.sum(axis=0), []
         for start, stop, _, outputs in places.tolist():
             by_weight += [

@@ -11,7 +11,7 @@ from torch import Tensor
 from dominoes_agents.answers import sample_actions
 from dominoes_agents.policies.policy import ILLEGAL_SCORE
 from dominoes_env import Array, DominoesError
-from dominoes_env.engine.api import for_each_row
+from dominoes_env.engine.api import kernel
 
 Behaviour = Callable[..., Tensor]
 """From the network's scores and the masks, on the CPU, to each action's probability."""
@@ -21,21 +21,21 @@ def by_softmax(scores: Tensor, masks: Tensor) -> Tensor:
     return scores.softmax(dim=1)
 
 
-@for_each_row
-def _draw_by_softmax(row: int, scores: Array, dice: Array, actions: Array, chances: Array) -> None:
+@kernel
+def _draw_by_softmax(scores: Array, dice: Array, actions: Array, chances: Array) -> None:
     """Turn scores into their softmax and draw from it, in far less time than two dense passes."""
-    own, best, total = scores[row], scores[row, 0], 0.0
-    for action in range(len(own)):
-        best = own[action] if own[action] > best else best
-    for action in range(len(own)):
-        own[action] = 0 if own[action] == ILLEGAL_SCORE else math.exp(own[action] - best)
-        total += own[action]
-    left = dice[row]
-    for action in range(len(own)):
-        if own[action] != 0:
-            own[action] /= total
-            if not left < 0:  # also after a NaN, so that the move is legal whatever the scores are
-                actions[row], chances[row], left = action, own[action], left - own[action]
+    for row in range(len(scores)):
+        own, best, total, left = scores[row], scores[row, 0], 0.0, dice[row]
+        for action in range(len(own)):
+            best = own[action] if own[action] > best else best
+        for action in range(len(own)):
+            own[action] = 0 if own[action] == ILLEGAL_SCORE else math.exp(own[action] - best)
+            total += own[action]
+        for action in range(len(own)):
+            if own[action] != 0:
+                own[action] /= total
+                if not left < 0:  # also after a NaN, so that the move is legal whatever the scores
+                    actions[row], chances[row], left = action, own[action], left - own[action]
 
 
 class Exploration:
@@ -54,7 +54,7 @@ class Exploration:
         if self._behaviour is by_softmax or not count:
             actions, chances = np.empty(count, np.int64), np.empty(count, np.float32)
             behaviour, dice = scores, self._random.random(count)
-            _draw_by_softmax(count, 1, behaviour, dice, actions, chances)
+            _draw_by_softmax(behaviour, dice, actions, chances)
         else:
             behaviour = self._ask(scores, masks, observations, seats, episodes)
             actions = sample_actions(behaviour, self._random)

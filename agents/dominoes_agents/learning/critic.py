@@ -14,21 +14,20 @@ _POINTS_A_UNIT = 10.0  # brings a round's points near a spread of 1, as the othe
 
 
 class Critic(Scorer):
-    """It runs on kernels with `threads`, or with 0 in torch, whose threads theirs would hinder."""
+    """If it is small it runs on kernels, given `threads` for them, and otherwise in torch."""
 
     def __init__(
-        self, rules: Rules, config: Config, added_traits: Sequence[str], threads: int
+        self, rules: Rules, config: Config, added_traits: Sequence[str], threads: int | None
     ) -> None:
         self._inputs = config.critic, config.is_mixed, added_traits, threads or 1
-        self._threads = threads
         super().__init__(self.encoder(rules).width, config.critic_hidden)
-        self._is_compiled = bool(threads) and is_small(self.parameters())
+        self._threads = threads if is_small(self.parameters()) else None
         self.unit = _POINTS_A_UNIT if config.reward == "points" else 1.0
 
     def encoder(self, rules: Rules) -> CriticEncoder:
         return CriticEncoder(rules, *self._inputs)
 
     def forward(self, rows: Tensor) -> Tensor:
-        if self._is_compiled and rows.ndim == 2 and not rows.requires_grad:
+        if self._threads and rows.ndim == 2 and not rows.requires_grad:
             return compiled_scores(rows.contiguous(), self.layers(), self._threads) * self.unit
         return super().forward(rows) * self.unit

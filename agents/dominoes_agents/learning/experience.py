@@ -1,6 +1,7 @@
 """The learner's decisions in a rollout, as an algorithm gets them."""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -43,9 +44,9 @@ class Rollout:
 
     def split(self, rows: Array) -> Iterator[tuple[Trajectories, Array]]:
         """Sorted rows of the whole, as rows of each table."""
-        pieces = np.split(rows, np.searchsorted(rows, self._starts[1:-1]))
-        for table, piece, start in zip(self.tables, pieces, self._starts, strict=False):
-            yield table, piece - start
+        bounds = itertools.pairwise(rows.searchsorted(self._starts).tolist())
+        for table, (first, stop), start in zip(self.tables, bounds, self._starts, strict=False):
+            yield table, rows[first:stop] - start
 
     def gather(self, name: str, rows: Array) -> Tensor:
         if name == "weights":
@@ -174,11 +175,10 @@ class Experience:
         for table, rows in self._rollout.split(self._rows):
             yield table, rows, slice(first, first := first + len(rows))
 
-    def _moves(self, moves: Tensor) -> Array:
+    def require_moves(self, moves: Tensor) -> None:
         shape = len(self), self.num_actions
         if not (isinstance(moves, Tensor) and moves.dtype == torch.bool and moves.shape == shape):
             raise DominoesError(f"moves must be a tensor of truth values, of shape {shape}")
-        return moves.numpy(force=True)
 
     def by_table(self, moves: Tensor | None = None) -> Iterator[tuple[TorchPolicy, Array, Array]]:
         """Each table's policy with its observations and masks, which keep to `moves` if given."""
@@ -191,11 +191,8 @@ class Experience:
                 )
             else:
                 seen, masks = table.take("observations", rows), table.take("masks", rows)
-            yield (
-                policy,
-                seen,
-                masks if moves is None else masks & self._moves(moves)[own, :actions],
-            )
+            wanted = True if moves is None else moves[own, :actions].numpy(force=True)
+            yield policy, seen, masks & wanted
 
     def play_out(
         self, moves: Tensor, choices: float = math.inf, player: str | None = None
@@ -207,7 +204,8 @@ class Experience:
         After so many `choices`, the critic values the next one that the mover's side has. So train
         it with `returns` that end with the round, as these values do.
         """
-        wanted, values = self._moves(moves), np.zeros(moves.shape, np.float32)
+        self.require_moves(moves)
+        wanted, values = moves.numpy(force=True), np.zeros(moves.shape, np.float32)
         for table, rows, own in self._tables():
             width = table.policy.rules.num_actions
             legal = table.take("masks", rows) & wanted[own, :width]

@@ -29,6 +29,7 @@ from dominoes_agents.policies.policy import ILLEGAL_SCORE
 from dominoes_agents.stopping import uninterrupted
 from dominoes_agents.user_code import name_of
 from dominoes_env import Array, DominoesError, Rules
+from dominoes_env.engine.api import resolve_threads
 
 Module = TypeVar("Module", bound=nn.Module)
 _SNAPSHOTS_KEPT = 4
@@ -48,12 +49,12 @@ class Learner:
         self._traits = added_traits(share_out(rules, config)[0]) if config.is_mixed else ()
         with cluster.seeded(config.seed):
             self.policy = make_policy(rules, config, self._traits, self.threads)
-            self.critic = Critic(
-                rules, config, self._traits, self.threads * self.policy.is_compiled
-            )
+            # Beside torch's threads, more than one for small kernels would only hinder.
+            self.kernel_threads = resolve_threads(self.threads) if self.policy.is_compiled else None
+            self.critic = Critic(rules, config, self._traits, self.kernel_threads)
         self.network = self.policy.network
         """The module that plays."""
-        self.optimiser = Optimiser(config.max_grad_norm)
+        self.optimiser = Optimiser(config.max_grad_norm, self.kernel_threads or 1)
         self.modules: dict[str, nn.Module] = {}
         self.unclaimed: dict[str, Tensor] = {}  # a checkpoint's, for modules yet to be added
         self._add("policy", self.network, config.learning_rate)
@@ -112,6 +113,8 @@ class Learner:
 
         Given `moves`, bool (n, actions), so have all others, which the built-in network skips.
         """
+        if moves is not None:
+            batch.require_moves(moves)
         if moves is None or isinstance(self.policy, BuiltInPolicy):
             return self._forward(batch, moves)[0]
         return self._forward(batch, None)[0].masked_fill(~moves, ILLEGAL_SCORE)
@@ -129,8 +132,9 @@ class Learner:
         tables = []
         for policy, observations, masks in batch.by_table(moves):
             if len(masks):
+                network = policy.network if policy.is_compiled else policy.network.train()
                 with self.precision():
-                    tables.append(policy.forward(policy.network.train(), observations, masks))
+                    tables.append(policy.forward(network, observations, masks))
         scores, *further = zip(*tables, strict=True)
         return join_tables(scores, ILLEGAL_SCORE, batch.num_actions), *map(join_tables, further)
 

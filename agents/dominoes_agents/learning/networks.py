@@ -78,6 +78,9 @@ class TorchPolicy:
     def scores(self, observations: Array, masks: Array) -> Array:
         return self.torch_scores(observations, masks)
 
+    def best(self, observations: Array, masks: Array) -> Array:
+        return np.asarray(self.scores(observations, masks).argmax(axis=1))
+
     def frozen(self) -> Policy:
         """The same scores for as long as nothing is learnt, in the quickest way."""
         return self

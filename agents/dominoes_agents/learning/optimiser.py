@@ -34,8 +34,8 @@ class _Trained:
 class Optimiser:
     """Its state goes by the names of the parameters, so their order in a module may change."""
 
-    def __init__(self, max_grad_norm: float) -> None:
-        self._max_grad_norm = max_grad_norm
+    def __init__(self, max_grad_norm: float, threads: int = 1) -> None:
+        self._max_grad_norm, self._threads = max_grad_norm, threads
         self._trained: dict[str, _Trained] = {}
 
     @property
@@ -106,7 +106,7 @@ class Optimiser:
         for (optimiser, rate), group in groups.items():
             parameters, slopes, *state = map(list, zip(*group, strict=True))
             if optimiser == "muon":
-                muon(parameters, slopes, state[0], rate)
+                muon(parameters, slopes, state[0], rate, self._threads)
             else:
                 means, squares, steps = state
                 adam(parameters, slopes, means, squares, [], steps, lr=rate, **_ADAM)

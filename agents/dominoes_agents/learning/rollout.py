@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 import numpy as np
-import torch
 
 from dominoes_agents.learning.behaviour import Behaviour, Exploration, by_softmax
 from dominoes_agents.learning.experience import Experience, Rollout
@@ -38,17 +37,6 @@ class Collector:
     def _open(self, rules: Rules, episodes: Array) -> TableGames:
         others = self._opponents(rules), self._partners(rules) if rules.teams else ()
         return TableGames(self.learner, rules, episodes, *others, int(self.random.integers(2**63)))
-
-    def warm_up(self) -> None:
-        """Compile what the first rollout would, so that a run's clock does not count it."""
-        learner, random = self.learner, np.random.default_rng(0)
-        table = TableGames(learner, learner.rules, np.arange(1), [None], (), 0)
-        played = table.play(Exploration(by_softmax, 1, random), 1, 1.0, critic=True)
-        batch = Experience(Rollout([played], learner.config, learner.device, random), np.arange(1))
-        if learner.config.algorithm == "playouts":
-            batch.play_out(batch.masks)
-        if learner.config.network is None:
-            torch.autograd.grad(learner.scores(batch).sum(), list(learner.network.parameters()))
 
     def collect(
         self, behaviour: Behaviour = by_softmax, decay: float = 1.0, critic: bool = True

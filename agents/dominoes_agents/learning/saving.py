@@ -97,9 +97,14 @@ def restore(learner: "Learner", path: Path) -> None:
 
 
 def take_weights(learner: "Learner", start: Checkpoint) -> None:
-    """Begin from a trained policy, which has the learner's shape."""
-    header, own = start.header, learner.header()
-    weights = section("policy", tensors_in(start))
+    """Begin from a trained policy of the learner's shape, and from its critic if that fits too."""
+    header, own, stored = start.header, learner.header(), tensors_in(start)
+    weights, critic = section("policy", stored), section("critic", stored)
+    shapes = {name: one.shape for name, one in learner.critic.state_dict().items()}
+    if (header.reward, header.traits) == (own.reward, own.traits) and shapes == {
+        name: one.shape for name, one in critic.items()
+    }:
+        learner.critic.load_state_dict(critic)
     if not header.network:
         folded = read_policy(start, learner.rules).named_weights()  # which checks the file too
         if not own.mixed:

@@ -62,9 +62,9 @@ class ShapedRewards:
     def __init__(self, envs: VectorEnv) -> None:
         self._envs, self._win_chances = envs, win_chances(envs.rules, envs.games)
 
-    def step(self, actions: Array) -> Batch:
-        envs, before = self._envs, take_records(self._envs.games, slice(None))
-        batch = envs.step(actions)
+    def step(self, actions: Array, before: Array) -> Batch:
+        """`before` is a copy of the games as they stand."""
+        envs, batch = self._envs, self._envs.step(actions)
         now = win_chances(envs.rules, envs.games)
         outcomes = np.where(batch.terminated[:, None], batch.rewards > 0, now)
         if batch.truncated.any():  # those games have restarted, and their last scores are gone

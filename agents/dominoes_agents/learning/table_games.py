@@ -12,14 +12,21 @@ from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.shaping import ShapedRewards
 from dominoes_agents.learning.trajectories import Steps, Trajectories
 from dominoes_env import Array, Rules, VectorEnv
-from dominoes_env.engine.api import GAME
+from dominoes_env.engine.api import GAME, for_each_row
 from dominoes_env.task import Task
 
 Player = Agent | None
 """None is the learner itself."""
 Side = Player | tuple[Player, ...]
 """Who has every seat of a side, or in pairs its two partners."""
-_RAW_GAME = np.dtype((np.void, GAME.itemsize))  # NumPy copies records field by field, and slowly
+_GAME_WORDS = GAME.itemsize // 8
+
+
+@for_each_row
+def _copy_game(row: int, games: Array, copies: Array) -> None:
+    """Both are flat words: a copy of a whole record takes seconds to compile."""
+    for word in range(row * _GAME_WORDS, (row + 1) * _GAME_WORDS):
+        copies[word] = games[word]
 
 
 def _seat(
@@ -69,41 +76,40 @@ class TableGames:
             reward=config.reward or "win",
             history=config.history,
             skip_forced=True,
-            threads=1,
+            threads=learner.kernel_threads or 1,
         )
         self.batch = self.envs.reset()
-        self._step = (self.envs if config.reward else ShapedRewards(self.envs)).step
+        self._shaped = None if config.reward else ShapedRewards(self.envs)
         self._driver = _seat(rules, len(episodes), opponents, partners)
         self._judge = Judge(learner, self.policy, self._driver)
 
-    def step(self, actions: Array) -> tuple[Array, Array, Array]:
+    def _step(self, actions: Array, before: Array) -> tuple[Array, Array, Array]:
         """Each seat's reward, whether the step closed an account, and whether an episode."""
-        round_numbers = self.envs.games["table"]["round"]
-        before = round_numbers.copy()
-        batch = self.batch = self._step(actions)
-        ended = batch.terminated | batch.truncated
+        envs, shaped = self.envs, self._shaped
+        _copy_game(len(before), envs.threads, envs.games.view(np.int64), before.view(np.int64))
+        batch = shaped.step(actions, before) if shaped else envs.step(actions)
+        closed = ended = batch.terminated | batch.truncated
         self.episodes = self.episodes + self.config.num_envs * ended
-        by_round = self.config.reward is None and self.config.credit == "round"
-        return batch.rewards.copy(), ended | (by_round & (round_numbers != before)), ended
+        if shaped and self.config.credit == "round":
+            closed = ended | (envs.games["table"]["round"] != before["table"]["round"])
+        return batch.rewards.copy(), closed, ended
 
     def play(self, explore: Exploration, steps: int, decay: float, critic: bool) -> Trajectories:
-        score, decisions, made = self.learner.scorer(self.policy), [], []
-        positions, count = np.empty(steps * len(self.episodes), _RAW_GAME), 0
-        for _ in range(steps):
-            seats, episodes = self.batch.player.copy(), self.episodes
+        score, batch, decisions, made = self.learner.scorer(self.policy), self.batch, [], []
+        positions = np.empty((steps, len(self.episodes)), GAME)
+        for before in positions:
+            seats, episodes = batch.player.copy(), self.episodes
             actions = self._driver.next_actions(self.envs.games)
             games = np.flatnonzero(learners_turn := actions == NO_MOVE)
-            observations = self.batch.observation.take(games, axis=0)
-            masks = self.batch.action_mask.take(games, axis=0).view(bool)
+            observations = batch.observation.take(games, axis=0)
+            masks = batch.action_mask.take(games, axis=0).view(bool)
             scores = score(observations, masks)
             decided = explore(scores, masks, observations, seats[games], episodes[games])
             decisions.append(decided | {"observations": observations, "masks": masks})
-            room, count = positions[count : count + len(games)], count + len(games)
-            self.envs.games.view(_RAW_GAME).take(games, out=room, mode="clip")
             actions[games] = decided["actions"]
-            made.append((learners_turn, seats, episodes, *self.step(actions)))
+            made.append((learners_turn, seats, episodes, *self._step(actions, before)))
         columns = {name: np.concatenate([one[name] for one in decisions]) for name in decisions[0]}
         all_steps = Steps(*map(np.array, zip(*made, strict=True)))
-        played = Trajectories(self._judge, positions[:count].view(GAME), all_steps, columns)
+        played = Trajectories(self._judge, positions.reshape(-1), all_steps, columns)
         played.add_returns(critic, decay)
         return played

@@ -26,7 +26,7 @@ class Steps(NamedTuple):
 class Trajectories:
     """Has a column for each member of `Experience`, with a row for each of the learner's decisions.
 
-    `positions` has their `GAME` records, and `decisions` the columns so far.
+    `positions` has the `GAME` records before all `steps`, and `decisions` the columns so far.
     """
 
     def __init__(
@@ -34,12 +34,13 @@ class Trajectories:
     ) -> None:
         self.policy, self._judge, self._positions = judge.policy, judge, positions
         self._steps, self._own, self.columns = steps, steps.learners_turn, decisions
+        self._places = np.flatnonzero(self._own)  # of the decisions, among the positions
         self.complete = is_complete(steps.seats, steps.episode_ended)[self._own]
 
     def add_returns(self, critic: bool, decay: float) -> None:
-        values = np.zeros(len(self._positions), np.float32)
+        values = np.zeros(len(self._places), np.float32)
         if critic:
-            values = self._judge.expect(self._positions, np.arange(len(values)))
+            values = self._judge.expect(self._positions, self._places)
         steps, everywhere = self._steps, np.zeros(self._own.shape, np.float32)
         everywhere[self._own] = values
         returns = lambda_returns(
@@ -49,14 +50,14 @@ class Trajectories:
         self.columns["advantages"] = self.columns["returns"] - values
 
     def play_out(self, rows: Array, actions: Array, choices: float, player: str | None) -> Array:
-        games = self._own.nonzero()[1][rows]
-        return self._judge.play_out(self._positions, rows, games, actions, choices, player)
+        places, games = self._places[rows], self._places[rows] % self._own.shape[1]
+        return self._judge.play_out(self._positions, places, games, actions, choices, player)
 
     def take(self, name: str, rows: Array) -> Array:
         if name == "critic_inputs":
-            return self._judge.critic_inputs(self._positions, rows)
+            return self._judge.critic_inputs(self._positions, self._places[rows])
         if name == "states":
-            return self._judge.states(self._positions, rows)
+            return self._judge.states(self._positions, self._places[rows])
         if name.startswith("next_"):
             name, rows = name.removeprefix("next_"), self._transitions["following"][rows]
         if name not in self.columns:

@@ -70,7 +70,7 @@ class NetworkAgent(Agent):
         observations, masks = layout.check(*np.atleast_2d(observation, action_mask))
         if not masks.any(axis=1).all():
             raise DominoesError("a mask has no legal move: that seat is not on turn")
-        actions = self._pick(self.policy.scores(observations, masks))
+        actions = self._pick(observations, masks)
         return actions if np.ndim(action_mask) == 2 else int(actions[0])
 
     def network_scores(self, views: Views) -> Array:
@@ -79,12 +79,13 @@ class NetworkAgent(Agent):
         return self.policy.scores(*views.observe(self.policy.history))
 
     def act(self, views: Views) -> Array:
-        return self._pick(self.network_scores(views))
+        self._check(views)
+        return self._pick(*views.observe(self.policy.history))
 
-    def _pick(self, scores: Array) -> Array:
+    def _pick(self, observations: Array, masks: Array) -> Array:
         if self.greedy:
-            return np.asarray(scores.argmax(axis=1))
-        return sample_actions(softmax(scores), self._random)
+            return self.policy.best(observations, masks)
+        return sample_actions(softmax(self.policy.scores(observations, masks)), self._random)
 
     def probabilities(self, views: Views) -> Array:
         if self.greedy:

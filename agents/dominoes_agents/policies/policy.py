@@ -1,7 +1,7 @@
 """From observations to a score for each action."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +11,7 @@ from dominoes_agents.policies.encoder import Encoder, column_namer, legal_places
 from dominoes_agents.policies.general import all_columns, fold, places, rule_shapes, traits
 from dominoes_agents.policies.perceptron import Perceptron, layer_shapes, read_layers
 from dominoes_env import Array, DominoesError, Rules
+from dominoes_env.engine.api import kernel
 from dominoes_env.observation import History
 
 # Not -inf, which would turn the entropy's 0 * log(0) into NaN.
@@ -28,7 +29,23 @@ class Policy(Protocol):
         The arrays are not checked, so they must come straight from the engine.
         """
 
+    def best(self, observations: Array, masks: Array) -> Array:
+        """int64 (decisions,): the first of the actions with the highest score."""
+
     def named_weights(self) -> Iterable[tuple[str, Array]]: ...
+
+
+@kernel
+def pick_best(legal: Array, scores: Array, actions: int, best: Array) -> None:
+    """From the `legal_places` of some decisions, and their scores."""
+    decision, first_place, most = 0, -actions, 0.0
+    for row in range(len(legal)):
+        is_first = legal[row] >= first_place + actions
+        if is_first:
+            decision = legal[row] // actions
+            first_place = decision * actions
+        if is_first or scores[row] > most:
+            best[decision], most = legal[row] - first_place, scores[row]
 
 
 class PerceptronPolicy:
@@ -39,15 +56,26 @@ class PerceptronPolicy:
     def __init__(self, encoder: Encoder, perceptron: Perceptron) -> None:
         self.rules, self.encoder, self.perceptron = encoder.rules, encoder, perceptron
 
-    def scores(self, observations: Array, masks: Array) -> Array:
-        scores = np.full(masks.shape, ILLEGAL_SCORE, np.float32)
+    def _in_parts(self, observations: Array, masks: Array) -> Iterator[tuple[slice, Array, Array]]:
+        """Some decisions, the places of their legal moves, and the scores of those."""
         for first in range(0, len(masks), _DECISIONS_A_CALL):
             part = slice(first, first + _DECISIONS_A_CALL)
             legal = legal_places(masks[part])
-            legal_scores = self.perceptron(self.encoder.rows_at(observations[part], legal))
+            scores = self.perceptron(self.encoder.rows_at(observations[part], legal))[:, 0]
             # Above an illegal move's, whatever the weights are.
-            scores[part].put(legal, np.maximum(legal_scores, ILLEGAL_SCORE / 2))
+            yield part, legal, np.maximum(scores, ILLEGAL_SCORE / 2)
+
+    def scores(self, observations: Array, masks: Array) -> Array:
+        scores = np.full(masks.shape, ILLEGAL_SCORE, np.float32)
+        for part, legal, legal_scores in self._in_parts(observations, masks):
+            scores[part].put(legal, legal_scores)
         return scores
+
+    def best(self, observations: Array, masks: Array) -> Array:
+        best = np.zeros(len(masks), np.int64)
+        for part, legal, scores in self._in_parts(observations, masks):
+            pick_best(legal, scores, masks.shape[1], best[part])
+        return best
 
     def named_weights(self) -> Iterable[tuple[str, Array]]:
         layers = self.perceptron.layers

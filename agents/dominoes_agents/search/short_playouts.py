@@ -83,4 +83,4 @@ class ShortPlayouts(Evaluator):
         masks = np.empty((len(rows), self._rules.num_actions), np.int8)
         slots, places = np.zeros(_SLOTS, np.int64), np.empty_like(rows)
         count = _observe_once(games, rows, self._layout.offsets, seen, masks, slots, places)
-        return np.asarray(self._player.scores(seen[:count], masks[:count]).argmax(axis=1)[places])
+        return np.asarray(self._player.best(seen[:count], masks[:count])[places])

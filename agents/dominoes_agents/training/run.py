@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from os import PathLike
 from pathlib import Path
 
+from numba.core.event import install_timer
+
 from dominoes_agents.caller import setting
 from dominoes_agents.learning import cluster
 from dominoes_agents.learning.algorithms import Algorithm
@@ -60,15 +62,16 @@ def _run(
             if not learner.curve:
                 evaluate()
                 folder.note_evaluation()
-        collector.warm_up()
         ticked = saved = time.monotonic()
         while learner.progress < 1:
             stage = int(learner.progress * config.evaluations)
             snapshot = learner.snapshots[collector.random.integers(len(learner.snapshots))]
             pools.past.network.load_state_dict(snapshot)
-            with learner.own_threads():
+            compiling: list[float] = []  # seconds, which are not the run's
+            with learner.own_threads(), install_timer("numba:compiler_lock", compiling.append):
                 decisions, metrics = next(iterations)
                 learner.check_health(*collector.tables[0].batch[:2])
+            ticked += sum(compiling)
 
             # All processes go by the first one's clock, so that they stop together.
             now = time.monotonic()

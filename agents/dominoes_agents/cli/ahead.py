@@ -1,0 +1,45 @@
+"""Compiles the networks' kernels on a second core, while a first `train` compiles the engine's."""
+
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import numpy as np
+
+from dominoes_agents.policies.critic import CriticEncoder
+from dominoes_agents.policies.network_agent import load_network
+from dominoes_agents.policies.policy import pick_best
+from dominoes_agents.policies.shipped import GENERALIST
+from dominoes_env import Rules
+from dominoes_env.engine.api import awaits_caching, new_games, resolve_threads
+from dominoes_env.view import views_of
+
+
+def compile_ahead(command: ExitStack) -> None:
+    """Nobody waits for it: a kernel that is not in the cache in time is compiled as usual."""
+    if resolve_threads(None) > 1 and awaits_caching(pick_best):
+        child = subprocess.Popen([sys.executable, "-P", "-m", __name__], stderr=subprocess.DEVNULL)
+        command.enter_context(child)
+        command.callback(child.kill)
+
+
+def _call_kernels() -> None:
+    rules, rows = Rules.preset(), np.arange(1)
+    games = new_games(rules, 1)  # not dealt, so that none of the engine's kernels is needed
+    observations, masks = views_of(rules, games, rows).observe()
+    load_network("", GENERALIST, rules).policy.best(observations, masks | 1)
+    CriticEncoder(rules, "hands")(games, rows[:0])
+
+    import torch  # only now, since the kernels above are needed sooner
+
+    from dominoes_agents.learning.backprop import compiled_scores
+    from dominoes_agents.learning.modules import Scorer
+    from dominoes_agents.learning.muon import muon
+
+    matrix = torch.ones(2, 2)
+    compiled_scores(matrix, Scorer(2, [2]).layers(), 1).sum().backward()
+    muon([matrix], [matrix], [matrix], 0, 1)
+
+
+if __name__ == "__main__":
+    _call_kernels()
