@@ -1,6 +1,6 @@
-"""Makes the shipped `generalist` from a run of configs/generalist.toml.
+"""Makes the shipped `generalist` from a run of configs/generalist-3.toml.
 
-    python scripts/ship_generalist.py runs/generalist generalist.safetensors
+    python scripts/ship_generalist.py runs/generalist-3 generalist.safetensors
 
 It keeps the policy and the critic, which `champion` uses. It also wires the least used unit of each
 hidden layer to pass on the encoder's `wins_match`, so that a count which wins the match outscores
@@ -44,6 +44,7 @@ def ship(run: Path, out: Path) -> None:
     header, stored = read_checkpoint(run / CHECKPOINT_FILE)
     kept = {name: one for name, one in stored.items() if name.startswith(("policy.", "critic."))}
     source, gain, first = all_columns(column_namer(header.inputs))["wins_match"], BONUS, 0
+    kept["policy.scorer.0.weight"][:, source] = 0  # the run may have begun from wired weights
     by_rules = kept["policy.by_rules.2.weight"].view(2, sum(header.hidden), -1)
     for layer, unit in enumerate(least_used_units(run / CHECKPOINT_FILE)):
         weight, following = (kept[f"policy.scorer.{2 * at}.weight"] for at in (layer, layer + 1))

@@ -292,6 +292,6 @@ def test_playouts_go_to_close_races_and_grow_with_samples(monkeypatch):
         return np.bincount(*np.transpose(laps))
 
     few, many = deals_by_view(24), deals_by_view(120)
-    assert many.min() == 120 / 6
+    assert many.min() == 120 / 5
     assert many.max() > 2 * 120
     assert 3 < many.sum() / few.sum() < 10

@@ -1,5 +1,6 @@
 """The shipped network that plays any rules."""
 
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from training_helpers import small
 
 pytestmark = pytest.mark.usefixtures("folder")
 EXPRESS = ALL_TABLES["express-2"]
+SHIP = Path(__file__).parents[2] / "scripts" / "ship_generalist.py"
 
 
 @pytest.mark.parametrize(
@@ -98,3 +100,17 @@ def test_its_move_is_the_one_with_the_highest_score(table):
         envs.step(envs.sample_actions())
     agent, views = load_agent("generalist", envs.rules), envs.views()
     assert (agent.act(views) == agent.network_scores(views).argmax(axis=1)).all()
+
+
+def test_the_script_that_ships_it_makes_any_run_take_a_count_that_wins():
+    rules = ALL_TABLES["fives-2"]
+    train(rules, small(steps=1, mix=("draw-2",), hidden=(8, 8)), "run")
+    runpy.run_path(str(SHIP))["ship"](Path("run"), Path("shipped.safetensors"))
+    passed_up = {"run": 0, "shipped.safetensors": 0}
+    agents = {name: load_agent(name, rules) for name in passed_up}
+    for seed in range(60):
+        game = Game(rules, seed, leader=0, scores=[rules.target - 5] * 2)
+        points = (view := game.view(0)).move_points()
+        for name, agent in agents.items():
+            passed_up[name] += any(points.values()) and not points[agent.choose(view)]
+    assert passed_up["run"] > passed_up["shipped.safetensors"] == 0

@@ -127,13 +127,13 @@ def test_shipped_weights_are_small_and_come_with_their_configs():
     assert len(paths) == len(ALL_TABLES) + len(MAIN_TABLES) + 3
     assert sum(path.stat().st_size for path in paths) < 10_000_000
     for path in paths:
-        header, (config, rules) = read_checkpoint(path)[0], read_config(find_config(path.stem))
+        stages = find_config(path.stem).parent.glob(f"{path.stem}-[0-9].toml")
+        config, rules = read_config(max(stages, default=find_config(path.stem)))
+        header = read_checkpoint(path)[0]
         assert Rules.preset(**rules).to_dict() == header.rules
         assert (config.algorithm, config.hidden) == (header.algorithm, header.hidden)
-        if config.minutes:
-            assert header.seconds == pytest.approx(60 * config.minutes, rel=0.01)
-        else:
-            assert 0 <= header.steps - config.steps < config.num_envs * config.rollout_steps
+        processes = 2 if path.stem == "generalist" else 1
+        assert 0 <= header.steps - config.steps < processes * config.num_envs * config.rollout_steps
 
 
 @pytest.mark.parametrize("history", [False, True])

@@ -28,7 +28,7 @@ from dominoes_env.sampler import Dealer
 from dominoes_env.view import views_of
 
 # Others may not play as is predicted: the predictions are softened, and no move is ruled out.
-_TEMPERATURE = 2.2
+_TEMPERATURE = 1.8
 _SURPRISE = 0.02
 _Arrays = tuple[Array, Array, Array]
 

@@ -68,8 +68,8 @@ class Champion(Searcher):
         if self.race:
             belief = LearnedBelief(rules, threads) if self.weigh_deals else WeighedBelief()
             evaluator = ShortPlayouts(rules, threads)
-            budget = Budget(samples, self.batch_size, 1024, laps=(1 / 6, 0.6, 2.5, 10))
-            blend = Blend(worth_of_a_nat=0.015, error=0.22, unseen_deals=3)
+            budget = Budget(samples, self.batch_size, 1024, laps=(0.2, 0.8, 3, 12), widest_gap=30)
+            blend = Blend(worth_of_a_nat=0.014, error=0.16, unseen_deals=3)
         else:
             model = model or PlayerModel(guide)
             belief = ReplayBelief(model) if self.weigh_deals else WeighedBelief()

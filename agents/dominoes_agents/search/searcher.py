@@ -16,7 +16,7 @@ from dominoes_env import Array, Rules, Views
 
 # A move stays in the race while dropping it would cost more than its deals so far times a price.
 # In a long match each move matters less. The price falls with `samples` so that all laps scale.
-_PRICE, _SHORT_MATCH = 2.2, 100
+_PRICE, _SHORT_MATCH = 1.55, 100
 
 
 @dataclass(frozen=True)
