@@ -136,7 +136,8 @@ class Views(Guarded, fixed="rules records"):
         """Views of the `GAME` records `games[rows]`, by default for the seats on turn."""
         if not isinstance(games, np.ndarray) or games.dtype != GAME or games.ndim != 1:
             raise DominoesError("games must be the records of a game or of a batch")
-        rows = np.arange(len(games))[rows]
+        if (rows := np.arange(len(games))[rows]).ndim != 1:
+            raise DominoesError(f"rows must pick a list of games, not the shape {rows.shape}")
         seats = np.broadcast_to(games["table"]["turn"][rows] if seats is None else seats, len(rows))
         games, seats = np.ascontiguousarray(games), np.arange(MOST_PLAYERS)[seats]
         return cls(rules, views_of(rules, games, rows, seats).records)

@@ -22,12 +22,12 @@ def test_a_runs_clock_leaves_out_compiling():
             waited.append(3600)
         yield {}
 
-    waited, monotonic = [], time.monotonic
+    waited, true_clock = [], time.perf_counter
 
     def clock():
-        return monotonic() + sum(waited)
+        return true_clock() + sum(waited)
 
-    with mock.patch("time.monotonic", clock), mock.patch("numba.core.event.timer", clock):
+    with mock.patch("time.perf_counter", clock), mock.patch("numba.core.event.timer", clock):
         learner = train(TABLES["express-2"], small(algorithm=compiles_for_an_hour, steps=1), "run")
     assert (waited, 0 < learner.seconds < 600) == ([3600], True)
 
@@ -48,9 +48,17 @@ def test_only_a_first_run_on_several_cores_starts_a_process_and_ends_it(
 ):
     monkeypatch.setattr(ahead, "awaits_caching", lambda _: is_first)
     monkeypatch.setattr(ahead, "resolve_threads", lambda _: cores)
-    with mock.patch("subprocess.Popen") as start, contextlib.ExitStack() as command:
+    with mock.patch.object(ahead, "Popen") as start, contextlib.ExitStack() as command:
         ahead.compile_ahead(command)
     assert start.call_count == start.return_value.kill.call_count == starts
+
+
+def test_a_run_goes_on_if_that_process_cannot_start(monkeypatch):
+    monkeypatch.setattr(ahead, "awaits_caching", lambda _: True)
+    monkeypatch.setattr(ahead, "resolve_threads", lambda _: 2)
+    with mock.patch.object(ahead, "Popen", side_effect=BlockingIOError) as start:
+        ahead.compile_ahead(contextlib.ExitStack())
+    assert start.call_count == 1
 
 
 def test_that_process_compiles_what_the_run_looks_for():

@@ -88,3 +88,12 @@ def test_some_views_are_those_views(rows):
     views = batch().views()
     assert list(views[rows]) == [views[row] for row in np.arange(6)[rows]]
     assert np.array_equal(views[rows].observe()[0], views.observe()[0][rows])
+
+
+@pytest.mark.parametrize("rows", [0, [[0, 1], [2, 3]], np.zeros((200_000, 0), int)])
+def test_views_of_games_take_only_a_list_of_rows(rows):
+    envs = VectorEnv(TABLES["draw-2"], 4, seed=0)
+    envs.reset()
+    assert len(Views.of_games(envs.rules, envs.games[::-2], [0, 1], 0)) == 2
+    with pytest.raises(DominoesError, match="a list of games"):
+        Views.of_games(envs.rules, envs.games, rows, 0)

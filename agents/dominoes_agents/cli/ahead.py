@@ -1,8 +1,8 @@
 """Compiles the networks' kernels on a second core, while a first `train` compiles the engine's."""
 
-import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from subprocess import DEVNULL, Popen
 
 import numpy as np
 
@@ -18,9 +18,10 @@ from dominoes_env.view import views_of
 def compile_ahead(command: ExitStack) -> None:
     """Nobody waits for it: a kernel that is not in the cache in time is compiled as usual."""
     if resolve_threads(None) > 1 and awaits_caching(pick_best):
-        child = subprocess.Popen([sys.executable, "-P", "-m", __name__], stderr=subprocess.DEVNULL)
-        command.enter_context(child)
-        command.callback(child.kill)
+        with suppress(OSError):
+            child = Popen([sys.executable, "-P", "-m", __name__], stderr=DEVNULL)
+            command.enter_context(child)
+            command.callback(child.kill)
 
 
 def _call_kernels() -> None:

@@ -62,7 +62,7 @@ def _run(
             if not learner.curve:
                 evaluate()
                 folder.note_evaluation()
-        ticked = saved = time.monotonic()
+        ticked = saved = time.perf_counter()
         while learner.progress < 1:
             stage = int(learner.progress * config.evaluations)
             snapshot = learner.snapshots[collector.random.integers(len(learner.snapshots))]
@@ -74,7 +74,7 @@ def _run(
             ticked += sum(compiling)
 
             # All processes go by the first one's clock, so that they stop together.
-            now = time.monotonic()
+            now = time.perf_counter()
             with uninterrupted():
                 steps, seconds = cluster.total(decisions, now - ticked if folder else 0)
                 learner.steps += int(steps)
