@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.processes import HERE, RELEASE, python, release, worker
+from benchmarks.processes import HERE, PRINT_PEAK_MB, RELEASE, python, release, worker
 from benchmarks.table import Table
 from benchmarks.timing import Effort, Rate
 
@@ -43,18 +43,15 @@ def rate():
 _JOBS = {
     "training, decisions/s": (_TRAINING, {"settings": "steps=200_000"}),
     "training 256×128": (_TRAINING, {"settings": "steps=60_000, hidden=(256, 128)"}),
-    "training a user's 256×256": (_TRAINING, {"settings": "steps=60_000, network=Own"}),
+    "training a user's 256×256": (_TRAINING, {"settings": "steps=150_000, network=Own"}),
     "`ppo` against `counter`, matches/s": (_ARENA, {"agent": "ppo", "matches": 4000}),
 }
 _FIRST_MOVE = """
-import resource, sys
 from dominoes_agents import load_agent
 from dominoes_env import TABLES, Game
 
 game = Game(TABLES["draw-2"], seed=0, leader=0)
 load_agent("generalist", game.rules).choose(game.view(0))
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-print(peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
 """
 _FIRST_TRAINING = """
 import contextlib, io
@@ -127,7 +124,10 @@ def _timed(code: str, checkout: Path, **variables: str) -> tuple[float, float]:
 
 def first_move(effort: Effort) -> Table:
     laps = [
-        [*_timed(_FIRST_MOVE, HERE), *_timed(_FIRST_MOVE, release())]
+        [
+            *_timed(_FIRST_MOVE + PRINT_PEAK_MB, HERE),
+            *_timed(_FIRST_MOVE + PRINT_PEAK_MB, release()),
+        ]
         for _ in range(1 + effort.count(5))
     ]
     rates = [Rate(list(column[1:])) for column in zip(*laps, strict=True)]  # the first compiles

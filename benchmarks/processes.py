@@ -10,6 +10,10 @@ from pathlib import Path
 
 HERE = Path(__file__).parents[1]
 RELEASE = "f57f48c"
+# Linux only. A child's `ru_maxrss` would not do: it starts from its parent's.
+PRINT_PEAK_MB = """
+print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024 / 1e6)
+"""
 _SERVE = "\nimport sys\nfor _ in sys.stdin:\n    print(rate(), flush=True)"
 
 

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from benchmarks.processes import PRINT_PEAK_MB
 from benchmarks.table import Table
 from benchmarks.timing import Effort, measure
 from dominoes_agents import load_agent
@@ -29,14 +30,15 @@ def _tables(effort: Effort) -> list[str]:
 
 
 def _command(*words: str) -> tuple[dict[str, Any], list[float]]:
-    """What a command writes as JSON, and what its whole process cost. Unix only."""
+    """What a command writes as JSON, and what its whole process cost. Linux only."""
     with tempfile.TemporaryDirectory() as folder:
         written, start = Path(folder, "result.json"), time.perf_counter()
-        command = [sys.executable, "-m", "dominoes_agents", *words, f"--json={written}"]
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        with subprocess.Popen([*command, f"--out={folder}/agent"], **quiet) as process:
+        arguments = [*words, f"--json={written}", f"--out={folder}/agent"]
+        code = f"from dominoes_agents.cli import main\nmain({arguments!r}){PRINT_PEAK_MB}"
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen([sys.executable, "-c", code], **pipes) as process:
+            peak = float(process.stdout.read().split()[-1]) / 1000
             used = os.wait4(process.pid, 0)[2]
-        peak = used.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
         costs = [time.perf_counter() - start, used.ru_utime + used.ru_stime, peak]
         return json.loads(written.read_text()), costs
 
