@@ -41,7 +41,7 @@ SECTIONS = {
         [
             ("generalist", "counter", 10_000),
             ("generalist", "ppo", 10_000),
-            ("champion", "ppo", 400),
+            ("champion", "ppo", 200),
         ],
     ),
     "unseen": (tuple(UNSEEN), [("generalist", "counter", 4000)]),
