@@ -1,5 +1,6 @@
 """The built-in searchers. docs/reference/agents.md says how each decides."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -68,7 +69,9 @@ class Champion(Searcher):
         if self.race:
             belief = LearnedBelief(rules, threads) if self.weigh_deals else WeighedBelief()
             evaluator = ShortPlayouts(rules, threads)
-            budget = Budget(samples, self.batch_size, 1024, laps=(0.2, 0.8, 3, 12), widest_gap=30)
+            # Where ends are counted, playouts often overrule even a confident guide.
+            widest_gap = math.inf if rules.count_ends else 30
+            budget = Budget(samples, self.batch_size, 1024, (0.2, 0.8, 3, 12), widest_gap)
             blend = Blend(worth_of_a_nat=0.014, error=0.16, unseen_deals=3)
         else:
             model = model or PlayerModel(guide)
