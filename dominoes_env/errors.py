@@ -79,9 +79,8 @@ def fold_keys(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def one_of(name: str, value: Any, choices: Sequence[Choice]) -> Choice:
     """The choice that `value` names, in any letter case."""
-    if named := [one for one in choices if one == value] or [
-        one for one in choices if fold(one) == fold(value)
-    ]:
+    exact = [one for one in choices if one == value]
+    if named := exact or [one for one in choices if fold(one) == fold(value)]:
         return named[0]
     raise DominoesError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 

@@ -28,9 +28,8 @@ def _instruction(emit: Callable[..., Any]) -> Callable[..., int]:
             operands = cgutils.unpack_tuple(builder, values[0])
             for index, kind in enumerate(kinds):
                 if isinstance(kind, types.Array):
-                    operands[index] = context.make_array(kind)(
-                        context, builder, operands[index]
-                    ).data
+                    array = context.make_array(kind)(context, builder, operands[index])
+                    operands[index] = array.data
             return emit(builder, *operands) or _WORD(0)
 
         return types.int64(types.StarArgTuple.from_types(kinds)), lower

@@ -155,7 +155,7 @@ def _blank_game(rules: Rules) -> bytes:
 def take_records(records: Array, rows: Any) -> Array:
     """`records[rows]` as a copy. NumPy goes field by field, which is far slower than by bytes."""
     raw = records.view(np.uint8).reshape(len(records), records.itemsize)
-    taken: Array = np.array(raw[rows]).reshape(-1).view(records.dtype)
+    taken: Array = np.require(raw[rows], None, ("C", "O")).reshape(-1).view(records.dtype)
     return taken
 
 

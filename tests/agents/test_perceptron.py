@@ -79,11 +79,11 @@ def test_of_moves_that_score_alike_the_first_is_best():
     assert best.tolist() == [3, 2, 0, 1]
 
 
-@pytest.mark.parametrize("shape", [(64, 160), (110, 64), (3, 2)])
+@pytest.mark.parametrize("shape", [(64, 160), (110, 64), (64, 64), (3, 2)])
 def test_muon_on_kernels_turns_a_matrix_as_torch_does(shape):
     random = torch.Generator().manual_seed(0)
     matrices = [torch.randn(one, generator=random) for one in (shape, (32, 64))]
     for ours, torchs in zip(
-        muon._orthogonalise_narrow(matrices, 2), muon._orthogonalise(matrices), strict=True
+        muon._orthogonalise_narrow(matrices, 2), map(muon._orthogonalise, matrices), strict=True
     ):
         torch.testing.assert_close(ours, torchs, atol=1e-3, rtol=0)

@@ -56,10 +56,8 @@ class Pairing:
 
     def add(self, block: DuplicateMatches, rows: slice) -> None:
         tables, sides = block.games["table"][rows], self._task.rules.num_sides
-        scores, (rewards, finished) = (
-            tables["scores"][:, :sides].astype(float),
-            block.outcomes(rows),
-        )
+        scores = tables["scores"][:, :sides].astype(float)
+        rewards, finished = block.outcomes(rows)
         # Each rotation moves the agent on by a seat.
         games = np.arange(len(scores))
         own, reward = scores[games, games % sides], rewards[games, games % sides]

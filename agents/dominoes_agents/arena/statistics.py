@@ -127,9 +127,8 @@ def _other_runs(meetings: Sequence[Meeting], random: np.random.Generator) -> Arr
         for entry, rates in zip(meeting[:2], meeting.by_run, strict=False):
             if (runs := len(rates)) > 1:
                 if entry not in weights:
-                    weights[entry] = random.normal(size=runs) / np.sqrt(
-                        runs * random.chisquare(runs - 1)
-                    )
+                    normal = random.normal(size=runs)
+                    weights[entry] = normal / np.sqrt(runs * random.chisquare(runs - 1))
                 odds = np.log((rates + doubt) / (1 - rates + doubt))
                 shifts[column] += weights[entry] @ (odds - odds.mean())
     return shifts.clip(-_LARGEST_SHIFT, _LARGEST_SHIFT)

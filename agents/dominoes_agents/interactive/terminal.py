@@ -31,9 +31,8 @@ def _show(live: LiveMatch, scenes: list[Scene], told: int) -> None:
                 print("", opening, sep="\n")
             if turns := describe_turns(scene, live.names, told):
                 print("", *turns, sep="\n")
-            count = f"The count is {describe_sum(scene)} = {scene.count}." * bool(
-                scene.counting_ends
-            )
+            terms = describe_sum(scene)
+            count = f"The count is {terms} = {scene.count}." if terms else ""
             words = caption(scene, live.names) if scene.result else count
             print(f"\n{draw_text(scene, live.names, words)}")
             told = 0

@@ -74,28 +74,23 @@ class _CompiledScores(torch.autograd.Function):
         rows, *weights = context.saved_tensors
         if torch.is_grad_enabled():  # for a second derivative, which only torch can take
             scores = score_rows(rows, list(zip(weights[::2], weights[1::2], strict=True)))
-            return (
-                None,
-                None,
-                *torch.autograd.grad(scores, weights, score_slopes, create_graph=True),
-            )
+            found = torch.autograd.grad(scores, weights, score_slopes, create_graph=True)
+            return None, None, *found
         perceptron, units = context.perceptron, context.units
         places, widest = perceptron.places, units.shape[-1]
         transposed = np.zeros((len(places), widest, widest), np.float32)
         for index, (weight, _) in list(enumerate(perceptron.layers))[1:]:
             transposed[index, : len(weight), : weight.shape[1]] = weight
+        # A power of two, which the usual numbers of threads divide.
         shares = min(2 << (len(units) // (2 * _BLOCKS_A_SHARE)).bit_length(), _MOST_SHARES)
         slopes = np.zeros((shares, 2, BLOCK, widest), np.float32)
         gradients = np.zeros((shares, places["stop"][-1], widest), np.float32)
         given = rows.numpy(), units, score_slopes.contiguous().numpy(), places, transposed
         _backward(shares, perceptron.threads_for(len(rows)), *given, slopes, gradients)
-        total, by_weight = gradients.sum(axis=0), []
+        total, by_weight = gradients.sum(axis=0), list[Array]()
         for start, stop, _, outputs in places.tolist():
-            by_weight += [
-                total[start : stop - 1, :outputs].T.copy(),
-                total[stop - 1, :outputs].copy(),
-            ]
-        return None, None, *map(torch.from_numpy, by_weight)
+            by_weight += total[start : stop - 1, :outputs].T, total[stop - 1, :outputs]
+        return None, None, *(torch.from_numpy(one.copy()) for one in by_weight)
 
 
 def compiled_scores(rows: Tensor, layers: Layers, threads: int) -> Tensor:

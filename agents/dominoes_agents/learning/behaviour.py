@@ -22,20 +22,24 @@ def by_softmax(scores: Tensor, masks: Tensor) -> Tensor:
 
 
 @kernel
-def _draw_by_softmax(scores: Array, dice: Array, actions: Array, chances: Array) -> None:
-    """Turn scores into their softmax and draw from it, in far less time than two dense passes."""
+def _draw_by_softmax(
+    scores: Array, dice: Array, legal: Array, behaviour: Array, actions: Array, chances: Array
+) -> None:
+    """Write each softmax over zeros, and draw from it. `legal` is room for one row's moves."""
     for row in range(len(scores)):
-        own, best, total, left = scores[row], scores[row, 0], 0.0, dice[row]
-        for action in range(len(own)):
-            best = own[action] if own[action] > best else best
-        for action in range(len(own)):
-            own[action] = 0 if own[action] == ILLEGAL_SCORE else math.exp(own[action] - best)
-            total += own[action]
-        for action in range(len(own)):
-            if own[action] != 0:
-                own[action] /= total
-                if not left < 0:  # also after a NaN, so that the move is legal whatever the scores
-                    actions[row], chances[row], left = action, own[action], left - own[action]
+        own, out, count, best, total, left = scores[row], behaviour[row], 0, -np.inf, 0.0, dice[row]
+        for action in range(len(own)):  # few are legal, so a branch here would be mispredicted
+            legal[count] = action
+            count += own[action] != ILLEGAL_SCORE
+        for action in legal[:count]:
+            best = max(best, own[action])
+        for action in legal[:count]:
+            out[action] = math.exp(np.float32(own[action] - best))
+            total += out[action]
+        for action in legal[:count]:
+            out[action] /= total
+            if out[action] != 0 and not left < 0:  # also after a NaN, so that the move is legal
+                actions[row], chances[row], left = action, out[action], left - out[action]
 
 
 class Exploration:
@@ -53,8 +57,8 @@ class Exploration:
         count = len(masks)
         if self._behaviour is by_softmax or not count:
             actions, chances = np.empty(count, np.int64), np.empty(count, np.float32)
-            behaviour, dice = scores, self._random.random(count)
-            _draw_by_softmax(behaviour, dice, actions, chances)
+            behaviour, legal = np.zeros_like(scores), np.empty(masks.shape[1], np.int64)
+            _draw_by_softmax(scores, self._random.random(count), legal, behaviour, actions, chances)
         else:
             behaviour = self._ask(scores, masks, observations, seats, episodes)
             actions = sample_actions(behaviour, self._random)

@@ -87,9 +87,8 @@ def average_gradients(parameters: Sequence[Tensor]) -> None:
     used = gradients[0].new_tensor([one.grad is not None for one in parameters])
     flat = torch.cat([*(one.to_dense().flatten() for one in gradients), used])
     distributed.all_reduce(flat)
-    *means, used = (flat / distributed.get_world_size()).split(
-        [*map(torch.numel, gradients), len(used)]
-    )
+    flat /= distributed.get_world_size()
+    *means, used = flat.split([*map(torch.numel, gradients), len(used)])
     for parameter, mean, share in zip(parameters, means, used.tolist(), strict=True):
         parameter.grad = (
             torch.empty_like(parameter).copy_(mean.view(parameter.shape)) if share else None

@@ -174,15 +174,11 @@ def make_config(**settings: Any) -> Config:
     """A checked `Config`."""
     for name in ("algorithm", "network"):
         if isinstance(code := settings.get(name), str):
-            settings[name], typed = split_options(code)
-            settings[name] = (
-                fold(settings[name]) if fold(settings[name]) in ALGORITHMS else settings[name]
-            )
+            code, typed = split_options(code)
+            code = settings[name] = fold(code) if fold(code) in ALGORITHMS else code
             if typed:
-                taker = import_code(
-                    ALGORITHMS.get(settings[name], settings[name]), f"a built-in {name}"
-                )
-                options = keywords_for(taker, settings[name], typed)
+                taker = import_code(ALGORITHMS.get(code, code), f"a built-in {name}")
+                options = keywords_for(taker, code, typed)
                 settings[f"{name}_options"] = {**settings.get(f"{name}_options", {}), **options}
     settings["history"] = read_history(settings.get("history"))
     for name, value in settings.items():

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from dominoes_agents.learning.backprop import compiled_scores, is_small
+from dominoes_agents.learning.backprop import compiled_scores
 from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.modules import Scorer
 from dominoes_agents.policies.critic import CriticEncoder
@@ -14,20 +14,18 @@ _POINTS_A_UNIT = 10.0  # brings a round's points near a spread of 1, as the othe
 
 
 class Critic(Scorer):
-    """If it is small it runs on kernels, given `threads` for them, and otherwise in torch."""
+    is_compiled = False
+    """Whether it runs on kernels, and not in torch."""
 
-    def __init__(
-        self, rules: Rules, config: Config, added_traits: Sequence[str], threads: int | None
-    ) -> None:
-        self._inputs = config.critic, config.is_mixed, added_traits, threads or 1
+    def __init__(self, rules: Rules, config: Config, traits: Sequence[str], threads: int) -> None:
+        self._inputs, self._threads = (config.critic, config.is_mixed, traits), threads
         super().__init__(self.encoder(rules).width, config.critic_hidden)
-        self._threads = threads if is_small(self.parameters()) else None
         self.unit = _POINTS_A_UNIT if config.reward == "points" else 1.0
 
     def encoder(self, rules: Rules) -> CriticEncoder:
-        return CriticEncoder(rules, *self._inputs)
+        return CriticEncoder(rules, *self._inputs, self._threads)
 
     def forward(self, rows: Tensor) -> Tensor:
-        if self._threads and rows.ndim == 2 and not rows.requires_grad:
+        if self.is_compiled and rows.ndim == 2 and not rows.requires_grad:
             return compiled_scores(rows.contiguous(), self.layers(), self._threads) * self.unit
         return super().forward(rows) * self.unit

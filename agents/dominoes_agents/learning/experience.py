@@ -127,8 +127,10 @@ class Experience:
 
     def __getattr__(self, name: str) -> Any:
         if not name.startswith("_") and self._whole and self._whole[0]._holds(name):
-            value, places = getattr(self._whole[0], name), self._whole[1]
-            vars(self)[name] = value[places] if self._whole[0]._is_column(value) else value
+            whole, places = self._whole
+            if whole._is_column(value := getattr(whole, name)):
+                value = value.index_select(0, torch.as_tensor(places, device=value.device))
+            vars(self)[name] = value
         elif name in Experience.__annotations__:
             vars(self)[name] = self._rollout.gather(name, self._rows)
         else:
@@ -191,8 +193,9 @@ class Experience:
                 )
             else:
                 seen, masks = table.take("observations", rows), table.take("masks", rows)
-            wanted = True if moves is None else moves[own, :actions].numpy(force=True)
-            yield policy, seen, masks & wanted
+            if moves is not None:
+                masks = masks & moves[own, :actions].numpy(force=True)
+            yield policy, seen, masks
 
     def play_out(
         self, moves: Tensor, choices: float = math.inf, player: str | None = None

@@ -1,7 +1,6 @@
 """What hidden tiles tell a learner: the critic's values, and what other moves would have earned."""
 
 import functools
-from collections.abc import Callable
 
 import numpy as np
 
@@ -12,14 +11,12 @@ from dominoes_agents.learning.shaping import paid_so_far
 from dominoes_agents.names import read_name
 from dominoes_agents.policies.checkpoints import open_checkpoint
 from dominoes_agents.policies.playouts import GAMES_A_THREAD, GAMES_AT_ONCE, play_in_step
-from dominoes_agents.policies.policy import read_policy
+from dominoes_agents.policies.policy import Policy, read_policy
 from dominoes_agents.policies.shipped import find_weights
 from dominoes_env import Array
 from dominoes_env.engine.api import RUNNING, for_each_row, observe, take_records
 from dominoes_env.engine.observation import write_states
 from dominoes_env.observation import layout_of
-
-Score = Callable[[Array, Array], Array]
 
 
 @for_each_row
@@ -37,7 +34,7 @@ class Judge:
         self._learner, self.policy, self._driver = learner, policy, driver
         self._layout = layout_of(policy.rules, policy.history)
         self.critic_inputs = learner.critic.encoder(policy.rules)
-        self._players: dict[str, Score] = {}
+        self._players: dict[str, Policy] = {}
 
     def states(self, positions: Array, rows: Array) -> Array:
         states = np.zeros((len(rows), self._layout.state_size), np.int8)
@@ -51,15 +48,14 @@ class Judge:
             [self._learner.expect(self.critic_inputs(positions, one)) for one in parts]
         )
 
-    def _scorer(self, player: str | None) -> Score:
-        """The learner's scores as they stand, or those of a trained network."""
-        learner, rules = self._learner, self.policy.rules
-        if player is None:
-            return learner.scorer(self.policy)
-        if player not in self._players:
-            checkpoint = open_checkpoint(find_weights(read_name(player), rules))
-            self._players[player] = read_policy(checkpoint, rules, learner.threads).scores
-        return self._players[player]
+    def _player(self, name: str | None) -> Policy:
+        """The learner as it stands, or a trained network."""
+        if name is None:
+            return self._learner.player(self.policy)
+        if name not in self._players:
+            checkpoint = open_checkpoint(find_weights(read_name(name), self.policy.rules))
+            self._players[name] = read_policy(checkpoint, self.policy.rules, self._learner.threads)
+        return self._players[name]
 
     def play_out(
         self,
@@ -73,18 +69,18 @@ class Judge:
         """What each action earns from `positions[rows]`, which are from the driver's `games`."""
         learner, values = self._learner, np.empty(len(rows), np.float32)
         paid = functools.partial(paid_so_far, self.policy.rules, learner.config)
-        score = self._scorer(player)
+        policy = self._player(player)
         for first in range(0, len(rows), GAMES_AT_ONCE):
             part = slice(first, first + GAMES_AT_ONCE)
             lines = take_records(positions, rows[part])
-            before, choose = paid(lines), functools.partial(self._choose, score, games[part])
+            before, choose = paid(lines), functools.partial(self._choose, policy, games[part])
             movers = play_in_step(lines, actions[part], choose, choices, learner.threads)
             values[part] = (paid(lines) - before)[np.arange(len(lines)), movers]
             if len(cut := np.flatnonzero(lines["table"]["end"] == RUNNING)):
                 values[first + cut] += self.expect(lines, cut)
         return values
 
-    def _choose(self, score: Score, games: Array, lines: Array, rows: Array, _: Array) -> Array:
+    def _choose(self, policy: Policy, games: Array, lines: Array, rows: Array, _: Array) -> Array:
         """The learner makes its best move, and anyone else their own."""
         actions = np.full(len(rows), NO_MOVE)
         if self._driver.agents:
@@ -97,5 +93,5 @@ class Judge:
         masks = np.empty((count, self.policy.rules.num_actions), np.int8)
         threads = min(self._learner.threads, count // GAMES_A_THREAD)
         _observe(count, threads, lines, rows[own], layout.offsets, seen, masks)
-        actions[own] = score(seen, masks.view(bool)).argmax(axis=1)
+        actions[own] = policy.best(seen, masks.view(bool))
         return actions

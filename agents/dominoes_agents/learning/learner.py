@@ -3,7 +3,6 @@
 import contextlib
 import math
 from collections import deque
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,14 +17,20 @@ from dominoes_agents.learning.critic import Critic
 from dominoes_agents.learning.curve import draw_curve
 from dominoes_agents.learning.experience import Experience, join_tables
 from dominoes_agents.learning.mix import share_out
-from dominoes_agents.learning.networks import BuiltInPolicy, DivergedError, TorchPolicy, make_policy
+from dominoes_agents.learning.networks import (
+    BuiltInPolicy,
+    DivergedError,
+    InTorch,
+    TorchPolicy,
+    make_policy,
+)
 from dominoes_agents.learning.optimiser import Optimiser
 from dominoes_agents.learning.saving import load_module
 from dominoes_agents.learning.threads import torch_threads
 from dominoes_agents.policies.checkpoints import Header, Scores
 from dominoes_agents.policies.general import added_traits
 from dominoes_agents.policies.network_agent import NetworkAgent
-from dominoes_agents.policies.policy import ILLEGAL_SCORE
+from dominoes_agents.policies.policy import ILLEGAL_SCORE, Policy
 from dominoes_agents.stopping import uninterrupted
 from dominoes_agents.user_code import name_of
 from dominoes_env import Array, DominoesError, Rules
@@ -50,11 +55,12 @@ class Learner:
         with cluster.seeded(config.seed):
             self.policy = make_policy(rules, config, self._traits, self.threads)
             # Beside torch's threads, more than one for small kernels would only hinder.
-            self.kernel_threads = resolve_threads(self.threads) if self.policy.is_compiled else None
+            self.kernel_threads = resolve_threads(self.threads if self.policy.is_compiled else 1)
             self.critic = Critic(rules, config, self._traits, self.kernel_threads)
+            self.critic.is_compiled = self.policy.is_compiled and is_small(self.critic.parameters())
         self.network = self.policy.network
         """The module that plays."""
-        self.optimiser = Optimiser(config.max_grad_norm, self.kernel_threads or 1)
+        self.optimiser = Optimiser(config.max_grad_norm, self.kernel_threads)
         self.modules: dict[str, nn.Module] = {}
         self.unclaimed: dict[str, Tensor] = {}  # a checkpoint's, for modules yet to be added
         self._add("policy", self.network, config.learning_rate)
@@ -132,9 +138,8 @@ class Learner:
         tables = []
         for policy, observations, masks in batch.by_table(moves):
             if len(masks):
-                network = policy.network if policy.is_compiled else policy.network.train()
                 with self.precision():
-                    tables.append(policy.forward(network, observations, masks))
+                    tables.append(policy.forward(policy.network.train(), observations, masks))
         scores, *further = zip(*tables, strict=True)
         return join_tables(scores, ILLEGAL_SCORE, batch.num_actions), *map(join_tables, further)
 
@@ -189,16 +194,9 @@ class Learner:
             return contextlib.nullcontext()
         return torch.autocast(self.device.type, torch.bfloat16)
 
-    def scorer(self, policy: TorchPolicy) -> Callable[[Array, Array], Array]:
-        """A policy's `scores` for play, which hold for as long as nothing is learnt."""
-        if self.config.is_plain_cpu:
-            return policy.frozen().scores
-
-        def scores(observations: Array, masks: Array) -> Array:
-            with self.precision():
-                return policy.torch_scores(observations, masks)
-
-        return scores
+    def player(self, policy: TorchPolicy) -> Policy:
+        """The policy for play, which holds for as long as nothing is learnt."""
+        return policy.frozen() if self.config.is_plain_cpu else InTorch(policy, self.precision)
 
     @torch.no_grad()
     def expect(self, critic_inputs: Array) -> Array:

@@ -4,8 +4,6 @@
 the cost. This one takes the same steps in float32.
 """
 
-from collections import defaultdict
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -21,35 +19,27 @@ _NARROW = 64  # up to this size, torch takes longer to call a product than to wo
 _ZEROS = np.zeros((1, _NARROW), np.float32)
 
 
-def _orthogonalise(matrices: list[Tensor]) -> list[Tensor]:
-    """The matrices with all their singular values brought near 1.
-
-    The iteration runs on their Gram matrices, which are square and smaller. These go in one batch,
-    and zeros pad them exactly.
-    """
-    wide = [one if len(one) <= one.shape[1] else one.T for one in matrices]
-    size = max(map(len, wide))
-    gram = wide[0].new_zeros(len(wide), size, size)
-    for place, one in zip(gram, wide, strict=True):
-        place[: len(one), : len(one)] = one @ one.T
-    squared_norms = gram.diagonal(dim1=1, dim2=2).sum(dim=1)[:, None, None] + 1e-24
-    gram /= squared_norms
-    factor = _newton_schulz_factor(gram)
-    product = factor * squared_norms.rsqrt()
+def _orthogonalise(matrix: Tensor) -> Tensor:
+    """The matrix with all its singular values brought near 1."""
+    rows, columns = matrix.shape
+    if rows > columns:
+        return _orthogonalise(matrix.T).T
+    matrix = matrix / (matrix.norm() + 1e-12)
+    if columns < 1.5 * rows:
+        for _ in range(_STEPS):
+            matrix = _newton_schulz_factor(matrix @ matrix.T) @ matrix
+        return matrix
+    # For a long one, the same steps cost less on its Gram matrix alone.
+    product = factor = _newton_schulz_factor(gram := matrix @ matrix.T)
     for _ in range(_STEPS - 1):
-        gram = factor.bmm(gram).bmm(factor)
-        factor = _newton_schulz_factor(gram)
-        product = factor.bmm(product)
-    turns = (place[: len(one), : len(one)] for place, one in zip(product, wide, strict=True))
-    return [
-        turn @ one if len(turn) == len(one) else one @ turn.T
-        for turn, one in zip(turns, matrices, strict=True)
-    ]
+        factor = _newton_schulz_factor(gram := factor @ gram @ factor)
+        product = factor @ product
+    return product @ matrix
 
 
 def _newton_schulz_factor(gram: Tensor) -> Tensor:
-    factor = gram.baddbmm(gram, gram, beta=_CUBIC, alpha=_QUINTIC)
-    factor.diagonal(dim1=1, dim2=2).add_(_LINEAR)
+    factor = gram.addmm(gram, gram, beta=_CUBIC, alpha=_QUINTIC)
+    factor.diagonal().add_(_LINEAR)
     return factor
 
 
@@ -103,15 +93,14 @@ def muon(
     matrices: list[Tensor], slopes: list[Tensor], momenta: list[Tensor], rate: float, threads: int
 ) -> None:
     """One step of Nesterov momentum, made orthogonal and as large as Adam's. Needs `no_grad`."""
-    batches: dict[int, dict[Tensor, Tensor]] = defaultdict(dict)
-    for matrix, gradient, momentum in zip(matrices, slopes, momenta, strict=True):
-        momentum.lerp_(gradient, 1 - _MOMENTUM)
-        batches[max(min(matrix.shape), _NARROW)][matrix] = gradient.lerp(momentum, _MOMENTUM)
-    for size, batch in batches.items():
-        given = list(batch.values())
-        if size == _NARROW and all(one.is_cpu and one.dtype == torch.float32 for one in given):
-            directions = _orthogonalise_narrow(given, threads)
+    steps, narrow = {}, {}
+    for matrix, slope, momentum in zip(matrices, slopes, momenta, strict=True):
+        ahead = slope.lerp(momentum.lerp_(slope, 1 - _MOMENTUM), _MOMENTUM)
+        if min(matrix.shape) <= _NARROW and matrix.is_cpu and matrix.dtype == torch.float32:
+            narrow[matrix] = ahead
         else:
-            directions = _orthogonalise(given)
-        for matrix, direction in zip(batch, directions, strict=True):
-            matrix.sub_(direction, alpha=0.2 * rate * max(matrix.shape) ** 0.5)
+            steps[matrix] = _orthogonalise(ahead)
+    if narrow:
+        steps |= zip(narrow, _orthogonalise_narrow(list(narrow.values()), threads), strict=True)
+    for matrix, step in steps.items():
+        matrix.sub_(step, alpha=0.2 * rate * max(matrix.shape) ** 0.5)

@@ -105,6 +105,17 @@ class TorchPolicy:
         return other
 
 
+class InTorch(TorchPolicy):
+    """Plays as `policy` learns: on its device, and under `precision`."""
+
+    def __init__(self, policy: TorchPolicy, precision: Callable[[], Any]) -> None:
+        self._policy, self._precision = policy, precision
+
+    def scores(self, observations: Array, masks: Array) -> Array:
+        with self._precision():
+            return self._policy.torch_scores(observations, masks)
+
+
 class BuiltInPolicy(TorchPolicy):
     name = "the built-in network"
 
@@ -181,8 +192,8 @@ class OwnPolicy(TorchPolicy):
         with blamed(f"{self.name} failed in forward(observations, masks){under}"):
             answer = network(seen.to(self.device), legal.to(self.device, copy=True))
         scores, *further = self._read(answer, masks.shape)
-        illegal = ~legal.to(scores.device)
-        if not scores.detach().masked_fill(illegal, 0).abs().amax().isfinite():
+        illegal, given = ~legal.to(scores.device), scores.detach()
+        if not (given.sum().isfinite() or given.masked_fill(illegal, 0).abs().amax().isfinite()):
             raise DivergedError(
                 f"{self.name} must give legal moves finite scores, not NaN or infinity"
             )

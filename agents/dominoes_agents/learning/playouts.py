@@ -49,9 +49,8 @@ def iterations(
     while True:
         experience = collector.collect(critic=False)
         entropy = -experience.chances.log().mean().item()
-        bars = (
-            experience.behaviour.amax(dim=1) * (torch.rand_like(experience.chances) / breadth) ** 2
-        )
+        favourites = experience.behaviour.amax(dim=1)
+        bars = favourites * (torch.rand_like(favourites) / breadth) ** 2
         experience.tried = experience.behaviour > bars[:, None]
         in_doubt = experience.tried.sum(dim=1) > 1
         if in_doubt.sum() >= learner.config.minibatches:

@@ -101,9 +101,8 @@ def take_weights(learner: "Learner", start: Checkpoint) -> None:
     header, own, stored = start.header, learner.header(), tensors_in(start)
     weights, critic = section("policy", stored), section("critic", stored)
     shapes = {name: one.shape for name, one in learner.critic.state_dict().items()}
-    if (header.reward, header.traits) == (own.reward, own.traits) and shapes == {
-        name: one.shape for name, one in critic.items()
-    }:
+    fits = shapes == {name: one.shape for name, one in critic.items()}
+    if fits and (header.reward, header.traits) == (own.reward, own.traits):
         learner.critic.load_state_dict(critic)
     if not header.network:
         folded = read_policy(start, learner.rules).named_weights()  # which checks the file too

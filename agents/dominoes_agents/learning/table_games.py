@@ -76,7 +76,7 @@ class TableGames:
             reward=config.reward or "win",
             history=config.history,
             skip_forced=True,
-            threads=learner.kernel_threads or 1,
+            threads=learner.kernel_threads,
         )
         self.batch = self.envs.reset()
         self._shaped = None if config.reward else ShapedRewards(self.envs)
@@ -95,7 +95,7 @@ class TableGames:
         return batch.rewards.copy(), closed, ended
 
     def play(self, explore: Exploration, steps: int, decay: float, critic: bool) -> Trajectories:
-        score, batch, decisions, made = self.learner.scorer(self.policy), self.batch, [], []
+        player, batch, decisions, made = self.learner.player(self.policy), self.batch, [], []
         positions = np.empty((steps, len(self.episodes)), GAME)
         for before in positions:
             seats, episodes = batch.player.copy(), self.episodes
@@ -103,7 +103,7 @@ class TableGames:
             games = np.flatnonzero(learners_turn := actions == NO_MOVE)
             observations = batch.observation.take(games, axis=0)
             masks = batch.action_mask.take(games, axis=0).view(bool)
-            scores = score(observations, masks)
+            scores = player.scores(observations, masks)
             decided = explore(scores, masks, observations, seats[games], episodes[games])
             decisions.append(decided | {"observations": observations, "masks": masks})
             actions[games] = decided["actions"]

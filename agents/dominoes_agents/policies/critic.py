@@ -128,10 +128,8 @@ class CriticEncoder:
     def __call__(self, games: Array, chosen: Array) -> Array:
         """float32 (chosen, width), for the seats on turn in `games[chosen]`."""
         rows = np.empty((len(chosen), len(self._places)), np.float32)
-        threads, chosen = (
-            min(self._threads, len(rows) // _ROWS_A_THREAD),
-            np.array(chosen, np.int64),
-        )
+        threads = min(self._threads, len(rows) // _ROWS_A_THREAD)
+        chosen = np.array(chosen, np.int64)
         _write_row(len(rows), threads, games, chosen, self._strengths, _BLANK_ORDER, rows)
         if not self._general:
             return rows

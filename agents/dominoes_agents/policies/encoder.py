@@ -373,7 +373,6 @@ class Encoder:
         rows = np.empty((len(legal), self.width), np.float32)
         threads = min(self._threads, len(legal) // _ROWS_A_THREAD)
         seen, fixed = np.ascontiguousarray(observations), (self._layout.offsets, *self._blanks)
-        _write_rows(
-            -(-len(rows) // _BLOCK), threads, seen, legal, self.rules.num_actions, *fixed, rows
-        )
+        blocks = -(-len(rows) // _BLOCK)
+        _write_rows(blocks, threads, seen, legal, self.rules.num_actions, *fixed, rows)
         return rows

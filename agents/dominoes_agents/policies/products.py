@@ -64,9 +64,8 @@ def _emit_tile(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 def _type_tile(
     _: Any, left: Any, right: Any, starts: Any, outputs: Any, row: Any, column: Any, floor: Any
 ) -> Any:
-    return types.void(
-        left, right, starts, outputs, types.intp, types.intp, types.float32
-    ), _emit_tile
+    signature = types.void(left, right, starts, outputs, types.intp, types.intp, types.float32)
+    return signature, _emit_tile
 
 
 _write_tile: Callable[..., None] = intrinsic(_type_tile)

@@ -50,10 +50,8 @@ class CounterPlayouts(Evaluator):
         self._rules, self._threads = rules, resolve_threads(threads)
 
     def chances(self, deals: Array, chosen: Array, actions: Array) -> Array:
-        chances = np.empty(len(chosen))
-        _finish_round(
-            len(chosen), self._threads, deals, chosen, actions, strengths_for(self._rules), chances
-        )
+        chances, strengths = np.empty(len(chosen)), strengths_for(self._rules)
+        _finish_round(len(chosen), self._threads, deals, chosen, actions, strengths, chances)
         return chances
 
 
