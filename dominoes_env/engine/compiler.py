@@ -73,15 +73,18 @@ class _UnsignedIndices(_Typing):
         return self.resolve_function_type(operator.setitem, arguments, {})
 
 
-class _KernelCode(codegen.JITCodeLibrary):
-    """Its helpers become its own, so that calls to them need no check for errors."""
+class _Code(codegen.JITCodeLibrary):
+    """Optimised once, when it is whole. Numba's earlier passes serve its reference counts."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
             if function.linkage.name == "linkonce_odr":
-                function.linkage = "internal"
-        self._optimize_functions(self._final_module)  # each is quicker to optimise before merging
-        super()._optimize_final_module()
+                function.linkage = "internal"  # so that calls to a helper need no check for errors
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
 
 
 def _keep_loops_plain(function: Any) -> None:
@@ -94,7 +97,7 @@ def _keep_loops_plain(function: Any) -> None:
         block.terminator.set_metadata("llvm.loop", loop)
 
 
-class _HelperCode(codegen.JITCodeLibrary):
+class _HelperCode(_Code):
     """Code that is linked, optimised and assembled only as a part of the kernels that call it."""
 
     def add_ir_module(self, module: Any) -> None:
@@ -105,10 +108,8 @@ class _HelperCode(codegen.JITCodeLibrary):
                 function.attributes.add("noinline")
         super().add_ir_module(module)
 
-    def _skip(self, *arguments: Any) -> None:
+    def set_env(self, *arguments: Any) -> None:
         pass
-
-    _optimize_functions = set_env = _skip
 
     def get_pointer_to_function(self, name: str) -> int:
         # With no machine code there is no address to find or to write to.
@@ -133,7 +134,7 @@ class _Compiler(compiler.Compiler):
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         _explain_the_pause()
         state, self._is_ours = self.state, is_ours(function.__module__)
-        code = _HelperCode if state.flags.no_cpython_wrapper else _KernelCode
+        code = _HelperCode if state.flags.no_cpython_wrapper else _Code
         state.library = code(state.targetctx.codegen(), function.__name__)
         state.library.source = function
         state.library.enable_object_caching()
