@@ -53,6 +53,18 @@ def test_only_a_first_run_on_several_cores_starts_a_process_and_ends_it(
     assert start.call_count == start.return_value.kill.call_count == starts
 
 
+@pytest.mark.parametrize(
+    ("arguments", "variables"),
+    [(["--threads", "1"], {}), (["--threads=1"], {}), ([], {"RANK": "1"})],
+)
+def test_a_run_that_is_given_its_cores_takes_no_other(arguments, variables, monkeypatch):
+    monkeypatch.setattr(ahead, "awaits_caching", lambda _: True)
+    monkeypatch.setattr(ahead, "resolve_threads", lambda _: 2)
+    with mock.patch.object(ahead, "Popen") as start, mock.patch.dict("os.environ", variables):
+        ahead.compile_ahead(contextlib.ExitStack(), arguments)
+    assert start.call_count == 0
+
+
 def test_a_run_goes_on_if_that_process_cannot_start(monkeypatch):
     monkeypatch.setattr(ahead, "awaits_caching", lambda _: True)
     monkeypatch.setattr(ahead, "resolve_threads", lambda _: 2)

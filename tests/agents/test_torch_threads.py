@@ -69,7 +69,7 @@ def test_the_built_in_network_learns_the_same_on_any_threads_and_keeps_torch_to_
             seen.add(torch.get_num_threads())
             yield metrics
 
-    for name, count in (("one", 1), ("all", None)):
+    for name, count in (("one", 1), ("two", 2), ("all", None)):
         train(EXPRESS, small(algorithm=counted, threads=count, num_envs=512, steps=1), name)
     assert seen == {1}
-    assert torch.equal(weights("one"), weights("all"))
+    assert all(torch.equal(weights("one"), weights(name)) for name in ("two", "all"))

@@ -8,7 +8,7 @@ from dominoes_agents.arena.entries import Entries
 from dominoes_agents.arena.matches import DuplicateMatches
 from dominoes_agents.arena.report import notebook_html
 from dominoes_agents.arena.results import Standings
-from dominoes_agents.arena.tournament import Arena, Keeper, in_turns, play_all
+from dominoes_agents.arena.tournament import USUAL_MATCHES, Arena, Keeper, in_turns, play_all
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import resolve_seed
 from dominoes_env.rules import find_tables, require_rules
@@ -41,7 +41,7 @@ class Experiment:
         self,
         entries: Entries,
         tables: Tables,
-        matches: int = 1000,
+        matches: int = USUAL_MATCHES,
         seed: int | None = 0,
         threads: int | None = None,
         *,
@@ -79,7 +79,7 @@ class Experiment:
 def run_experiment(
     entries: Entries,
     tables: Tables,
-    matches: int = 1000,
+    matches: int = USUAL_MATCHES,
     seed: int | None = 0,
     threads: int | None = None,
     *,

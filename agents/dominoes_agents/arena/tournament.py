@@ -22,7 +22,7 @@ from dominoes_env.engine.api import resolve_threads
 from dominoes_env.errors import flag, resolve_seed, whole_number
 from dominoes_env.task import Episode, Task
 
-MOST_MATCHES = 10_000_000
+USUAL_MATCHES, MOST_MATCHES = 1000, 10_000_000
 _LARGEST_MOVE_LOG = 2**28
 _MATCHES_A_WRITE = 96
 _FIRST_LOOK = 32  # in deals. After that a sequential test looks whenever they grow by a quarter
@@ -55,7 +55,7 @@ class Arena:
         self,
         entries: Entries,
         rules: Rules,
-        matches: int = 1000,
+        matches: int = USUAL_MATCHES,
         seed: int | None = 0,
         threads: int | None = None,
         *,
@@ -201,7 +201,7 @@ def play_all(tournament: Any, progress: bool, keep: Keeper | None = None) -> Non
 def run_arena(
     entries: Entries,
     rules: Rules,
-    matches: int = 1000,
+    matches: int = USUAL_MATCHES,
     seed: int | None = 0,
     threads: int | None = None,
     *,

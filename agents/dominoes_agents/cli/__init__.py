@@ -38,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         with stoppable(), as_command() as cleanups:
             if command == "train":  # before torch, which takes seconds to import
-                importlib.import_module(f"{__name__}.ahead").compile_ahead(cleanups)
+                importlib.import_module(f"{__name__}.ahead").compile_ahead(cleanups, rest)
             importlib.import_module(f"{__name__}.{command}").run(rest)
     except (DominoesError, OSError) as error:
         sys.exit(f"dominoes-rl {command}: {error}{own_frames(error) if error.__cause__ else ''}")

@@ -1,6 +1,8 @@
 """Compiles the networks' kernels on a second core, while a first `train` compiles the engine's."""
 
+import os
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from subprocess import DEVNULL, Popen
 
@@ -15,9 +17,10 @@ from dominoes_env.engine.api import awaits_caching, new_games, resolve_threads
 from dominoes_env.view import views_of
 
 
-def compile_ahead(command: ExitStack) -> None:
+def compile_ahead(command: ExitStack, arguments: Sequence[str] = ()) -> None:
     """Nobody waits for it: a kernel that is not in the cache in time is compiled as usual."""
-    if resolve_threads(None) > 1 and awaits_caching(pick_best):
+    cores_are_given = "RANK" in os.environ or any(one.startswith("--threads") for one in arguments)
+    if not cores_are_given and resolve_threads(None) > 1 and awaits_caching(pick_best):
         with suppress(OSError):
             child = Popen([sys.executable, "-P", "-m", __name__], stderr=DEVNULL)
             command.enter_context(child)

@@ -14,7 +14,7 @@ from typing import Annotated
 import tyro
 
 from dominoes_agents.arena import Experiment, MatchError, write_csv, write_json, write_report
-from dominoes_agents.arena.tournament import play_all
+from dominoes_agents.arena.tournament import USUAL_MATCHES, play_all
 from dominoes_agents.arena.wording import tell_standings
 from dominoes_agents.blame import own_frames
 from dominoes_agents.cli.display import print_blocks
@@ -51,7 +51,7 @@ class Options(RuleOptions):
     """In pairs, play each agent with each as its partner, against counter or those of --against."""
     episode: Episode = "match"
     """Play whole matches, or single rounds from scores of 0."""
-    matches: int = 1000
+    matches: int = USUAL_MATCHES
     """Matches in each pairing of runs, rounded up to whole groups of duplicates."""
     sequential: bool = False
     """Stop a pairing once it is decided; --matches is then the most that it plays."""

@@ -185,8 +185,8 @@ class Learner:
 
     def own_threads(self) -> contextlib.AbstractContextManager[None]:
         # One thread also keeps a seed's run the same, whatever else the machine is doing.
-        one_will_do = isinstance(self.policy, BuiltInPolicy) and is_small(self.optimiser.parameters)
-        return torch_threads(self.config.threads or (1 if one_will_do else None))
+        one_will_do = self.policy.is_compiled and is_small(self.optimiser.parameters)
+        return torch_threads(1 if one_will_do else self.config.threads)
 
     def precision(self) -> contextlib.AbstractContextManager[Any]:
         """What the networks run under, in rollouts and in learning alike."""
