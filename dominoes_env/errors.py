@@ -1,9 +1,11 @@
 """The errors that bad input raises, and the checks that several front ends share."""
 
 import contextlib
+import math
 import operator
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
+from numbers import Real
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -61,6 +63,15 @@ def whole_number(name: str, value: Any, lowest: int, highest: int) -> int:
     raise DominoesError(
         f"{name} must be a whole number from {lowest:,} to {highest:,}, not {value!r}"
     )
+
+
+def require_numbers(lowest: float, *, above: bool = False, **values: Any) -> None:
+    """Each of `values` must be a number of at least `lowest`, or `above` it."""
+    for name, value in values.items():
+        number = float(value) if isinstance(value, Real) else math.nan
+        if not (number > lowest if above else number >= lowest):
+            bound = f"{'above' if above else 'of at least'} {lowest}"
+            raise DominoesError(f"{name} must be a number {bound}, not {value!r:.60}")
 
 
 def fold(name: Any) -> Any:

@@ -121,7 +121,9 @@ def keywords_for(
     keywords = {key: value for key, value in offered.items() if key in accepted}
     for key, value in options.items():
         if not takes(code, key):
-            raise DominoesError(f"{name} has no option {key!r}")
+            known = [one.name for one in accepted.values() if one.default is not one.empty]
+            others = f"; it has {', '.join(known)}" * bool(known)
+            raise DominoesError(f"{name} has no option {key!r}{others}")
         like = accepted.get(key)
         wants_number = isinstance(getattr(like, "default", None), int | float)
         typed = isinstance(value, Text) or (wants_number and isinstance(value, str))

@@ -174,11 +174,13 @@ def test_a_seed_repeats_a_run_on_any_threads(tmp_path):
 @pytest.mark.parametrize(
     ("option", "cause"),
     [
-        ("choices=-1", "choices"),
-        ("breadth=0", "breadth"),
-        ("softness=0", "softness"),
-        ("outlier=0", "outlier"),
-        ("player=heavy", "heavy is no trained network"),
+        ("choices=-1", "^choices must be a number of at least 0, not -1$"),
+        ("breadth=0", "^breadth must be a number of at least 1, not 0$"),
+        ("breadth=wide", "^breadth must be a number of at least 1, not 'wide'$"),
+        ("softness=0", "^softness must be a number above 0, not 0$"),
+        ("outlier=inf", "finite numbers, .* unlike outlier=inf$"),
+        ("bredth=2", "no option 'bredth'; it has breadth, choices"),
+        ("player=heavy", "built-in kind, such as generalist: heavy is no trained network"),
         ("player=runs/none", "runs/none"),
     ],
 )
@@ -206,3 +208,13 @@ def test_it_is_the_commands_default_unless_that_would_change_what_was_asked(
     main(["train", *SMALL_OPTIONS, "--steps=1", "--out=run", *option.split()])
     assert read_config(Path("run/config.toml"))[0].algorithm == algorithm
     assert ("format = 3" in Path("run/config.toml").read_text()) == (algorithm == "playouts")
+
+
+@pytest.mark.parametrize(("algorithm", "kept"), [("playouts", {}), ("PPO", {"share": 0.5})])
+def test_another_algorithm_takes_only_those_of_a_configs_options_that_it_has(
+    folder, algorithm, kept
+):
+    Path("mine.toml").write_text("[algorithm_options]\nshare = 0.5")
+    options = "--config=mine.toml", f"--algorithm={algorithm}", "--steps=1", "--out=run"
+    main(["train", *SMALL_OPTIONS, *options])
+    assert read_config(Path("run/config.toml"))[0].algorithm_options == kept

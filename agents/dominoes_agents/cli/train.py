@@ -22,10 +22,12 @@ from dominoes_agents.learning.config import (
     PAST,
     SELF,
     Config,
+    find_algorithm,
     find_config,
     make_config,
     read_config,
 )
+from dominoes_agents.options import split_options, takes
 from dominoes_agents.policies.network_agent import NetworkAgent
 from dominoes_agents.run_files import CONFIG_FILE
 from dominoes_agents.training.pools import read_entry
@@ -102,6 +104,9 @@ def run(arguments: Sequence[str]) -> None:
     settings = dataclasses.asdict(options.training)
     if options.training.minutes is None and options.training.steps is None:
         settings |= {"minutes": stored.minutes, "steps": stored.steps}
+    if (algorithm := split_options(settings["algorithm"])[0]) != stored.algorithm:
+        function, given = find_algorithm(algorithm), stored.algorithm_options
+        settings["algorithm_options"] = {key: given[key] for key in given if takes(function, key)}
     config, rules = make_config(**settings), Rules.preset(**stored_rules | options.settings())
     whole_number("matches", options.matches, 0, MOST_MATCHES)
     if options.resume and (options.config or options.out not in (None, options.resume)):

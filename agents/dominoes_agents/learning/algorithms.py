@@ -5,22 +5,20 @@ from collections.abc import Iterator, Mapping
 from typing import get_args
 
 from dominoes_agents.blame import blamed
-from dominoes_agents.learning.config import ALGORITHMS, Config
+from dominoes_agents.learning.config import Config, find_algorithm
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout import Collector
 from dominoes_agents.learning.saving import check_state
 from dominoes_agents.options import keywords_for
 from dominoes_agents.policies.checkpoints import Scores
-from dominoes_agents.user_code import import_code, name_of
+from dominoes_agents.user_code import name_of
 from dominoes_env import DominoesError
 from dominoes_env.errors import one_of
 
 
 class Algorithm:
     def __init__(self, config: Config) -> None:
-        self.name = name_of(config.algorithm)
-        code = ALGORITHMS.get(self.name, config.algorithm)
-        self._function = import_code(code, f"one of {', '.join(ALGORITHMS)}")
+        self.name, self._function = name_of(config.algorithm), find_algorithm(config.algorithm)
         self._options = keywords_for(self._function, self.name, config.algorithm_options)
         scores = getattr(self._function, "scores", "logits")
         self.scores: Scores = one_of(f"{self.name}.scores", scores, get_args(Scores))

@@ -66,7 +66,8 @@ class Config:
     minutes: _Positive | None = None
     """How long to train; one minute if neither this nor steps is given."""
     steps: Annotated[int, Field(ge=1)] | None = None
-    """How many decisions to train on. Unlike minutes, this makes a seed repeat a run."""
+    """How many decisions to train on, rounded up to whole rollouts. Unlike minutes, this makes a
+    seed repeat a run."""
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     """Fixes the deals, the first weights and the exploration."""
     episode: Episode = "match"
@@ -170,6 +171,11 @@ _RESOLVED_SETTINGS = {"format", "algorithm", "seed", "opponents", "inputs", "hid
 }
 
 
+def find_algorithm(code: Code) -> Any:
+    """The function that a built-in name or `module:function` stands for."""
+    return import_code(ALGORITHMS.get(fold(name_of(code)), code), f"one of {', '.join(ALGORITHMS)}")
+
+
 def make_config(**settings: Any) -> Config:
     """A checked `Config`."""
     for name in ("algorithm", "network"):
@@ -193,14 +199,13 @@ def make_config(**settings: Any) -> Config:
         raise DominoesError("give minutes or steps, not both")
     if config.network is None and (config.history or config.network_options):
         raise DominoesError("history and network_options are for a network of your own: name one")
-    try:
-        for options in (config.network_options, config.algorithm_options):
-            json.dumps(options, allow_nan=False)
-            tomli_w.dumps(options)
-    except (TypeError, ValueError) as error:
-        raise DominoesError(
-            f"options must be numbers, text, truth values or lists: {error}"
-        ) from None
+    for name, value in (*config.network_options.items(), *config.algorithm_options.items()):
+        try:
+            json.dumps(value, allow_nan=False)
+            tomli_w.dumps({name: value})
+        except (TypeError, ValueError):
+            kinds = "finite numbers, text, truth values or lists"
+            raise DominoesError(f"options must be {kinds}, unlike {name}={value!r:.60}") from None
     batch = config.num_envs * config.rollout_steps
     if batch > _LARGEST_BATCH:
         raise DominoesError(f"num_envs times rollout_steps may be {_LARGEST_BATCH:,} at most")

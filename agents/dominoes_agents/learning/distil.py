@@ -13,7 +13,8 @@ from dominoes_agents.learning.rollout import Collector
 from dominoes_agents.names import read_name
 from dominoes_agents.policies.network_agent import NetworkAgent, load_network
 from dominoes_agents.policies.shipped import find_weights
-from dominoes_env import DominoesError, Rules
+from dominoes_env import Rules
+from dominoes_env.errors import require_numbers
 
 _MOST_TABLES = 512
 
@@ -22,8 +23,7 @@ def iterations(
     learner: Learner, collector: Collector, teacher: str = "generalist", temperature: float = 1.0
 ) -> Iterator[dict[str, float]]:
     """Play and learn without end. Above 1, `temperature` softens the teacher's probabilities."""
-    if not temperature > 0:
-        raise DominoesError(f"temperature must be above 0, not {temperature}")
+    require_numbers(0, above=True, temperature=temperature)
 
     @functools.lru_cache(_MOST_TABLES)
     def teacher_at(rules: Rules) -> NetworkAgent:

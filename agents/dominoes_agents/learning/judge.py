@@ -16,6 +16,7 @@ from dominoes_agents.policies.shipped import find_weights
 from dominoes_env import Array
 from dominoes_env.engine.api import RUNNING, for_each_row, observe, take_records
 from dominoes_env.engine.observation import write_states
+from dominoes_env.errors import at
 from dominoes_env.observation import layout_of
 
 
@@ -50,11 +51,13 @@ class Judge:
 
     def _player(self, name: str | None) -> Policy:
         """The learner as it stands, or a trained network."""
+        learner, rules = self._learner, self.policy.rules
         if name is None:
-            return self._learner.player(self.policy)
+            return learner.player(self.policy)
         if name not in self._players:
-            checkpoint = open_checkpoint(find_weights(read_name(name), self.policy.rules))
-            self._players[name] = read_policy(checkpoint, self.policy.rules, self._learner.threads)
+            with at("a player must be a trained network of the built-in kind, such as generalist"):
+                checkpoint = open_checkpoint(find_weights(read_name(name), rules))
+                self._players[name] = read_policy(checkpoint, rules, learner.threads)
         return self._players[name]
 
     def play_out(

@@ -13,6 +13,7 @@ from torch.nn import functional
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout import Collector
 from dominoes_env import DominoesError
+from dominoes_env.errors import require_numbers
 
 
 def iterations(
@@ -40,10 +41,11 @@ def iterations(
             wins the round, so a long run does better with 10.
         player: A small trained network that makes the learner's moves in playouts, for speed.
     """
-    if not (breadth >= 1 and min(choices, final_choices) >= 0):
-        raise DominoesError("playouts takes a breadth of at least 1, and choices of at least 0")
-    if not min(softness, final_softness, outlier) > 0:
-        raise DominoesError("playouts takes a softness and an outlier above 0")
+    require_numbers(1, breadth=breadth)
+    require_numbers(0, choices=choices, final_choices=final_choices)
+    require_numbers(
+        0, above=True, softness=softness, final_softness=final_softness, outlier=outlier
+    )
     if learner.config.credit == "match":
         raise DominoesError("a playout ends with its round, so credit=match takes ppo or dmc")
     while True:

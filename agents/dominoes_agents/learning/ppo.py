@@ -6,6 +6,7 @@ import torch
 
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout import Collector
+from dominoes_env.errors import require_numbers
 
 
 def iterations(
@@ -16,6 +17,7 @@ def iterations(
     A move that was all but certain, or went as expected, teaches little. So only a `share` of the
     decisions is learnt from, picked by what they can teach and weighted to stand for all.
     """
+    require_numbers(0, above=True, share=share)
     config = learner.config
     while True:
         experience = collector.collect(decay=config.gae_lambda)
