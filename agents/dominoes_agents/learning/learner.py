@@ -54,10 +54,10 @@ class Learner:
         self._traits = added_traits(share_out(rules, config)[0]) if config.is_mixed else ()
         with cluster.seeded(config.seed):
             self.policy = make_policy(rules, config, self._traits, self.threads)
+            is_compiled = self.policy.is_compiled
             # Beside torch's threads, more than one for small kernels would only hinder.
-            self.kernel_threads = resolve_threads(self.threads if self.policy.is_compiled else 1)
-            self.critic = Critic(rules, config, self._traits, self.kernel_threads)
-            self.critic.is_compiled = self.policy.is_compiled and is_small(self.critic.parameters())
+            self.kernel_threads = resolve_threads(self.threads if is_compiled else 1)
+            self.critic = Critic(rules, config, self._traits, self.kernel_threads, is_compiled)
         self.network = self.policy.network
         """The module that plays."""
         self.optimiser = Optimiser(config.max_grad_norm, self.kernel_threads)
