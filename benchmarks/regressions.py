@@ -6,11 +6,11 @@ from benchmarks.timing import Effort, Rate
 
 # A job defines `work`, which returns how many units it has done.
 _AROUND_A_JOB = """
-import time
 import gymnasium
 from benchmarks.batch import random_play
 from benchmarks.playouts import bare_playouts
 from benchmarks.single import _agent_iter_loop
+from benchmarks.timing import _trial
 from dominoes_agents import load_agent
 from dominoes_agents.arena import run_arena
 from dominoes_env import ALL_TABLES, VectorEnv, env
@@ -42,10 +42,7 @@ def asked(name, method, table, at_once=1):
 work = {job}
 
 def rate():
-    units, start = 0, time.perf_counter()
-    while (elapsed := time.perf_counter() - start) < 0.06:
-        units += work()
-    return units / elapsed
+    return _trial(work, 0.06)
 """
 _JOBS = {
     "`env()`": "_agent_iter_loop(env(), same_sampler=False)",
