@@ -17,7 +17,7 @@ from dominoes_env.game import Game
 from dominoes_env.guarded import Guarded
 from dominoes_env.observation import ENV_VERSION, History, layout_of
 from dominoes_env.render import RENDER_MODES, Renderer
-from dominoes_env.rules import Rules, require_rules
+from dominoes_env.rules import Rules, resolve_rules
 from dominoes_env.spaces import MoveSpace
 from dominoes_env.task import Episode, Reward, Task
 from dominoes_env.tiles import Move
@@ -61,7 +61,7 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         **settings: Any,
     ) -> None:
         self.rules = (
-            Rules.preset(**settings) if rules is None else require_rules(rules).replace(**settings)
+            Rules.preset(**settings) if rules is None else resolve_rules(rules).replace(**settings)
         )
         self.task = Task(self.rules, episode, reward)
         self.layout = layout_of(self.rules, history)
@@ -222,7 +222,7 @@ def raw_env(
     elif variant is not None and options.get("rules") is None:
         options["variant"] = variant
     elif variant is not None:
-        given = require_rules(options["rules"]).variant
+        given = resolve_rules(options["rules"]).variant
         if Rules.preset(variant).variant != given:
             raise DominoesError(f"the rules are for {given!r}, not for variant={variant!r}")
     return DominoesEnv(**options)

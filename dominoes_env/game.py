@@ -13,7 +13,7 @@ from dominoes_env.errors import DominoesError, IllegalMoveError, at, resolve_see
 from dominoes_env.guarded import Guarded, sealed, unsealed
 from dominoes_env.record_format import check_round, make_record, parse_record, written_moves
 from dominoes_env.rounds import Round, Tiles, read_deck, read_scores
-from dominoes_env.rules import Rules, require_rules
+from dominoes_env.rules import Rules, resolve_rules
 from dominoes_env.tiles import Move, Tile
 from dominoes_env.view import Pictured, View, trusted, views_of
 
@@ -38,7 +38,7 @@ class Game(Guarded, Pictured, fixed="rules records"):
         match: int = 0,
         round_number: int = 0,
     ) -> None:
-        self.rules = require_rules(rules)
+        self.rules = resolve_rules(rules)
         self.records = records = new_games(rules, 1, resolve_seed(seed))
         """The one `GAME` record, for kernels."""
         records["match"] = whole_number("match", match, 0, 2**62)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from dominoes_env.errors import DominoesError, flag, fold
 from dominoes_env.guarded import sealed
-from dominoes_env.rules import Rules, require_rules
+from dominoes_env.rules import Rules, resolve_rules
 
 ENV_VERSION = 0
 """Raised whenever a change could alter what a learner sees or earns."""
@@ -85,7 +85,7 @@ class Layout:
     history: History = False
 
     def __post_init__(self) -> None:
-        require_rules(self.rules)
+        resolve_rules(self.rules)
         object.__setattr__(self, "history", read_history(self.history))
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -12,7 +12,7 @@ from dominoes_env.engine.state import DRAW, HIDDEN, PASS, TABLE, VIEW, Array, ne
 from dominoes_env.errors import DominoesError, whole_number
 from dominoes_env.notation import read_hand, read_round
 from dominoes_env.rounds import Tiles, read_scores
-from dominoes_env.rules import Rules, require_rules
+from dominoes_env.rules import Rules, resolve_rules
 from dominoes_env.tiles import Event, Move, Tile
 from dominoes_env.view import View, Views, trusted
 
@@ -38,7 +38,7 @@ def build_view(
     seats drew are left out. `scores` are those at the deal; the engine adds what the events earned.
     """
     records = np.zeros(1, VIEW)
-    records["table"] = new_games(require_rules(rules), 1)["table"]
+    records["table"] = new_games(resolve_rules(rules), 1)["table"]
     table = records["table"][0]
     records["seat"] = seat = whole_number("seat", seat, 0, rules.players - 1)
     table["leader"] = leader = whole_number("leader", leader, 0, rules.players - 1)

@@ -211,12 +211,6 @@ def same_round(first: Rules, second: Rules) -> bool:
     return first.replace(**{name: getattr(second, name) for name in of_matches}) == second
 
 
-def require_rules(rules: Any) -> Rules:
-    if not isinstance(rules, Rules):
-        raise DominoesError(f"rules must come from Rules.preset, not {rules!r}")
-    return rules
-
-
 ALL_TABLES = {
     rules.table_name: rules
     for variant in _PRESETS
@@ -240,6 +234,17 @@ def find_table(name: Any, called: str = "table") -> Rules:
     """The standard or solved table of this name. An error says what the name was `called`."""
     tables = ALL_TABLES | SOLVED_TABLES
     return tables[one_of(called, name, tuple(tables))]
+
+
+def resolve_rules(rules: Any) -> Rules:
+    """The rules that a caller gave, as `Rules` or as the name of a table such as "express-2"."""
+    if isinstance(rules, str):
+        return find_table(rules)
+    if not isinstance(rules, Rules):
+        raise DominoesError(
+            f"rules must be a table's name or come from Rules.preset, not {rules!r:.60}"
+        )
+    return rules
 
 
 def find_tables(name: Any, called: str = "table") -> list[Rules]:

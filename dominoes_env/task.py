@@ -12,7 +12,7 @@ from dominoes_env.engine.state import NOBODY, OUT, Array, new_games
 from dominoes_env.errors import one_of
 from dominoes_env.guarded import sealed
 from dominoes_env.observation import HIGHEST_COUNT
-from dominoes_env.rules import Rules, require_rules
+from dominoes_env.rules import Rules, resolve_rules
 
 Episode = Literal["match", "round"]
 Reward = Literal["win", "points"]
@@ -27,7 +27,7 @@ class Task:
     reward: Reward = "win"
 
     def __post_init__(self) -> None:
-        require_rules(self.rules)
+        resolve_rules(self.rules)
         for name, choices in (("episode", Episode), ("reward", Reward)):
             object.__setattr__(self, name, one_of(name, getattr(self, name), get_args(choices)))
 

@@ -28,7 +28,7 @@ from dominoes_env.engine.state import (
 from dominoes_env.errors import DominoesError, IllegalMoveError, whole_number
 from dominoes_env.guarded import Guarded
 from dominoes_env.observation import History, layout_of
-from dominoes_env.rules import MOST_PLAYERS, Rules, require_rules
+from dominoes_env.rules import MOST_PLAYERS, Rules, resolve_rules
 from dominoes_env.tiles import TILES, Event, Move, MoveOnDouble, Tile, tiles_in
 
 _SUITS = np.arange(MOST_SUITS)
@@ -77,7 +77,7 @@ def unwrap_action(action: Any) -> Any:
 
 def _checked(rules: Rules, records: Any) -> Array:
     """A copy of `VIEW` records from outside, if their own events give just these records."""
-    blank = new_games(require_rules(rules), 1)["table"]["rules"]
+    blank = new_games(resolve_rules(rules), 1)["table"]["rules"]
     if not isinstance(records, np.ndarray) or records.dtype != VIEW or records.ndim != 1:
         raise DominoesError("records must be those of other views; to pick some, index the views")
     given = copy_records(records)

@@ -21,7 +21,7 @@ from dominoes_agents.search.presets import Champion, SearchAgent
 from dominoes_agents.user_code import import_code
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import fold, fold_keys
-from dominoes_env.rules import require_rules
+from dominoes_env.rules import resolve_rules
 
 _OFFERED = ("name", "rules", "seed")
 _GUIDE = Name("generalist", "generalist", "built-in", "generalist")  # never a folder of that name
@@ -36,7 +36,7 @@ def load_agent(
     lists them. `label` names the agent in every output, and `noise` makes that share of its
     choices at random. An `Agent` is returned as it is.
     """
-    require_rules(rules)
+    rules = resolve_rules(rules)
     name = read_name(agent)
     options = {**name.options, **options}
     common = _take(options, "seed", "label", *["noise"] * (not _has_own_noise(name, options)))

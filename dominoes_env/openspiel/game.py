@@ -10,7 +10,7 @@ import pyspiel
 from dominoes_env.errors import DominoesError, flag, whole_number
 from dominoes_env.openspiel.observers import Observer, whole_state
 from dominoes_env.openspiel.tree import CHANCE, TERMINAL, Node, most_tiles_in_play, sample_history
-from dominoes_env.rules import MOST_PLAYERS, Rules, find_table, require_rules, same_round
+from dominoes_env.rules import MOST_PLAYERS, Rules, find_table, resolve_rules, same_round
 from dominoes_env.task import Task
 from dominoes_env.tiles import TILES
 from dominoes_env.view import View
@@ -191,4 +191,4 @@ class DominoesState(pyspiel.State):
 
 def load_game(rules: Rules, pay_at_end: bool = False) -> DominoesGame:
     """The game that `pyspiel.load_game` makes from these rules as parameters."""
-    return DominoesGame(asdict(require_rules(rules)) | {"pay_at_end": pay_at_end})
+    return DominoesGame(asdict(resolve_rules(rules)) | {"pay_at_end": pay_at_end})

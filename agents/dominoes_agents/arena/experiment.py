@@ -11,7 +11,7 @@ from dominoes_agents.arena.results import Standings
 from dominoes_agents.arena.tournament import USUAL_MATCHES, Arena, Keeper, in_turns, play_all
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import resolve_seed
-from dominoes_env.rules import find_tables, require_rules
+from dominoes_env.rules import find_tables, resolve_rules
 
 Tables = str | Rules | Iterable[str | Rules]
 
@@ -20,7 +20,7 @@ def read_tables(tables: Tables) -> list[Rules]:
     """Rules, names of tables or `all`, as a list without repeats."""
     found: list[Rules] = []
     for table in [tables] if isinstance(tables, str | Rules) else tables:
-        found += find_tables(table, "a table") if isinstance(table, str) else [require_rules(table)]
+        found += find_tables(table, "a table") if isinstance(table, str) else [resolve_rules(table)]
     if not found:
         raise DominoesError("an experiment needs at least one table")
     return list(dict.fromkeys(found))

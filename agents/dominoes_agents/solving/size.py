@@ -21,7 +21,7 @@ from dominoes_env.engine.api import (
     seed_stream,
     start_match,
 )
-from dominoes_env.rules import require_rules
+from dominoes_env.rules import resolve_rules
 
 USUAL_GIGABYTES = 4.0
 _ROUNDS = 8192
@@ -78,7 +78,7 @@ def estimate_size(rules: Rules) -> Size:
 
 
 def has_public_tree(rules: Rules) -> bool:
-    return require_rules(rules).players == 2 and not rules.drawing
+    return resolve_rules(rules).players == 2 and not rules.drawing
 
 
 def roughly(number: float) -> str:

@@ -23,7 +23,7 @@ from dominoes_agents.training.run_folder import RunFolder, new_run_path, open_ru
 from dominoes_agents.training.seeds import ROLLOUT, derive_seed
 from dominoes_agents.training.start import new_learner, resume_learner
 from dominoes_env import DominoesError, Rules
-from dominoes_env.rules import require_rules
+from dominoes_env.rules import resolve_rules
 
 
 def _has_not_diverged(learner: Learner, collector: Collector) -> bool:
@@ -111,7 +111,7 @@ def train(
     `report(learner)` follows each rollout, with its figures in `learner.metrics`. Under `torchrun`
     only the first process reports. `progress` shows a bar.
     """
-    require_rules(rules)
+    rules = resolve_rules(rules)
     config = make_config(**vars(config))
     algorithm = Algorithm(config)
     if resume and out is None:
