@@ -32,6 +32,7 @@ SECTIONS: dict[str, Callable[[Effort], Table]] = {
     "batch": batch.against_release,
     "release": regressions.against_the_release,
     "games": batch.against_draw,
+    "copies": batch.cost_of_copies,
     "pettingzoo": single.against_tic_tac_toe,
     "make-vec": one_seat.against_sync_vector_env,
     "playouts": single.playouts_against_dominoes,

@@ -1,4 +1,7 @@
-"""`VectorEnv` beside OpenSpiel and Pgx: random legal play, with observation and mask."""
+"""`VectorEnv` beside OpenSpiel and Pgx: random legal play, with observation and mask.
+
+Every section times the default, `copy=True`, unless its heading names another mode.
+"""
 
 import itertools
 import os
@@ -33,15 +36,30 @@ rate = answers().__next__
 """
 
 
-def random_play(table: str = "express-2", games: int = GAMES, threads: int | None = None) -> Work:
-    envs = VectorEnv(ALL_TABLES[table], games, seed=0, threads=threads)
-    envs.reset()
+def random_play(
+    table: str = "express-2", games: int = GAMES, threads: int | None = None, copy: bool = True
+) -> Work:
+    envs = VectorEnv(table, games, seed=0, threads=threads, copy=copy)
+    held = [envs.reset()]  # as in a user's loop, a batch lives until the next has been made
 
     def step() -> int:
-        envs.step(envs.sample_actions())
+        held[0] = envs.step(envs.sample_actions())
         return games
 
     return step
+
+
+def cost_of_copies(effort: Effort) -> Table:
+    """On one thread."""
+    table = Table(["table", "games", "decisions/s, `copy=True`", "`copy=False`", "ratio"])
+    sizes = [16, GAMES] if effort.quick else [16, 256, GAMES, 16_384, 65_536]
+    for name, games in itertools.product(("express-2", "draw-4", "cuban-pairs"), sizes):
+        works = (random_play(name, games, threads=1, copy=copy) for copy in (True, False))
+        kept, overwritten = measure(effort, *works, trials=15, seconds=0.03)
+        table.add(
+            f"`{name}`", f"{games:,}", kept.median, overwritten.median, kept.times(overwritten)
+        )
+    return table
 
 
 def _open_spiel_play() -> Work:
@@ -66,7 +84,7 @@ def _open_spiel_play() -> Work:
 
 def against_open_spiel(effort: Effort) -> Table:
     ours, theirs = measure(effort, random_play(), _open_spiel_play())
-    table = Table(["table", "decisions/s", "`python_block_dominoes`", "ratio"])
+    table = Table(["table", "decisions/s, `copy=True`", "`python_block_dominoes`", "ratio"])
     table.add("`express-2`", ours.median, theirs.median, ours.times(theirs))
     return table
 
@@ -101,7 +119,7 @@ def _pgx_play() -> Work:
 
 def against_pgx(effort: Effort) -> Table:
     peer = _pgx_play()
-    table = Table(["table", "decisions/s", "Pgx tic-tac-toe", "ratio"])
+    table = Table(["table", "decisions/s, `copy=True`", "Pgx tic-tac-toe", "ratio"])
     for name in TABLES:
         ours, theirs = measure(effort, random_play(name), peer, trials=15)
         table.add(f"`{name}`", ours.median, theirs.median, ours.times(theirs))
@@ -109,8 +127,8 @@ def against_pgx(effort: Effort) -> Table:
 
 
 def against_release(effort: Effort) -> Table:
-    """On one thread. Each side also reports a checksum of its outputs after every trial."""
-    table = Table(["table", "decisions/s", RELEASE, "ratio", "same bytes"])
+    """On one thread, each with its defaults. Each also reports a checksum of its outputs."""
+    table = Table(["table", "decisions/s, `copy=True`", RELEASE, "ratio", "same bytes"])
     code = _EVERY_TABLE.format(games=GAMES, trials=effort.count(15))
     with worker(code) as ours, worker(code, release()) as theirs:
         for name in ALL_TABLES:
@@ -123,7 +141,7 @@ def against_release(effort: Effort) -> Table:
 
 
 def against_draw(effort: Effort) -> Table:
-    table = Table(["table", "decisions/s", "`draw-2`", "ratio"])
+    table = Table(["table", "decisions/s, `copy=True`", "`draw-2`", "ratio"])
     for name in (name for name in ALL_TABLES if name not in TABLES):
         ours, draw = measure(effort, random_play(name), random_play("draw-2"), trials=15)
         table.add(f"`{name}`", ours.median, draw.median, ours.times(draw))

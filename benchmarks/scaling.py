@@ -1,4 +1,7 @@
-"""How `VectorEnv` scales with threads and games, and how near it is to the cost of its output."""
+"""How `VectorEnv` scales with threads and games, and how near it is to the cost of its output.
+
+These time the engine itself, so they use `copy=False`. The section `copies` has the default's cost.
+"""
 
 import time
 import tracemalloc
@@ -17,7 +20,7 @@ _TRIAL_SECONDS = 0.25  # long enough that waking the second core does not count
 
 def _side_by_side(games: int) -> Work:
     """Two batches on a thread each that never wait for one another: what the cores can give."""
-    halves = [random_play(games=games, threads=1) for _ in range(2)]
+    halves = [random_play(games=games, threads=1, copy=False) for _ in range(2)]
 
     def work() -> int:
         stop = time.perf_counter() + _TRIAL_SECONDS
@@ -32,9 +35,11 @@ def _side_by_side(games: int) -> Work:
 
 
 def two_threads(effort: Effort) -> Table:
-    table = Table(["games", "decisions/s on one thread", "on two", "ratio", "separate batches"])
+    on_one = "decisions/s on one thread, `copy=False`"
+    table = Table(["games", on_one, "on two", "ratio", "separate batches"])
     for games in (GAMES, 16 * GAMES):
-        works = *(random_play(games=games, threads=count) for count in (1, 2)), _side_by_side(games)
+        works = [random_play(games=games, threads=count, copy=False) for count in (1, 2)]
+        works.append(_side_by_side(games))
         one, two, apart = measure(effort, *works, trials=21, seconds=_TRIAL_SECONDS)
         table.add(f"{games:,}", one.median, two.median, two.times(one), apart.times(one))
     return table
@@ -51,10 +56,12 @@ def _fill(size: int) -> Work:
 
 
 def output_limit(effort: Effort) -> Table:
-    table = Table(["table", "output bytes a game", "ns to write them", "ns a decision", "ratio"])
+    timed = "ns a decision, `copy=False`"
+    table = Table(["table", "output bytes a game", "ns to write them", timed, "ratio"])
     for name in SMALLEST_AND_LARGEST:
         size = sum(array.nbytes for array in VectorEnv(TABLES[name], GAMES).reset())
-        ours, limit = measure(effort, random_play(name, threads=1), _fill(size), trials=15)
+        play = random_play(name, threads=1, copy=False)
+        ours, limit = measure(effort, play, _fill(size), trials=15)
         times = 1e9 / limit.median, 1e9 / ours.median
         table.add(f"`{name}`", size / GAMES, *times, limit.times(ours))
     return table
@@ -65,7 +72,7 @@ def _peak_bytes(table: str, games: int) -> int:
     random_play(table, min(games, GAMES))()  # loads the kernels, which is no game's cost
     tracemalloc.start()
     try:
-        random_play(table, games)()
+        random_play(table, games, copy=False)()
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -73,7 +80,7 @@ def _peak_bytes(table: str, games: int) -> int:
 
 def _mid_game_play(games: int) -> Work:
     """Games start in step, and only later mix openings, blocked rounds and deals."""
-    step = random_play(games=games)
+    step = random_play(games=games, copy=False)
     for _ in range(30):
         step()
     return step
@@ -81,7 +88,7 @@ def _mid_game_play(games: int) -> Work:
 
 def growth(effort: Effort) -> Table:
     memory = [f"peak bytes a game, `{name}`" for name in SMALLEST_AND_LARGEST]
-    table = Table(["games", "µs a step", "ns a decision", *memory])
+    table = Table(["games", "µs a step, `copy=False`", "ns a decision", *memory])
     sizes = [1, 16, 256, GAMES] if effort.quick else [1, 16, 256, GAMES, 65_536, 1_000_000]
     rates = measure(effort, *map(_mid_game_play, sizes), trials=15)
     for games, rate in zip(sizes, rates, strict=True):

@@ -1,5 +1,6 @@
 """Many games stepped by one call."""
 
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,8 @@ from dominoes_env.errors import (
 )
 from dominoes_env.guarded import Guarded, unsealed
 from dominoes_env.observation import History, layout_of
-from dominoes_env.rules import Rules
+from dominoes_env.recycling import array_source
+from dominoes_env.rules import Rules, resolve_rules
 from dominoes_env.sampler import Dealer, require_a_move
 from dominoes_env.task import Episode, Reward, Task
 from dominoes_env.view import View, Views, views_of
@@ -43,12 +45,13 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
     """`num_envs` games that restart by themselves. See docs/reference/environments.md.
 
     Game `i` plays matches `i`, `i + num_envs` and so on of its seed. With `skip_forced`, the engine
-    makes the moves that offer no choice. No result depends on `threads`.
+    makes the moves that offer no choice. No result depends on `threads`. With `copy=False`, every
+    call returns the same arrays and overwrites them, which saves a little time and memory.
     """
 
     def __init__(
         self,
-        rules: Rules,
+        rules: Rules | str,
         num_envs: int,
         seed: int | None = None,
         *,
@@ -57,9 +60,10 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
         history: History = False,
         skip_forced: bool = False,
         threads: int | None = None,
+        copy: bool = True,
     ) -> None:
         self.num_envs = num_envs = whole_number("num_envs", num_envs, 1, MOST_ENVS)
-        self.rules = rules
+        self.rules = rules = resolve_rules(rules)
         self.task = Task(rules, episode, reward)
         self.layout = layout_of(rules, history)
         self.skip_forced = flag("skip_forced", skip_forced)
@@ -73,14 +77,15 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
         self._illegal = np.zeros(1, np.int64)
         self._choices = np.zeros(num_envs, kernels.CHOICE)
         self._started, self._starts, self._restart = False, np.zeros(0, GAME), True
-        self._batch = Batch(
-            observation=np.zeros((num_envs, self.layout.size), np.int8),
-            action_mask=np.zeros((num_envs, rules.num_actions), np.int8),
-            player=np.zeros(num_envs, np.int8),
-            rewards=np.zeros((num_envs, rules.players), np.float32),
-            terminated=np.zeros(num_envs, np.bool_),
-            truncated=np.zeros(num_envs, np.bool_),
+        self._sources = (  # in the order of `Batch`
+            array_source((num_envs, self.layout.size), np.int8),
+            array_source((num_envs, rules.num_actions), np.int8),
+            array_source((num_envs,), np.int8),
+            array_source((num_envs, rules.players), np.float32),
+            array_source((num_envs,), np.bool_),
+            array_source((num_envs,), np.bool_),
         )
+        self._only_batch = None if flag("copy", copy) else self._empty_batch()
 
     @staticmethod
     def from_view(
@@ -126,14 +131,17 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
                 raise IllegalMoveError(f"game {row}: {error}") from None
         return self._step(checked)
 
+    def _empty_batch(self) -> Batch:
+        return tuple.__new__(Batch, map(call, self._sources))  # `Batch(...)` takes twice as long
+
     def _step(self, actions: Array) -> Batch:
-        games, batch = self.games, self._batch
+        games, batch = self.games, self._only_batch or self._empty_batch()
         task = self._starts, self._restart, self._kernel_task, self.skip_forced
         kernels.step(self._blocks, self.threads, games, self._choices, actions, *task, batch)
         if self.layout.history:
             offsets = self.layout.offsets
             kernels.show_history(self.num_envs, self.threads, games, offsets, batch.observation)
-        return self._batch
+        return batch
 
     def sample_actions(self) -> Array:
         """A uniformly random legal action for each game, from the game's own stream."""
@@ -180,18 +188,21 @@ class _Playouts(VectorEnv):
         self._starts = take_records(
             self._deal(games[-1] // self._copies + 1), games // self._copies
         )
-        super().reset(seed)
+        self._last = super().reset(seed)
         if self._restart:
             self._starts = self._deal(self.num_envs)
-        return self._batch
+        return self._last
 
     def step(self, actions: ArrayLike) -> Batch:
-        super().step(actions)
+        batch = super().step(actions)
         if self._restart:
-            used = np.flatnonzero(self._batch.terminated)
+            used = np.flatnonzero(batch.terminated)
             raw = self._starts.view((np.void, GAME.itemsize))
             raw[used] = self._deal(len(used)).view(raw.dtype)
-        return self._batch
+        elif self._only_batch is None:
+            kernels.show_finished(self._blocks, self.threads, self.games, self._last, batch)
+        self._last = batch
+        return batch
 
     def _deal(self, count: int) -> Array:
         games = self._dealer.deal(count)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dominoes_env.engine.bits import keep_lowest, lowest_bit, prefetch, widen
+from dominoes_env.engine.bits import keep_lowest, load_word, lowest_bit, prefetch, store_word, widen
 from dominoes_env.engine.compiler import helper, inline
 from dominoes_env.engine.deal import start_match, start_next_round
 from dominoes_env.engine.episodes import TaskState, is_terminated, pay_move
@@ -24,7 +24,7 @@ _GAME_BYTES, _BUSY_CACHE_LINES = GAME.itemsize, 6
 
 
 class Batch(NamedTuple):
-    """What `VectorEnv` returns. The next `step` or `reset` overwrites these arrays."""
+    """What `VectorEnv` returns. No later step changes these arrays, unless it has `copy=False`."""
 
     observation: Array
     """int8 (num_envs, size), for the seat on turn."""
@@ -163,6 +163,26 @@ def step(
         if not table.match_over:
             _note_moves(game, choice)
     _show(games[first].table, (first, stop, games, choices, out))
+
+
+@inline
+def _copy_row(source: Array, target: Array, row: int) -> None:
+    given, out = source[row], target[row]
+    for place in range(len(out) >> 3):
+        store_word(out, 8 * place, load_word(given, 8 * place))
+    for place in range(len(out) & ~7, len(out)):
+        out[place] = given[place]
+
+
+@for_each_row
+def show_finished(block: int, games: Array, last: Batch, out: Batch) -> None:
+    """Fill the rows of `out` that `step` skips: those of playouts that have ended and stay so."""
+    first, stop = _rows_of(block, len(games))
+    for row in range(first, stop):
+        if games[row].table.match_over:
+            out.player[row], out.terminated[row], out.truncated[row] = last.player[row], True, False
+            _copy_row(last.observation, out.observation, row)
+            _copy_row(last.action_mask, out.action_mask, row)
 
 
 @for_each_row

@@ -30,6 +30,7 @@ class PlayoutSearch:
             reward="points",
             skip_forced=True,
             threads=1,
+            copy=False,  # each batch is used up before the next step
         )
         envs.reset()
         actions = np.tile([self.rules.action_of(move) for move in moves], self.deals)

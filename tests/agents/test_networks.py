@@ -25,7 +25,7 @@ def mid_game(rules, steps=5):
     envs = VectorEnv(rules, 16, 0)
     batch = envs.reset()
     for _ in range(steps):
-        envs.step(envs.sample_actions())
+        batch = envs.step(envs.sample_actions())
     return envs, batch
 
 

@@ -68,9 +68,13 @@ def test_rules_are_frozen_and_changes_are_checked():
 
 @pytest.mark.parametrize("rules", [None, "draw", {"variant": "draw"}])
 def test_games_and_batches_need_real_rules(rules):
-    with pytest.raises(DominoesError, match=r"rules must come from Rules\.preset"):
+    with pytest.raises(
+        DominoesError, match=r"must be a table's name or|table must be one of"
+    ):
         Game(rules)
-    with pytest.raises(DominoesError, match=r"rules must come from Rules\.preset"):
+    with pytest.raises(
+        DominoesError, match=r"must be a table's name or|table must be one of"
+    ):
         VectorEnv(rules, 4)
 
 
@@ -173,7 +177,7 @@ def test_no_move_follows_the_end_of_the_match():
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize("fault", ["masked", "alias", -1, 49, 2**40, -(2**63)])
 def test_one_illegal_action_in_a_batch_names_its_game_and_changes_none(threads, fault):
-    envs = VectorEnv(TABLES["express-2"], 600, seed=0, threads=threads)
+    envs = VectorEnv(TABLES["express-2"], 600, seed=0, threads=threads, copy=False)
     batch = envs.reset()
     actions = envs.sample_actions()
     named = {"masked": batch.action_mask[577].argmin(), "alias": actions[577] + 256}

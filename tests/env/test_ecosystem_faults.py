@@ -149,8 +149,8 @@ def test_arrays_from_the_aec_environment_never_change_afterwards():
     assert all(np.array_equal(array, original) for array, original in kept)
 
 
-def test_the_batch_reuses_only_the_arrays_that_it_documents():
-    envs = VectorEnv(TABLES["draw-2"], 8, seed=0)
+def test_without_copies_the_batch_reuses_only_the_arrays_that_it_documents():
+    envs = VectorEnv(TABLES["draw-2"], 8, seed=0, copy=False)
     batch = envs.reset()
     fresh = [envs.sample_actions(), envs.state(), envs.views().records, *batch.copy()]
     before = [array.tobytes() for array in fresh]
@@ -167,13 +167,13 @@ def test_terminal_flags_do_not_outlive_an_automatic_reset(flag):
     envs = VectorEnv(rules, 1, seed=4, reward="points")
     batch = envs.reset()
     while not getattr(batch, flag)[0]:
-        envs.step(envs.sample_actions())
+        batch = envs.step(envs.sample_actions())
     assert batch.rewards.max() > 0
     following = Game(rules, 4, match=1)
     seen = following.view(following.current_player).observe()
     assert np.array_equal(batch.observation[0], seen["observation"])
     assert not following.play(following.legal_moves()[0])
-    envs.step(envs.sample_actions())
+    batch = envs.step(envs.sample_actions())
     assert not any(array.any() for array in (batch.terminated, batch.truncated, batch.rewards))
 
 

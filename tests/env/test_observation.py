@@ -97,7 +97,7 @@ def test_the_full_history_adds_just_the_tiles_that_the_seat_drew(seed):
                     row[2:], drawn = event.tile, drawn + 1
             assert observation.tolist() == view.observe("full")["observation"].tolist()
             assert observation.tolist() == expected.tolist()
-        envs.step(envs.sample_actions())
+        batch = envs.step(envs.sample_actions())
     assert drawn
 
 

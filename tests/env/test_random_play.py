@@ -35,7 +35,7 @@ def first_rounds(rules):
 
     Those come in two rows: from counts, and at the end.
     """
-    envs = VectorEnv(rules, ROUNDS, seed=0, episode="round", reward="points", threads=1)
+    envs = VectorEnv(rules, ROUNDS, seed=0, episode="round", reward="points", threads=1, copy=False)
     batch = envs.reset()
     running, results = np.ones(ROUNDS, bool), np.zeros((4, ROUNDS))
     while running.any():

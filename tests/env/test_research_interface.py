@@ -38,7 +38,7 @@ def mid_round(rules, moves=25):
 @every_kind_of_rules
 def test_every_playout_starts_at_the_view_and_pays_what_its_own_game_would(rules):
     view = mid_round(rules)
-    envs = VectorEnv.from_view(view, num_envs=1, seed=0, reward="points")
+    envs = VectorEnv.from_view(view, num_envs=1, seed=0, reward="points", copy=False)
     batch = envs.reset()
     for _ in range(3):
         assert envs.views()[0] == view

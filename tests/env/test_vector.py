@@ -42,7 +42,7 @@ def assert_batch_follows_aec(rules, steps, skip_forced=False, **options):
         assert np.array_equal(batch.action_mask[0], seen["action_mask"])
         assert np.array_equal(envs.state()[0], env.state())
         actions = envs.sample_actions()
-        envs.step(actions)
+        batch = envs.step(actions)
         assert np.allclose(batch.rewards[0], make_moves(actions[0]), atol=1e-4)
         assert (batch.terminated[0], batch.truncated[0]) == env.last()[2:4]
         if env.game.is_over:

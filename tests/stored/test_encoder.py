@@ -27,7 +27,7 @@ def digests(version, rules):
     for _ in range(40):
         policy.update(encode(batch.observation, batch.action_mask).numpy().round(4).tobytes())
         critic.update(CriticEncoder(rules, "hands")(envs.games, np.arange(32)).round(4).tobytes())
-        envs.step(envs.sample_actions())
+        batch = envs.step(envs.sample_actions())
     return [policy.hexdigest()[:12], critic.hexdigest()[:12]]
 
 
