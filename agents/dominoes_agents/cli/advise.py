@@ -63,7 +63,7 @@ class AdviseOptions(TableOptions):
         if not self.hand:
             raise DominoesError("give your --hand, or a --position")
         return read_position(
-            self.rules(),
+            self.rules(self.agent),
             " ".join(self.hand),
             " ".join(self.events),
             seat=self.seat,

@@ -20,6 +20,7 @@ from dominoes_agents.blame import own_frames
 from dominoes_agents.cli.display import print_blocks
 from dominoes_agents.cli.options import RuleOptions, parse
 from dominoes_agents.cli.outputs import check_outputs
+from dominoes_agents.names import read_lineup
 from dominoes_agents.options import exists
 from dominoes_agents.stopping import uninterrupted
 from dominoes_env import ALL_TABLES, SOLVED_TABLES, DominoesError, Rules
@@ -75,7 +76,8 @@ class Options(RuleOptions):
         return [self._rules_at(name) for name in names] or [self._rules_at(None)]
 
     def _rules_at(self, name: str | None) -> Rules:
-        settings = self.settings_at(name)
+        lineups = map(read_lineup, itertools.chain(self.agents, *self.against))
+        settings = self.settings_at(name, itertools.chain.from_iterable(lineups))
         try:
             return Rules.preset(**settings)
         except DominoesError as error:

@@ -25,7 +25,7 @@ class ExportOptions(TableOptions):
 
 def run(arguments: Sequence[str]) -> None:
     options = parse(ExportOptions, "export", arguments)
-    agent = load_agent(options.agent, options.rules())
+    agent = load_agent(options.agent, options.rules(options.agent))
     check_outputs(options.onnx, inputs=agent.files)
     checked = export_onnx(agent, options.onnx)
     print(f"Wrote {options.onnx} for {agent.rules}, after checking it on {checked:,} positions.")

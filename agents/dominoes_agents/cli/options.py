@@ -1,12 +1,14 @@
 """The options that every command takes."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import tyro
 
+from dominoes_agents.cli.trained_table import trained_table
+from dominoes_agents.names import Name
 from dominoes_env import DominoesError, Rules, find_table
 from dominoes_env.errors import fold, one_of
 from dominoes_env.observation import History, read_history
@@ -38,7 +40,8 @@ def _read_name(kind: tyro.constructors.PrimitiveTypeInfo) -> Any:
 @dataclass(kw_only=True)
 class RuleOptions:
     variant: Variant | None = None
-    """The game; draw if not given."""
+    """The game. With no table, variant, players or teams, a run folder or a checkpoint plays at the
+    table that it was trained for. Otherwise the default is draw."""
     players: int | None = None
     """2, 3 or 4; if not given, 2, or pairs with --teams and in latin and cuban."""
     teams: bool = False
@@ -48,8 +51,11 @@ class RuleOptions:
     )
     """A house rule, such as target=50. May be repeated."""
 
-    def settings_at(self, name: str | None) -> dict[str, Any]:
-        """The keywords of `Rules.preset` that were given, for a table that was named or not."""
+    def settings_at(self, name: str | None, agents: Iterable[str | Name] = ()) -> dict[str, Any]:
+        """The keywords of `Rules.preset` that were given, for a table that was named or not.
+
+        Where no option chooses a table, it is the one that `agents` were trained for, if any.
+        """
         given: dict[str, Any] = {"players": 4, "teams": True} if self.teams else {}
         given |= {"variant": self.variant} if self.variant else {}
         given |= {} if self.players is None else {"players": self.players}
@@ -57,6 +63,8 @@ class RuleOptions:
             if given:
                 raise DominoesError("give --table, or --variant, --players and --teams, not both")
             given = find_table(name, "--table").settings
+        elif not given and (trained := trained_table(agents)):
+            given = trained.settings
         for rule in self.rule:
             key, equals, value = rule.partition("=")
             if not equals:
@@ -70,11 +78,11 @@ class TableOptions(RuleOptions):
     table: str | None = None
     """A standard table, such as fives-2 or cuban-pairs, in place of variant, players and teams."""
 
-    def settings(self) -> dict[str, Any]:
-        return self.settings_at(self.table)
+    def settings(self, *agents: str) -> dict[str, Any]:
+        return self.settings_at(self.table, agents)
 
-    def rules(self) -> Rules:
-        return Rules.preset(**self.settings())
+    def rules(self, *agents: str) -> Rules:
+        return Rules.preset(**self.settings(*agents))
 
 
 def with_implied_value(arguments: Sequence[str], option: str, value: str) -> list[str]:

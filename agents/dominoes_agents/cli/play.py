@@ -12,7 +12,7 @@ from dominoes_agents.interactive.terminal import play_in_terminal
 from dominoes_agents.loading import load_agent
 from dominoes_agents.web.playing import Lobby
 from dominoes_agents.web.server import ServerOptions, serve
-from dominoes_env import DominoesError
+from dominoes_env import DominoesError, Rules
 from dominoes_env.files import write_file
 
 
@@ -51,7 +51,8 @@ def run(arguments: Sequence[str]) -> None:
     options = parse(PlayOptions, "play", arguments)
     if options.record and not options.terminal:
         raise DominoesError("--record needs --terminal; the page has a link to download its record")
-    rules = options.rules()
+    settings = options.settings(*options.opponents, options.hints)
+    rules = Rules.preset(**settings)
     # Also for the browser: a bad seat or agent is refused here, and the kernels are ready there.
     live = LiveMatch(rules, options.seat, options.opponents, options.seed)
     load_agent(options.hints, rules)
@@ -60,7 +61,5 @@ def run(arguments: Sequence[str]) -> None:
     elif options.terminal:
         play_in_terminal(live, options.hints)
     else:
-        lobby = Lobby(
-            options.settings(), options.seat, options.opponents, options.hints, options.seed
-        )
+        lobby = Lobby(settings, options.seat, options.opponents, options.hints, options.seed)
         serve(lobby.routes(), options)

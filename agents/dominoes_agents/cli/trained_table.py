@@ -1,0 +1,33 @@
+"""The table that a command takes from its trained agents, when it is given none."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from dominoes_agents.agent import same_game
+from dominoes_agents.names import Name, read_name
+from dominoes_agents.policies.checkpoints import open_checkpoint
+from dominoes_env import DominoesError, Rules
+
+
+def _table_of(name: Name) -> Rules | None:
+    if name.kind == "built-in" and "policy" in name.options:  # champion=RUN
+        return _table_of(read_name(name.options["policy"]))
+    if name.kind != "path":
+        return None
+    header = open_checkpoint(Path(name.target)).header
+    return None if header.mixed else Rules.preset(**header.rules)
+
+
+def trained_table(agents: Iterable[str | Name]) -> Rules | None:
+    """The rules that the run folders, checkpoints and solved tables among `agents` were made for.
+
+    Other agents, and networks that learnt a mix of tables, have no say.
+    """
+    tables = {name.head: rules for name in map(read_name, agents) if (rules := _table_of(name))}
+    first = next(iter(tables.values()), None)
+    if first and not all(same_game(first, rules) for rules in tables.values()):
+        listed = "; ".join(f"{name} for {rules}" for name, rules in tables.items())
+        raise DominoesError(
+            f"the agents were trained for different tables: {listed}. Choose one with --table"
+        )
+    return first
