@@ -17,7 +17,7 @@ from dominoes_env.game import Game
 from dominoes_env.guarded import Guarded
 from dominoes_env.observation import ENV_VERSION, History, layout_of
 from dominoes_env.render import RENDER_MODES, Renderer
-from dominoes_env.rules import Rules, resolve_rules
+from dominoes_env.rules import Rules, rules_from_keywords
 from dominoes_env.spaces import MoveSpace
 from dominoes_env.task import Episode, Reward, Task
 from dominoes_env.tiles import Move
@@ -37,7 +37,8 @@ def _names_a_move(action: Any) -> bool:
 class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layout task"):
     """Dominoes, one seat at a time. See docs/reference/environments.md.
 
-    Give whole `rules`, or keywords of `Rules.preset` such as `variant`, `players` and `teams`.
+    Give `rules`, whole or as a table's name, or keywords of `Rules.preset` such as `table`,
+    `variant`, `players` and `teams`.
     """
 
     metadata = {  # noqa: RUF012 (PettingZoo declares it as an instance variable)
@@ -49,7 +50,7 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
 
     def __init__(
         self,
-        rules: Rules | None = None,
+        rules: Rules | str | None = None,
         *,
         episode: Episode = "match",
         reward: Reward = "win",
@@ -60,9 +61,7 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         render_seat: int | None = None,
         **settings: Any,
     ) -> None:
-        self.rules = (
-            Rules.preset(**settings) if rules is None else resolve_rules(rules).replace(**settings)
-        )
+        self.rules = rules_from_keywords(rules, **settings)
         self.task = Task(self.rules, episode, reward)
         self.layout = layout_of(self.rules, history)
         self.on_illegal = one_of("on_illegal", on_illegal, ("raise", "forfeit"))
@@ -213,18 +212,11 @@ def raw_env(
 ) -> DominoesEnv:
     """The environment in which an illegal action raises.
 
-    `variant` is a game's name, "draw" by default, or whole `Rules`.
+    `variant` is a game's name, "draw" by default. A table's name such as "express-2", or whole
+    `Rules`, may stand in its place or be given as `table`.
     """
-    seating = {"players": players, "teams": teams}
+    seating = {"variant": variant, "players": players, "teams": teams}
     options |= {name: value for name, value in seating.items() if value is not None}
-    if isinstance(variant, Rules):
-        options["rules"] = variant
-    elif variant is not None and options.get("rules") is None:
-        options["variant"] = variant
-    elif variant is not None:
-        given = resolve_rules(options["rules"]).variant
-        if Rules.preset(variant).variant != given:
-            raise DominoesError(f"the rules are for {given!r}, not for variant={variant!r}")
     return DominoesEnv(**options)
 
 

@@ -28,7 +28,7 @@ class Game(Guarded, Pictured, fixed="rules records"):
 
     def __init__(
         self,
-        rules: Rules,
+        rules: Rules | str,
         seed: int | None = None,
         *,
         hands: Sequence[Tiles] | None = None,
@@ -38,7 +38,7 @@ class Game(Guarded, Pictured, fixed="rules records"):
         match: int = 0,
         round_number: int = 0,
     ) -> None:
-        self.rules = resolve_rules(rules)
+        self.rules = rules = resolve_rules(rules)
         self.records = records = new_games(rules, 1, resolve_seed(seed))
         """The one `GAME` record, for kernels."""
         records["match"] = whole_number("match", match, 0, 2**62)

@@ -85,7 +85,7 @@ class Layout:
     history: History = False
 
     def __post_init__(self) -> None:
-        resolve_rules(self.rules)
+        object.__setattr__(self, "rules", resolve_rules(self.rules))
         object.__setattr__(self, "history", read_history(self.history))
 
     def __reduce__(self) -> tuple[Any, ...]:

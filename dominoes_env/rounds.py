@@ -11,7 +11,7 @@ from dominoes_env.engine.positions import trace_earnings
 from dominoes_env.engine.state import BLOCKED, NOBODY, OUT, TARGET, Array
 from dominoes_env.errors import DominoesError, whole_number
 from dominoes_env.guarded import sealed
-from dominoes_env.rules import MOST_PLAYERS, Rules
+from dominoes_env.rules import MOST_PLAYERS, Rules, resolve_rules
 from dominoes_env.tiles import TILES, Event, Tile, tiles_in
 from dominoes_env.view import Pictured, read_events
 
@@ -79,6 +79,10 @@ class Round(Pictured):
     deducted_seats: tuple[int, ...] = ()
     """The seats whose pips were taken off `points`, after a block that pays the difference."""
     rules: Rules | None = field(default=None, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.rules is not None:
+            object.__setattr__(self, "rules", resolve_rules(self.rules))
 
     @classmethod
     def of_game(cls, rules: Rules, games: Array) -> Self:

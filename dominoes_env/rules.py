@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 from pydantic.dataclasses import dataclass
 
-from dominoes_env.errors import DominoesError, explain, fold, one_of, whole_number
+from dominoes_env.errors import DominoesError, explain, flag, fold, one_of, whole_number
 from dominoes_env.tiles import LARGEST_PIP, TILES, Move, MoveOnDouble, Tile
 
 MOST_PLAYERS = 4
@@ -91,21 +91,29 @@ class Rules:
     def preset(
         cls,
         /,
-        variant: str = "draw",
+        variant: str | None = None,
         players: int | None = None,
         teams: bool | None = None,
+        *,
+        table: "str | Rules | None" = None,
         **house_rules: Any,
     ) -> Self:
         """A game at the given seating. Further keywords replace the preset's.
 
-        `latin` and `cuban` seat pairs unless told otherwise, and the others two players.
+        The game is `draw` by default. `latin` and `cuban` seat pairs unless told otherwise, and the
+        others two players. A table's name, such as "express-2", gives both the game and the
+        seating, either as `table` or in place of `variant`.
         """
-        variant = one_of("variant", variant, tuple(_PRESETS))
+        if _is_table(variant):
+            variant, table = None, _one_table(variant, table)
+        if table is not None:
+            named = resolve_rules(table)
+            _require_seating(named, variant, players, teams)
+            return cls.preset(**named.settings | house_rules)
+        variant = one_of("variant", "draw" if variant is None else variant, tuple(_PRESETS))
         if players is None:
             players = MOST_PLAYERS if variant in _PARTNERSHIP_GAMES else 2
-        elif isinstance(players, str) and players.strip().isdecimal():
-            players = int(players)
-        players = whole_number("players", players, 2, MOST_PLAYERS)
+        players = _read_players(players)
         if teams is None:
             teams = variant in _PARTNERSHIP_GAMES and players == MOST_PLAYERS
         usual = _COMMON | _PRESETS[variant] | _BY_PLAYERS.get((variant, players), {})
@@ -119,6 +127,8 @@ class Rules:
 
     def replace(self, /, **changes: Any) -> Self:
         """These rules with only the named fields changed."""
+        if "table" in changes or _is_table(changes.get("variant")):
+            raise DominoesError("a table is no single rule: give it to Rules.preset, not replace")
         return self.preset(**(asdict(self) | changes))
 
     def to_dict(self) -> dict[str, Any]:
@@ -204,6 +214,39 @@ class Rules:
         return f"{self.table_name} ({changes})" if changes else self.table_name
 
 
+def _read_players(players: Any) -> int:
+    if isinstance(players, str) and players.strip().isdecimal():
+        players = int(players)
+    return whole_number("players", players, 2, MOST_PLAYERS)
+
+
+def _is_table(variant: Any) -> bool:
+    """Whether what stands in place of a game's name is a whole table."""
+    return isinstance(variant, Rules) or (isinstance(variant, str) and "-" in variant)
+
+
+def _one_table(*given: Any) -> Rules:
+    """The rules that several arguments name, leaving out those that are None."""
+    first, *others = dict.fromkeys(resolve_rules(one) for one in given if one is not None)
+    if others:
+        raise DominoesError(f"two tables are given, {first} and {others[0]}; give only one")
+    return first
+
+
+def _require_seating(table: Rules, variant: Any, players: Any, teams: Any) -> None:
+    given = {
+        "variant": None if variant is None else one_of("variant", variant, tuple(_PRESETS)),
+        "players": None if players is None else _read_players(players),
+        "teams": None if teams is None else flag("teams", teams),
+    }
+    for name, value in given.items():
+        if value not in (None, own := getattr(table, name)):
+            raise DominoesError(
+                f"{table} has {name}={own!r}, not {value!r}; "
+                "give a table, or variant, players and teams, not both"
+            )
+
+
 def same_round(first: Rules, second: Rules) -> bool:
     """Whether a round with a free lead, from scores of 0, is the same game under both."""
     of_matches = ["first_leader", "next_leader", "max_rounds"]
@@ -245,6 +288,25 @@ def resolve_rules(rules: Any) -> Rules:
             f"rules must be a table's name or come from Rules.preset, not {rules!r:.60}"
         )
     return rules
+
+
+def rules_from_keywords(rules: Any = None, /, **settings: Any) -> Rules:
+    """The rules that an environment's keywords give: `rules`, those of `Rules.preset`, or both.
+
+    A table's name fixes the seating. With whole `Rules`, `players` and `teams` change it.
+    """
+    variant, table = settings.pop("variant", None), settings.pop("table", None)
+    if _is_table(variant):
+        variant, tables = None, [variant, rules, table]
+    else:
+        tables = [rules, table]
+    if not (tables := [one for one in tables if one is not None]):
+        return Rules.preset(variant, **settings)
+    named = _one_table(*tables)
+    if table is not None or any(isinstance(one, str) for one in tables):
+        return Rules.preset(variant, table=named, **settings)
+    _require_seating(named, variant, None, None)
+    return named.replace(**settings)
 
 
 def find_tables(name: Any, called: str = "table") -> list[Rules]:

@@ -27,7 +27,7 @@ class Task:
     reward: Reward = "win"
 
     def __post_init__(self) -> None:
-        resolve_rules(self.rules)
+        object.__setattr__(self, "rules", resolve_rules(self.rules))
         for name, choices in (("episode", Episode), ("reward", Reward)):
             object.__setattr__(self, name, one_of(name, getattr(self, name), get_args(choices)))
 

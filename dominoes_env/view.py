@@ -77,7 +77,7 @@ def unwrap_action(action: Any) -> Any:
 
 def _checked(rules: Rules, records: Any) -> Array:
     """A copy of `VIEW` records from outside, if their own events give just these records."""
-    blank = new_games(resolve_rules(rules), 1)["table"]["rules"]
+    blank = new_games(rules, 1)["table"]["rules"]
     if not isinstance(records, np.ndarray) or records.dtype != VIEW or records.ndim != 1:
         raise DominoesError("records must be those of other views; to pick some, index the views")
     given = copy_records(records)
@@ -124,8 +124,8 @@ class Views(Guarded, fixed="rules records"):
 
     _threads = 1
 
-    def __init__(self, rules: Rules, records: Array) -> None:
-        self.rules = rules
+    def __init__(self, rules: Rules | str, records: Array) -> None:
+        self.rules = rules = resolve_rules(rules)
         self.records = _checked(rules, records)
         """`VIEW` records, for kernels."""
 
@@ -184,8 +184,9 @@ class Pictured:
 class View(Guarded, Pictured, fixed="rules records"):
     """A snapshot of all that one seat may know of the current round. It holds no hidden tile."""
 
-    def __init__(self, rules: Rules, records: Array) -> None:
-        self.rules, self.records = rules, _checked(rules, records)
+    def __init__(self, rules: Rules | str, records: Array) -> None:
+        self.rules = rules = resolve_rules(rules)
+        self.records = _checked(rules, records)
         if len(records) != 1:
             raise DominoesError(f"a view has one record, not {len(records)}")
 

@@ -10,19 +10,18 @@ import pyspiel
 from dominoes_env.errors import DominoesError, flag, whole_number
 from dominoes_env.openspiel.observers import Observer, whole_state
 from dominoes_env.openspiel.tree import CHANCE, TERMINAL, Node, most_tiles_in_play, sample_history
-from dominoes_env.rules import MOST_PLAYERS, Rules, find_table, resolve_rules, same_round
+from dominoes_env.rules import MOST_PLAYERS, Rules, resolve_rules, same_round
 from dominoes_env.task import Task
 from dominoes_env.tiles import TILES
 from dominoes_env.view import View
 
-DEFAULTS: dict[str, Any] = {"table": "", "pay_at_end": False} | asdict(Rules.preset())
+DEFAULTS: dict[str, Any] = {"table": "", "pay_at_end": True} | asdict(Rules.preset())
 
 # OpenSpiel fills in one default for each parameter left out, but ours depend on the variant, and a
 # filled-in False looks like a given one. It appends them in the order of their names, so a name
 # that sorts first marks where the given ones end.
 _MARK = "_defaults"
 SPECIFICATION = {_MARK: True} | DEFAULTS
-_SEATING = ("variant", "players", "teams")
 
 
 def read_rules(parameters: Mapping[str, Any]) -> Rules:
@@ -34,11 +33,8 @@ def read_rules(parameters: Mapping[str, Any]) -> Rules:
         if name in before_mark or value != SPECIFICATION.get(name)
     }
     given.pop("pay_at_end", None)
-    if name := given.pop("table", ""):
-        if given.keys() & _SEATING:
-            raise DominoesError("give table, or variant, players and teams, not both")
-        given = find_table(name).settings | given
-    return Rules.preset(**given)
+    table = given.pop("table", "") or None
+    return Rules.preset(table=table, **given)
 
 
 def game_type(parameters: Mapping[str, Any], pays_in_play: bool = False) -> Any:
@@ -64,13 +60,13 @@ def game_type(parameters: Mapping[str, Any], pays_in_play: bool = False) -> Any:
 class DominoesGame(pyspiel.Game):
     """One round from scores of 0, which seat 0 opens with any tile. It pays points.
 
-    With the parameter `pay_at_end`, those earned in play are kept for the last step. Learners that
-    look only at their own turns and at the end, as OpenSpiel's DQN and NFSP do, need that.
+    All points are paid at the last step, since learners such as OpenSpiel's DQN and NFSP look only
+    at their own turns and at the end. With `pay_at_end=False`, each is paid when it is earned.
     """
 
     def __init__(self, parameters: Mapping[str, Any] | None = None) -> None:
         self.rules = rules = read_rules(parameters or {})
-        self.pay_at_end = flag("pay_at_end", (parameters or {}).get("pay_at_end", False))
+        self.pay_at_end = flag("pay_at_end", (parameters or {}).get("pay_at_end", True))
         self._root = Node.root(rules)
         most_points = Task(rules, "round", "points").forfeit_cost
         info = pyspiel.GameInfo(
@@ -129,13 +125,13 @@ class DominoesGame(pyspiel.Game):
 class DominoesState(pyspiel.State):
     """A position of the round, with the hidden tiles."""
 
-    pay_at_end = False
+    pay_at_end = True
 
     def __init__(self, game: DominoesGame, node: Node) -> None:
         super().__init__(game)
         self.node = node
-        if game.pay_at_end:  # or every clone would take longer
-            self.pay_at_end = True
+        if not game.pay_at_end:  # or every clone would take longer
+            self.pay_at_end = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         return DominoesGame.state_after, (self.get_game(), self.history())
@@ -189,6 +185,6 @@ class DominoesState(pyspiel.State):
         return game.sample_state(self.view(player), int(sampler() * 2**53))
 
 
-def load_game(rules: Rules, pay_at_end: bool = False) -> DominoesGame:
+def load_game(rules: Rules | str, pay_at_end: bool = True) -> DominoesGame:
     """The game that `pyspiel.load_game` makes from these rules as parameters."""
     return DominoesGame(asdict(resolve_rules(rules)) | {"pay_at_end": pay_at_end})

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Self
 
 from dominoes_env.errors import DominoesError
-from dominoes_env.rules import Rules
+from dominoes_env.rules import Rules, resolve_rules
 from dominoes_env.tiles import Move
 
 Place = Literal["south", "west", "north", "east"]
@@ -97,7 +97,8 @@ def _placed(move: Move, near: complex, far: complex) -> Placed:
 class LineOfPlay:
     """The tiles of one round, laid out move by move."""
 
-    def __init__(self, rules: Rules, moves: Iterable[Move] = ()) -> None:
+    def __init__(self, rules: Rules | str, moves: Iterable[Move] = ()) -> None:
+        rules = resolve_rules(rules)
         self.tiles: list[Placed] = []
         self._arms: list[_Arm] = []
         self._awaits_spinner, self._counts_ends = rules.spinner, rules.count_ends

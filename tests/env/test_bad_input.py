@@ -68,13 +68,9 @@ def test_rules_are_frozen_and_changes_are_checked():
 
 @pytest.mark.parametrize("rules", [None, "draw", {"variant": "draw"}])
 def test_games_and_batches_need_real_rules(rules):
-    with pytest.raises(
-        DominoesError, match=r"must be a table's name or|table must be one of"
-    ):
+    with pytest.raises(DominoesError, match=r"must be a table's name or|table must be one of"):
         Game(rules)
-    with pytest.raises(
-        DominoesError, match=r"must be a table's name or|table must be one of"
-    ):
+    with pytest.raises(DominoesError, match=r"must be a table's name or|table must be one of"):
         VectorEnv(rules, 4)
 
 
@@ -231,7 +227,7 @@ def test_an_unknown_choice_is_refused(option):
 
 
 def test_a_variant_that_contradicts_the_given_rules_is_refused():
-    with pytest.raises(DominoesError, match="rules are for 'draw', not for variant='express'"):
+    with pytest.raises(DominoesError, match="has variant='draw', not 'express'"):
         raw_env("express", rules=TINY)
 
 

@@ -11,6 +11,7 @@ from dataclasses import asdict
 import numpy as np
 import pyspiel
 import pytest
+from open_spiel.python import rl_environment
 from open_spiel.python.algorithms.generate_playthrough import playthrough
 from open_spiel.python.observation import make_observation
 from scipy.stats import chisquare
@@ -62,7 +63,7 @@ def test_openspiels_own_checks_pass(rules):
 @on_all_rules
 def test_a_round_goes_and_pays_as_in_the_environment(rules):
     for seed in range(3):
-        states = random_round(load_game(rules), seed)
+        states = random_round(load_game(rules, pay_at_end=False), seed)
         steps = states[-1].full_history()
         deck = [rules.tiles[step.action] for step in steps if step.player < 0]
         deck += [tile for tile in rules.tiles if tile not in deck]
@@ -289,3 +290,22 @@ def test_points_can_be_kept_for_the_end_so_that_a_learner_on_turn_misses_none():
     assert missed
     assert at_end.get_type().reward_model == pyspiel.GameType.RewardModel.TERMINAL
     pyspiel.random_sim_test(at_end, num_sims=3, serialize=True, verbose=False)
+
+
+@pytest.mark.parametrize(
+    "load", [load_game, lambda table: pyspiel.load_game(NAME, {"table": table})]
+)
+def test_by_default_the_loop_of_dqn_sees_the_whole_return(load):
+    env = rl_environment.Environment(
+        load("fives-2"), chance_event_sampler=rl_environment.ChanceEventSampler(seed=0)
+    )
+    rng = random.Random(0)
+    for _ in range(10):
+        step, seen = env.reset(), [0.0, 0.0]
+        while not step.last():
+            seat = step.current_player()
+            seen[seat] += step.rewards[seat] if step.rewards else 0
+            step = env.step([rng.choice(step.observations["legal_actions"][seat])])
+        assert [
+            sum(pair) for pair in zip(seen, step.rewards, strict=True)
+        ] == env.get_state.returns()

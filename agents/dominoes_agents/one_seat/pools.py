@@ -88,7 +88,8 @@ class AgentPools(Guarded):
         self._pools: dict[str, list[Agent]] = {"opponent": [], "partner": []}
 
     def replace(self, role: str, pool: Any) -> None:
-        rules, entries = self.driver.rules, pool if isinstance(pool, list) else [pool]
+        rules = self.driver.rules
+        entries = pool if isinstance(pool, list) or type(pool) is tuple else [pool]
         if role == "partner" and pool is None:
             entries = []
         elif role == "partner" and not rules.teams:
