@@ -13,7 +13,7 @@ from dominoes_env.game import Game
 from dominoes_env.house_rules import random_rules
 from dominoes_env.observation import ENV_VERSION, Layout
 from dominoes_env.parallel import DominoesParallelEnv, parallel_env
-from dominoes_env.positions import build_view
+from dominoes_env.position_reader import build_view
 from dominoes_env.records import read_records, write_records
 from dominoes_env.rounds import Award, Round
 from dominoes_env.rules import ALL_TABLES, SOLVED_TABLES, TABLES, Rules, Variant, find_table

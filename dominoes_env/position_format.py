@@ -11,9 +11,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from dominoes_env.errors import DominoesError, at, fold_keys
 from dominoes_env.notation import read_entry, read_hand, write_entry
+from dominoes_env.openings import begins_with_draws, implied_leader, with_implied_opening
 from dominoes_env.position_reader import checked_view, require_turn
 from dominoes_env.rules import Rules, find_table
-from dominoes_env.tiles import TILES, Tile
+from dominoes_env.tiles import TILES, Event, Tile
 from dominoes_env.view import View, Views, read_ends, read_events
 
 POSITION_FORMAT = 1
@@ -33,7 +34,7 @@ class _Written(BaseModel):
     events: list[Any] = Field(strict=False)
     leader: int | None = None
     scores: Sequence[int] | None = None
-    round_number: int = 0
+    round_number: int | None = None
     forced_opening: bool | None = None
 
 
@@ -82,6 +83,23 @@ def _read_keys(position: Any) -> _Written:
         return _Written.model_validate(keys)
 
 
+def _view_of(rules: Rules, hand: list[Tile], events: list[Event], written: _Written) -> View:
+    """With what the rules imply for the keys that are left out."""
+    leader, number = written.leader, written.round_number
+    if leader is None:
+        leader = implied_leader(rules, events, number, otherwise=written.seat)
+
+    def read(forced: bool) -> View:
+        start = {"leader": leader, "forced_opening": forced, "round_number": number or 0}
+        return checked_view(rules, written.seat, hand, events, written.scores or (), **start)
+
+    if written.forced_opening is not None:
+        return read(written.forced_opening)
+    if begins_with_draws(events):
+        return read(forced=True)
+    return with_implied_opening(read(forced=False), lambda: read(forced=True), number)
+
+
 def read_position_dict(position: Any) -> View:
     written = _read_keys(position)
     if isinstance(written.rules, Mapping):
@@ -95,18 +113,7 @@ def read_position_dict(position: Any) -> View:
     for number, entry in enumerate(written.events, 1):
         with at(f"event {number}"):
             events.append(read_entry(entry))
-    opener = next((event.seat for event in events if event.kind != "draw"), written.seat)
-    draws_first = bool(events) and events[0].kind == "draw"
-    view = checked_view(
-        rules,
-        written.seat,
-        hand,
-        events,
-        written.scores or (),
-        leader=opener if written.leader is None else written.leader,
-        forced_opening=draws_first if written.forced_opening is None else written.forced_opening,
-        round_number=written.round_number,
-    )
+    view = _view_of(rules, hand, events, written)
     for tile in sorted(set(hand) ^ set(view.hand)):
         fault = "has {}, which you have played" if tile in hand else "lacks {}, which you hold"
         raise DominoesError(f"impossible position: your hand {fault.format(tile)}")

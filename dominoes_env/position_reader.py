@@ -6,16 +6,22 @@ The engine says whether events can happen. The checks here restate its rules onl
 import contextlib
 import functools
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from dominoes_env.engine.positions import repeats_itself
 from dominoes_env.engine.state import copy_records
 from dominoes_env.errors import DominoesError, at, whole_number
-from dominoes_env.notation import give_seats, read_hand, read_words, write_event
-from dominoes_env.positions import build_view
-from dominoes_env.rounds import read_scores
-from dominoes_env.rules import Rules
+from dominoes_env.notation import give_seats, read_hand, read_round, read_words, write_event
+from dominoes_env.openings import (
+    begins_with_draws,
+    forces_opening,
+    implied_leader,
+    with_implied_opening,
+)
+from dominoes_env.positions import view_from_events
+from dominoes_env.rounds import Tiles, read_scores
+from dominoes_env.rules import Rules, resolve_rules
 from dominoes_env.sampler import sample_records
 from dominoes_env.tiles import Event, Move, Tile
 from dominoes_env.view import View, trusted
@@ -148,7 +154,7 @@ def _follow(view_after: Callable[[list[Event]], View], events: list[Event]) -> V
         with at(place := f"event {number} ({write_event(event)} by {_who(view, event.seat)})"):
             view = view_after([*view.events, _checked_event(view, event)])
         steps.append((place, event, view))
-    # A block pays no `all_pass`, but `build_view` pays it until the last pass is made.
+    # A block pays no `all_pass`, but a view pays it until the last pass is made.
     is_stuck = view.current_player == view.seat and not _fitting_tiles(view)
     if view.rules.all_pass and is_stuck and _ends_in_passes(view, view.rules.players - 1):
         raise DominoesError("the round is over: no seat can play, so it is blocked")
@@ -218,14 +224,100 @@ def _with_scores(view: View, scores: Sequence[int]) -> View:
 def checked_view(
     rules: Rules, seat: int, hand: list[Tile], events: list[Event], scores: Any, **start: Any
 ) -> View:
-    """As `build_view`, but only of what can really happen. `scores` are those now, if any."""
+    """As `view_from_events`, but only of what can happen. `scores` are those now, if any."""
     seat = whole_number("seat", seat, 0, rules.players - 1)
     check_tiles(rules, hand, events)
     with at(_IMPOSSIBLE):
         dealt = _dealt_hand(rules, hand, [event for event in events if event.seat == seat])
-        view_after = functools.partial(build_view, rules, seat, dealt, **start)
+        view_after = functools.partial(view_from_events, rules, seat, dealt, **start)
         view = _as_played(view_after, events) or _follow(view_after, events)
         return _with_scores(view, scores) if len(scores) else view
+
+
+def _require_possible(view_after: Callable[[list[Event]], View], view: View) -> View:
+    """`view`, if it can really happen. A finished round is judged before its last play."""
+    events = list(view.events)
+    try:
+        _check_running(view)
+    except DominoesError:
+        events = events[: max(place for place, event in enumerate(events) if event.move)]
+    with at(_IMPOSSIBLE):
+        if _as_played(view_after, events) is None:
+            _follow(view_after, events)
+    return view
+
+
+def _find_leader(
+    rules: Rules, seat: int, dealt: Tiles, events: list[Event], round_number: int | None
+) -> int:
+    """Where `build_view` is given none. Events that were typed as words are seated from 0."""
+    opening = next((event.tile for event in events if event.move), None)
+    if opening is None and forces_opening(rules, round_number or 0):
+        opening = max(rules.tiles, key=lambda tile: tile.opening_rank)
+    if any(Tile.parse(tile) == opening for tile in dealt):
+        return seat
+    return implied_leader(rules, events, round_number, otherwise=0)
+
+
+def build_view(
+    rules: Rules | str,
+    seat: int,
+    dealt: Tiles | str,
+    events: Sequence[Any] = (),
+    *,
+    leader: int | None = None,
+    forced_opening: bool | None = None,
+    scores: Sequence[int] | None = None,
+    round_number: int | None = None,
+) -> View:
+    """The view of a seat that was `dealt` these tiles, after a round's `events`.
+
+    Those may be `Event`s, the entries of a record, or text as `advise` takes it. Tiles that other
+    seats drew are left out. `scores` are those at the deal; the engine adds what the events earned.
+
+    `forced_opening` is by default what the rules have for that round. With no `round_number`, the
+    round is the first unless its scores or its opening show otherwise. `leader` is by default the
+    seat that the events, the hand or the rules show to lead, or else seat 0.
+    """
+    rules = resolve_rules(rules)
+    if round_number is not None:
+        round_number = whole_number("round_number", round_number, 0, rules.max_rounds - 1)
+    dealt = read_hand(dealt) if isinstance(dealt, str) else dealt
+    events = list(events) if isinstance(events, Iterator) else events  # they are read twice
+    from_zero = read_round(events, rules.players, 0, forced=True)
+    if leader is None:
+        leader = _find_leader(rules, seat, dealt, from_zero, round_number)
+    view_after = functools.partial(
+        view_from_events,
+        rules,
+        seat,
+        dealt,
+        leader=leader,
+        scores=scores,
+        round_number=round_number or 0,
+    )
+    if forced_opening is not None:
+        return view_after(events, forced_opening=forced_opening)
+    forced_after = functools.partial(view_after, forced_opening=True)
+    if begins_with_draws(from_zero):
+        return forced_after(events)
+    return with_implied_opening(
+        view_after(events),
+        lambda: _require_possible(forced_after, forced_after(events)),
+        round_number,
+    )
+
+
+def _require_known_round(rules: Rules, seat: int, hand: list[Tile]) -> None:
+    """Refuse to take a lead for free where nothing shows that this is not the first round."""
+    try:
+        first = checked_view(rules, seat, hand, [], (), leader=seat, forced_opening=True)
+    except DominoesError:
+        return
+    raise DominoesError(
+        f"which round is this? You must open the first with {first.legal_moves()[0]}, and a later "
+        f"one with any tile. Add --first-round, or else --leader {seat} or --scores above 0"
+    )
 
 
 def require_turn(view: View) -> View:
@@ -250,13 +342,17 @@ def read_position(
     """
     seat = whole_number("seat", seat, 0, rules.players - 1)
     tiles, typed = read_hand(hand), read_words(events)
+    if forces_opening(rules, 0) and not forces_opening(rules, 1) and not any(scores):
+        first_round = first_round or begins_with_draws(typed)
+        if not (first_round or typed) and leader is None:
+            _require_known_round(rules, seat, tiles)
     assumption = ""
     if leader is None:
         leader = (seat - sum(event.kind != "draw" for event in typed)) % rules.players
         who = "you" if leader == seat else f"seat {leader}"
         assumption = f" (taking it that {who} led, so that it is now your turn)" if typed else ""
     leader = whole_number("leader", leader, 0, rules.players - 1)
-    forced = (rules.first_leader if first_round else rules.next_leader) == "highest_double"
+    forced = forces_opening(rules, 0 if first_round else 1)
     seated = give_seats(typed, rules.players, leader, forced)
     round_number = 0 if first_round else min(1, rules.max_rounds - 1)
     start = {"leader": leader, "forced_opening": forced, "round_number": round_number}

@@ -12,7 +12,7 @@ from dominoes_env.engine.state import DRAW, HIDDEN, PASS, TABLE, VIEW, Array, ne
 from dominoes_env.errors import DominoesError, whole_number
 from dominoes_env.notation import read_hand, read_round
 from dominoes_env.rounds import Tiles, read_scores
-from dominoes_env.rules import Rules, resolve_rules
+from dominoes_env.rules import Rules
 from dominoes_env.tiles import Event, Move, Tile
 from dominoes_env.view import View, Views, trusted
 
@@ -21,7 +21,7 @@ def _code(move: Move) -> int:
     return move.touching * 16 + move.left_open + ON_DOUBLE * move.on_double
 
 
-def build_view(
+def view_from_events(
     rules: Rules,
     seat: int,
     dealt: Tiles | str,
@@ -32,13 +32,9 @@ def build_view(
     scores: Sequence[int] | None = None,
     round_number: int = 0,
 ) -> View:
-    """The view of a seat that was `dealt` these tiles, after a round's `events`.
-
-    Those may be `Event`s, the entries of a record, or text as `advise` takes it. Tiles that other
-    seats drew are left out. `scores` are those at the deal; the engine adds what the events earned.
-    """
+    """`build_view`, with nothing inferred: the round starts just as the keywords say."""
     records = np.zeros(1, VIEW)
-    records["table"] = new_games(resolve_rules(rules), 1)["table"]
+    records["table"] = new_games(rules, 1)["table"]
     table = records["table"][0]
     records["seat"] = seat = whole_number("seat", seat, 0, rules.players - 1)
     table["leader"] = leader = whole_number("leader", leader, 0, rules.players - 1)

@@ -17,7 +17,7 @@ from dominoes_env.engine import single
 from dominoes_env.engine.sets import MOST_TILES
 from dominoes_env.engine.state import Array, copy_records, new_games
 from dominoes_env.errors import DominoesError, IllegalMoveError
-from dominoes_env.positions import build_view
+from dominoes_env.positions import view_from_events
 from dominoes_env.rules import Rules
 from dominoes_env.sampler import require_a_move, sample_records
 from dominoes_env.task import Task
@@ -158,7 +158,7 @@ class Node:
         if self.records is None:
             raise DominoesError("a seat has no view until the hands are dealt")
         if self.unfinished:  # the record has run ahead of chance
-            return build_view(self.rules, seat, self.dealt(seat), self.events_seen(seat))
+            return view_from_events(self.rules, seat, self.dealt(seat), self.events_seen(seat))
         views = views_of(self.rules, self.records, np.zeros(1, np.int64), np.array([seat]))
         return trusted(View, self.rules, views.records)
 

@@ -22,6 +22,8 @@ HAND = "6-3 5-5 4-1 2-0 3-3 6-1 1-0"
 
 def retype(game: Game, hand, **options) -> View:
     view = game.view(game.current_player)
+    if not view.events and not any(view.scores):  # nothing else tells a later round from the first
+        options["leader"] = view.leader
     return read_position(
         game.rules,
         " ".join(map(str, hand)),
