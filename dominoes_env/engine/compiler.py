@@ -9,7 +9,7 @@ import functools
 import operator
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, NoReturn, TypeVar, cast
 
 import numba
 from llvmlite import ir
@@ -17,6 +17,7 @@ from numba.core import codegen, compiler, registry, targetconfig, types
 from numba.extending import models, register_model
 
 from dominoes_env.engine.cache import Cache, is_ours
+from dominoes_env.errors import DominoesError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "no_rewrites": True}
@@ -165,8 +166,24 @@ class _Helper(registry.CPUDispatcher):
         raise TypeError(f"only compiled code can call {self.__name__}")
 
 
+class _Disabled:
+    """A kernel under NUMBA_DISABLE_JIT. It fails on use, where a command can report the error."""
+
+    _cache = None
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        raise DominoesError(
+            "NUMBA_DISABLE_JIT is set, but the dominoes engine runs only as compiled code. "
+            "Unset it, or set it to 0"
+        )
+
+    compile = __call__
+
+
 def kernel(function: Function, source: Callable[..., Any] | None = None) -> Function:
     """Compile a function that Python calls. It is cached on disk, under the name of `source`."""
+    if numba.config.DISABLE_JIT:
+        return cast(Function, _Disabled())
     compiled = numba.njit(nogil=True, pipeline_class=_Compiler, **_OPTIONS)(function)
     # Numba raises where no folder is writable; each process then compiles for itself.
     with contextlib.suppress(RuntimeError, OSError):

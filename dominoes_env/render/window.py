@@ -2,10 +2,17 @@
 
 import time
 
-import pygame
 from PIL import Image
 
 from dominoes_env.errors import DominoesError
+
+try:
+    import pygame
+except ModuleNotFoundError:
+    raise DominoesError(
+        "render_mode='human' needs pygame for its window: pip install pygame-ce, "
+        "or use render_mode='rgb_array' or 'ansi'"
+    ) from None
 
 _SECONDS_A_FRAME = 0.5
 _TITLE = "Dominoes"

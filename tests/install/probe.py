@@ -1,5 +1,6 @@
 """What `check.py` runs in its virtual environment. An argument is the Gymnasium to expect."""
 
+import importlib.util
 import sys
 import sysconfig
 import warnings
@@ -18,6 +19,7 @@ for path in (dominoes_agents.__file__, dominoes_env.__file__, find_config("ppo-d
     assert Path(path).is_relative_to(site_packages), f"{path} is not the installed one"
 assert agents.OWNER == "someone else"
 assert [path.name for path in (site_packages / "agents").iterdir()] == ["__init__.py"]
+assert importlib.util.find_spec("pygame") is None, "it would have replaced the user's own"
 assert sys.argv[1:] in ([], [gymnasium.__version__])
 try:
     (site_packages / "dominoes_env/engine/__pycache__").mkdir()
