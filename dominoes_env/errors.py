@@ -22,6 +22,10 @@ class IllegalMoveError(DominoesError):
     """A move or action that the seat on turn may not make."""
 
 
+class SetupError(DominoesError):
+    """A fault of the installation or of its settings, for which no input is to blame."""
+
+
 def explain(error: ValidationError) -> str:
     """Pydantic's first few findings, as one line."""
     findings, found = [], error.errors()
@@ -48,6 +52,8 @@ def at(place: str) -> Iterator[None]:
         yield
     except ValidationError as error:
         raise DominoesError(f"{place}: {explain(error)}") from None
+    except SetupError:
+        raise
     except DominoesError as error:
         raise DominoesError(f"{place}: {error}") from None
 

@@ -21,6 +21,7 @@ CHOICE = np.dtype([("moves", np.int64, 4), ("stream", STREAM)], align=True)
 BLOCK = 32
 """The games that one call of a kernel here takes."""
 _GAME_BYTES, _BUSY_CACHE_LINES = GAME.itemsize, 6
+_LINES_BEFORE_HISTORY = 8  # at most, in an observation
 
 
 class Batch(NamedTuple):
@@ -99,6 +100,14 @@ def _rows_of(block: int, count: int) -> tuple[int, int]:
     return block * BLOCK, min((block + 1) * BLOCK, count)
 
 
+@inline
+def _fetch_outputs(out: Batch, row: int) -> None:
+    """New arrays are seldom in the cache, and the moves hide the wait for them."""
+    for line in range(min((out.observation.shape[1] + 63) >> 6, _LINES_BEFORE_HISTORY)):
+        prefetch(out.observation[row], 64 * line)
+    prefetch(out.action_mask[row], 0)
+
+
 @by_shape
 @inline
 def _show(shape: Shape, first: int, stop: int, games: Array, choices: Array, out: Batch) -> None:
@@ -138,6 +147,7 @@ def step(
         for line in range(_BUSY_CACHE_LINES):
             prefetch(game, 4 * _GAME_BYTES + 64 * line)
         if not table.match_over:
+            _fetch_outputs(out, row)
             out.terminated[row] = out.truncated[row] = False
             make_move(game, move_of(table, actions[row]))
             is_stuck = _note_moves(game, choices[row]) <= skip_forced

@@ -17,7 +17,7 @@ from numba.core import codegen, compiler, registry, targetconfig, types
 from numba.extending import models, register_model
 
 from dominoes_env.engine.cache import Cache, is_ours
-from dominoes_env.errors import DominoesError
+from dominoes_env.errors import SetupError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "no_rewrites": True}
@@ -172,7 +172,7 @@ class _Disabled:
     _cache = None
 
     def __call__(self, *arguments: Any, **keywords: Any) -> NoReturn:
-        raise DominoesError(
+        raise SetupError(
             "NUMBA_DISABLE_JIT is set, but the dominoes engine runs only as compiled code. "
             "Unset it, or set it to 0"
         )

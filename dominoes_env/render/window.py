@@ -4,12 +4,12 @@ import time
 
 from PIL import Image
 
-from dominoes_env.errors import DominoesError
+from dominoes_env.errors import DominoesError, SetupError
 
 try:
     import pygame
 except ModuleNotFoundError:
-    raise DominoesError(
+    raise SetupError(
         "render_mode='human' needs pygame for its window: pip install pygame-ce, "
         "or use render_mode='rgb_array' or 'ansi'"
     ) from None

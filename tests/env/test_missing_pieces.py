@@ -24,8 +24,9 @@ def test_only_the_window_needs_pygame_and_it_says_so(monkeypatch):
 
 
 def test_a_command_without_the_compiler_names_the_variable_in_one_line():
+    advise = ["advise", "--leader", "0", "--hand", "63", "55", "41", "20", "33", "61", "10"]
     done = subprocess.run(
-        [sys.executable, "-m", "dominoes_agents", "arena", "heavy", "random"],
+        [sys.executable, "-m", "dominoes_agents", *advise],
         env=os.environ | {"NUMBA_DISABLE_JIT": "1"},
         capture_output=True,
         text=True,
@@ -33,4 +34,4 @@ def test_a_command_without_the_compiler_names_the_variable_in_one_line():
     )
     assert done.returncode == 1
     (line,) = done.stderr.splitlines()
-    assert line.startswith("dominoes-rl arena: NUMBA_DISABLE_JIT is set")
+    assert line.startswith("dominoes-rl advise: NUMBA_DISABLE_JIT is set")
