@@ -50,13 +50,18 @@ each_way_to_copy = pytest.mark.parametrize(
 
 
 def start_python(*arguments, **options) -> subprocess.Popen:
-    """A process that hears Ctrl-C, even where the tests run in the background and do not."""
+    """A process that hears Ctrl-C and a hang-up, even where the tests run under nohup."""
+
+    def listen():
+        for number in (signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, signal.SIG_DFL)
+
     return subprocess.Popen(
         [sys.executable, *map(str, arguments)],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=listen,
         **options,
     )
 

@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM: both unwind the stack, but not in the middle of what must be whole."""
+"""Ctrl-C, SIGTERM and SIGHUP unwind the stack, but not in the middle of what must be whole."""
 
 import contextlib
 import os
@@ -13,30 +13,42 @@ _DEFAULT_HANDLERS: dict[int, Any] = {
     signal.SIGINT: signal.default_int_handler,
     signal.SIGTERM: signal.SIG_DFL,
 }
+_HANG_UP = getattr(signal, "SIGHUP", None)  # Windows has none
+if _HANG_UP:
+    _DEFAULT_HANDLERS[_HANG_UP] = signal.SIG_DFL
 
 
 class Terminated(KeyboardInterrupt):
-    """SIGTERM, which is how schedulers stop a job."""
+    """SIGTERM, which is how schedulers stop a job, or SIGHUP, which a closed terminal sends."""
+
+    def __init__(self, number: int = signal.SIGTERM) -> None:
+        super().__init__()
+        self.number = number
 
 
 class _Holds(threading.local):
     depth = 0
     waiting: KeyboardInterrupt | None = None
     over_fork: frozenset[int] = frozenset()
+    terminating = False
 
 
 _holds = _Holds()
 
 
 def _stop(number: int, frame: FrameType | None) -> None:
-    stop = Terminated() if number == signal.SIGTERM else KeyboardInterrupt()
-    if _holds.depth:
-        _holds.waiting = stop
-    elif any("llvmlite" in caller.f_code.co_filename for caller, _ in traceback.walk_stack(frame)):
+    if number == _HANG_UP and _holds.terminating:
+        return  # the shell and the kernel each send one, and the second must not cut saving short
+    callers = (caller.f_code.co_filename for caller, _ in traceback.walk_stack(frame))
+    if not _holds.depth and any("llvmlite" in caller for caller in callers):
         # The compiler calls back into Python from C, which would swallow the exception.
         threading.Timer(0.01, signal.raise_signal, [number]).start()
-    else:
+        return
+    stop = KeyboardInterrupt() if number == signal.SIGINT else Terminated(number)
+    _holds.terminating |= isinstance(stop, Terminated)
+    if not _holds.depth:
         raise stop
+    _holds.waiting = stop
 
 
 def _hold_for_fork() -> None:
@@ -67,7 +79,10 @@ if hasattr(os, "register_at_fork"):
 
 @contextlib.contextmanager
 def stoppable() -> Iterator[None]:
-    """Take both signals, unless the program has its own use for them. SIGTERM then exits."""
+    """Take each signal, unless the program has its own use for it or ignores it, as under nohup.
+
+    SIGTERM and SIGHUP then exit.
+    """
     in_main = threading.current_thread() is threading.main_thread()
     taken = [
         number
@@ -78,13 +93,15 @@ def stoppable() -> Iterator[None]:
         signal.signal(number, _stop)
     try:
         yield
-    except Terminated:
-        if signal.SIGTERM in taken:
-            raise SystemExit(128 + signal.SIGTERM) from None
+    except Terminated as stop:
+        if stop.number in taken:
+            raise SystemExit(128 + stop.number) from None
         raise
     finally:
         for number in taken:
             signal.signal(number, _DEFAULT_HANDLERS[number])
+        if taken:
+            _holds.terminating = False
 
 
 @contextlib.contextmanager

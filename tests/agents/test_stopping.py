@@ -1,4 +1,4 @@
-"""Ctrl-C, SIGTERM and `sys.exit()`: a command stops, keeps its work, and claims no success."""
+"""Signals and `sys.exit()`: a command stops, keeps its work, and claims no success."""
 
 import http.client
 import io
@@ -16,7 +16,6 @@ from helpers import on_unix, start_python
 from training_helpers import SMALL_OPTIONS, TRAIN_PY, steps_of, torchrun
 
 pytestmark = [on_unix, pytest.mark.usefixtures("folder")]
-either_signal = pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 # Far less than any of these jobs would take, and far more than stopping does.
 PATIENCE = 20
 
@@ -33,7 +32,7 @@ def stop(process, name, once):
         process.kill()
 
 
-@either_signal
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_a_stopped_arena_writes_results_and_just_their_records(name):
     outputs = ["--json=r.json", "--records=r.jsonl", "--report=r.html"]
     process = start_python(
@@ -140,6 +139,36 @@ def test_a_signal_waits_for_what_must_be_whole():
     with pytest.raises(SystemExit, match="143"):
         write_two_things()
     assert (written, signal.getsignal(signal.SIGTERM)) == (["first"], signal.SIG_DFL)
+
+
+@pytest.fixture
+def hang_up():
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    yield lambda: signal.raise_signal(signal.SIGHUP)
+    signal.signal(signal.SIGHUP, before)
+
+
+def test_a_second_hang_up_does_not_cut_the_saving_short(hang_up):
+    def work_and_save():
+        with stoppable():
+            try:
+                hang_up()
+            finally:
+                hang_up()
+                saved.append(True)
+
+    saved = []
+    for _ in range(2):
+        with pytest.raises(SystemExit, match="129"):
+            work_and_save()
+    assert (saved, signal.getsignal(signal.SIGHUP)) == ([True, True], signal.SIG_DFL)
+
+
+def test_a_hang_up_that_is_ignored_as_under_nohup_stays_ignored(hang_up):
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    with stoppable():
+        hang_up()
+    assert signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
 
 
 def test_a_forked_child_dies_of_sigterm_however_soon_it_comes():
