@@ -2,6 +2,7 @@
 
 Each tries three values of its main setting on a seed of its own. The best is then trained on three
 other seeds. All runs have the same number of decisions. Run it again to go on where it stopped.
+A result is used again only while the source code that gave it is unchanged.
 """
 
 import argparse
@@ -19,6 +20,7 @@ import numpy as np
 from scipy import special
 
 from benchmarks.solving import BOTS
+from benchmarks.sources import digest_of_sources
 from benchmarks.table import Table
 from dominoes_agents import load_agent
 from dominoes_agents.learning import Config, train
@@ -40,6 +42,7 @@ USUAL = {
 SEEDS, TUNING_SEED = (1, 2, 3), 0
 _UNLESS_GIVEN = "learning_rate=0.0057/0.017/0.051"
 _POINTS = 4
+_SET_BY_THE_STUDY = "seed", "steps", "minutes", "threads", "evaluations"
 
 Curve = list[dict[str, float]]
 """`steps`, and the exploitability of the policy as it is `sampled` and when it is `greedy`."""
@@ -51,6 +54,8 @@ class Contender:
     algorithm: str
     setting: str
     values: tuple[float, ...]
+    source: str
+    """A digest of its code, as that was when it was imported."""
 
     @classmethod
     def read(cls, label: str, text: str) -> "Contender":
@@ -58,9 +63,16 @@ class Contender:
         found = re.fullmatch(r"(\w+)=([^/]+)/([^/]+)/([^/]+)", search or _UNLESS_GIVEN)
         try:
             setting, *values = found.groups() if found else ()
-            contender = cls(label, algorithm, setting, tuple(map(json.loads, values)))
+            numbers = tuple(map(json.loads, values))
         except ValueError:
             raise DominoesError(f"write {algorithm},SETTING=A/B/C with three numbers") from None
+        if setting in _SET_BY_THE_STUDY:
+            raise DominoesError(
+                f"{setting} is the same for every algorithm; search another setting"
+            )
+        path = ALGORITHMS.get(algorithm, algorithm)
+        import_code(path)
+        contender = cls(label, algorithm, setting, numbers, digest_of_sources(path.split(":")[0]))
         if setting not in (*contender.options, *(one.name for one in fields(Config))):
             raise DominoesError(f"{setting} is no option of {algorithm}, nor a setting of train")
         return contender
@@ -89,7 +101,10 @@ class Study:
 
     def curve(self, contender: Contender, value: float, seed: int) -> Curve:
         words = re.sub(r"[^\w.=]", "-", f"{contender.algorithm} {contender.setting}={value}")
-        name, points = f"{words}-seed-{seed}", 1 if seed == TUNING_SEED else _POINTS
+        name, points = (
+            f"{words}-seed-{seed}-{contender.source}",
+            1 if seed == TUNING_SEED else _POINTS,
+        )
         run = self._grow if "folder" in contender.options else self._train
         settings = {contender.setting: value, "seed": seed, "threads": self.tree.threads}
         return self.remembered(name, lambda: run(contender, settings, points, self.folder / name))
@@ -204,11 +219,12 @@ def main(arguments: list[str] | None = None) -> None:
     named = {label: USUAL[label] for label in given.beside} | {text: text for text in given.own}
     try:
         contenders = [Contender.read(label, text) for label, text in named.items()]
+        ours = digest_of_sources()
         folder = given.out / f"{given.table}-{given.steps}"
         folder.mkdir(parents=True, exist_ok=True)
         study = Study(PublicTree(SOLVED_TABLES[given.table], given.threads), given.steps, folder)
         outcomes = [Outcome.of(study, contender) for contender in contenders]
-        lines = study.remembered("lines", study.lines)
+        lines = study.remembered(f"lines-{ours}", study.lines)
     except (DominoesError, OSError) as error:
         sys.exit(f"{parser.prog}: {error}")
     except KeyboardInterrupt:

@@ -50,6 +50,20 @@ def test_the_best_setting_runs_on_other_seeds_and_nothing_is_run_twice(mine, cap
     assert Path("out/express-tiny-600/plot.png").stat().st_size > 10_000
 
 
+@pytest.mark.parametrize(("changed", "runs"), [("mine", 6), ("parts/late", 6), ("unused", 0)])
+def test_results_are_made_again_when_their_source_has_changed(mine, changed, runs):
+    Path("parts").mkdir()
+    Path("parts/late.py").touch()
+    Path("mine.py").write_text(f"{MINE}\ndef later():\n    from parts import late\n")
+    command = ["mine:generations,bot=0/1/2", *ALONE]
+    algorithms.main(command)
+    mine.started.clear()
+    with Path(f"{changed}.py").open("a") as source:
+        source.write("\nrate = 2\n")
+    algorithms.main(command)
+    assert len(mine.started) == runs
+
+
 def test_an_algorithm_is_trained_with_each_value_of_its_own_option(mine, capsys):
     algorithms.main(["mine:iterations,alpha=1/2/3", *ALONE])
     assert mine.started == [1, 2, 3, 1, 1, 1]  # it learns nothing, so the first is as good as any
@@ -61,6 +75,7 @@ def test_an_algorithm_is_trained_with_each_value_of_its_own_option(mine, capsys)
     [
         ("mine:iterations,alpha=1/2", "three numbers"),
         ("mine:iterations,beta=1/2/3", "beta is no option"),
+        ("mine:iterations,seed=1/2/3", "seed is the same for every algorithm"),
         ("missing:iterations", "missing"),
     ],
 )
