@@ -16,6 +16,7 @@ from dominoes_agents.answers import (
 from dominoes_agents.holdings import held_weights
 from dominoes_env import Array, DominoesError, Move, Rules, View, Views
 from dominoes_env.errors import resolve_seed
+from dominoes_env.rules import resolve_rules
 
 __all__ = ["Agent", "AgentError", "act_checked", "probabilities_checked", "same_game"]
 
@@ -47,8 +48,8 @@ class Agent:
     checks_own_answers = False
     """Whether `act` gives only legal moves, and fails only with an `AgentError`."""
 
-    def __init__(self, name: str, rules: Rules, seed: int | None = None) -> None:
-        self.name, self.rules = name, rules
+    def __init__(self, name: str, rules: Rules | str, seed: int | None = None) -> None:
+        self.name, self.rules = name, resolve_rules(rules)
         self.reseed(seed)
 
     def reseed(self, seed: int | None) -> None:

@@ -23,33 +23,44 @@ from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import fold, fold_keys
 from dominoes_env.rules import resolve_rules
 
-_OFFERED = ("name", "rules", "seed")
+_OFFERED = ("name", "rules", "seed", "threads")
 _GUIDE = Name("generalist", "generalist", "built-in", "generalist")  # never a folder of that name
 
 
 def load_agent(
-    agent: Any, rules: Rules, seed: int | None = None, *, threads: int | None = None, **options: Any
+    agent: Any,
+    rules: Rules | str,
+    seed: int | None = None,
+    *,
+    threads: int | None = None,
+    **options: Any,
 ) -> Agent:
     """The agent for a name, a run folder, a checkpoint, `"module:attribute"` or a user's object.
 
     Options may also follow a name after commas, as in `ppo,greedy=false`; docs/reference/agents.md
     lists them. `label` names the agent in every output, and `noise` makes that share of its
-    choices at random. An `Agent` is returned as it is.
+    choices at random. It uses `threads` at most. An `Agent` is returned itself, reseeded if a
+    `seed` is given.
     """
     rules = resolve_rules(rules)
     name = read_name(agent)
     options = {**name.options, **options}
     common = _take(options, "seed", "label", *["noise"] * (not _has_own_noise(name, options)))
     seed, label = common.get("seed", seed), common.get("label")
+    is_noisy = common.get("noise") not in (None, 0)
     if name.kind in ("code", "object"):
-        loaded = _adopt(import_code(name.target), name.head, rules, seed, options)
+        code = import_code(name.target)
+        if "seed" in common and _takes_option(code, "seed"):
+            options["seed"] = common.pop("seed")
+        loaded = _adopt(code, name.head, rules, seed, threads, options)
     else:
-        threads = _take(options, "threads").get("threads", threads)
         loaded = _load_ours(name, rules, seed, threads, options)
         loaded.name = name.head
-    for unknown in options:
-        raise DominoesError(f"{name.head} has no option {unknown!r}")
-    if common.get("noise") not in (None, 0):
+    if options:
+        raise DominoesError(f"{name.head} has no option {next(iter(options))!r}")
+    if "seed" in common and not is_noisy:
+        _require_seedable(loaded)
+    if is_noisy:
         loaded = NoisyAgent(loaded, common["noise"], seed)
     if label is not None or name.text.strip() != name.head.strip():
         loaded = copy.copy(loaded)  # it may be a user's own object
@@ -72,22 +83,39 @@ def _has_own_noise(name: Name, options: dict[str, Any]) -> bool:
     if name.kind == "built-in" and "policy" in options:
         return _has_own_noise(read_name(options["policy"]), {})
     code = import_code(name.target) if name.kind in ("code", "object") else None
-    return (inspect.isclass(code) or inspect.isroutine(code)) and takes(code, "noise")
+    return _takes_option(code, "noise")
+
+
+def _takes_option(code: Any, keyword: str) -> bool:
+    return (inspect.isclass(code) or inspect.isroutine(code)) and takes(code, keyword)
+
+
+def _require_seedable(agent: Agent) -> None:
+    refusal = f"{agent.name} has no option 'seed'"
+    if isinstance(agent, ProgramAgent):
+        raise DominoesError(f"{refusal}: give a program its seed in its own command")
+    if isinstance(agent, ChoosingAgent) and not isinstance(agent.chooser, Agent):
+        raise DominoesError(f"{refusal}: name a class whose constructor takes one")
 
 
 def _load_ours(
     name: Name, rules: Rules, seed: int | None, threads: int | None, options: dict[str, Any]
 ) -> Agent:
     take = functools.partial(_take, options)
+
+    def take_threads() -> Any:
+        """Only for agents that use them, so that the others refuse the option."""
+        return take("threads").get("threads", threads)
+
     match name.kind, name.target:
         case "program", command:
-            return ProgramAgent(command, rules, **take("timeout"))
+            return ProgramAgent(command, rules, **take("timeout", "grace"))
         case "built-in", bot if bot in CODES:
             return Bot(bot, rules, seed)
         case "built-in", "search":
-            return SearchAgent(rules, seed, threads=threads, **take("samples"))
+            return SearchAgent(rules, seed, threads=take_threads(), **take("samples"))
         case "built-in", "champion":
-            own = take("samples", "policy", "weigh_deals", "race")
+            own, threads = take("samples", "policy", "weigh_deals", "race"), take_threads()
             guide = load_agent(own.pop("policy", _GUIDE), rules, seed, threads=threads, **options)
             options.clear()
             return Champion(guide, seed, threads=threads, **own)
@@ -100,13 +128,23 @@ def _load_ours(
         from dominoes_agents.learning.networks import read_own_policy  # only this needs torch
 
         play["read"] = functools.partial(read_own_policy, network)
-    return load_network(name.head, checkpoint, rules, seed, threads, **play)
+    return load_network(name.head, checkpoint, rules, seed, take_threads(), **play)
 
 
-def _adopt(thing: Any, name: str, rules: Rules, seed: int | None, options: dict[str, Any]) -> Agent:
+def _adopt(
+    thing: Any,
+    name: str,
+    rules: Rules,
+    seed: int | None,
+    threads: int | None,
+    options: dict[str, Any],
+) -> Agent:
     code, keywords = thing, {}
     if inspect.isclass(code):
-        keywords = keywords_for(code, name, options, name=name, rules=rules, seed=seed)
+        offered = {"name": name, "rules": rules, "seed": seed}
+        if threads is not None:
+            offered["threads"] = threads
+        keywords = keywords_for(code, name, options, **offered)
         with blamed(f"cannot make {name}"):
             thing = code(**keywords)
     elif options and inspect.isroutine(code):
@@ -115,6 +153,8 @@ def _adopt(thing: Any, name: str, rules: Rules, seed: int | None, options: dict[
     if keywords:
         options.clear()
     agent = _as_agent(thing, name, rules, seed)
+    if isinstance(thing, Agent) and seed is not None and "seed" not in keywords:
+        thing.reseed(seed)
     if agent is not code:
         given = [one for one in parameters_of(code).values() if one.default is not one.empty]
         made_with = {one.name: one.default for one in given} | keywords

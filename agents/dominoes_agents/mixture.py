@@ -1,26 +1,33 @@
 """Several agents as one."""
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from dominoes_agents.agent import Agent, act_checked, probabilities_checked
+from dominoes_agents.agent import Agent, act_checked
 from dominoes_agents.answers import AgentError
 from dominoes_agents.loading import load_agent
+from dominoes_agents.names import list_agents, read_name
 from dominoes_agents.policies.network_agent import softmax
+from dominoes_agents.steadiness import CheckedProbabilities
 from dominoes_env import Array, DominoesError, Rules, Views
+from dominoes_env.errors import fold
 from dominoes_env.positions import Choices, earlier_choices
+from dominoes_env.rules import resolve_rules
 
 # Where no member would have made all the seat's moves, those that explain the most go on.
 _NEXT_TO_NEVER = 1e-100
+_NEED = "A mixture weighs each member by its chance of having made the earlier moves"
 
 
 class Mixture(Agent):
     """Plays as if each seat drew one of `members` for each round, with chances as `weights`.
 
     It keeps no state: a member counts by its chance of having made the seat's earlier moves (Kuhn's
-    theorem), so its `probabilities` must be true. A member is anything that `load_agent` takes.
+    theorem). So a member that moves at random must give its `probabilities`, and one that does
+    not, such as a searcher, is refused. A member is otherwise anything that `load_agent` takes.
     `rules` are needed only if none is loaded yet.
     """
 
@@ -29,26 +36,32 @@ class Mixture(Agent):
 
     def __init__(
         self,
-        members: Sequence[Any],
+        members: Any,
         weights: Sequence[float] | None = None,
-        rules: Rules | None = None,
+        rules: Rules | str | None = None,
         seed: int | None = None,
         name: str = "mixture",
+        threads: int | None = None,
     ) -> None:
+        members = list_agents(members)
         shares = np.ones(len(members)) if weights is None else np.asarray(weights, float)
         if shares.shape != (len(members),) or not 0 < shares.sum() < np.inf or shares.min() < 0:
             raise DominoesError(
                 f"a mixture takes members and a weight of 0 or more for each, not all 0; "
                 f"here are {len(members)} members and the weights {shares.tolist()}"
             )
-        rules = rules or next((one.rules for one in members if isinstance(one, Agent)), None)
+        if rules is None:
+            rules = next((one.rules for one in members if isinstance(one, Agent)), None)
         if rules is None:
             raise DominoesError("a mixture needs rules=, or a member from load_agent")
-        self.members = [load_agent(member, rules) for member in members]
+        rules, names = resolve_rules(rules), list(map(read_name, members))
+        if seeded := [one.text for one in names if "seed" in map(fold, one.options)]:
+            raise DominoesError(f"a mixture seeds its members, so give it the seed of {seeded[0]}")
+        self.members = [load_agent(one, rules, threads=threads) for one in names]
+        self._probabilities = [CheckedProbabilities(one, _NEED) for one in self.members]
         self.weights = shares / shares.sum()
         self.files = tuple(path for member in self.members for path in member.files)
         self.batch_size = min(member.batch_size for member in self.members)
-        self.is_searcher = any(member.is_searcher for member in self.members)
         super().__init__(name, rules, seed)
 
     def reseed(self, seed: int | None) -> None:
@@ -76,7 +89,7 @@ class Mixture(Agent):
         total = np.zeros((len(views), self.rules.num_actions))
         for index, chances in enumerate(softmax(logs).T):
             if len(rows := np.flatnonzero(chances > _NEXT_TO_NEVER**0.5)):
-                asked = self._ask(index, probabilities_checked, views[rows], rows)
+                asked = self._ask(index, self._probabilities[index], views[rows], rows)
                 total[rows] += chances[rows, None] * asked
         return total
 
@@ -85,7 +98,8 @@ class Mixture(Agent):
         drawn, actions = self._draw_members(views), np.empty(len(views), np.int64)
         for index in np.unique(drawn).tolist():
             rows = np.flatnonzero(drawn == index)
-            actions[rows] = self._ask(index, act_checked, views[rows], rows)
+            act = functools.partial(act_checked, self.members[index])
+            actions[rows] = self._ask(index, act, views[rows], rows)
         return actions
 
     def _draw_members(self, views: Views) -> Array:
@@ -107,15 +121,14 @@ class Mixture(Agent):
         """By row: the log of a member's chance to have made the seat's moves; 0 if not wanted."""
         if not len(some := np.flatnonzero(wanted[choices.rows])):
             return np.zeros(len(wanted))
-        chances = self._ask(index, probabilities_checked, choices.views[some], choices.rows[some])
+        ask = self._probabilities[index]
+        chances = self._ask(index, ask, choices.views[some], choices.rows[some])
         made = chances[np.arange(len(some)), choices.actions[some]]
         return np.bincount(choices.rows[some], np.log(made + _NEXT_TO_NEVER), len(wanted))
 
-    def _ask(
-        self, index: int, ask: Callable[[Agent, Views], Array], views: Views, rows: Array
-    ) -> Array:
+    def _ask(self, index: int, ask: Callable[[Views], Array], views: Views, rows: Array) -> Array:
         try:
-            return ask(self.members[index], views)
+            return ask(views)
         except AgentError as error:
             message = f"has a member {self.members[index].name} that {error}"
             raise AgentError(message, int(rows[error.row or 0])) from error

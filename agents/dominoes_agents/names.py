@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -83,6 +83,23 @@ def read_name(given: Any, reserved: Collection[str] = ()) -> Name:
 
 def read_lineup(given: Any, reserved: Collection[str] = ()) -> list[Name]:
     """One agent, or partners as `"a+b"` or `(a, b)`."""
-    if isinstance(given, str):
-        given = tuple(split_partners(given))
-    return [read_name(one, reserved) for one in (given if isinstance(given, tuple) else [given])]
+    if not isinstance(given, str):
+        return [
+            read_name(one, reserved) for one in (given if isinstance(given, tuple) else [given])
+        ]
+    partners = split_partners(given)
+    try:
+        return [read_name(one, reserved) for one in partners]
+    except DominoesError as error:
+        if len(partners) == 1:
+            raise
+        advice = ". Quote a word of the command that holds a +" if _PROGRAM.search(given) else ""
+        cause = error if all(partners) else "one of them has no name"
+        raise DominoesError(f"the + in {given!r} joins partners, but {cause}{advice}") from None
+
+
+def list_agents(given: Any) -> list[Any]:
+    """Several agents, or one, as a list."""
+    # A name can be iterated over, and so can an agent such as torch's `Sequential`.
+    is_one = isinstance(given, str | bytes) or callable(given) or hasattr(given, "choose")
+    return list(given) if isinstance(given, Iterable) and not is_one else [given]

@@ -9,10 +9,12 @@ import numpy as np
 
 from dominoes_agents.agent import Agent, AgentError, probabilities_checked
 from dominoes_agents.answers import read_probabilities
+from dominoes_agents.steadiness import CheckedProbabilities
 from dominoes_env import Array, DominoesError, Rules, View, Views
 from dominoes_env.errors import whole_number
 from dominoes_env.observation import layout_of
 from dominoes_env.openspiel import DominoesGame, DominoesState, load_game
+from dominoes_env.rules import resolve_rules
 
 # isort: split
 # After the game, which says what to install if these are missing.
@@ -23,6 +25,7 @@ from open_spiel.python.policy import Policy
 MakeBot = Callable[[DominoesGame, int, int], Any]
 """Makes an OpenSpiel bot from the game, a seat and a seed."""
 _MOST_KEPT_STATES = 2**15
+_NEED = "An OpenSpiel policy is the chance of every move, while AgentBot takes any agent"
 _load_named = functools.lru_cache(maxsize=8)(pyspiel.load_game)
 
 
@@ -42,23 +45,38 @@ def _view_on_turn(state: Any) -> View:
     return state.view(state.current_player())
 
 
+def _require_agent(agent: Any) -> Agent:
+    if not isinstance(agent, Agent):
+        raise DominoesError(f"give an agent from load_agent, not {agent!r:.60}")
+    return agent
+
+
+def _policy_at(state: Any, probabilities: Callable[[Views], Array]) -> dict[int, float]:
+    view, legal = _view_on_turn(state), state.legal_actions()
+    if len(legal) == 1:
+        return {legal[0]: 1.0}
+    return dict(zip(legal, probabilities(view.as_batch())[0, legal].tolist(), strict=True))
+
+
 class AgentPolicy(Policy):
-    """One of our agents as an OpenSpiel policy, for every seat of `game`."""
+    """One of our agents as an OpenSpiel policy, for every seat of `game`.
+
+    An agent that moves at random and gives no `probabilities`, such as a searcher, is refused.
+    """
 
     def __init__(self, agent: Agent) -> None:
-        if not isinstance(agent, Agent):
-            raise DominoesError(f"give an agent from load_agent, not {agent!r:.60}")
-        self.agent = agent
+        self.agent = _require_agent(agent)
+        self._probabilities = CheckedProbabilities(agent, _NEED)
         super().__init__(load_game(agent.rules), list(range(agent.rules.players)))
 
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
-        view, legal = _view_on_turn(state), state.legal_actions()
-        if player_id not in (None, view.seat):
-            raise DominoesError(f"seat {view.seat} is on turn, not seat {player_id}")
-        if len(legal) == 1:
-            return {legal[0]: 1.0}
-        chances = probabilities_checked(self.agent, view.as_batch())[0]
-        return dict(zip(legal, chances[legal].tolist(), strict=True))
+        try:
+            policy = _policy_at(state, self._probabilities)
+        except AgentError as error:
+            raise AgentError(f"{self.agent.name} {error}") from error
+        if player_id not in (None, seat := state.current_player()):
+            raise DominoesError(f"seat {seat} is on turn, not seat {player_id}")
+        return policy
 
 
 class AgentBot(pyspiel.Bot):
@@ -66,7 +84,7 @@ class AgentBot(pyspiel.Bot):
 
     def __init__(self, agent: Agent) -> None:
         super().__init__()
-        self.agent, self._policy = agent, AgentPolicy(agent)
+        self.agent = _require_agent(agent)
 
     def restart_at(self, state: Any) -> None:
         """An agent keeps nothing from one move to the next."""
@@ -78,7 +96,8 @@ class AgentBot(pyspiel.Bot):
         return True
 
     def get_policy(self, state: Any) -> list[tuple[int, float]]:
-        return list(self._policy.action_probabilities(state).items())
+        """For a searcher, that is the move of one search, as with OpenSpiel's own."""
+        return list(_policy_at(state, functools.partial(probabilities_checked, self.agent)).items())
 
     def step_with_policy(self, state: Any) -> tuple[list[tuple[int, float]], int]:
         # Not by `step`: a searcher that is asked twice may answer twice differently.
@@ -132,12 +151,13 @@ class PolicyAgent(_Guest):
     def __init__(
         self,
         policy: Any,
-        rules: Rules | None = None,
+        rules: Rules | str | None = None,
         seed: int | None = None,
         name: str = "openspiel-policy",
     ) -> None:
         if not hasattr(policy, "action_probabilities"):
             raise DominoesError(f"an OpenSpiel policy is needed, not {policy!r:.60}")
+        rules = None if rules is None else resolve_rules(rules)
         game = getattr(policy, "game", None)  # the policies of its C++ solvers have none
         if game is None and rules is not None:
             game = load_game(rules)
@@ -177,13 +197,18 @@ class BotAgent(_Guest):
     batch_size = 16
 
     def __init__(
-        self, bot: Any | MakeBot, rules: Rules, seed: int | None = None, name: str = "openspiel-bot"
+        self,
+        bot: Any | MakeBot,
+        rules: Rules | str,
+        seed: int | None = None,
+        name: str = "openspiel-bot",
     ) -> None:
         if not (isinstance(bot, pyspiel.Bot) or callable(bot)):
             raise DominoesError(
                 f"an OpenSpiel policy, a bot or its maker is needed, not a {type(bot).__name__}. "
                 "A solver gives its average_policy()"
             )
+        rules = resolve_rules(rules)
         super().__init__(name, load_game(rules), rules, seed)
         self.bot = bot
 
@@ -228,9 +253,11 @@ def _overrides(bot: Any, method: str) -> bool:
 class ISMCTS(BotAgent):
     """OpenSpiel's information set tree search with random playouts, seeded, for any table."""
 
+    is_searcher = True
+
     def __init__(
         self,
-        rules: Rules,
+        rules: Rules | str,
         seed: int | None = None,
         simulations: int = 100,
         exploration: float = 20.0,

@@ -6,6 +6,7 @@ import inspect
 import json
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -46,6 +47,15 @@ class Text(str):
         return str(self)
 
 
+def _without_path(word: str, breaks: re.Pattern[str]) -> str:
+    """A word of a command, with any file or program that it names blanked out, as `c++/bot.py`."""
+    for end in reversed([found.start() for found in breaks.finditer(word)]):
+        paths = word[:end], word[:end].partition("=")[2]  # the second for --model=FILE
+        if any(exists(path) or shutil.which(path) for path in paths):
+            return "_" * end + word[end:]
+    return word
+
+
 def _piece(text: str, breaks: re.Pattern[str], is_head: bool) -> str:
     """The head or option that `text` begins with. It may hold breaks in a path, list or quote."""
     key = _KEY.match(text)
@@ -58,6 +68,9 @@ def _piece(text: str, breaks: re.Pattern[str], is_head: bool) -> str:
     if key and (word == "program" or text.startswith(tuple("([{'\""), value)):
         for _ in range(_DEEPEST_LIST):
             outside = _INNERMOST.sub(lambda enclosed: "_" * len(enclosed[0]), outside)
+    if word == "program":
+        command = re.sub(r"\S+", lambda found: _without_path(found[0], breaks), outside[value:])
+        outside = outside[:value] + command
     return text[: next(breaks.finditer(outside)).start()]
 
 

@@ -2,99 +2,104 @@
 
 import contextlib
 import itertools
-import os
+import select
 import selectors
-import signal
 import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from subprocess import PIPE, Popen, TimeoutExpired
+from subprocess import TimeoutExpired
 from typing import Any
 
 from dominoes_agents.answers import AgentError
 from dominoes_agents.caller import COMMAND
+from dominoes_agents.child import Child, end_children
 
 LONGEST_LINE = 2**16
-_ERRORS_KEPT, _LINES_A_WRITE, _SECONDS_TO_EXIT = 2000, 16, 0.5
+_LINES_A_WRITE, _SECONDS_FOR_STATUS = 16, 0.5
+_SPARE_LINES = (
+    "wrote more lines than it was sent positions. It must answer each with one line, "
+    "and write anything else to its error output"
+)
+_CHILDREN_OF_COMMANDS = weakref.WeakKeyDictionary[contextlib.ExitStack, list[Child]]()
 
 
-def _end(child: Any, parent: int) -> None:
-    """The end of its input asks it to stop. All that it has started goes with it."""
-    if os.getpid() != parent:  # a fork must leave its parent's child alone
-        return
-    with child:
-        try:
-            child.stdin.close()
-            with contextlib.suppress(TimeoutExpired):
-                child.wait(_SECONDS_TO_EXIT)
-        finally:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(child.pid, signal.SIGKILL)
+class MisfitError(AgentError):
+    """An answer that is well formed but does not fit its question, so it may be another's."""
+
+
+def _end_with(owner: object, child: Child) -> Callable[[], object]:
+    """What ends the child. It is called by itself when `owner` is dropped, or at exit."""
+    if (command := COMMAND.get()) is None:
+        return weakref.finalize(owner, end_children, [child])
+    # A command saves its results first, and then waits for all of its children together.
+    if command not in _CHILDREN_OF_COMMANDS:
+        command.callback(end_children, _CHILDREN_OF_COMMANDS.setdefault(command, []))
+    _CHILDREN_OF_COMMANDS[command].append(child)
+    return weakref.finalize(owner, child.ask_to_end)
 
 
 class LineProcess:
     """It starts when it is first asked, and again after a failure. A copy has its own child."""
 
-    def __init__(self, words: list[str], folder: Path, timeout: float) -> None:
-        self._words, self._folder, self._timeout = words, folder, timeout
-        self._parent, self._errors, self._lock = 0, b"", threading.Lock()
+    def __init__(self, words: list[str], folder: Path, timeout: float, grace: float) -> None:
+        self._words, self._folder, self._timeout, self._grace = words, folder, timeout, grace
+        self._child: Child | None = None
+        self._lock = threading.Lock()
+        self._lines_due = 0
+        """The lines that were sent, less those that came back."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._words, self._folder, self._timeout)
+        return type(self), (self._words, self._folder, self._timeout, self._grace)
 
-    def _start(self) -> None:
-        pipes: Any = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE, "bufsize": 0}
-        try:
-            self._child: Any = Popen(self._words, cwd=self._folder, start_new_session=True, **pipes)
-        except OSError as error:
-            raise AgentError(f"could not start: {error}") from None
-        self._parent, self._errors = os.getpid(), b""
-        self._stop = weakref.finalize(self, _end, self._child, self._parent)
-        if command := COMMAND.get():
-            command.callback(self._stop)
-        pipe: Any
-        for pipe in (self._child.stdin, self._child.stderr):
-            os.set_blocking(pipe.fileno(), False)
+    def _running_child(self) -> Child:
+        if not (self._child and self._child.is_ours_to_end):
+            try:
+                self._child = Child(self._words, self._folder, self._grace)
+            except OSError as error:
+                raise AgentError(f"could not start: {error}") from None
+            self._stop, self._lines_due = _end_with(self, self._child), 0
+        return self._child
 
     def ask(self, questions: Iterator[str], count: int, take: Callable[[bytes], None]) -> None:
         """Send all `count` questions without waiting, and hand each answer to `take` in order."""
         with self._lock:
-            if self._parent != os.getpid() or not self._stop.alive:
-                self._start()
+            child = self._running_child()
             try:
                 with selectors.DefaultSelector() as pipes:
-                    self._exchange(pipes, questions, count, take)
-            except AgentError as error:
-                self._read_errors()
-                said = self._errors.decode(errors="replace").strip() or "none"
+                    self._exchange(child, pipes, questions, count, take)
+            except BaseException as error:
+                self._child = None  # answers are still on their way, and would meet other questions
                 self._stop()
-                raise AgentError(f"{error}\nIts last error output: {said}") from None
-            except BaseException:  # answers are still on their way, and would meet other questions
-                self._stop()
+                if isinstance(error, AgentError):
+                    raise self._explained(error, child) from None
                 raise
 
-    def _read_errors(self) -> bool:
-        """Whether more may come."""
-        said = self._child.stderr.read(2**20)
-        self._errors = (self._errors + (said or b""))[-_ERRORS_KEPT:]
-        return bool(said != b"")
+    def _explained(self, error: AgentError, child: Child) -> AgentError:
+        """Only once the child has ended is all that it wrote known."""
+        end_children([child])
+        is_out_of_step = isinstance(error, MisfitError) and child.lines_left > self._lines_due
+        cause, said = _SPARE_LINES if is_out_of_step else error, child.last_errors.strip()
+        return AgentError(f"{cause}\nIts last error output: {said or 'none'}")
 
     def _exchange(
-        self, pipes: Any, questions: Iterator[str], count: int, take: Callable[[bytes], None]
+        self,
+        child: Child,
+        pipes: Any,
+        questions: Iterator[str],
+        count: int,
+        take: Callable[[bytes], None],
     ) -> None:
-        child, unsent, unfinished = self._child, b"", b""
-        pipes.register(child.stdin, selectors.EVENT_WRITE)
-        for pipe in (child.stdout, child.stderr):
-            pipes.register(pipe, selectors.EVENT_READ)
+        process, unsent, unfinished = child.process, b"", b""
+        pipes.register(process.stdin, selectors.EVENT_WRITE)
+        pipes.register(process.stdout, selectors.EVENT_READ)
         asked, answered, deadline = 0, 0, time.monotonic() + self._timeout
         while answered < count:
             ready = [key.fileobj for key, _ in pipes.select(deadline - time.monotonic())]
-            if child.stderr in ready and not self._read_errors():
-                pipes.unregister(child.stderr)
-            if child.stdout in ready:
-                *lines, unfinished = (unfinished + self._read_output()).split(b"\n")
+            if process.stdout in ready:
+                *lines, unfinished = (unfinished + _read_output(process)).split(b"\n")
+                self._lines_due -= len(lines)
                 for line in lines[: asked - answered]:
                     take(line)
                     deadline = time.monotonic() + self._timeout
@@ -102,29 +107,39 @@ class LineProcess:
                 if len(unfinished) > LONGEST_LINE:
                     raise AgentError(f"wrote a line of more than {LONGEST_LINE:,} bytes")
                 if answered + bool(unfinished and answered == count) > asked:
-                    raise AgentError("wrote more lines than it was sent positions")
-            if child.stdin in ready:
+                    raise AgentError(_SPARE_LINES)
+            if process.stdin in ready:
                 if not unsent:
                     some = list(itertools.islice(questions, _LINES_A_WRITE))
                     unsent, asked = "\n".join([*some, ""]).encode(), asked + len(some)
                 try:
-                    unsent = unsent[child.stdin.write(unsent) or 0 :]
+                    unsent = self._send(process, unsent)
                 except BrokenPipeError:  # what it did write, and how it ended, say more
                     unsent, questions = b"", iter(())
                 if not unsent and (asked == count or not some):
-                    pipes.unregister(child.stdin)
+                    pipes.unregister(process.stdin)
             if time.monotonic() > deadline:
+                child.kill()
                 raise AgentError(
                     f"gave no answer within its timeout of {self._timeout} s. "
                     "It must end each answer with a newline, and flush it"
                 )
 
-    def _read_output(self) -> bytes:
-        if output := self._child.stdout.read(LONGEST_LINE):
-            return bytes(output)
-        try:
-            status = self._child.wait(_SECONDS_TO_EXIT)
-        except TimeoutExpired:
-            raise AgentError("closed its output") from None
-        how = f"signal {-status}" if status < 0 else f"exit status {status}"
-        raise AgentError(f"ended with {how}")
+    def _send(self, process: Any, lines: bytes) -> bytes:
+        """Write some of the lines, and return the rest."""
+        # A pipe takes this much whole or not at all, so a stop leaves the child no half of a line.
+        whole = lines[: lines.rfind(b"\n", 0, select.PIPE_BUF) + 1] or lines
+        written = process.stdin.write(whole) or 0
+        self._lines_due += lines.count(b"\n", 0, written)
+        return lines[written:]
+
+
+def _read_output(process: Any) -> bytes:
+    if output := process.stdout.read(LONGEST_LINE):
+        return bytes(output)
+    try:
+        status = process.wait(_SECONDS_FOR_STATUS)
+    except TimeoutExpired:
+        raise AgentError("closed its output") from None
+    how = f"signal {-status}" if status < 0 else f"exit status {status}"
+    raise AgentError(f"ended with {how}")

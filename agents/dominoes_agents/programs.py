@@ -4,15 +4,15 @@ import json
 import shlex
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from dominoes_agents.agent import Agent
 from dominoes_agents.answers import AgentError, legal_action
 from dominoes_agents.options import exists
-from dominoes_agents.process import LineProcess
-from dominoes_env import Array, DominoesError, Rules, Views
+from dominoes_agents.process import LineProcess, MisfitError
+from dominoes_env import Array, DominoesError, Rules, View, Views
 from dominoes_env.position_format import move_texts, write_positions
 
 _LONGEST_WAIT = 86_400
@@ -45,31 +45,51 @@ def _move_in(line: bytes) -> str:
     raise AgentError(f'answered {shown!r:.200}, which is not like {{"move": "6-3"}}')
 
 
+def _action_of(move: str, view: View, row: int, earlier_move: str | None) -> int:
+    try:
+        return legal_action(view, move, row)
+    except AgentError as error:
+        hint = ". That was its answer to the position before too: it may have answered that twice"
+        raise MisfitError(f"{error}{hint if move == earlier_move else ''}") from None
+
+
+def _seconds(option: str, value: Any) -> float:
+    if type(value) not in (int, float) or not 0 < value <= _LONGEST_WAIT:
+        raise DominoesError(
+            f"{option} must be seconds, above 0 and up to {_LONGEST_WAIT:,}, not {value!r:.60}"
+        )
+    return cast(float, value)
+
+
 class ProgramAgent(Agent):
-    """The program starts with the first question. `timeout` is the seconds it has for an answer."""
+    """The program starts with the first question.
+
+    It has `timeout` seconds for each answer, and `grace` seconds to end once its input is closed.
+    """
 
     value_name, batch_size = "choice", 256
     checks_own_answers = True
 
-    def __init__(self, command: str, rules: Rules, timeout: Any = 30) -> None:
-        if type(timeout) not in (int, float) or not 0 < timeout <= _LONGEST_WAIT:
-            raise DominoesError(
-                f"timeout must be seconds, above 0 and up to {_LONGEST_WAIT:,}, not {timeout!r:.60}"
-            )
+    def __init__(self, command: str, rules: Rules, timeout: Any = 30, grace: Any = 10) -> None:
+        timeout, grace = _seconds("timeout", timeout), _seconds("grace", grace)
         super().__init__(f"program={command}", rules)
         words = _words(command)
         self.files = tuple(Path(word) for word in words if exists(word))
-        self._process = LineProcess(words, Path.cwd(), timeout)
+        self._process = LineProcess(words, Path.cwd(), timeout, grace)
 
     def act(self, views: Views) -> Array:
         self._check(views)
         masks, actions = views.observe()[1], list[int]()
-        action_of = {text: action for action, text in enumerate(move_texts(self.rules))}
+        texts = move_texts(self.rules)
+        action_of = {text: action for action, text in enumerate(texts)}
 
         def take(line: bytes) -> None:
             row, move = len(actions), _move_in(line)
-            as_listed = move in action_of and masks[row, action_of[move]]
-            actions.append(action_of[move] if as_listed else legal_action(views[row], move, row))
+            if move in action_of and masks[row, action_of[move]]:
+                actions.append(action_of[move])
+            else:
+                earlier_move = texts[actions[-1]] if actions else None
+                actions.append(_action_of(move, views[row], row, earlier_move))
 
         try:
             self._process.ask(write_positions(views), len(views), take)

@@ -16,7 +16,6 @@ from dominoes_agents import Mixture, load_agent
 from dominoes_agents.arena import run_arena
 from dominoes_agents.exploit import exact_exploitability
 from dominoes_agents.learning import Config, train
-from dominoes_env import SOLVED_TABLES
 
 
 def equilibrium(payoffs):
@@ -41,13 +40,15 @@ def generations(rules, folder, count=8, steps=250_000, seed=0, rounds=20_000, **
             steps=steps,
             seed=seed * count + generation,
             start_from=last_run,
-            **{"evaluations": 1} | settings,
+            **{"algorithm": "ppo", "evaluations": 1} | settings,
         )
         learner = train(rules, config, Path(folder, f"generation-{generation}"))
         last_run, decisions = str(learner.folder), decisions + learner.steps
-        response = load_agent(last_run, rules)
+        response = load_agent(last_run, rules, threads=config.threads)
 
-        met = run_arena([response], rules, rounds, seed, against=population, episode="round")
+        met = run_arena(
+            response, rules, rounds, seed, config.threads, against=population, episode="round"
+        )
         payoffs = np.pad(payoffs, (0, 1))
         payoffs[-1, :-1] = [result.points_per_round for result in met.results]
         payoffs[:, -1] = -payoffs[-1]
@@ -57,7 +58,7 @@ def generations(rules, folder, count=8, steps=250_000, seed=0, rounds=20_000, **
 
 
 if __name__ == "__main__":
-    table = SOLVED_TABLES["express-small"]
+    table = "express-small"
     with TemporaryDirectory() as runs:
         for trained_on, agent in generations(table, runs):
             conceded = exact_exploitability(agent, table).exploitability

@@ -51,6 +51,38 @@ def test_options_follow_the_name_as_the_keywords_that_they_stand_for(folder):
     assert (champion.samples, champion.weigh_deals, champion.guide.greedy) == (5, False, False)
 
 
+@pytest.mark.parametrize(
+    ("name", "refusal"),
+    [
+        ("heavy,threads=2", "has no option 'threads'"),
+        ("program=node,threads=2", "has no option 'threads'"),
+        ("program=node,seed=2", "its seed in its own command"),
+        ("bots:Deep,seed=2", "a class whose constructor takes one"),
+        ('dominoes_agents:Mixture,members=["random,seed=2"]', "a mixture seeds its members"),
+    ],
+)
+def test_an_option_that_would_change_nothing_is_refused(folder, name, refusal):
+    Path("bots.py").write_text(BOTS)
+    with pytest.raises(DominoesError, match=refusal):
+        load_agent(name, EXPRESS)
+
+
+def test_ones_own_code_gets_the_seed_and_the_threads_that_were_given(folder):
+    Path("bots.py").write_text(f"{BOTS}\ndef seeded(observations, masks, seed=0): ...")
+    assert load_agent("bots:Deep", EXPRESS, threads=3).chooser.made[4] == 3
+    assert load_agent("bots:Deep", EXPRESS).chooser.made[4] == 1
+    assert load_agent("bots:seeded,seed=5", EXPRESS).function.keywords == {"seed": 5}
+
+    class Seedless(ByAction):
+        def __init__(self, rules):
+            super().__init__("seedless", rules)
+
+    views = some_views(count=200)
+    expected = load_agent(ByAction, EXPRESS, 1).act(views)
+    for own in (Seedless, Seedless(EXPRESS)):
+        assert np.array_equal(load_agent(own, EXPRESS, 1).act(views), expected)
+
+
 def test_an_existing_path_wins_over_options(folder):
     rules = ALL_TABLES["draw-pairs"]
     shutil.copytree(Path(__file__).parents[1] / "stored" / "run-1", "ppo,greedy=false")

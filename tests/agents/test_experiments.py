@@ -48,7 +48,7 @@ def rewards_in_the_environment(record, match, rules, reward):
 )
 def test_a_single_round_is_won_and_scored_as_in_the_environment(rules):
     records, played = [], Arena(["counter", "random"], rules, 60, seed=3, episode="round")
-    list(played.play(records.extend))
+    list(played.play(records.extend, repeats=True))
     wins, points = (
         np.array(
             [

@@ -1,6 +1,7 @@
 """`Mixture` plays as if a member were drawn for each round, and `noise=` makes any agent easier."""
 
 import json
+import random
 from pathlib import Path
 
 import numpy as np
@@ -154,6 +155,46 @@ def test_members_must_be_for_one_table():
         Mixture(["heavy", "tips"])
     with pytest.raises(DominoesError, match="tips was loaded for draw-2"):
         Mixture([load_agent("heavy", EXPRESS), load_agent("tips", Rules.preset())])
+
+
+class Whimsical:
+    """It draws its moves itself."""
+
+    def __init__(self):
+        self.dice = random.Random(0)
+
+    def choose(self, view):
+        return self.dice.choice(view.legal_moves())
+
+
+class Frank(Whimsical):
+    def probabilities(self, views):
+        masks = views.observe()[1]
+        return masks / masks.sum(axis=1, keepdims=True)
+
+
+def test_a_member_that_hides_its_chances_is_refused_and_one_that_gives_them_is_exact():
+    refusal = r"member Whimsical that answers the same position in different.*probabilities\(views"
+    with pytest.raises(DominoesError, match=refusal):
+        run_arena([Mixture([Whimsical, "heavy"], rules=EXPRESS), "heavy"], EXPRESS, 20)
+    frank, known = (Mixture([one, "heavy"], rules=EXPRESS) for one in (Frank, "random"))
+    assert frank.probabilities(some_views()) == pytest.approx(known.probabilities(some_views()))
+
+
+def test_a_member_that_turns_random_late_is_refused_too():
+    member = Whimsical()
+    member.dice.choice = lambda moves: moves[0]
+    mixture, views = Mixture([member, "heavy"], rules=EXPRESS), some_views()
+    mixture.probabilities(some_views(5000))
+    del member.dice.choice
+    with pytest.raises(AgentError, match="in different ways"):
+        list(map(mixture.probabilities, [views] * 20))
+
+
+@pytest.mark.parametrize("searcher", ["search@2", "champion@2=heavy", "search@2,noise=0.5"])
+def test_a_searcher_is_refused_as_a_member(searcher):
+    with pytest.raises(DominoesError, match="searches at random, and gives no probabilities"):
+        Mixture([searcher, "heavy"], rules=EXPRESS)
 
 
 def test_a_member_that_fails_is_named():

@@ -134,7 +134,7 @@ def test_an_endless_name_is_refused():
 )
 def test_records_name_the_entries_as_the_results_do(agents):
     arena, records = Arena(agents, EXPRESS.replace(target=30), 4), []
-    list(arena.play(records.extend))
+    list(arena.play(records.extend, repeats=True))
     standings = arena.standings()
     met = {frozenset((result.agent, result.opponent)) for result in standings.results}
     assert {frozenset(record["agents"]) for record in records} == met

@@ -231,6 +231,15 @@ def test_a_bot_of_ours_samples_from_the_policy_that_it_reports(game):
     assert {action for _, action in answers} == {4, 15}
 
 
+def test_an_agent_that_hides_its_chances_is_a_bot_but_no_policy(game):
+    state, turns = game.state_after([1, 9, 0, 2]), itertools.cycle([4, 15])
+    fickle = load_agent(lambda observations, masks: [next(turns)], SMALL)
+    for agent in (fickle, load_agent("search@2", SMALL, 0), ISMCTS(SMALL, 0, simulations=5)):
+        assert AgentBot(agent).step_with_policy(state)[1] in (4, 15)
+        with pytest.raises(DominoesError, match="AgentBot takes any agent"):
+            AgentPolicy(agent)(state)
+
+
 def test_what_does_not_fit_is_refused(game):
     uniform, heavy = policies.UniformRandomPolicy, AgentPolicy(load_agent("heavy", SMALL))
     tied = BotAgent(pyspiel.make_uniform_random_bot(1, 0), SMALL)

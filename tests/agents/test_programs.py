@@ -9,6 +9,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -17,9 +18,10 @@ import pytest
 
 from dominoes_agents import AgentError, load_agent
 from dominoes_agents.arena import MatchError, run_arena
+from dominoes_agents.caller import as_command
 from dominoes_agents.cli import main
 from dominoes_agents.interactive.live_match import LiveMatch
-from dominoes_agents.names import read_name
+from dominoes_agents.names import read_lineup, read_name
 from dominoes_agents.web.offer import Offer
 from dominoes_env import ALL_TABLES, DominoesError, Game, VectorEnv, View
 from helpers import play_randomly, start_python
@@ -38,11 +40,12 @@ for number, line in enumerate(sys.stdin):
         print("my last words", file=sys.stderr, flush=True)
         {fault}
     print(answer, flush=True)
+{ending}
 """
 
 
-def program(fault="pass", after=3):
-    Path("bot.py").write_text(BOT.format(fault=fault, after=after))
+def program(fault="pass", after=3, ending=""):
+    Path("bot.py").write_text(BOT.format(fault=fault, after=after, ending=ending))
     return f"program={shlex.quote(sys.executable)} bot.py"
 
 
@@ -101,9 +104,12 @@ def test_more_positions_than_a_pipe_holds_are_in_flight():
         ("os.close(1); time.sleep(99)", "closed its output"),
         ("os.close(0); time.sleep(99)", "no answer within its timeout of 2 s"),
         ("note(subprocess.Popen(['sleep', '99']).pid); time.sleep(99)", "no answer within"),
-        ("while True: print('x' * 999, file=sys.stderr, end='my last words')", "no answer within"),
+        (
+            "while True: print('my last words', file=sys.stderr); time.sleep(0.01)",
+            "no answer within",
+        ),
         ("while True: print('x' * 999, end='')", "a line of more than 65,536 bytes"),
-        ("while True: print(answer)", "played illegally|more lines than it was sent"),
+        ("while True: print(answer)", "more lines than it was sent"),
         ("answer = 'hello'", "answered 'hello', which is not like"),
         ("answer = '[' * 9999", "which is not like"),
         ("sys.stdout.buffer.write(b'\\xff')", "which is not like"),
@@ -115,7 +121,9 @@ def test_more_positions_than_a_pipe_holds_are_in_flight():
 def test_a_program_that_fails_is_named_with_its_last_words_and_the_position(fault, words):
     timeout = 2 if "no answer" in words else 60
     with pytest.raises(MatchError, match=f"^mine .*({words})") as caught:
-        run_arena([f"{program(fault)},timeout={timeout},label=mine", "heavy"], EXPRESS, 40)
+        run_arena(
+            [f"{program(fault)},timeout={timeout},grace=0.5,label=mine", "heavy"], EXPRESS, 40
+        )
     said, position = str(caught.value).split("\nThe position: ")
     assert "my last words" in said.partition("Its last error output: ")[2]
     game = Game.from_record(caught.value.record)
@@ -131,6 +139,96 @@ def test_a_spare_line_is_not_taken_for_the_next_answer():
         agent.act(view)
 
 
+@pytest.mark.parametrize("when", ["== 3", ">= 0"])
+def test_a_program_that_answers_twice_is_told_so_and_not_blamed_for_the_move(when):
+    name = program()
+    Path("bot.py").write_text(
+        BOT.replace("== {after}", when).format(fault="print(answer)", ending="")
+    )
+    with pytest.raises(AgentError, match=r"^wrote more lines than it was sent positions"):
+        load_agent(name, EXPRESS).act(some_views(200))
+
+
+SAVES_SLOWLY = "time.sleep(0.7); print('x' * 10**6); print('saved it', file=sys.stderr)"
+
+
+def test_a_programs_log_reaches_the_user_and_it_has_time_to_save(capsys):
+    main(["arena", program(ending=SAVES_SLOWLY), "heavy", "--matches=4"])
+    assert {"my last words", "saved it"} <= set(capsys.readouterr().err.splitlines())
+    load_agent(program(ending=SAVES_SLOWLY), EXPRESS).act(some_views())
+    assert capsys.readouterr().err == "my last words\nsaved it\n"
+
+
+@pytest.fixture
+def sigusr1_as_ctrl_c():
+    """Tests that run in the background do not hear the real one."""
+    before = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGUSR1, before)
+
+
+@pytest.mark.usefixtures("sigusr1_as_ctrl_c")
+def test_a_program_that_is_interrupted_with_a_full_pipe_gets_whole_lines_and_saves(capsys):
+    interrupts = f"time.sleep(0.3); os.kill(os.getppid(), {signal.SIGUSR1:d}); time.sleep(0.2)"
+    with pytest.raises(KeyboardInterrupt):
+        load_agent(program(interrupts, ending=SAVES_SLOWLY), EXPRESS).act(some_views(3000))
+    assert capsys.readouterr().err == "my last words\nsaved it\n"
+
+
+def test_half_a_line_of_log_does_not_upset_a_terminals_progress_bar(capsys, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    name = program("os.write(2, b'[/half]'); time.sleep(0.2); os.write(2, b' whole\\n')")
+    run_arena([name, "heavy"], EXPRESS, 4, progress=True)
+    assert "[/half] whole" in capsys.readouterr().err
+
+
+def test_a_program_that_does_not_end_is_killed_after_its_grace(capsys):
+    load_agent(program(ending="time.sleep(99)"), EXPRESS, grace=0.2).act(some_views())
+    assert "was killed 0.2 s after its input was closed" in capsys.readouterr().err
+    assert not still_running()
+
+
+@pytest.mark.usefixtures("sigusr1_as_ctrl_c")
+def test_ctrl_c_while_programs_end_kills_them_all(capsys):
+    name = program(ending="open(f'ending-{os.getpid()}', 'w'); time.sleep(99)") + ",grace=60"
+
+    def interrupt():
+        while len(list(Path().glob("ending-*"))) < 2:
+            time.sleep(0.02)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+
+    def command():
+        with as_command():
+            agents = [load_agent(name, EXPRESS) for _ in range(2)]
+            for agent in agents:
+                agent.act(some_views())
+            threading.Thread(target=interrupt, daemon=True).start()
+
+    with pytest.raises(KeyboardInterrupt):
+        command()
+    assert not still_running()
+    assert "was killed" not in capsys.readouterr().err
+
+
+def test_a_plus_or_comma_in_a_path_stays_in_the_command():
+    Path("c++").mkdir()
+    Path("c++/a,b.py").touch()
+    partners = ["program=python c++/a,b.py --model=c++/a,b.py", "heavy"]
+    assert [name.text for name in read_lineup("+".join(partners))] == partners
+    assert [name.text for name in read_lineup(partners[0])] == partners[:1]
+    with pytest.raises(DominoesError, match=r"joins partners.*Quote a word"):
+        read_lineup("program=python d++/missing.py")
+
+
+def test_a_random_program_is_told_what_a_program_can_do_about_it():
+    name = program()
+    Path("bot.py").write_text(
+        BOT.format(fault="pass", after=-1, ending="").replace("[0]", "[-(number % 7 == 0)]")
+    )
+    with pytest.raises(SystemExit, match="let the position alone decide its move"):
+        main(["exploit", name, "--method=exact", "--table=express-tiny"])
+
+
 def test_a_failure_keeps_the_finished_results_and_ends_every_program():
     failing = program("sys.argv[1:] and sys.exit(1)", after=1500)
     outputs = ["--json=r.json", "--records=r.jsonl", "--episode=round", "--matches=2000"]
@@ -138,13 +236,14 @@ def test_a_failure_keeps_the_finished_results_and_ends_every_program():
         main(["arena", f"{failing} fail", failing, *outputs])
     written = json.loads(Path("r.json").read_text())
     assert not written["complete"]
-    assert written["results"][0]["matches"] == len(Path("r.jsonl").read_text().splitlines()) > 0
+    # The two play alike, so each deal gives one record.
+    assert written["results"][0]["matches"] == 2 * len(Path("r.jsonl").read_text().splitlines()) > 0
     assert not still_running()
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_stopped_command_leaves_no_child(stop):
-    name = program("open('stalled', 'w'); time.sleep(99)")
+    name = program("open('stalled', 'w'); time.sleep(99)") + ",grace=0.1"
     with start_python("-m", "dominoes_agents", "arena", name, "heavy") as arena:
         while not Path("stalled").exists() and arena.poll() is None:
             time.sleep(0.05)
@@ -181,6 +280,7 @@ def test_no_shell_reads_the_command():
         ("program=node 'bot.js", "No closing quotation"),
         ("program=node,timeout=0", "timeout must be seconds"),
         ("program=node,timeout=soon", "timeout must be seconds"),
+        ("program=node,grace=-1", "grace must be seconds"),
         ("program=node,depth=2", "has no option 'depth'"),
     ],
 )

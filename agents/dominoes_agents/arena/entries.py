@@ -1,20 +1,21 @@
 """Who takes part: loads the agents, and joins partners and runs into entries."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from dominoes_agents.agent import Agent
 from dominoes_agents.arena.provenance import Provenance, provenance_of
 from dominoes_agents.loading import load_agent
-from dominoes_agents.names import Name, read_lineup
+from dominoes_agents.names import Name, list_agents, read_lineup
 from dominoes_env import Array, DominoesError, Rules
 from dominoes_env.errors import fold
 
-Entries = Sequence[Any] | Mapping[str, Any]
+Entries: TypeAlias = Any
+"""One agent, a sequence of them, or a mapping from names to them."""
 
 
 @dataclass(eq=False)
@@ -34,7 +35,7 @@ class Entry:
 
 def _keyed(entries: Entries) -> list[tuple[str | None, Any]]:
     if not isinstance(entries, Mapping):
-        return [(None, one) for one in ([entries] if isinstance(entries, str) else entries)]
+        return [(None, one) for one in list_agents(entries)]
     if empty := [key for key, given in entries.items() if isinstance(given, list) and not given]:
         raise DominoesError(f"{empty[0]} has no runs")
     return [
@@ -47,7 +48,7 @@ def _keyed(entries: Entries) -> list[tuple[str | None, Any]]:
 class Roster:
     """Every agent at one table, each with a seed of its own that follows from the arena's."""
 
-    def __init__(self, rules: Rules, seed: int, threads: int) -> None:
+    def __init__(self, rules: Rules, seed: int, threads: int | None) -> None:
         self._rules, self._seed, self._threads = rules, seed, threads
         self.entries: list[Entry] = []
         self.agents: list[Agent] = []

@@ -6,9 +6,10 @@ from typing import Any
 
 from dominoes_agents.arena.entries import Entries
 from dominoes_agents.arena.matches import DuplicateMatches
+from dominoes_agents.arena.repeats import Keeper
 from dominoes_agents.arena.report import notebook_html
 from dominoes_agents.arena.results import Standings
-from dominoes_agents.arena.tournament import USUAL_MATCHES, Arena, Keeper, in_turns, play_all
+from dominoes_agents.arena.tournament import USUAL_MATCHES, Arena, in_turns, play_all
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import resolve_seed
 from dominoes_env.rules import find_tables, resolve_rules
@@ -68,9 +69,16 @@ class Experiment:
     def total_matches(self) -> int:
         return sum(arena.total_matches for arena in self.arenas)
 
-    def play(self, keep: Keeper | None = None) -> Iterator[DuplicateMatches]:
+    @property
+    def repeats_left_out(self) -> int:
+        """As `Arena.repeats_left_out`, over all tables."""
+        return sum(arena.repeats_left_out for arena in self.arenas)
+
+    def play(
+        self, keep: Keeper | None = None, *, repeats: bool = False
+    ) -> Iterator[DuplicateMatches]:
         """As `Arena.play`. The tables take turns too."""
-        return in_turns(arena.play(keep) for arena in self.arenas)
+        return in_turns(arena.play(keep, repeats=repeats) for arena in self.arenas)
 
     def standings(self) -> list[Standings]:
         return _AllStandings(arena.standings() for arena in self.arenas)

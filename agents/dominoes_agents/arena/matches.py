@@ -108,9 +108,13 @@ class DuplicateMatches:
     def moves_made(self) -> int:
         return int(self._made.sum())
 
+    def deal(self, row: int) -> int:
+        """The number that a match shares with all those that are played on the same shuffles."""
+        return int(self.games["match"][row])
+
     def record(self, row: int, numbered: bool = False) -> dict[str, Any]:
         """The match so far, with the agents' names by seat: as given, or as results number them."""
-        game = Game(self.rules, self.seed, match=int(self.games["match"][row]))
+        game = Game(self.rules, self.seed, match=self.deal(row))
         for action in self._log[: self._made[row], row].tolist():
             game.play(action)
         return game.to_record() | self._roster.describe_seats(self.seating[row], numbered)

@@ -1,8 +1,9 @@
 """Decides who meets whom at one table, and plays their matches in blocks."""
 
+import functools
 import itertools
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from dominoes_agents.arena import statistics
 from dominoes_agents.arena.entries import Entries, Entry, Roster
 from dominoes_agents.arena.matches import DuplicateMatches
 from dominoes_agents.arena.pairing import Pairing
+from dominoes_agents.arena.repeats import Keeper, RepeatFilter
 from dominoes_agents.arena.results import NO_VERDICT, Rating, Standings
 from dominoes_agents.caller import setting
 from dominoes_agents.progress import progress_bar
@@ -20,14 +22,14 @@ from dominoes_agents.stopping import uninterrupted
 from dominoes_env import DominoesError, Rules
 from dominoes_env.engine.api import resolve_threads
 from dominoes_env.errors import flag, resolve_seed, whole_number
+from dominoes_env.rules import resolve_rules
 from dominoes_env.task import Episode, Task
 
 USUAL_MATCHES, MOST_MATCHES = 1000, 10_000_000
 _LARGEST_MOVE_LOG = 2**28
 _MATCHES_A_WRITE = 96
 _FIRST_LOOK = 32  # in deals. After that a sequential test looks whenever they grow by a quarter
-_CROSS_PLAY_FIELD = ("counter",)
-Keeper = Callable[[list[dict[str, Any]]], None]
+_CROSS_PLAY_FIELD = "counter"
 
 
 def in_turns(sources: Iterable[Iterator[DuplicateMatches]]) -> Iterator[DuplicateMatches]:
@@ -54,7 +56,7 @@ class Arena:
     def __init__(
         self,
         entries: Entries,
-        rules: Rules,
+        rules: Rules | str,
         matches: int = USUAL_MATCHES,
         seed: int | None = 0,
         threads: int | None = None,
@@ -64,6 +66,7 @@ class Arena:
         cross_play: bool = False,
         sequential: bool = False,
     ) -> None:
+        rules = resolve_rules(rules)
         self.rules, self._task = rules, Task(rules, episode)
         self.matches = whole_number("matches", matches, 1, MOST_MATCHES)
         self.seed = resolve_seed(seed) % 2**64
@@ -74,14 +77,17 @@ class Arena:
             raise DominoesError(
                 f"{setting('cross_play')} takes a table of pairs, which {rules} is not"
             )
-        self._roster = Roster(self._task.episode_rules, self.seed, self.threads)
+        self._roster = Roster(self._task.episode_rules, self.seed, threads)
         self._entries = self._roster.enter(entries)
-        self._field = self._roster.enter(against or (_CROSS_PLAY_FIELD if self.cross_play else ()))
+        self._field = self._roster.enter(() if against is None else against)
+        if self.cross_play and not self._field:
+            self._field = self._roster.enter(_CROSS_PLAY_FIELD)
         if len(self._entries) < (1 if self._field else 2):
             raise DominoesError(
                 "the arena needs at least two agents, or one and some to play against. "
                 "Runs that share a label count as one"
             )
+        self._repeats = RepeatFilter()
         self.names = [entry.name for entry in self._roster.entries]
         self._pairings = [
             Pairing(self._task, self.matches, self.sequential, *met) for met in self._meetings()
@@ -112,6 +118,11 @@ class Arena:
         """It falls whenever a sequential test decides a pairing."""
         return sum(pairing.deals * pairing.matches_a_deal for pairing in self._pairings)
 
+    @property
+    def repeats_left_out(self) -> int:
+        """How many records `keep` was not given, because it had been given the same match."""
+        return self._repeats.left_out
+
     def _next_deals(self, pairing: Pairing) -> range:
         rules, first = self._task.episode_rules, pairing.deals_played
         most = [_LARGEST_MOVE_LOG // (rules.max_rounds * rules.num_tiles * pairing.matches_a_deal)]
@@ -130,7 +141,10 @@ class Arena:
             rows, a_deal = range(len(block.games)), pairing.matches_a_deal
             step = max(_MATCHES_A_WRITE // a_deal, 2) * a_deal if keep else len(rows)
             for part in (slice(start, start + step) for start in rows[::step]):
-                records = [block.record(row, numbered=True) for row in rows[part]] if keep else []
+                records = [
+                    block.record(row, numbered=True) | {"deal": block.deal(row)}
+                    for row in (rows[part] if keep else ())
+                ]
                 with uninterrupted():
                     if keep:
                         keep(records)
@@ -138,11 +152,16 @@ class Arena:
             pairing.stop_if_decided()
             yield block
 
-    def play(self, keep: Keeper | None = None) -> Iterator[DuplicateMatches]:
+    def play(
+        self, keep: Keeper | None = None, *, repeats: bool = False
+    ) -> Iterator[DuplicateMatches]:
         """Play the matches that are left, yielding each finished block. The pairings take turns.
 
-        `keep` is given the record of every match that counts in the standings.
+        `keep` is given the records of the matches that count in the standings. Agents that play
+        alike give the same match several times, and it gets only the first, unless `repeats`.
         """
+        if keep and not flag("repeats", repeats):
+            keep = functools.partial(self._repeats.pass_on, keep)
         return in_turns(self._blocks(pairing, keep) for pairing in self._pairings)
 
     def standings(self) -> Standings:
@@ -200,7 +219,7 @@ def play_all(tournament: Any, progress: bool, keep: Keeper | None = None) -> Non
 
 def run_arena(
     entries: Entries,
-    rules: Rules,
+    rules: Rules | str,
     matches: int = USUAL_MATCHES,
     seed: int | None = 0,
     threads: int | None = None,

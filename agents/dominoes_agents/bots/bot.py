@@ -7,14 +7,15 @@ from dominoes_agents.bots.kernels import CODES, choose_actions, score_actions, w
 from dominoes_env import Array, DominoesError, Rules, Views
 from dominoes_env.engine.api import STREAM
 from dominoes_env.errors import one_of
+from dominoes_env.rules import resolve_rules
 
 BOT_NAMES = tuple(name for name in CODES if name != "greedy")
 """The bots that play under any rules."""
 
 
-def bot_names(rules: Rules) -> tuple[str, ...]:
+def bot_names(rules: Rules | str) -> tuple[str, ...]:
     """The bots that play under these rules."""
-    return tuple(CODES) if rules.count_ends else BOT_NAMES
+    return tuple(CODES) if resolve_rules(rules).count_ends else BOT_NAMES
 
 
 class Bot(Agent):
@@ -22,8 +23,8 @@ class Bot(Agent):
 
     batch_size = 16384
 
-    def __init__(self, name: str, rules: Rules, seed: int | None = None) -> None:
-        name = one_of("a bot", name, tuple(CODES))
+    def __init__(self, name: str, rules: Rules | str, seed: int | None = None) -> None:
+        name, rules = one_of("a bot", name, tuple(CODES)), resolve_rules(rules)
         if name not in bot_names(rules):
             raise DominoesError(
                 f"{name} takes the points of the count, and {rules} has no count_ends"

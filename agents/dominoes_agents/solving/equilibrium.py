@@ -62,7 +62,7 @@ def _iterate(tree: PublicTree, regrets: Array, average: Array, past: int) -> Non
 
 
 def solve(
-    rules: Rules,
+    rules: Rules | str,
     until: float = USUAL_UNTIL,
     *,
     threads: int | None = None,
@@ -83,7 +83,7 @@ def solve(
         for past in range(done, done + more):
             _iterate(tree, regrets, average, past)
         done += more
-        agent = TabularAgent("equilibrium", rules, tree.graph, average)
+        agent = TabularAgent("equilibrium", tree.rules, tree.graph, average)
         leading, following = tree.best_values(agent)
         value, gain = (leading - following) / 2, max(leading + following, 0.0) / 2
         if gain < least:

@@ -14,6 +14,7 @@ from dominoes_agents.policies.policy import PerceptronPolicy
 from dominoes_agents.solving.graph import Graph
 from dominoes_agents.solving.positions import list_positions
 from dominoes_agents.solving.tabular import TabularAgent
+from dominoes_agents.steadiness import probabilities_asked_twice, refuse_searcher
 from dominoes_env import Array, DominoesError, Rules, Views
 from dominoes_env.engine.api import action_of, any_moves, kernel, legal_moves, lowest_bit, pop_move
 from dominoes_env.engine.state import HIDDEN, VIEW
@@ -22,6 +23,7 @@ from dominoes_env.view import trusted
 _VIEWS_A_QUESTION = 512  # so that a network's layers stay in the cache
 _CHOICES_A_JOB = 2**13
 _JOBS_CHECKED = 20
+_NEED = "An exact figure needs the chance of every move. Use --method train for a lower bound"
 
 
 @kernel
@@ -77,10 +79,7 @@ class Questioner:
     def __init__(self, agent: Agent) -> None:
         if not isinstance(agent, Agent):
             raise DominoesError(f"expected an agent from load_agent, not {agent!r:.80}")
-        if agent.is_searcher:
-            raise DominoesError(
-                f"{agent.name} searches at random, and gives no probabilities. Use --method train"
-            )
+        refuse_searcher(agent, _NEED)
         self.agent = agent
         self.views_to_ask_twice = 0
         self._stopping = threading.Event()
@@ -136,12 +135,7 @@ class Questioner:
         if self._is_ours:
             return agent.probabilities(views)
         with self._one_at_a_time, blaming(agent.name, views):
-            chances = probabilities_checked(agent, views)
-            if self.views_to_ask_twice > 0:
-                self.views_to_ask_twice -= len(views)
-                if abs(chances - probabilities_checked(agent, views)).max() > 1e-4:
-                    raise DominoesError(
-                        f"{agent.name} answers the same position in different ways. Let it return "
-                        "its probabilities, or take a lower bound from exploit --method train"
-                    )
-        return chances
+            if self.views_to_ask_twice <= 0:
+                return probabilities_checked(agent, views)
+            self.views_to_ask_twice -= len(views)
+            return probabilities_asked_twice(agent, views, _NEED)

@@ -78,15 +78,16 @@ def estimate_size(rules: Rules) -> Size:
 
 
 def has_public_tree(rules: Rules) -> bool:
-    return resolve_rules(rules).players == 2 and not rules.drawing
+    return rules.players == 2 and not rules.drawing
 
 
 def roughly(number: float) -> str:
     return f"{float(f'{number:.2g}'):,.15g}" if number < 1e15 else f"{number:.0e}"
 
 
-def require_solvable(rules: Rules, gigabytes: float = USUAL_GIGABYTES) -> None:
+def require_solvable(rules: Rules | str, gigabytes: float = USUAL_GIGABYTES) -> None:
     """Refuse, at once, rules that a `PublicTree` cannot take or that need more memory than this."""
+    rules = resolve_rules(rules)
     instead = "The solved tables are express-tiny, express-small, express-medium and express-large"
     if not has_public_tree(rules):
         raise DominoesError(

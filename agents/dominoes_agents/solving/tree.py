@@ -12,7 +12,7 @@ from dominoes_agents.solving.tabular import TabularAgent
 from dominoes_agents.solving.walk import FOLLOW, RESPOND, Walk, walk_tree
 from dominoes_env import DominoesError, Rules
 from dominoes_env.engine.api import resolve_threads
-from dominoes_env.rules import same_round
+from dominoes_env.rules import resolve_rules, same_round
 
 
 class PublicTree:
@@ -24,8 +24,9 @@ class PublicTree:
     """
 
     def __init__(
-        self, rules: Rules, threads: int | None = None, gigabytes: float = USUAL_GIGABYTES
+        self, rules: Rules | str, threads: int | None = None, gigabytes: float = USUAL_GIGABYTES
     ) -> None:
+        rules = resolve_rules(rules)
         require_solvable(rules, gigabytes)
         self.rules, self.threads = rules, resolve_threads(threads)
         self.graph = build_graph(rules)
