@@ -39,6 +39,7 @@ class Agent:
     files: tuple[Path, ...] = ()
     """What it was loaded from, which no command may then write to."""
     trained_for: Rules | None = None
+    """The rules under which it learnt, if it learnt under one set of them."""
     made_with: Mapping[str, Any] = {}
     """The keywords of the user's class or function that `load_agent` made it from."""
     has_label = False
@@ -124,6 +125,28 @@ class Agent:
 
 def _declares_weights(thing: Any) -> bool:
     return issubclass(type(thing), Agent) and thing._implements("named_weights")
+
+
+def trained_elsewhere(agent: Agent) -> Rules | None:
+    """The rules that it was trained for, if it has been loaded to play under others."""
+    trained = agent.trained_for
+    return trained if trained and not same_game(trained, agent.rules) else None
+
+
+def describe_training(name: str, trained_for: Rules) -> str:
+    return f"{name} was trained for {trained_for}."
+
+
+def training_notes(*agents: Agent) -> list[str]:
+    """A sentence for each agent that plays under rules that it was not trained for."""
+    found = {agent.name: rules for agent in agents if (rules := trained_elsewhere(agent))}
+    return [describe_training(name, rules) for name, rules in found.items()]
+
+
+def training_facts(agent: Agent) -> dict[str, Any]:
+    """The same for JSON: the key `trained_for`, or nothing."""
+    trained = trained_elsewhere(agent)
+    return {"trained_for": trained.to_dict()} if trained else {}
 
 
 def act_checked(agent: Agent, views: Views) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.agent import Agent, act_checked
+from dominoes_agents.agent import Agent, act_checked, trained_elsewhere
 from dominoes_agents.answers import AgentError
 from dominoes_agents.loading import load_agent
 from dominoes_agents.names import list_agents, read_name
@@ -61,6 +61,9 @@ class Mixture(Agent):
         self._probabilities = [CheckedProbabilities(one, _NEED) for one in self.members]
         self.weights = shares / shares.sum()
         self.files = tuple(path for member in self.members for path in member.files)
+        # One member that learnt another game is enough for results to say so.
+        elsewhere = next(filter(None, map(trained_elsewhere, self.members)), None)
+        self.trained_for = elsewhere or self.members[0].trained_for
         self.batch_size = min(member.batch_size for member in self.members)
         super().__init__(name, rules, seed)
 

@@ -1,12 +1,44 @@
-"""A progress bar, for a terminal or a notebook."""
+"""A progress bar for a terminal or a notebook, on a stream whose failure stops no work."""
 
+import io
 import random
-from typing import Any
+import sys
+from collections.abc import Callable
+from typing import Any, TextIO, cast
 
 _users_chance = random.getstate()  # importing Rich draws a number
 from rich import console, live, progress  # noqa: E402
 
 random.setstate(_users_chance)
+
+
+class LossyStream:
+    """Passes text on until its stream fails, as a closed pipe does, and then drops it."""
+
+    def __init__(self, stream: TextIO | None) -> None:
+        self._stream = stream or io.StringIO()  # a process may be started with its streams closed
+        self.failure: OSError | None = None
+
+    def write(self, text: str) -> int:
+        self._attempt(self._stream.write, text)
+        return len(text)
+
+    def flush(self) -> None:
+        self._attempt(self._stream.flush)
+
+    def _attempt(self, action: Callable[..., Any], *arguments: str) -> None:
+        try:
+            if not self.failure:
+                action(*arguments)
+        except OSError as error:
+            self.failure = error
+
+    @property
+    def closed(self) -> bool:
+        return self.failure is not None or self._stream.closed
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
 
 
 class _NotebookLive(live.Live):
@@ -24,7 +56,8 @@ class _NotebookLive(live.Live):
 def progress_bar(*extra: str) -> progress.Progress:
     """Each `extra` column is a format, such as `{task.fields[status]}`."""
     in_notebook = console.Console().is_jupyter
-    screen = console.Console(stderr=True, quiet=in_notebook, force_jupyter=False)
+    errors = cast(TextIO, LossyStream(sys.stderr))
+    screen = console.Console(file=errors, quiet=in_notebook, force_jupyter=False)
     bar = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(bar_width=20),

@@ -1,5 +1,6 @@
 """An exported model makes its agent's moves, in Python and in Node."""
 
+import builtins
 import json
 import os
 import shlex
@@ -9,6 +10,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
@@ -17,6 +19,7 @@ from dominoes_agents import load_agent
 from dominoes_agents.cli import main
 from dominoes_agents.learning import MoveEncoder, export_onnx, train
 from dominoes_agents.learning.tensor_encoder import tensor_rows
+from dominoes_agents.policies.shipped import WEIGHTS
 from dominoes_env import ALL_TABLES, DominoesError, Layout, Rules, VectorEnv, Views
 from helpers import house_rules
 from training_helpers import small
@@ -38,6 +41,11 @@ def positions(rules, games=4, moves=150):
 def scores_of(path, observations, masks):
     inputs = {"observation": observations, "action_mask": masks}
     return onnxruntime.InferenceSession(path).run(["scores"], inputs)[0]
+
+
+def facts_of(path):
+    written = onnxruntime.InferenceSession(path).get_modelmeta().custom_metadata_map
+    return {key: json.loads(text) for key, text in written.items()}
 
 
 @pytest.fixture(scope="module")
@@ -85,8 +93,7 @@ def test_the_model_makes_the_agents_moves_at_every_table(table, folder):
 
 
 def test_the_model_says_what_it_reads_and_nothing_of_this_machine(generalist):
-    written = onnxruntime.InferenceSession(generalist).get_modelmeta().custom_metadata_map
-    facts = {key: json.loads(text) for key, text in written.items()}
+    facts = facts_of(generalist)
     assert Rules.preset(**facts["rules"]) == FIVES
     assert facts["actions"][FIVES.action_of(FIVES.move_of(60))] == str(FIVES.move_of(60))
     places = Layout(FIVES).split(np.arange(facts["observation"]["size"]))
@@ -96,8 +103,42 @@ def test_the_model_says_what_it_reads_and_nothing_of_this_machine(generalist):
             part["start"] + np.arange(np.prod(part["shape"])).reshape(part["shape"]),
         )
     assert not places
+    assert (facts["agent"], "trained_for" in facts) == ("generalist", False)
     assert b".py" not in generalist.read_bytes()
     assert list(generalist.parent.iterdir()) == [generalist]
+
+
+def test_a_model_for_other_rules_says_what_its_weights_were_trained_for(folder, capsys):
+    changes = ["--rule=hand_size=12", "--rule=blocked=nobody"]
+    main(["export", "ppo", "--table=express-2", *changes, "--onnx=model.onnx"])
+    assert "ppo was trained for express-2." in capsys.readouterr().out
+    facts = facts_of("model.onnx")
+    assert facts["rules"] == EXPRESS.replace(hand_size=12, blocked="nobody").to_dict()
+    assert (facts["agent"], facts["trained_for"]) == ("ppo", EXPRESS.to_dict())
+
+
+@pytest.mark.parametrize(("options", "name"), [("", "unnamed"), (",label=mine", "mine")])
+def test_a_model_holds_a_label_but_never_the_path_of_its_agent(options, name, folder):
+    shutil.copy(WEIGHTS / "ppo-express-2.safetensors", "secret-project")
+    main(["export", f"{folder}/secret-project{options}", "--onnx=model.onnx"])
+    assert facts_of("model.onnx")["agent"] == name
+    assert b"secret" not in Path("model.onnx").read_bytes()
+
+
+def test_the_runtime_is_imported_with_telemetry_off_and_the_environment_is_restored(
+    folder, monkeypatch
+):
+    seen, real_import = [], builtins.__import__
+
+    def watched_import(name, *arguments, **keywords):
+        if name == "onnxruntime":
+            seen.append(os.environ.get("ORT_DISABLE_TELEMETRY"))
+        return real_import(name, *arguments, **keywords)
+
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")  # this process has imported it already
+    monkeypatch.setattr(builtins, "__import__", watched_import)
+    export_onnx(load_agent("ppo", EXPRESS), "model.onnx")
+    assert (seen[0], "ORT_DISABLE_TELEMETRY" in os.environ) == ("1", False)
 
 
 @pytest.mark.usefixtures("folder")
@@ -139,13 +180,18 @@ class Branching(Plain):
     def forward(self, observations, masks):
         scores, _ = super().forward(observations, masks)
         return scores if int(observations.sum()) % 2 else -scores
+
+class Conditional(Plain):
+    def forward(self, observations, masks):
+        scores, _ = super().forward(observations, masks)
+        return torch.cond(masks.sum() > 0, lambda x: x * 2, lambda x: x - 1, (scores,))
 """
 
 
-def export_own(name):
+def export_own(name, *options):
     Path("nets.py").write_text(NETWORKS)
     train(EXPRESS, small(steps=1, network=f"nets:{name}"), "run")
-    main(["export", f"run,network=nets:{name}", "--table=express-2", "--onnx=own.onnx"])
+    main(["export", f"run,network=nets:{name}", "--onnx=own.onnx", *options])
 
 
 def test_of_several_outputs_the_scores_are_exported(folder, capfd):
@@ -156,13 +202,21 @@ def test_of_several_outputs_the_scores_are_exported(folder, capfd):
     assert b".py" not in Path("own.onnx").read_bytes()
 
 
+def test_the_branches_of_a_model_hold_no_path_and_no_source_line(folder):
+    export_own("Conditional")
+    assert "If" in [node.op_type for node in onnx.load("own.onnx").graph.node]
+    model = Path("own.onnx").read_bytes()
+    for private in (str(folder), sys.prefix, ".py", "lambda x", "nets"):
+        assert private.encode() not in model
+
+
 @pytest.mark.parametrize(
     ("name", "said"), [("Fickle", "does not score as"), ("Branching", r"nets.py, line 19")]
 )
 def test_a_model_that_would_be_wrong_is_not_written(name, said, folder, capfd):
     Path("own.onnx").write_text("earlier")
     with pytest.raises(SystemExit, match=said):
-        export_own(name)
+        export_own(name, "--overwrite")
     assert Path("own.onnx").read_text() == "earlier"
     assert "torch" not in capfd.readouterr().err
 
@@ -209,3 +263,14 @@ def test_the_node_example_makes_generalists_moves(generalist):
     command, views = shlex.join(["node", str(JS_BOT), str(generalist)]), positions(FIVES)
     found = load_agent(f"program={command}", FIVES).act(views)
     assert np.array_equal(found, load_agent("generalist", FIVES).act(views))
+
+
+@pytest.mark.usefixtures("with_onnx_runtime_for_node")
+def test_the_node_example_refuses_rules_that_are_not_its_models(generalist):
+    tables = FIVES.replace(target=50), FIVES.replace(all_pass=25), FIVES.replace(max_rounds=1)
+    given = "".join(f"{json.dumps(positions(one, 1, 1)[0].to_dict())}\n" for one in tables)
+    lines = subprocess.check_output(["node", JS_BOT, generalist], input=given, text=True)
+    other_target, added_rule, single_round = map(json.loads, lines.splitlines())
+    assert "(target=200, not 50)" in other_target["error"]
+    assert "(all_pass=off, not 25)" in added_rule["error"]
+    assert list(single_round) == ["move"]

@@ -1,13 +1,19 @@
 """No output destroys an input, a run or another output, and none is ever left half written."""
 
+import functools
+import itertools
+import json
 import os
 import shutil
 from pathlib import Path
 
 import pytest
 
+from dominoes_agents import load_agent
 from dominoes_agents.cli import main
-from dominoes_env import TABLES, Game, read_records, write_records
+from dominoes_agents.exploit import exact_exploitability
+from dominoes_agents.learning import export_onnx
+from dominoes_env import SOLVED_TABLES, TABLES, DominoesError, Game, read_records, write_records
 from dominoes_env.files import write_file
 from dominoes_env.records import record_writer
 from helpers import contents, on_unix, play_randomly
@@ -33,6 +39,8 @@ pytestmark = pytest.mark.usefixtures("folder")
         ("exploit heavy --out new --json new", "a file of its own"),
         ("exploit heavy --out empty --json empty/policy.safetensors", "a file of its own"),
         ("replay matches --gif run/policy.safetensors --overwrite", "in the run folder"),
+        ("export lone.safetensors --onnx lone.safetensors --overwrite", "this command reads it"),
+        ("play --terminal --hints lone.safetensors --record lone.safetensors --overwrite", "reads"),
     ],
 )
 def test_an_output_that_would_destroy_something_is_refused_before_any_work(command, message):
@@ -51,8 +59,74 @@ def test_an_output_that_would_destroy_something_is_refused_before_any_work(comma
 
 def test_a_new_file_may_go_into_a_run_folder():
     shutil.copytree(STORED / "run-1", "run")
-    main(["arena", "run", "heavy", "--teams", "--matches=4", "--json=run/results.json"])
-    assert '"win_rate"' in Path("run/results.json").read_text()
+    for matches in (4, 8):
+        main(["arena", "run", "heavy", f"--matches={matches}", "--json=run/results.json"])
+        assert json.loads(Path("run/results.json").read_text())["matches"] == matches
+
+
+ARENA, TINY = "arena tips heavy --matches=2", "--table=express-tiny"
+RESULTS = [
+    *(f"{ARENA} {flag}" for flag in ("--json", "--csv", "--records", "--report")),
+    f"exploit heavy {TINY} --method=exact --json",
+    f"solve {TINY} --until=0.5 --json",
+    f"advise {TINY} --agent=heavy --hand 3-3 3-2 1-0 --json",
+]
+SAME_KIND_AS_THE_ARENAS = [
+    f"{ARENA} --table draw-2 express-2 --json",
+    f"exploit heavy {TINY} --method=search --samples=2 --matches=2 --json",
+]
+NEVER_UNASKED = [
+    f"solve {TINY} --until=0.5 --out",
+    f"exploit heavy {TINY} --method=exact --out",
+    "export ppo --onnx",
+    f"play {TINY} --opponents=heavy --terminal --seed=0 --record",
+]
+
+
+@pytest.fixture
+def always_the_first_move(monkeypatch):
+    monkeypatch.setattr("builtins.input", lambda _: "1")
+
+
+@pytest.mark.usefixtures("always_the_first_move")
+@pytest.mark.parametrize("command", [*RESULTS, *SAME_KIND_AS_THE_ARENAS, *NEVER_UNASKED])
+def test_weights_and_foreign_files_are_replaced_only_on_request(command):
+    weights = (STORED / "run-1" / "policy.safetensors").read_bytes()
+    for content in (b'{"name": "my-app", "format": 1}', b"a,b\n1,2\n", b"[1]", weights):
+        Path("mine").write_bytes(content)
+        with pytest.raises(SystemExit, match=r"mine exists already.*--overwrite"):
+            main([*command.split(), "mine"])
+        assert contents(".") == {Path("mine"): content}
+    main([*command.split(), "mine", "--overwrite"])
+    assert Path("mine").read_bytes() != weights
+
+
+@pytest.mark.usefixtures("always_the_first_move")
+def test_results_replace_earlier_ones_of_their_own_kind_and_of_no_other():
+    commands = [*RESULTS, *NEVER_UNASKED]
+    for number, command in enumerate(commands):
+        main([*command.split(), str(number)])
+    for (number, earlier), command in itertools.product(enumerate(commands), commands):
+        if command == earlier and command in RESULTS:
+            main([*command.split(), str(number)])
+        else:
+            with pytest.raises(SystemExit, match="--overwrite"):
+                main([*command.split(), str(number)])
+    for command in (*SAME_KIND_AS_THE_ARENAS, RESULTS[0]):
+        main([*command.split(), "0"])
+
+
+def test_python_writers_replace_weights_only_on_request():
+    found = exact_exploitability("heavy", SOLVED_TABLES["express-tiny"])
+    export = functools.partial(export_onnx, load_agent("ppo", TABLES["express-2"]))
+    weights = (STORED / "run-1" / "policy.safetensors").read_bytes()
+    for write in (found.write_json, found.best_response.save, export):
+        Path("mine").write_bytes(weights)
+        with pytest.raises(DominoesError, match="overwrite=True"):
+            write("mine")
+        assert Path("mine").read_bytes() == weights
+        write("mine", overwrite=True)
+        assert Path("mine").read_bytes() != weights
 
 
 def test_records_can_be_written_to_the_file_that_they_are_read_from():

@@ -248,7 +248,8 @@ def test_a_position_in_json_is_advised_as_the_same_one_typed(capsys, folder, mon
     )
     assert json.loads(advise(capsys, "--position - --json")) == answer
     for arguments, words in (
-        ("--position position.json --seat 1", "type none"),
+        ("--position position.json --seat 1", "leave out --seat"),
+        ("--position position.json --seat 0 --teams", "leave out --teams and --seat"),
         ("--position position.json --json position.json", "this command reads it"),
         ("--position answer.json", "'rules' is missing"),
         ("--seat 1", "give your --hand, or a --position"),

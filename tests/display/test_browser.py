@@ -483,3 +483,12 @@ def test_a_ten_tile_hand_and_its_words_fit_every_phone(page, address):
         page.keyboard.press("n")
         assert off_screen(page, "#deal, #opponents select") == []
         page.keyboard.press("Escape")
+
+
+def test_the_page_says_what_an_opponent_and_an_adviser_were_trained_for(page):
+    options = "--table=express-2", "--rule=hand_size=6", "--opponents=ppo", "--hints=ppo"
+    with serving("play", "--seed=5", *options) as address:
+        deal(page, address, "express", "2")
+        expect(page.locator(".seat.north small")).to_have_text(["ppo", "trained for express-2"])
+        page.keyboard.press("h")
+        expect(page.locator("#opinion")).to_contain_text("ppo was trained for express-2.")

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
+from dominoes_agents.agent import describe_training
 from dominoes_agents.arena.results import NO_VERDICT, Rating, Result, Standings
 from dominoes_agents.caller import setting
 from dominoes_agents.sheets import Block, Cell, Sheet
@@ -144,7 +145,7 @@ def warnings(results: Sequence[Result]) -> Iterator[str]:
 
 def about_agents(standings: Standings) -> Iterator[str]:
     for name, rules in standings.trained_for.items():
-        yield f"{name} was trained for {rules}."
+        yield describe_training(name, rules)
     for name, runs in standings.provenance.items():
         trained = [run for run in runs if any(agent.weights for agent in run)]
         different = {str([(agent.weights, agent.options) for agent in run]) for run in trained}

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from dominoes_agents.blame import own_frames
 from dominoes_agents.caller import as_command
+from dominoes_agents.cli.streams import lossy_output
 from dominoes_agents.stopping import stoppable
 from dominoes_env import DominoesError
 
@@ -31,12 +32,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     command = command.lower()
     if command in ("-h", "--help"):
-        print(_USAGE)
+        with lossy_output():
+            print(_USAGE)
         return
     if command not in COMMANDS:
         sys.exit(f"dominoes-rl: no command {command!r}\n{_USAGE}")
     try:
-        with stoppable(), as_command() as cleanups:
+        with lossy_output(), stoppable(), as_command() as cleanups:
             if command == "train":  # before torch, which takes seconds to import
                 importlib.import_module(f"{__name__}.ahead").compile_ahead(cleanups, rest)
             importlib.import_module(f"{__name__}.{command}").run(rest)

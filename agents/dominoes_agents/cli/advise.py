@@ -4,13 +4,13 @@ import json
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 
-from dominoes_agents.agent import Agent
+from dominoes_agents.agent import Agent, training_facts
 from dominoes_agents.cli.display import print_blocks
-from dominoes_agents.cli.options import TableOptions, parse, with_implied_value
-from dominoes_agents.cli.outputs import check_outputs
+from dominoes_agents.cli.options import TableOptions, parse, refuse_flags, with_implied_value
+from dominoes_agents.cli.outputs import OutputOptions, check_outputs
 from dominoes_agents.interactive.opinions import Opinion, answer_of, ask_opinion, duty_of
 from dominoes_agents.loading import load_agent
 from dominoes_agents.names import read_name
@@ -23,10 +23,11 @@ from dominoes_env.position_reader import read_position
 _STANDARD_STREAM = Path("-")
 _ANSWER_FORMAT = 1
 _HOLDER_SAMPLES = 4000
+_TYPED_ROUND = "hand", "events", "seat", "leader", "scores", "first_round"
 
 
 @dataclass(kw_only=True)
-class AdviseOptions(TableOptions):
+class AdviseOptions(OutputOptions, TableOptions):
     """Rank your moves in a position that you type, and say who is likely to hold what."""
 
     position: Path | None = None
@@ -54,9 +55,6 @@ class AdviseOptions(TableOptions):
 
     def view(self) -> View:
         if self.position:
-            rest = {name: getattr(self, name) for name in ("position", "agent", "seed", "json")}
-            if self != AdviseOptions(**rest):
-                raise DominoesError("--position has the rules, the hand and the round: type none")
             is_piped = self.position == _STANDARD_STREAM
             with nullcontext(sys.stdin.buffer) if is_piped else self.position.open("rb") as file:
                 return parse_position(file.read(LONGEST_POSITION + 1))
@@ -114,6 +112,7 @@ def _holders_sheet(view: View, chances: Array) -> Sheet:
 def _tell(view: View, opinion: Opinion | None, chances: Array) -> Iterator[Block]:
     yield from (*_describe_position(view), "")
     if opinion:
+        yield from opinion.notes
         yield from (f"Moves, as {opinion.agent} ranks them", _moves_sheet(opinion))
     else:
         yield from (duty_of(view), "")
@@ -123,21 +122,27 @@ def _tell(view: View, opinion: Opinion | None, chances: Array) -> Iterator[Block
 def _as_json(agent: Agent, view: View, seed: int, opinion: Opinion | None, chances: Array) -> str:
     answer = answer_of(agent, view, seed, opinion) if opinion else {"move": None, "values": {}}
     holders = {str(tile): chances[:, tile.id].tolist() for tile in view.unseen}
-    head = {"format": _ANSWER_FORMAT, "agent": agent.name}
+    head = {"format": _ANSWER_FORMAT, "agent": agent.name} | training_facts(agent)
     return json.dumps(head | answer | {"holders": holders, "position": view.to_dict()})
 
 
 def run(arguments: Sequence[str]) -> None:
     options = parse(AdviseOptions, "advise", with_implied_value(arguments, "--json", "-"))
+    if options.position:
+        typed = *(option.name for option in fields(TableOptions)), *_TYPED_ROUND
+        refuse_flags(arguments, typed, "--position has the rules, the hand and the round")
     view, name = options.view(), read_name(options.agent)
     agent, seed = load_agent(name, view.rules, options.seed), name.seed_or(options.seed)
-    if options.json != _STANDARD_STREAM:
-        check_outputs(options.json, inputs=[*agent.files, *filter(None, [options.position])])
+    file = None if options.json == _STANDARD_STREAM else options.json
+    inputs = [*agent.files, *filter(None, [options.position])]
+    check_outputs((file, "advice"), overwrite=options.overwrite, inputs=inputs)
     opinion = ask_opinion(agent, view) if view.legal_moves() else None
     chances = holder_chances(view, _HOLDER_SAMPLES, options.seed)
     if options.json == _STANDARD_STREAM:
         print(_as_json(agent, view, seed, opinion, chances))
         return
-    print_blocks(_tell(view, opinion, chances))
-    if options.json:
-        write_file(options.json, _as_json(agent, view, seed, opinion, chances) + "\n")
+    try:
+        if file:
+            write_file(file, _as_json(agent, view, seed, opinion, chances) + "\n")
+    finally:
+        print_blocks(_tell(view, opinion, chances))

@@ -6,8 +6,9 @@ import re
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -19,7 +20,7 @@ from dominoes_agents.arena.wording import tell_standings
 from dominoes_agents.blame import own_frames
 from dominoes_agents.cli.display import print_blocks
 from dominoes_agents.cli.options import RuleOptions, parse
-from dominoes_agents.cli.outputs import check_outputs
+from dominoes_agents.cli.outputs import OutputOptions, check_outputs, save_outputs
 from dominoes_agents.names import read_lineup
 from dominoes_agents.options import exists
 from dominoes_agents.stopping import uninterrupted
@@ -32,7 +33,7 @@ _LIKE_A_TABLE = re.compile(r"[a-z]{1,20}-(\d|pairs?)")
 
 
 @dataclass(kw_only=True)
-class Options(RuleOptions):
+class Options(OutputOptions, RuleOptions):
     """Measure agents against each other on duplicate deals. Stopping keeps what was played."""
 
     agents: tyro.conf.Positional[list[str]]
@@ -105,11 +106,13 @@ def _publish(experiment: Experiment, options: Options) -> None:
     tables = experiment.standings()
     if not any(table.results for table in tables):
         return
-    writers = (options.report, write_report), (options.csv, write_csv), (options.json, write_json)
-    with ExitStack() as stack:  # so that each is tried, even if one before it fails
-        for path, write in writers:
-            if path:
-                stack.callback(write, tables, path)
+    try:
+        save_outputs(
+            (options.json, partial(write_json, tables)),
+            (options.csv, partial(write_csv, tables)),
+            (options.report, partial(write_report, tables)),
+        )
+    finally:
         if not all(table.complete for table in tables):
             print("Stopped early; these are the matches that were finished.", file=sys.stderr)
         print_blocks(tell_standings(tables))
@@ -132,8 +135,14 @@ def run(arguments: Sequence[str]) -> None:
         cross_play=options.cross_play,
         sequential=options.sequential,
     )
-    outputs = options.json, options.csv, options.records, options.report
-    check_outputs(*outputs, inputs=experiment.files)
+    check_outputs(
+        (options.json, "standings"),
+        (options.csv, "csv"),
+        (options.records, "records"),
+        (options.report, "report"),
+        overwrite=options.overwrite,
+        inputs=experiment.files,
+    )
     try:
         with record_writer(options.records) if options.records else nullcontext() as keep:
             play_all(experiment, progress=True, keep=keep)

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 import tyro
 
-from dominoes_agents.agent import Agent
+from dominoes_agents.agent import Agent, training_notes
 from dominoes_agents.cli.options import parse
 from dominoes_agents.interactive.opinions import answer_of
 from dominoes_agents.loading import load_agent
@@ -52,7 +52,16 @@ def run(arguments: Sequence[str]) -> None:
     options = parse(BotOptions, "bot", arguments)
     name, answers = read_name(options.agent), sys.stdout
     seed = resolve_seed(name.seed_or(options.seed)) % 2**64
-    agent_for = functools.lru_cache(32)(lambda rules: load_agent(name, rules, seed))
+
+    @functools.lru_cache(32)
+    def agent_for(rules: Rules) -> Agent:
+        agent = load_agent(name, rules, seed)
+        for note in training_notes(agent):
+            print(note, file=sys.stderr)
+        return agent
+
     with contextlib.redirect_stdout(sys.stderr):  # what a user's agent prints is no answer
         for line in _lines(sys.stdin.buffer):
             print(json.dumps(_answer(line, agent_for, seed)), file=answers, flush=True)
+            if answers.closed:
+                return

@@ -6,14 +6,15 @@ from pathlib import Path
 
 import tyro
 
+from dominoes_agents.agent import training_notes
 from dominoes_agents.cli.options import TableOptions, parse
-from dominoes_agents.cli.outputs import check_outputs
+from dominoes_agents.cli.outputs import OutputOptions, check_outputs
 from dominoes_agents.learning.export import export_onnx
 from dominoes_agents.loading import load_agent
 
 
 @dataclass(kw_only=True)
-class ExportOptions(TableOptions):
+class ExportOptions(OutputOptions, TableOptions):
     """Write a trained agent as one ONNX model, for one table."""
 
     agent: tyro.conf.Positional[str]
@@ -26,6 +27,8 @@ class ExportOptions(TableOptions):
 def run(arguments: Sequence[str]) -> None:
     options = parse(ExportOptions, "export", arguments)
     agent = load_agent(options.agent, options.rules(options.agent))
-    check_outputs(options.onnx, inputs=agent.files)
-    checked = export_onnx(agent, options.onnx)
+    check_outputs((options.onnx, None), overwrite=options.overwrite, inputs=agent.files)
+    checked = export_onnx(agent, options.onnx, overwrite=options.overwrite)
     print(f"Wrote {options.onnx} for {agent.rules}, after checking it on {checked:,} positions.")
+    for note in training_notes(agent):
+        print(note)

@@ -93,6 +93,13 @@ def with_implied_value(arguments: Sequence[str], option: str, value: str) -> lis
     ]
 
 
+def refuse_flags(arguments: Sequence[str], names: Iterable[str], reason: str) -> None:
+    """For options that would have no effect. One that is typed with its default counts too."""
+    typed = {word.partition("=")[0].replace("_", "-") for word in arguments}
+    if unused := [flag for name in names if (flag := f"--{name.replace('_', '-')}") in typed]:
+        raise DominoesError(f"{reason}, so leave out {' and '.join(unused)}")
+
+
 def parse(
     options: type[Options],
     command: str,

@@ -1,13 +1,24 @@
-"""Refuses an output that would destroy something, before any time goes into it."""
+"""A command's output files: checked before any time goes into them, and saved before it prints."""
 
 import itertools
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 
-from dominoes_agents.run_files import is_run_folder
+from dominoes_agents.policies.overwriting import ResultKind, require_replaceable
+from dominoes_agents.run_files import RUN_FILES, is_run_folder
+from dominoes_agents.stopping import uninterrupted
 from dominoes_env import DominoesError
+
+
+@dataclass(kw_only=True)
+class OutputOptions:
+    overwrite: bool = False
+    """Let an output replace any file. Without this it replaces only earlier results of its own
+    kind, and never weights or a solution."""
 
 
 def _same_file(first: Path, second: Path) -> bool:
@@ -33,24 +44,40 @@ def _obstacle(path: Path, inputs: Iterable[Path]) -> str | None:
     modules = (vars(module).get("__file__") for module in list(sys.modules.values()) if module)
     if any(_same_file(path, read) for read in (*inputs, *map(Path, filter(None, modules)))):
         return "this command reads it"
-    if run := next(filter(is_run_folder, real.parents), None):
+    run = next(filter(is_run_folder, real.parents), None)
+    if run and real.relative_to(run).parts[0] in RUN_FILES:
         return f"it would replace a file in the run folder {run}"
     return None
 
 
 def check_outputs(
-    *paths: Path | None,
+    *outputs: tuple[Path | None, ResultKind | None],
+    overwrite: bool,
     inputs: Iterable[Path] = (),
     beside: Iterable[Path] = (),
-    if_existing: str | None = None,
 ) -> None:
-    """Call it once the agents are loaded. `beside` is what the command writes unasked."""
-    given = [path for path in paths if path]
+    """Call it once the agents are loaded, with each output's path and its kind of results, if any.
+
+    `beside` is what the command writes unasked.
+    """
+    given = [path for path, _ in outputs if path]
+    if overwrite and not given:
+        raise DominoesError("--overwrite is for an output file, and none is named")
     for path in given:
         if obstacle := _obstacle(path, list(inputs)):
             raise DominoesError(f"cannot write {path}: {obstacle}")
-        if if_existing and path.exists():
-            raise DominoesError(f"{path} exists already; {if_existing}")
     for first, second in (*itertools.combinations(given, 2), *itertools.product(given, beside)):
         if _same_file(first, second):
             raise DominoesError(f"each output needs a file of its own, but two would be {first}")
+    for output, kind in outputs:
+        if output:
+            require_replaceable(output, overwrite, kind)
+
+
+@uninterrupted()
+def save_outputs(*outputs: tuple[Path | None, Callable[[Path], object]]) -> None:
+    """Call the writer of each path that was given, even if one before it fails."""
+    with ExitStack() as stack:
+        for path, write in reversed(outputs):
+            if path:
+                stack.callback(write, path)

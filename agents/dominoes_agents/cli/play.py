@@ -1,23 +1,26 @@
 """`dominoes-rl play`"""
 
 import json
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dominoes_agents.cli.options import TableOptions, parse
-from dominoes_agents.cli.outputs import check_outputs
+from dominoes_agents.agent import training_notes
+from dominoes_agents.cli.options import TableOptions, parse, refuse_flags
+from dominoes_agents.cli.outputs import OutputOptions, check_outputs
 from dominoes_agents.interactive.live_match import LiveMatch
 from dominoes_agents.interactive.terminal import play_in_terminal
 from dominoes_agents.loading import load_agent
+from dominoes_agents.stopping import uninterrupted
 from dominoes_agents.web.playing import Lobby
-from dominoes_agents.web.server import ServerOptions, serve
+from dominoes_agents.web.server import SERVER_OPTIONS, ServerOptions, serve
 from dominoes_env import DominoesError, Rules
 from dominoes_env.files import write_file
 
 
 @dataclass(kw_only=True)
-class PlayOptions(ServerOptions, TableOptions):
+class PlayOptions(OutputOptions, ServerOptions, TableOptions):
     """Play against agents, in the browser or the terminal."""
 
     opponents: list[str] = field(default_factory=lambda: ["search"])
@@ -30,36 +33,41 @@ class PlayOptions(ServerOptions, TableOptions):
     terminal: bool = False
     """Play here, not in the browser."""
     record: Path | None = None
-    """With --terminal: a new file for the record of the finished rounds."""
+    """With --terminal: a file for the record of the finished rounds."""
     seed: int | None = None
     """Fixes the deals and the agents' choices; fresh if not given."""
 
 
-def _play_and_record(live: LiveMatch, hints: str, path: Path) -> None:
-    check_outputs(path, if_existing="name a new file for the record")
-    try:
-        play_in_terminal(live, hints)
-    finally:
-        if record := live.record():
-            write_file(path, json.dumps(record) + "\n")
-            print(f"Wrote {path}")
-        else:
-            print("No round was finished, so there is no record.")
+@uninterrupted()
+def _save_record(live: LiveMatch, path: Path) -> None:
+    if record := live.record():
+        write_file(path, json.dumps(record) + "\n")
+        print(f"Wrote {path}")
+    else:
+        print("No round was finished, so there is no record.")
 
 
 def run(arguments: Sequence[str]) -> None:
     options = parse(PlayOptions, "play", arguments)
     if options.record and not options.terminal:
         raise DominoesError("--record needs --terminal; the page has a link to download its record")
+    if options.terminal:
+        refuse_flags(arguments, SERVER_OPTIONS, "--terminal serves no page")
     settings = options.settings(*options.opponents, options.hints)
     rules = Rules.preset(**settings)
     # Also for the browser: a bad seat or agent is refused here, and the kernels are ready there.
     live = LiveMatch(rules, options.seat, options.opponents, options.seed)
-    load_agent(options.hints, rules)
-    if options.record:
-        _play_and_record(live, options.hints, options.record)
-    elif options.terminal:
-        play_in_terminal(live, options.hints)
+    agents = *live.agents.values(), load_agent(options.hints, rules)
+    inputs = [path for agent in agents for path in agent.files]
+    check_outputs((options.record, None), overwrite=options.overwrite, inputs=inputs)
+    if options.terminal:
+        try:
+            play_in_terminal(live, options.hints)
+        finally:
+            if options.record:
+                _save_record(live, options.record)
     else:
+        for note in training_notes(*agents):
+            print(note, file=sys.stderr)
         lobby = Lobby(settings, options.seat, options.opponents, options.hints, options.seed)
         serve(lobby.routes(), options)

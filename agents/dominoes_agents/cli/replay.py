@@ -7,12 +7,13 @@ from pathlib import Path
 
 import tyro
 
-from dominoes_agents.cli.options import TableOptions, parse
-from dominoes_agents.cli.outputs import check_outputs
+from dominoes_agents.agent import training_notes
+from dominoes_agents.cli.options import TableOptions, parse, refuse_flags
+from dominoes_agents.cli.outputs import OutputOptions, check_outputs
 from dominoes_agents.loading import load_agent
 from dominoes_agents.web.catalogue import UNREADABLE, Catalogue, open_catalogue
 from dominoes_agents.web.reviewing import Review, played_rounds
-from dominoes_agents.web.server import ServerOptions, serve
+from dominoes_agents.web.server import SERVER_OPTIONS, ServerOptions, serve
 from dominoes_env import DominoesError, Game, Rules
 from dominoes_env.errors import whole_number
 from dominoes_env.files import write_file
@@ -21,7 +22,7 @@ from dominoes_env.render.narration import counted
 
 
 @dataclass(kw_only=True)
-class ReplayOptions(ServerOptions, TableOptions):
+class ReplayOptions(OutputOptions, ServerOptions, TableOptions):
     """Step through a match record in the browser, or write a GIF of it.
 
     The record has its own rules. Any that are given here are checked against them.
@@ -40,8 +41,6 @@ class ReplayOptions(ServerOptions, TableOptions):
     """Write this GIF, and serve no page."""
     rounds: list[int] = field(default_factory=list)
     """The rounds for the GIF, counted from 1; all if not given."""
-    overwrite: bool = False
-    """Let the GIF replace a file."""
     seed: int = 0
     """Fixes the agent's opinions."""
 
@@ -80,10 +79,11 @@ def _write_gif(options: ReplayOptions, game: Game, path: Path) -> None:
 def run(arguments: Sequence[str]) -> None:
     options = parse(ReplayOptions, "replay", arguments)
     if options.gif:
-        advice = None if options.overwrite else "name another file, or add --overwrite"
-        check_outputs(options.gif, inputs=[options.file], if_existing=advice)
+        for_the_page = *SERVER_OPTIONS, "agent", "seed"
+        refuse_flags(arguments, for_the_page, "--gif serves no page and asks no agent")
     elif options.rounds:
         raise DominoesError("--rounds needs --gif; the page shows every round")
+    check_outputs((options.gif, None), overwrite=options.overwrite, inputs=[options.file])
     with open_catalogue(options.file) as catalogue:
         first = _first_match(options, catalogue)
         game, _ = catalogue.read(first)
@@ -91,5 +91,6 @@ def run(arguments: Sequence[str]) -> None:
         if options.gif:
             _write_gif(options, game, options.gif)
         else:
-            load_agent(options.agent, game.rules, options.seed)
+            for note in training_notes(load_agent(options.agent, game.rules, options.seed)):
+                print(note, file=sys.stderr)
             _serve(options, catalogue, first)

@@ -6,11 +6,12 @@ import sys
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from dominoes_agents.arena.results import versions
 from dominoes_agents.cli.options import TableOptions, parse
-from dominoes_agents.cli.outputs import check_outputs
+from dominoes_agents.cli.outputs import OutputOptions, check_outputs, save_outputs
 from dominoes_agents.progress import progress_bar
 from dominoes_agents.solving import Equilibrium, require_solvable, solve
 from dominoes_agents.solving.equilibrium import USUAL_UNTIL
@@ -20,7 +21,7 @@ from dominoes_env.files import write_file
 
 
 @dataclass(kw_only=True)
-class Options(TableOptions):
+class Options(OutputOptions, TableOptions):
     """Find an equilibrium of one round with a free lead, for two players who do not draw and a
     small set, such as --table express-small. Stopping keeps the best so far."""
 
@@ -38,19 +39,23 @@ class Options(TableOptions):
 
 @uninterrupted()
 def _report(best: Equilibrium, options: Options) -> None:
-    if not best.complete:
-        print("Stopped; this is the best so far.", file=sys.stderr)
-    print(best.summary())
+    figures = json.dumps(versions(3) | best.to_dict(), indent=2) + "\n"
+    try:
+        save_outputs(
+            (options.out, partial(best.agent.save, overwrite=options.overwrite)),
+            (options.json, partial(write_file, content=figures)),
+        )
+    finally:
+        if not best.complete:
+            print("Stopped; this is the best so far.", file=sys.stderr)
+        print(best.summary())
     if options.out:
-        best.agent.save(options.out)
         print(f"It plays as the agent {options.out}.")
-    if options.json:
-        write_file(options.json, json.dumps(versions(3) | best.to_dict(), indent=2) + "\n")
 
 
 def run(arguments: Sequence[str]) -> None:
     options = parse(Options, "solve", arguments)
-    check_outputs(options.out, options.json)
+    check_outputs((options.out, None), (options.json, "solved"), overwrite=options.overwrite)
     require_solvable(rules := options.rules(), options.gigabytes)
     bar, latest = progress_bar(), deque[Equilibrium](maxlen=1)
     task = bar.add_task("building the tree", total=1)

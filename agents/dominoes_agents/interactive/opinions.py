@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from dominoes_agents.agent import Agent, AgentError, act_checked
+from dominoes_agents.agent import Agent, AgentError, act_checked, training_facts, training_notes
 from dominoes_agents.answers import blame
 from dominoes_agents.blame import FAILURES
 from dominoes_env import DominoesError, View
@@ -44,6 +44,8 @@ class Opinion:
     """Best first."""
     meaning: str
     """What the values are, for someone who does not know the agent."""
+    notes: list[str]
+    """What it was trained for, if that is another game."""
 
 
 @contextlib.contextmanager
@@ -65,7 +67,8 @@ def answer_of(agent: Agent, view: View, seed: int, known: Opinion | None = None)
         agent.reseed(seed)  # so that a search finds the values that it went by
         values = {one.move: one.value for one in known.moves} if known else agent.move_values(view)
     finite = {str(one): value if math.isfinite(value) else None for one, value in values.items()}
-    return {"move": str(move), "values": finite, "value_name": agent.value_name}
+    answer = {"move": str(move), "values": finite, "value_name": agent.value_name}
+    return answer | training_facts(agent)
 
 
 def duty_of(view: View) -> str:
@@ -84,6 +87,5 @@ def ask_opinion(agent: Agent, view: View) -> Opinion:
         )
         for move, value in values.items()
     ]
-    return Opinion(
-        agent.name, agent.value_name, moves, _MEANINGS.get(agent.value_name, _ANY_MEANING)
-    )
+    meaning = _MEANINGS.get(agent.value_name, _ANY_MEANING)
+    return Opinion(agent.name, agent.value_name, moves, meaning, training_notes(agent))

@@ -1,9 +1,9 @@
 """Playing a match at a terminal."""
 
-import io
 import string
 import sys
 
+from dominoes_agents.agent import training_notes
 from dominoes_agents.interactive.live_match import LiveMatch
 from dominoes_env import DominoesError, IllegalMoveError, Move
 from dominoes_env.render.narration import caption, describe_opening, describe_sum, describe_turns
@@ -40,7 +40,7 @@ def _show(live: LiveMatch, scenes: list[Scene], told: int) -> None:
 
 def _show_hint(live: LiveMatch, agent: str) -> None:
     opinion = live.hint(agent)
-    print(f"{opinion.agent}: {opinion.value_name}")
+    print(*opinion.notes, f"{opinion.agent}: {opinion.value_name}", sep="\n")
     moves = [_with_points(ranked.move, ranked.points) for ranked in opinion.moves]
     for move, ranked in zip(moves, opinion.moves, strict=True):
         print(f"  {move:{max(map(len, moves))}} {ranked.text:>8}")
@@ -53,10 +53,10 @@ def _take_turn(live: LiveMatch, hints: str) -> bool:
     menu = "   ".join(
         f"{number}) {_with_points(move, points[move])}" for number, move in numbered.items()
     )
-    while True:
+    while not sys.stdout.closed:
         try:
             answer = input(f"Your moves: {menu}\n> ").strip().lower()
-        except EOFError:
+        except (EOFError, OSError):  # the latter from a terminal that hung up
             return False
         if answer in ("quit", "q"):
             return False
@@ -74,17 +74,20 @@ def _take_turn(live: LiveMatch, hints: str) -> bool:
             print(f"Not played: {error}")
         except DominoesError as error:
             print(f"Nothing changed: {error}")
+    return False
 
 
 def play_in_terminal(live: LiveMatch, hints: str) -> None:
     """Play until the match ends or the person leaves."""
     # A stray byte, or an encoding with no box-drawing characters, should not end a match.
     for stream in (sys.stdin, sys.stdout):
-        if isinstance(stream, io.TextIOWrapper):
+        if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
     for seat, agent in live.agents.items():
         is_partner = live.rules.side_of(seat) == live.rules.side_of(live.seat)
         print(f"{live.names[seat]} is {agent.name}{', your partner' * is_partner}.")
+    for note in training_notes(*live.agents.values()):
+        print(note)
     _show_help(live)
     step = told = 0
     while True:

@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import logging
+import os
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -17,13 +18,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dominoes_agents.agent import Agent
+from dominoes_agents.agent import Agent, training_facts
 from dominoes_agents.blame import blamed
 from dominoes_agents.learning.encoder import EXPORTING
 from dominoes_agents.learning.networks import OwnPolicy, TorchPolicy, masked
 from dominoes_agents.learning.tensor_encoder import tensor_rows
 from dominoes_agents.policies.network_agent import NetworkAgent
+from dominoes_agents.policies.overwriting import require_replaceable
 from dominoes_agents.policies.policy import Policy
+from dominoes_agents.policies.shipped import WEIGHTS
 from dominoes_env import ENV_VERSION, Array, DominoesError, VectorEnv
 from dominoes_env.files import write_file
 from dominoes_env.observation import layout_of
@@ -31,6 +34,7 @@ from dominoes_env.observation import layout_of
 _INPUTS = ["observation", "action_mask"]
 _CHECKED_GAMES, _CHECKED_MOVES = 16, 256
 _ROUNDING = 1e-4  # of the largest score
+_NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
 
 
 class _Model(nn.Module):
@@ -51,11 +55,12 @@ class _Model(nn.Module):
         return masked(answer[0] if isinstance(answer, tuple) else answer, action_mask == 0)
 
 
-def export_onnx(agent: Agent, path: str | PathLike[str]) -> int:
+def export_onnx(agent: Agent, path: str | PathLike[str], *, overwrite: bool = False) -> int:
     """Write a trained agent, encoder included, as one ONNX model for the rules it was loaded for.
 
     The model takes `observation` and `action_mask`, int8 and batched, and gives `scores`. Nothing
     is written unless ONNX Runtime gives the agent's scores; return on how many positions it did.
+    An existing file is replaced only with `overwrite`.
     """
     if not isinstance(agent, NetworkAgent):
         raise DominoesError(
@@ -64,8 +69,8 @@ def export_onnx(agent: Agent, path: str | PathLike[str]) -> int:
         )
     if not all(map(find_spec, ("onnx", "onnxruntime", "onnxscript"))):
         raise DominoesError("this needs ONNX, which is optional: pip install 'dominoes-rl[onnx]'")
-    import onnxruntime
-
+    require_replaceable(path, overwrite)
+    onnxruntime = _import_runtime()
     seen = _positions(agent)
     expected = agent.policy.scores(*seen)
     tolerance = _ROUNDING * np.abs(expected[seen[1] > 0]).max()
@@ -81,6 +86,18 @@ def export_onnx(agent: Agent, path: str | PathLike[str]) -> int:
             raise DominoesError(f"the model does not score as {agent.name} does, so it is not kept")
     write_file(path, model)
     return len(expected)
+
+
+def _import_runtime() -> Any:
+    """ONNX Runtime sends telemetry, unless it finds this variable as it is first imported."""
+    is_unset = _NO_TELEMETRY not in os.environ
+    os.environ.setdefault(_NO_TELEMETRY, "1")
+    try:
+        import onnxruntime
+    finally:
+        if is_unset:
+            del os.environ[_NO_TELEMETRY]
+    return onnxruntime
 
 
 def _positions(agent: NetworkAgent) -> list[Array]:
@@ -128,10 +145,28 @@ def _trace(agent: NetworkAgent, inputs: list[Tensor]) -> bytes:
             f"torch cannot export {agent.name}. Its Python must not read a tensor's values, as if, "
             f"int() and .numpy() do. torch says: {reason:.300}"
         ) from cause
-    for node in model.graph.node:
-        node.ClearField("metadata_props")  # they have this machine's paths
+    _strip_notes(model)
     onnx.helper.set_model_props(model, _metadata(agent))
     return bytes(model.SerializeToString())
+
+
+def _strip_notes(part: Any) -> None:
+    """The exporter notes paths and source lines at any depth, as in the branches of an `If`."""
+    for field, value in part.ListFields():
+        if field.name in ("metadata_props", "doc_string"):
+            part.ClearField(field.name)
+        elif field.message_type:
+            for inner in [value] if hasattr(value, "ListFields") else value:
+                _strip_notes(inner)
+
+
+def _public_name(agent: NetworkAgent) -> str:
+    """A model is made to be passed on, and an agent's own name is often a path."""
+    if agent.has_label:
+        return agent.name
+    if agent.files and agent.files[0].parent == WEIGHTS:
+        return agent.files[0].stem.partition("-")[0]
+    return "unnamed"
 
 
 def _metadata(agent: NetworkAgent) -> dict[str, str]:
@@ -143,8 +178,9 @@ def _metadata(agent: NetworkAgent) -> dict[str, str]:
     facts = {
         "format": 1,
         "env_version": ENV_VERSION,
-        "agent": agent.name,
+        "agent": _public_name(agent),
         "rules": rules.to_dict(),
+        **training_facts(agent),
         "observation": {"size": layout.size, "history": layout.history, "parts": parts},
         "actions": [str(rules.move_of(action)) for action in range(rules.num_actions)],
         "scores": agent.header.scores,

@@ -10,6 +10,7 @@ import safetensors.numpy
 
 from dominoes_agents.agent import Agent
 from dominoes_agents.policies.checkpoints import Checkpoint, Header
+from dominoes_agents.policies.overwriting import require_replaceable
 from dominoes_agents.solving.graph import Graph, build_graph
 from dominoes_agents.solving.positions import look_up
 from dominoes_agents.solving.size import estimate_size, has_public_tree
@@ -59,8 +60,12 @@ class TabularAgent(Agent):
     def named_weights(self) -> Iterable[tuple[str, Array]]:
         return [("choices", self.weights)]
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write a file that `load_agent` and every command take as an agent."""
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a file that `load_agent` and every command take as an agent.
+
+        An existing file is replaced only with `overwrite`.
+        """
+        require_replaceable(path, overwrite)
         tensors = {"table.choices": self.weights.astype(np.float32, copy=False)}
         no_network: Any = {"inputs": "summary", "hidden": (), "steps": 0, "seconds": 0}
         rules = (self.trained_for or self.rules).to_dict()

@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.routing import Route
 
+from dominoes_agents.agent import trained_elsewhere
 from dominoes_agents.interactive.live_match import LiveMatch
 from dominoes_agents.web.api import FACES, Fields, Json, route
 from dominoes_agents.web.frames import write_frame, write_moves, write_scoresheet
@@ -155,6 +156,11 @@ class Lobby:
             "id": key,
             "seat": live.seat,
             "agents": {seat: agent.name for seat, agent in live.agents.items()},
+            "trained_for": {
+                seat: str(rules)
+                for seat, agent in live.agents.items()
+                if (rules := trained_elsewhere(agent))
+            },
             "advisers": self._offer.names(live.rules),
             "rules": describe_rules(live.rules),
             "thinking": live.thinking,

@@ -6,7 +6,7 @@ import sys
 import threading
 import webbrowser
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from types import FrameType
 
@@ -34,6 +34,9 @@ class ServerOptions:
     """0 takes any free port."""
     no_browser: bool = False
     """Print the page's address, but do not open it."""
+
+
+SERVER_OPTIONS = tuple(option.name for option in fields(ServerOptions))
 
 
 class _Server(uvicorn.Server):

@@ -74,5 +74,6 @@ export function drawOpinion(opinion, played) {
     html("h2", {}, `${opinion.agent}: ${opinion.value_name}`),
     html("table", {}, rows),
     html("p", { class: "remark" }, meaning),
+    ...opinion.notes.map((note) => html("p", { class: "remark" }, note)),
   );
 }

@@ -22,6 +22,12 @@ let openSetup;
 const pathOf = (id) => `matches/${encodeURIComponent(id)}`;
 const atItsEnd = (state) => ({ ...state, frames: state.frames.slice(-1) });
 
+/** By seat: its agent, and what that was trained for if it is another game. */
+function seatNotes({ agents, trained_for: trainedFor }) {
+  const notesOf = (seat) => [agents[seat], trainedFor[seat] && `trained for ${trainedFor[seat]}`];
+  return Object.fromEntries(Object.keys(agents).map((seat) => [seat, notesOf(seat)]));
+}
+
 function withdrawAll() {
   withdrawMoves();
   clearOpinion();
@@ -49,11 +55,11 @@ function fail(error) {
 }
 
 function draw(state, frame, { moves = [], thinking } = {}) {
-  const { scoresheet, seat: ownSeat, agents } = state;
+  const { scoresheet, seat: ownSeat } = state;
   const onOffer = moves.map(({ place }) => place);
   sessionStorage.setItem(state.id, frame.step);
   withdrawAll();
-  drawFrame(frame, { ownSeat, notes: agents, thinking, onOffer });
+  drawFrame(frame, { ownSeat, notes: seatNotes(state), thinking, onOffer });
   drawScoresheet(scoresheet, frame, showResult);
   byId("hint").hidden = moves.length === 0;
   byId("download").hidden = frame.round === 1 && !frame.result;
@@ -69,7 +75,7 @@ async function showResult(round) {
   byId("continue").focus();
   try {
     const frame = await get(`${pathOf(state.id)}/results/${round}`);
-    if (current === state) drawFrame(frame, { ownSeat: state.seat, notes: state.agents });
+    if (current === state) drawFrame(frame, { ownSeat: state.seat, notes: seatNotes(state) });
   } catch (error) {
     if (current === state) fail(error);
   }

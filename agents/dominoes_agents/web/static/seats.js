@@ -32,12 +32,12 @@ function drawHand({ name, hand }, isOwn) {
   return html("div", { class: "hand", role: "img", "aria-label": label }, hand.map(heldTile));
 }
 
-/** `ownSeat`, if any, gets buttons for tiles. `notes`, by seat, go under the names. */
+/** `ownSeat`, if any, gets buttons for tiles. `notes`, a line or several by seat, go under the names. */
 export function drawSeats(frame, ownSeat, notes, thinking) {
   const names = frame.seats.map(({ name }) => name);
   const seats = frame.seats.map((seat, index) => {
     const isPartner = index !== ownSeat && seat.side === frame.seats[ownSeat]?.side;
-    const about = [notes[index], isPartner && "your partner"].filter(Boolean);
+    const about = [notes[index], isPartner && "your partner"].flat().filter(Boolean);
     const isLit = index === frame.turn || seat.side === frame.result?.winner;
     const plate = html(
       "div",
