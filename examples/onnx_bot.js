@@ -5,6 +5,7 @@
 // docs/reference/observation.md describes each part. A model that reads the history needs one more.
 const fs = require("node:fs");
 const readline = require("node:readline");
+process.env.ORT_DISABLE_TELEMETRY ??= "1"; // native builds of ONNX Runtime read this as they load
 const ort = require("onnxruntime-web");
 
 const range = (length) => [...Array(length).keys()];
@@ -83,6 +84,40 @@ function observe(position) {
   ].flat(Infinity);
 }
 
+// The text and message fields of a protocol buffer, as [field number, bytes].
+function* fieldsOf(bytes) {
+  let at = 0;
+  function readNumber() {
+    const low = bytes[at++];
+    return low >= 128 ? low - 128 + 128 * readNumber() : low;
+  }
+  while (at < bytes.length) {
+    const [tag, value] = [readNumber(), readNumber()];
+    const valueIsLength = tag % 8 === 2;
+    if (valueIsLength) yield [tag >> 3, bytes.subarray(at, (at += value))];
+  }
+}
+
+// ONNX Runtime's JavaScript interface does not give a model's metadata, so this reads the file.
+function rulesOf(model) {
+  const METADATA_FIELD = 14;
+  for (const [number, entry] of fieldsOf(model)) {
+    if (number !== METADATA_FIELD) continue;
+    const [[, key], [, value]] = fieldsOf(entry);
+    if (`${key}` === "rules") return JSON.parse(value);
+  }
+  throw new Error("the model does not name its rules: make it with dominoes-rl export");
+}
+
+// A model is for one set of rules. Only max_rounds, which cuts a match short, may differ.
+function refusal(modelRules, rules) {
+  const differences = Object.keys({ ...modelRules, ...rules })
+    .filter((rule) => rule !== "max_rounds" && modelRules[rule] !== rules[rule])
+    .map((rule) => `${rule}=${modelRules[rule] ?? "off"}, not ${rules[rule] ?? "off"}`);
+  if (differences.length === 0) return null;
+  return { error: `the model is for other rules (${differences.join("; ")}): export one for these` };
+}
+
 async function choose(session, position) {
   const suits = position.rules.max_pip + 1;
   const actions = position.legal_moves.map(readMove).map(
@@ -99,9 +134,12 @@ async function choose(session, position) {
 
 async function main() {
   ort.env.wasm.numThreads = 1;
-  const session = await ort.InferenceSession.create(fs.readFileSync(process.argv[2]));
+  const model = fs.readFileSync(process.argv[2]);
+  const [session, modelRules] = [await ort.InferenceSession.create(model), rulesOf(model)];
   for await (const line of readline.createInterface({ input: process.stdin })) {
-    console.log(JSON.stringify({ move: await choose(session, JSON.parse(line)) }));
+    const position = JSON.parse(line);
+    const answer = refusal(modelRules, position.rules) ?? { move: await choose(session, position) };
+    console.log(JSON.stringify(answer));
   }
 }
 

@@ -1,6 +1,10 @@
+import os
 import sys
 
 import pytest
+
+# ONNX Runtime reads this as it is imported, here or in a child process.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 @pytest.fixture
