@@ -22,7 +22,7 @@ NOTE = "ppo was trained for express-2."
 @pytest.mark.parametrize(
     "command",
     [
-        "advise --agent=ppo --hand 6-6 5-4",
+        "advise --agent=ppo --leader=0 --hand 6-6 5-4",
         "exploit ppo --method=exact --hands=1",
         "exploit ppo --method=search --samples=2 --matches=2",
         "exploit ppo --method=train --steps=1 --matches=2 --threads=1",

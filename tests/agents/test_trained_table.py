@@ -13,7 +13,7 @@ from dominoes_env import ALL_TABLES, SOLVED_TABLES, Rules, read_records
 from training_helpers import small
 
 HOUSE = Rules.preset("express", target=40, blocked="nobody")
-HAND = ["--hand", "6-6", "5-4", "3-3", "2-1", "6-0", "4-4", "5-1"]
+HAND = ["--leader=0", "--hand", "6-6", "5-4", "3-3", "2-1", "6-0", "4-4", "5-1"]
 
 
 @pytest.fixture(scope="module")
