@@ -13,8 +13,6 @@ from benchmarks.table import Table
 from dominoes_agents.arena import run_arena
 from dominoes_agents.learning import Collector, Config, Learner
 from dominoes_agents.learning.algorithms import Algorithm
-from dominoes_agents.learning.cluster import seeded
-from dominoes_agents.learning.config import make_config
 from dominoes_agents.policies.network_agent import NetworkAgent
 from dominoes_agents.solving import PublicTree
 from dominoes_env import ALL_TABLES, SOLVED_TABLES, Rules
@@ -23,7 +21,7 @@ from dominoes_env import ALL_TABLES, SOLVED_TABLES, Rules
 def trained(rules: Rules, config: Config) -> NetworkAgent:
     learner = Learner(rules, config)
     iterations = Algorithm(config).run(learner, Collector(learner, lambda _: [None], config.seed))
-    with learner.own_threads(), seeded(config.seed):
+    with learner.own_threads():
         next(iterations)  # untimed, since it may compile
         started = time.process_time()
         while learner.progress < 1:
@@ -40,7 +38,7 @@ def compare(
     tree, cells = PublicTree(rules, 1) if task else None, []
     for seed in seeds:
         settings = {"minutes": seconds / 60, "seed": seed, "threads": 1} | task
-        agents = [trained(rules, make_config(algorithm=one, **settings)) for one in algorithms]
+        agents = [trained(rules, Config(algorithm=one, **settings)) for one in algorithms]
         if tree:
             cells.append(" : ".join(f"{tree.exploitability(one):.3f}" for one in agents))
         else:

@@ -26,7 +26,8 @@ class Own(nn.Sequential):
 
 def rate():
     with tempfile.TemporaryDirectory() as folder:
-        config = Config(evaluations=1, evaluation_matches=2, threads={threads}, {settings})
+        usual = dict(algorithm="ppo", evaluations=1, evaluation_matches=2)
+        config = Config(**usual, threads={threads}, {settings})
         learner = train(TABLES["draw-2"], config, folder)
     return learner.steps / learner.seconds
 """
@@ -68,7 +69,8 @@ _LOADS = {
     "beside another run": """
 from dominoes_agents.learning import Config, train
 from dominoes_env import TABLES
-train(TABLES["draw-2"], Config(minutes=60), report=lambda learner: print(flush=True))
+config = Config(algorithm="ppo", minutes=60)
+train(TABLES["draw-2"], config, report=lambda learner: print(flush=True))
 """,
 }
 

@@ -101,7 +101,10 @@ def mixture_of_ten(effort: Effort) -> Table:
 
     table = Table(["table", "members", "mixture, decisions/s", "against one member"])
     for name in _TABLES[:2]:
-        rules, config = ALL_TABLES[name], Config(steps=400_000, evaluation_matches=4)
+        rules, config = (
+            ALL_TABLES[name],
+            Config(algorithm="ppo", steps=400_000, evaluation_matches=4),
+        )
         with tempfile.TemporaryDirectory() as folder:
             train(rules, config, folder)
             paths = sorted(Path(folder, "snapshots").iterdir())[-10:]

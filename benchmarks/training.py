@@ -26,7 +26,9 @@ def against_maskable_ppo(effort: Effort) -> Table:
         peer.learn(peer.n_steps * (1 if effort.quick else 2), reset_num_timesteps=False)
         peer_seconds += time.perf_counter() - start
         with tempfile.TemporaryDirectory() as folder:
-            config = Config(steps=1 if effort.quick else 600_000, seed=trial, evaluations=1)
+            config = Config(
+                algorithm="ppo", steps=1 if effort.quick else 600_000, seed=trial, evaluations=1
+            )
             learner = train(TABLES["draw-2"], config, folder)
         own_steps, own_seconds = own_steps + learner.steps, own_seconds + learner.seconds
     ours, theirs = own_steps / own_seconds, peer.num_timesteps / peer_seconds
@@ -56,7 +58,12 @@ def memory() -> Table:
             table.add(learner.steps, peak_bytes() / 1e6)
 
     with tempfile.TemporaryDirectory() as folder:
-        train(TABLES["draw-2"], Config(steps=10 * _USUAL_STEPS, threads=1), folder, report=note)
+        train(
+            TABLES["draw-2"],
+            Config(algorithm="ppo", steps=10 * _USUAL_STEPS, threads=1),
+            folder,
+            report=note,
+        )
     return table
 
 

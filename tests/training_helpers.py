@@ -5,6 +5,7 @@ from pathlib import Path
 
 from dominoes_agents.learning.checkpoints import read_checkpoint
 from dominoes_agents.learning.config import Config
+from dominoes_agents.learning.config_file import read_config
 
 TRAIN_PY = str(Path(__file__).parents[1] / "train.py")
 SMALL = {"num_envs": 64, "minibatches": 4, "evaluations": 1, "evaluation_matches": 4, "threads": 1}
@@ -13,7 +14,13 @@ SMALL_OPTIONS += [f"--{name.replace('_', '-')}={value}" for name, value in SMALL
 
 
 def small(**settings):
-    return Config(**SMALL | {"steps": 8000} | settings)
+    return Config(**SMALL | {"algorithm": "ppo", "steps": 8000} | settings)
+
+
+def config_in(path):
+    """The `Config` that a file holds, and the keywords of its rules."""
+    stored = read_config(Path(path))
+    return Config(**stored.settings), stored.rules
 
 
 def weights(run):

@@ -26,7 +26,9 @@ def held_weights(thing: Any, declares: Callable[[Any], bool]) -> Iterator[tuple[
 def _tensors(module: Any) -> Iterator[tuple[str, Array]]:
     """As bytes, since NumPy lacks some of torch's types."""
     torch = sys.modules["torch"]
-    for name, tensor in sorted(module.state_dict().items()):
+    tensors = module.state_dict().items()
+    # The names are the same whether or not `torch.compile` has wrapped a part of the module.
+    for name, tensor in sorted((name.replace("_orig_mod.", ""), one) for name, one in tensors):
         if torch.is_tensor(tensor) and not (torch.nn.parameter.is_lazy(tensor) or tensor.is_meta):
             plain = tensor.dequantize() if tensor.is_quantized else tensor.to_dense()
             yield name, plain.cpu().contiguous().reshape(-1).view(torch.uint8).numpy()

@@ -23,16 +23,24 @@ TRANSITION = (
 )
 
 
-def remember_evenly(memory, columns, size):
+def uniform(learner, *shape):
+    """Random numbers from the run's own generator, which nothing else in the process draws from."""
+    return torch.rand(
+        shape, generator=learner.generator, device=learner.device, dtype=torch.float64
+    )
+
+
+def remember_evenly(learner, columns, size):
     """Keep a uniform sample of all the rows ever given: those with the lowest random keys."""
-    columns["keys"] = torch.rand_like(columns["actions"], dtype=torch.float64)
+    memory = learner.state  # so that checkpoints keep it
+    columns["keys"] = uniform(learner, len(columns["actions"]))
     joined = {name: torch.cat([memory.get(name, new[:0]), new]) for name, new in columns.items()}
     kept = joined["keys"].topk(min(size, len(joined["keys"])), largest=False, sorted=False).indices
     memory |= {name: column[kept] for name, column in joined.items()}
 
 
-def draw(memory, names, count):
-    rows = torch.randint(len(memory["actions"]), (count,))
+def draw(learner, memory, names, count):
+    rows = (uniform(learner, count) * len(memory["actions"])).long()
     return [memory[name][rows] for name in names]
 
 
@@ -42,7 +50,7 @@ def iterations(
     """A seat plays its best response in the share `anticipation` of the episodes."""
     q_network = learner.add_module("q_network", copy.deepcopy(learner.network))
     target = learner.add_module("target", copy.deepcopy(q_network).requires_grad_(False))
-    modes, rollouts = torch.rand(2**18, learner.rules.players) < anticipation, []
+    modes, rollouts = uniform(learner, 2**18, learner.rules.players).cpu() < anticipation, []
 
     def is_responding(episodes, seats):
         return modes[episodes.cpu() % len(modes), seats.cpu()]
@@ -62,18 +70,21 @@ def iterations(
         rows = is_responding(experience.episodes, experience.seats)
         responses = {name: getattr(experience, name)[rows] for name in TRANSITION[:3]}
         responses["observations"] = responses["observations"].to(torch.int8)
-        remember_evenly(learner.state, responses, reservoir)  # so checkpoints keep it
+        remember_evenly(learner, responses, reservoir)
 
         target.load_state_dict(q_network.state_dict())
         for _ in range(2 * learner.config.minibatches):
-            seen, masks, actions, rewards, done, *following = draw(replay, TRANSITION, batch)
+            seen, masks, actions, rewards, done, *following = draw(
+                learner, replay, TRANSITION, batch
+            )
             with torch.no_grad():
                 ahead = learner.evaluate(*following, target).max(dim=1).values
             taken = functional.one_hot(actions, masks.shape[1]).bool()
             values = learner.evaluate(seen, taken, q_network)[taken]
             value_loss = functional.mse_loss(values, rewards + ahead * ~done)
 
-            seen, masks, actions = draw(learner.state, TRANSITION[:3], batch)
+            seen, masks, actions = draw(learner, learner.state, TRANSITION[:3], batch)
             average_loss = functional.cross_entropy(learner.evaluate(seen, masks), actions)
             learner.descend(value_loss + average_loss)
-        yield {"value_loss": value_loss.item(), "average_loss": average_loss.item()}
+            learner.record(value_loss=value_loss, average_loss=average_loss)
+        yield

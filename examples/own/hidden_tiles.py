@@ -64,4 +64,5 @@ def iterations(learner, collector, guessing=1.0):
 
             bonus = learner.anneal(config.entropy, config.final_entropy) * entropy
             learner.descend(guessing * guess_loss + 0.5 * learner.critic_loss(batch) - gain - bonus)
-        yield {"guess_loss": guess_loss.item(), "entropy": entropy.item()}
+            learner.record(guess_loss=guess_loss, entropy=entropy)
+        yield

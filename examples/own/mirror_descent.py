@@ -31,4 +31,5 @@ def iterations(learner, collector, magnet=0.1, final_magnet=0.02, proximity=0.1)
 
             loss = pull * from_magnet + proximity * from_played - gain
             learner.descend(loss + 0.5 * learner.critic_loss(batch))
-        yield {"from_magnet": from_magnet.item(), "from_played": from_played.item()}
+            learner.record(from_magnet=from_magnet, from_played=from_played)
+        yield

@@ -19,7 +19,7 @@ STRANGERS = "tips", "dmc"
 
 def train_both(folder, steps=2_000_000, seed=0, **settings):
     """Both play against their own past, so that the partners are all that differs."""
-    settings |= {"steps": steps, "seed": seed, "opponents": ("past",)}
+    settings |= {"algorithm": "ppo", "steps": steps, "seed": seed, "opponents": "past"}
     alone = train(RULES, Config(**settings), Path(folder, f"self-play-{seed}"))
     pool = "self", "past", "random", "heavy", "counter", alone.agent()
     pooled = train(RULES, Config(partners=pool, **settings), Path(folder, f"pool-{seed}"))

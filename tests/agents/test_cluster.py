@@ -21,6 +21,7 @@ pytestmark = pytest.mark.usefixtures("folder")
 )
 def test_the_process_group_has_a_backend_for_cpu_tensors(monkeypatch, device, nccl, backend):
     library = mock.Mock(**{"is_nccl_available.return_value": nccl})
+    library.is_initialized.return_value = False
     library.rendezvous.return_value = iter([(mock.Mock(), 1, 2)])
     monkeypatch.setattr(cluster, "distributed", library)
     with cluster.joined(torch.device(device)):
@@ -121,3 +122,38 @@ def test_processes_stay_alike_whichever_modules_and_tables_each_one_uses():
     for name, heads in (("mix", "['0', '1']"), ("direct", "['0']")):
         assert Path(f"{name}0").read_text() == Path(f"{name}1").read_text()
         assert Path(f"{name}0").read_text().startswith(heads)
+
+
+SPAWNED = f"""
+import torch
+from torch import distributed
+from dominoes_agents.learning import Config, train
+
+def work(rank):
+    store = distributed.FileStore("store", 2)
+    distributed.init_process_group("gloo", store=store, rank=rank, world_size=2)
+    deals, reports = [], []
+
+    def note_deals(learner, collector):
+        while True:
+            experience = collector.collect()
+            deals.append(experience.observations.sum().item())
+            learner.descend(learner.critic_loss(experience))
+            yield
+
+    config = Config(algorithm=note_deals, steps=1, **{SMALL})
+    train("express-2", config, "run", report=reports.append)
+    print(deals[0], len(reports), distributed.is_initialized(), file=open(str(rank), "w"))
+    distributed.destroy_process_group()
+
+if __name__ == "__main__":
+    torch.multiprocessing.spawn(work, nprocs=2)
+"""
+
+
+def test_in_a_users_own_process_group_each_rank_has_its_own_deals_and_the_first_one_writes():
+    Path("spawned.py").write_text(SPAWNED)
+    subprocess.run([sys.executable, "spawned.py"], check=True, timeout=600)
+    (deals, *first), (other_deals, *second) = (Path(rank).read_text().split() for rank in "01")
+    assert deals != other_deals
+    assert (first, second) == (["1", "True"], ["0", "True"])

@@ -11,12 +11,13 @@ from dominoes_agents import load_agent
 from dominoes_agents.arena import run_arena
 from dominoes_agents.cli import main
 from dominoes_agents.learning import Collector, Learner, mix, train
-from dominoes_agents.learning.config import read_config
+from dominoes_agents.policies.checkpoints import open_checkpoint
 from dominoes_agents.policies.encoder import column_namer
 from dominoes_agents.policies.general import all_columns, places
+from dominoes_agents.policies.policy import read_policy
 from dominoes_env import ALL_TABLES, DominoesError, VectorEnv, random_rules
 from helpers import house_rules, start_python
-from training_helpers import SMALL_OPTIONS, TRAIN_PY, small, steps_of, torchrun, weights
+from training_helpers import SMALL_OPTIONS, TRAIN_PY, config_in, small, steps_of, torchrun, weights
 
 pytestmark = pytest.mark.usefixtures("folder")
 EXPRESS = ALL_TABLES["express-2"]
@@ -84,12 +85,12 @@ def test_a_minibatch_of_a_mix_has_every_table_and_its_columns_belong_together():
 def test_a_mix_learns_to_play_under_rules_that_it_never_saw():
     config = small(**MIXED | {"num_envs": 256}, steps=60_000, opponents=("self", "past", "tips"))
     learner = train(EXPRESS, config, "run")
-    for rules in (ALL_TABLES["draw-pairs"], ALL_TABLES["fives-2"], random_rules(0)):
+    for rules in (ALL_TABLES["draw-pairs"], ALL_TABLES["fives-2"], ALL_TABLES["draw-3"]):
         standings = run_arena(["run", "heavy"], rules, 300)
         assert (standings.results[0].verdict, standings.trained_for) == ("stronger", {})
     for rules in map(house_rules, range(20)):
         views, general = some_views(rules), learner.policy.at_table(rules)
-        scores = load_agent("run", rules).network_scores(views)
+        scores = read_policy(open_checkpoint(Path("run")), rules).scores(*views.observe())
         np.testing.assert_allclose(
             scores, general.torch_scores(*views.observe()), rtol=1e-4, atol=1e-4
         )
@@ -99,8 +100,7 @@ def test_a_mix_learns_to_play_under_rules_that_it_never_saw():
 def test_a_mix_resumes_and_starts_other_runs():
     config = small(**MIXED, steps=1)
     train(EXPRESS, config, "run")
-    assert read_config(Path("run/config.toml"))[0] == config
-    assert "format = 2" in Path("run/config.toml").read_text()
+    assert config_in(Path("run/config.toml"))[0] == config
     before = steps_of("run")
     main(["train", "--resume=run", f"--steps={before + 1}", "--matches=0"])
     assert steps_of("run") > before
@@ -205,3 +205,27 @@ def test_a_run_of_your_own_can_be_the_teacher():
         for one in (teacher, load_agent("generalist", EXPRESS))
     )
     assert own > shipped + 0.1
+
+
+def test_a_mix_is_refused_where_it_has_untrained_inputs_and_says_so_at_other_new_tables():
+    train(EXPRESS, small(mix="express-pairs", steps=1), "run")
+    with pytest.raises(DominoesError, match="mix of express-2, express-pairs, not for fives-2"):
+        run_arena(["run", "counter"], ALL_TABLES["fives-2"], 2)
+    for name, told in (("express-pairs", {}), ("draw-pairs", {"run": ALL_TABLES["express-pairs"]})):
+        assert run_arena(["run", "counter"], ALL_TABLES[name], 4).trained_for == told
+
+
+def test_a_mix_that_starts_from_another_keeps_its_tables_also_when_it_is_resumed():
+    train(EXPRESS, small(mix="express-pairs", steps=1), "first")
+    config = small(mix="fives-2", start_from="first", steps=1)
+    train(EXPRESS, config, "second")
+    train(EXPRESS, config.updated(steps=steps_of("second") + 1), "second", resume=True)
+    tables = open_checkpoint(Path("second")).header.mixed_tables
+    assert {rules.table_name for rules in tables} == {"express-2", "fives-2", "express-pairs"}
+
+
+def test_a_mix_lists_the_random_rules_that_trained_new_inputs():
+    train(EXPRESS, small(random_rules=3, steps=1), "run")
+    header = open_checkpoint(Path("run")).header
+    assert 1 < len(header.tables) <= 4
+    assert load_agent("run", header.mixed_tables[-1].replace(target=77)).trained_for is None

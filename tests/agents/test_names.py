@@ -13,7 +13,7 @@ from dominoes_agents import Agent, load_agent
 from dominoes_agents.arena import Arena, provenance_of, run_arena
 from dominoes_agents.caller import as_command, setting
 from dominoes_agents.cli import main
-from dominoes_agents.learning.config import make_config
+from dominoes_agents.learning.config import Config
 from dominoes_agents.names import read_lineup, read_name
 from dominoes_env import ALL_TABLES, DominoesError
 
@@ -115,7 +115,7 @@ def test_a_keyword_wins_over_the_name():
 def test_a_list_keeps_its_commas_and_its_letter_case(typed, meant):
     Path("nets.py").write_text(OWN)
     assert load_agent(f"nets:Opt,{typed}", EXPRESS).resolved_options().items() >= meant.items()
-    assert make_config(network=f"nets:Opt,{typed}").network_options == meant
+    assert Config(network=f"nets:Opt,{typed}").network_options == meant
 
 
 def test_a_list_whose_quotes_a_shell_took_is_refused():

@@ -11,12 +11,14 @@ import dominoes_env
 from dominoes_agents import load_agent
 from dominoes_agents.arena import run_arena
 from dominoes_agents.learning.checkpoints import read_checkpoint
-from dominoes_agents.learning.config import Inputs, find_config, read_config
+from dominoes_agents.learning.config import Inputs
+from dominoes_agents.learning.config_file import find_config
 from dominoes_agents.learning.encoder import MoveEncoder
 from dominoes_agents.policies import critic
 from dominoes_agents.policies.shipped import WEIGHTS
 from dominoes_env import ALL_TABLES, TABLES, DominoesError, Game, Rules, VectorEnv, sample_games
 from helpers import dealt, house_rules, on_every_table, play, play_randomly
+from training_helpers import config_in
 
 MAIN_TABLES = ["draw-2", "express-2", "express-pairs"]
 
@@ -128,7 +130,7 @@ def test_shipped_weights_are_small_and_come_with_their_configs():
     assert sum(path.stat().st_size for path in paths) < 10_000_000
     for path in paths:
         stages = find_config(path.stem).parent.glob(f"{path.stem}-[0-9].toml")
-        config, rules = read_config(max(stages, default=find_config(path.stem)))
+        config, rules = config_in(max(stages, default=find_config(path.stem)))
         header = read_checkpoint(path)[0]
         assert Rules.preset(**rules).to_dict() == header.rules
         assert (config.algorithm, config.hidden) == (header.algorithm, header.hidden)

@@ -14,11 +14,10 @@ from torch import nn
 from dominoes_agents import load_agent
 from dominoes_agents.learning import Collector, Learner, config, distil, dmc, ppo, train
 from dominoes_agents.learning.checkpoints import read_checkpoint, write_checkpoint
-from dominoes_agents.learning.config import read_config
 from dominoes_agents.learning.optimiser import Optimiser
 from dominoes_agents.learning.saving import restore
 from dominoes_env import ALL_TABLES, DominoesError, Rules, VectorEnv
-from training_helpers import small, steps_of
+from training_helpers import config_in, small, steps_of
 
 pytestmark = pytest.mark.usefixtures("folder")
 EXPRESS = ALL_TABLES["express-2"]
@@ -34,14 +33,16 @@ def test_ppo_clips_its_ratios_and_weighs_its_sample():
         taken=lambda table: table[:, 0],
     )
     batch.sample, batch.minibatches = lambda *_: batch, lambda: [batch]
+    metrics = {}
     learner = SimpleNamespace(
         config=small(clip=0.2),
+        record=lambda **numbers: metrics.update({key: one.item() for key, one in numbers.items()}),
         scores=lambda _: scores,
         anneal=lambda *_: 0.1,
         critic_loss=lambda _: torch.tensor(0.0),
         descend=torch.Tensor.backward,
     )
-    metrics = next(ppo.iterations(learner, SimpleNamespace(collect=lambda decay: batch)))
+    next(ppo.iterations(learner, SimpleNamespace(collect=lambda decay: batch)))
     assert metrics["policy_loss"] == pytest.approx(-(1 * 1.2 - 2 * 2 + 3 * 0.5 - 4 * 0.8) / 4)
     assert metrics["entropy"] == pytest.approx(2.5 * math.log(2))
     # A ratio's slope is half of it, and one that was clipped has none.
@@ -122,7 +123,7 @@ def test_a_file_that_went_by_position_is_read_by_name_or_refused_if_the_order_ch
 @pytest.mark.parametrize("name", ["run-1", "run-2"])
 def test_a_released_run_keeps_all_its_optimisers_state(name):
     shutil.copytree(Path(__file__).parents[1] / "stored" / name, "run")
-    settings, rules = read_config(Path("run/config.toml"))
+    settings, rules = config_in(Path("run/config.toml"))
     learner = Learner(Rules.preset(**rules), settings)
     restore(learner, Path("run/checkpoint.safetensors"))
     stored = read_checkpoint(Path("run/checkpoint.safetensors"))[1]

@@ -164,7 +164,9 @@ def test_an_awkward_module_resumes_meets_its_past_and_guides_champion(history):
         "--network=nets:Awkward", *history, "--steps=1", "--opponents", "past", "self", "--out=run"
     )
     reached, before = steps_of("run"), policy("run")[1]
-    main(["train", "--resume=run", f"--steps={2 * reached}", "--matches=0"])
+    main(
+        ["train", "--resume=run", f"--steps={2 * reached}", "--network=nets:Awkward", "--matches=0"]
+    )
     header, after = policy("run")
     assert (header.steps > reached, header.history) == (True, [False, True, "full"][len(history)])
     changed = {name.split(".")[1] for name in after if not torch.equal(before[name], after[name])}
@@ -198,10 +200,9 @@ def test_options_come_from_a_config_or_follow_the_name_and_an_algorithms_state_r
     )
     command("--config=my.toml", "--algorithm=algos:reinforce,scale=0.5", "--steps=1", "--out=run")
     stored = Path("run/config.toml").read_text()
-    assert all(
-        line in stored for line in ("format = 2", "scale = 0.5", 'note = "kept"', "width = 5")
-    )
-    main(["train", "--resume=run", f"--steps={steps_of('run') + 1}", "--matches=0"])
+    assert all(line in stored for line in ("scale = 0.5", 'note = "kept"', "width = 5"))
+    code = "--algorithm=algos:reinforce", "--network=nets:Tiny"
+    main(["train", "--resume=run", f"--steps={steps_of('run') + 1}", "--matches=0", *code])
     assert read_checkpoint(Path("run/checkpoint.safetensors"))[1]["state.rollouts"] == 2
     command("--start-from=run,network=nets:Tiny", "--rule=target=50", "--steps=1", "--out=next")
     assert load_agent("next,network=nets:Tiny", EXPRESS).network.layers[0].out_features == 5
@@ -298,7 +299,7 @@ def test_a_late_failure_loses_nothing(option, message):
     for name in ("nets", "algos"):
         sys.modules.pop(name, None)
     with pytest.raises(SystemExit, match=r"cannot load .*SyntaxError"):
-        main(["train", "--resume=run"])
+        main(["train", "--resume=run", option])
     assert contents("run") == before
 
 

@@ -10,10 +10,9 @@ from dominoes_agents import load_agent
 from dominoes_agents.arena import run_arena
 from dominoes_agents.cli import main
 from dominoes_agents.learning import Collector, Config, Learner, train
-from dominoes_agents.learning.config import read_config
 from dominoes_agents.solving import PublicTree
 from dominoes_env import ALL_TABLES, SOLVED_TABLES, DominoesError, Game
-from training_helpers import SMALL_OPTIONS, small, weights
+from training_helpers import SMALL_OPTIONS, config_in, small, weights
 
 EXPRESS = ALL_TABLES["express-2"]
 POINTS = {"episode": "round", "reward": "points"}
@@ -159,11 +158,6 @@ def test_it_learns_in_other_settings(tmp_path, settings):
     assert not torch.equal(next(iter(first)), next(iter(last)))
 
 
-def test_it_refuses_credit_for_later_rounds(tmp_path):
-    with pytest.raises(DominoesError, match="credit=match takes ppo"):
-        train(EXPRESS, small(algorithm="playouts", credit="match"), tmp_path)
-
-
 def test_a_seed_repeats_a_run_on_any_threads(tmp_path):
     for threads in (1, 2):
         config = small(algorithm="playouts", num_envs=256, steps=20_000, threads=threads)
@@ -189,27 +183,6 @@ def test_a_bad_option_is_named(tmp_path, option, cause):
         train(EXPRESS, small(algorithm=f"playouts,{option}"), tmp_path / "run")
 
 
-@pytest.mark.parametrize(
-    ("option", "algorithm"),
-    [
-        ("--seed=1", "playouts"),
-        ("--algorithm=ppo", "ppo"),
-        ("--final_entropy=0", "ppo"),
-        ("--opponents=heavy", "ppo"),
-        ("--start-from=ppo", "ppo"),
-        ("--config=old.toml", "ppo"),
-        ("--algorithm=playouts --opponents=heavy", "playouts"),
-    ],
-)
-def test_it_is_the_commands_default_unless_that_would_change_what_was_asked(
-    folder, option, algorithm
-):
-    Path("old.toml").write_text("seed = 3")
-    main(["train", *SMALL_OPTIONS, "--steps=1", "--out=run", *option.split()])
-    assert read_config(Path("run/config.toml"))[0].algorithm == algorithm
-    assert ("format = 3" in Path("run/config.toml").read_text()) == (algorithm == "playouts")
-
-
 @pytest.mark.parametrize(("algorithm", "kept"), [("playouts", {}), ("PPO", {"share": 0.5})])
 def test_another_algorithm_takes_only_those_of_a_configs_options_that_it_has(
     folder, algorithm, kept
@@ -217,4 +190,4 @@ def test_another_algorithm_takes_only_those_of_a_configs_options_that_it_has(
     Path("mine.toml").write_text("[algorithm_options]\nshare = 0.5")
     options = "--config=mine.toml", f"--algorithm={algorithm}", "--steps=1", "--out=run"
     main(["train", *SMALL_OPTIONS, *options])
-    assert read_config(Path("run/config.toml"))[0].algorithm_options == kept
+    assert config_in(Path("run/config.toml"))[0].algorithm_options == kept

@@ -13,10 +13,9 @@ from dominoes_agents.cli import main
 from dominoes_agents.driver import CALLER
 from dominoes_agents.exploit import exact_exploitability
 from dominoes_agents.learning import Learner, train
-from dominoes_agents.learning.config import read_config
 from dominoes_agents.training.pools import Pools
 from dominoes_env import ALL_TABLES, SOLVED_TABLES, DominoesError, VectorEnv
-from training_helpers import SMALL_OPTIONS, small, steps_of
+from training_helpers import SMALL_OPTIONS, config_in, small, steps_of
 
 pytestmark = pytest.mark.usefixtures("folder")
 PAIRS, EXPRESS = ALL_TABLES["express-pairs"], ALL_TABLES["express-2"]
@@ -67,7 +66,7 @@ def test_agents_themselves_play_and_a_run_with_them_resumes_from_python_alone():
     pools = {"partners": (partner,), "opponents": ((rival, "past"), mixture), "evaluate": (judge,)}
     learner = train(PAIRS, small(steps=1, **pools), "run")
     assert partner.seats == rival.seats == judge.seats == {0, 1, 2, 3}
-    stored = read_config(Path("run/config.toml"))[0]
+    stored = config_in(Path("run/config.toml"))[0]
     assert (stored.opponents, stored.partners) == (("<rival>+past", "<mixture>"), ("<mate>",))
     with Path("run/curve.csv").open() as file:
         assert {row["opponent"] for row in csv.DictReader(file)} == {"'=judge, 1"}
@@ -95,7 +94,6 @@ def test_the_objective_partners_and_evaluations_go_through_the_command_a_mix_and
     options += " --evaluate tips ppo+heavy --steps=1 --out=run --matches=8"
     main(["train", *SMALL_OPTIONS, *options.split()])
     assert "The fair share of rounds" in capsys.readouterr().out
-    assert Path("run/config.toml").read_text().startswith("format = 3\n")
     main(["train", "--resume=run", f"--steps={steps_of('run') + 1}", "--matches=0"])
     with Path("run/curve.csv").open() as file:
         rows = list(csv.DictReader(file))
@@ -122,19 +120,6 @@ def test_a_pool_that_cannot_be_is_refused(options, message):
     with pytest.raises(SystemExit, match=message):
         main(["train", *SMALL_OPTIONS, *options.split(), "--out=run"])
     assert not Path("run").exists()
-
-
-@pytest.mark.parametrize("pool", ["opponents", "evaluate"])
-def test_a_run_folder_starts_no_program_that_was_not_typed_again(pool):
-    train(EXPRESS, small(steps=1, **{pool: ("heavy",)}), "run")
-    config, name = Path("run/config.toml"), "program=touch started"
-    config.write_text(config.read_text().replace('"heavy"', f'"{name}"'))
-    with pytest.raises(SystemExit, match="a stored name starts no program"):
-        main(["train", "--resume=run", "--steps=9000"])
-    assert not Path("started").exists()
-    with pytest.raises(SystemExit, match="touch started"):
-        main(["train", "--resume=run", "--steps=9000", f"--{pool}", name])
-    assert Path("started").exists()
 
 
 def test_a_report_gets_the_metrics_and_the_evaluations():

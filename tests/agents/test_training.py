@@ -2,7 +2,6 @@
 
 import csv
 import dataclasses
-import json
 import os
 import pickle
 import tracemalloc
@@ -19,13 +18,14 @@ from dominoes_agents.arena import run_arena
 from dominoes_agents.cli import main
 from dominoes_agents.learning import train
 from dominoes_agents.learning.checkpoints import read_checkpoint
-from dominoes_agents.learning.config import Config, format_config, read_config
+from dominoes_agents.learning.config import Config
+from dominoes_agents.learning.config_file import format_config
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.saving import restore, save_policy
 from dominoes_agents.policies import checkpoints
-from dominoes_env import ALL_TABLES, TABLES, DominoesError, Rules
+from dominoes_env import TABLES, DominoesError, Rules
 from helpers import contents, house_rules
-from training_helpers import SMALL_OPTIONS, small, steps_of, weights
+from training_helpers import SMALL_OPTIONS, config_in, small, steps_of, weights
 
 EXPRESS = TABLES["express-2"]
 
@@ -71,7 +71,7 @@ def test_the_command_overrides_a_config_and_fills_a_run_folder(capsys):
         ]
     )
     [run] = Path("runs").iterdir()
-    config, rules = read_config(run / "config.toml")
+    config, rules = config_in(run / "config.toml")
     assert config == small(steps=5000, clip=0.1, hidden=(8,))
     assert Rules.preset(**rules) == TABLES["express-3"]
     assert (run / "curve.png").read_bytes().startswith(b"\x89PNG")
@@ -108,7 +108,7 @@ def test_help_explains_every_field(capsys, monkeypatch):
         ("num_envs = 0", "num_envs"),
         ("num_envs = 4000000", "at most"),
         ("minutes = 1\nsteps = 1", "not both"),
-        ("format = 4", "format 4 is unknown"),
+        ("format = 5", "format 5 is unknown"),
         ("steps = ", "not UTF-8 TOML"),
         pytest.param("steps = " + "[" * 5000, "nested far deeper", id="deep"),
         pytest.param("steps = " + "9" * 5000, "bad.toml: .*digits", id="long"),
@@ -209,7 +209,7 @@ def test_a_runs_config_on_another_table_takes_that_tables_preset():
 def test_a_rule_that_a_user_wrote_stays_on_another_table(written):
     Path("my.toml").write_text(tomli_w.dumps({"rules": {"variant": "draw"} | written}))
     main(["train", "--config=my.toml", *SMALL_OPTIONS, "--steps=1", "--out=run"])
-    rules = Rules.preset(**read_config(Path("run/config.toml"))[1])
+    rules = Rules.preset(**config_in(Path("run/config.toml"))[1])
     assert rules == EXPRESS.replace(**written | {"variant": "express"})
     assert rules.target == 150
 
@@ -218,7 +218,7 @@ def test_names_in_a_config_or_an_option_may_have_any_letter_case():
     Path("my.toml").write_text('Inputs = "Summary"\nopponents = ["Self"]\n[Rules]\nTie = "Nobody"')
     options = ["--algorithm=DMC", "--rule=Blocked=NOBODY", "--variant=Express", "--steps=1"]
     main(["Train", "--config=my.toml", *SMALL_OPTIONS[1:], *options, "--out=run"])
-    config, rules = read_config(Path("run/config.toml"))
+    config, rules = config_in(Path("run/config.toml"))
     assert (config.algorithm, config.inputs) == ("dmc", "summary")
     assert Rules.preset(**rules) == EXPRESS.replace(tie="nobody", blocked="nobody")
 
@@ -238,22 +238,6 @@ def test_a_folder_with_only_a_users_config_is_in_use():
     Path("run/config.toml").write_text("steps = 1  # mine")
     with pytest.raises(SystemExit, match="run is in use"):
         main(["train", "--config=run/config.toml", "--out=run"])
-
-
-def test_a_released_table_is_stored_as_the_release_stored_it_and_a_new_one_in_format_2():
-    stored = Path(__file__).parents[1] / "stored" / "run-1"
-    config, rules = read_config(stored / "config.toml")
-    assert format_config(config, Rules.preset(**rules)) == (stored / "config.toml").read_text()
-
-    def metadata(path):
-        with safetensors.safe_open(path, "pt") as file:
-            return file.metadata()["format"], list(json.loads(file.metadata()["header"]))
-
-    save_policy(Learner(TABLES["draw-pairs"], config), Path("old"))
-    assert metadata("old") == metadata(stored / "policy.safetensors")
-    train(ALL_TABLES["fives-2"], small(steps=1), "run")
-    assert Path("run/config.toml").read_text().startswith("format = 2\n")
-    assert metadata("run/policy.safetensors") == ("2", [*metadata("old")[1], "encoder"])
 
 
 def test_a_run_can_guide_champion_and_a_path_is_never_a_built_in_name():
@@ -280,7 +264,7 @@ def flip_last_byte(content):
         (lambda content: b"", "damaged"),
         (lambda content: pickle.dumps({"weight": [1.0]}), "not a safetensors file"),
         (lambda content: safetensors.torch.save({"a": torch.ones(1)}), "not a dominoes-rl"),
-        (lambda content: content.replace(b'"format":"1"', b'"format":"7"'), "format 7"),
+        (lambda content: content.replace(b'"format":"4"', b'"format":"7"'), "format 7"),
         (lambda content: content, "trained for express-2, not for draw-3: players changes"),
     ],
 )

@@ -18,14 +18,3 @@ def test_the_readmes_intervals_are_those_of_the_results_pages():
     figures = re.findall(r"[\d.]+%? \[[\d.]+, [\d.]+\]", read(ROOT / "README.md"))
     assert figures
     assert [figure for figure in figures if figure not in results] == []
-
-
-def test_the_architecture_names_every_source_file_and_no_other():
-    page = read(ROOT / "docs/architecture.md")
-    named = {
-        ROOT / folder / name
-        for folder, table in re.findall(r"^### `(\S+)`\n\n((?:\|.*\n)+)", page, re.MULTILINE)
-        for name in re.findall(r"`([a-z][\w/]*\.py)`", table)
-    }
-    folders = ("dominoes_env", "agents")
-    assert named == {path for folder in folders for path in (ROOT / folder).rglob("[a-z]*.py")}

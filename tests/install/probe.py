@@ -12,7 +12,7 @@ from gymnasium.utils.env_checker import check_env
 import agents
 import dominoes_agents
 import dominoes_env
-from dominoes_agents.learning.config import find_config
+from dominoes_agents.learning.config_file import find_config
 
 site_packages = Path(sysconfig.get_path("purelib"))
 for path in (dominoes_agents.__file__, dominoes_env.__file__, find_config("ppo-draw-2")):

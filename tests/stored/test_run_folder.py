@@ -8,8 +8,9 @@ import pytest
 from dominoes_agents import load_agent
 from dominoes_agents.learning import train
 from dominoes_agents.learning.checkpoints import read_checkpoint
-from dominoes_agents.learning.config import make_config, read_config
-from dominoes_env import ALL_TABLES, Game, Rules
+from dominoes_agents.learning.config import Config
+from dominoes_env import ALL_TABLES, DominoesError, Game, Rules
+from training_helpers import config_in
 
 RUNS = [
     ("run-1", "draw-pairs", {"6-3": 0.33804, "1-0": 0.33162, "3-6": 0.33034}),
@@ -20,6 +21,12 @@ RUNS = [
         | {"1-2@1-1": 0.06442, "1-3@1-1": 0.03078, "1-2": 0.02998},
     ),
     ("run-3-playouts", "express-2", {"4-5": 0.34384, "5-2": 0.32822, "5-4": 0.32794}),
+    (
+        "run-4",
+        "fives-2",
+        {"1-5": 0.16867, "1-3": 0.16863, "1-2@1-1": 0.1671}
+        | {"1-2": 0.16596, "1-5@1-1": 0.16565, "1-3@1-1": 0.16399},
+    ),
 ]
 HERE = Path(__file__).parent
 
@@ -43,15 +50,22 @@ def test_the_policy_still_thinks_the_same(name, table, expected):
         ("run-1", "draw-pairs", "whole", {}),
         ("run-2", "fives-2", "suits", {"share": 0.5}),
         ("run-3-playouts", "express-2", "suits", {}),
+        ("run-4", "express-2", "summary", {}),
     ],
 )
 def test_the_run_still_resumes(name, table, inputs, options, tmp_path):
     run = shutil.copytree(HERE / name, tmp_path / "run")
-    config, rules = read_config(run / "config.toml")
+    config, rules = config_in(run / "config.toml")
     assert (config.inputs, config.hidden, config.algorithm_options) == (inputs, (4,), options)
     assert Rules.preset(**rules) == ALL_TABLES[table]
     steps = read_checkpoint(run / "checkpoint.safetensors")[0].steps
-    longer = make_config(**vars(config) | {"steps": steps + 1, "threads": None})
+    longer = Config(**vars(config) | {"steps": steps + 1, "threads": None})
     learner = train(ALL_TABLES[table], longer, run, resume=True)
     assert learner.steps > steps
     assert [point["steps"] for point in learner.curve] == [0, steps, learner.steps]
+
+
+def test_a_checkpoint_of_format_4_knows_the_tables_of_its_mix_without_its_folder(tmp_path):
+    alone = shutil.copy(HERE / "run-4" / "policy.safetensors", tmp_path)
+    with pytest.raises(DominoesError, match="mix of express-2, fives-2, not for draw-pairs"):
+        load_agent(alone, "draw-pairs")

@@ -7,8 +7,9 @@ import pytest
 
 from dominoes_agents import load_agent
 from dominoes_agents.learning import train
-from dominoes_agents.learning.config import format_config, make_config, read_config
-from dominoes_env import ALL_TABLES, Game, Rules
+from dominoes_agents.learning.config import Config
+from dominoes_env import ALL_TABLES, DominoesError, Game, Rules
+from training_helpers import config_in
 
 RUN = Path(__file__).parent / "run-3"
 OPINIONS = {
@@ -31,10 +32,14 @@ def test_the_policy_still_thinks_the_same(block_points):
 
 def test_the_run_still_resumes(tmp_path):
     run = shutil.copytree(RUN, tmp_path / "run")
-    config, settings = read_config(run / "config.toml")
+    config, settings = config_in(run / "config.toml")
     rules = Rules.preset(**settings)
-    assert format_config(config, rules) == (run / "config.toml").read_text()
     assert (config.episode, config.reward, config.partners) == ("round", "points", ("self", "tips"))
-    learner = train(rules, make_config(**vars(config) | {"steps": 5465}), run, resume=True)
+    learner = train(rules, Config(**vars(config) | {"steps": 5465}), run, resume=True)
     assert [point["steps"] for point in learner.curve] == [0, 5464, learner.steps]
     assert learner.optimiser.state()["adam.policy.scorer.0.bias.step"] > config.minibatches
+
+
+def test_its_config_says_which_tables_its_mix_has_played():
+    with pytest.raises(DominoesError, match="mix of express-pairs, not for fives-2"):
+        load_agent(RUN, ALL_TABLES["fives-2"])

@@ -1,9 +1,9 @@
 """`dominoes-rl train`."""
 
-import argparse
 import dataclasses
+import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,32 +14,36 @@ from dominoes_agents.arena import run_arena
 from dominoes_agents.arena.tournament import MOST_MATCHES
 from dominoes_agents.arena.wording import tell_results
 from dominoes_agents.bots import bot_names
+from dominoes_agents.caller import setting
 from dominoes_agents.cli.display import print_blocks
 from dominoes_agents.cli.options import TableOptions, parse, with_implied_value
 from dominoes_agents.learning import cluster
-from dominoes_agents.learning.config import (
-    EXPLOITABILITY,
-    PAST,
-    SELF,
-    Config,
-    find_algorithm,
+from dominoes_agents.learning.config import DEFAULTS, Config, find_algorithm
+from dominoes_agents.learning.config_file import (
+    ConfigFile,
+    as_stored,
     find_config,
-    make_config,
     read_config,
+    read_run_config,
+    settings_with_code,
+    without_displaced,
 )
 from dominoes_agents.options import split_options, takes
 from dominoes_agents.policies.network_agent import NetworkAgent
-from dominoes_agents.run_files import CONFIG_FILE
-from dominoes_agents.training.pools import read_entry
+from dominoes_agents.run_files import CONFIG_FILE, is_run_folder
 from dominoes_agents.training.run import train
-from dominoes_agents.training.run_folder import new_run_path, read_run_config
+from dominoes_agents.training.run_folder import new_run_path
 from dominoes_agents.training.seeds import held_out_seed
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import whole_number
 
-# Its own settings, and those under which playouts are not known to learn faster.
-_FLAGS_FOR_PPO = {"--gae-lambda", "--clip", "--entropy", "--final-entropy", "--credit"}
-_FLAGS_FOR_PPO |= {"--network", "--opponents", "--partners", "--start-from"}
+
+@dataclass(frozen=True, kw_only=True)
+class _TypedSettings(Config):
+    """The settings as options. They are checked once those of a config file have joined them."""
+
+    def __post_init__(self) -> None:
+        pass
 
 
 @dataclass(kw_only=True)
@@ -54,32 +58,65 @@ class Options(TableOptions):
     """A run folder to go on with. Only its length, device and threads may change."""
     matches: int = 2000
     """Matches against each bot at the end; 0 for none."""
-    training: Annotated[Config, tyro.conf.arg(name="")] = dataclasses.field(default_factory=Config)
+    training: Annotated[_TypedSettings, tyro.conf.arg(name="")] = dataclasses.field(
+        default_factory=_TypedSettings
+    )
 
 
-def _stored_settings(arguments: Sequence[str]) -> tuple[Config, dict[str, Any]]:
-    """The file's settings, which become the defaults of the real parse."""
-    parser = argparse.ArgumentParser(prog="dominoes-rl train", add_help=False, allow_abbrev=False)
-    for option in ("--config", "--resume"):
-        parser.add_argument(option)
-    known = parser.parse_known_args(arguments)[0]
-    if known.resume is not None:
-        return read_run_config(Path(known.resume))
-    if known.config is not None:
-        return read_config(find_config(known.config))
-    flags = {word.partition("=")[0].replace("_", "-") for word in arguments}
-    return Config(algorithm="ppo" if flags & _FLAGS_FOR_PPO else "playouts"), {}
+def _typed_settings(options: Options, arguments: Sequence[str]) -> dict[str, Any]:
+    flags = (word.partition("=")[0] for word in arguments if word.startswith("--"))
+    names = {flag.removeprefix("--").replace("-", "_") for flag in flags}
+    return {name: getattr(options.training, name) for name in DEFAULTS if name in names}
 
 
-def _refuse_stored_programs(config: Config, arguments: Sequence[str]) -> None:
-    """A run folder may be anybody's, so only what was typed just now can start a program."""
-    typed = {part for word in arguments for part in (word, word.partition("=")[2])}
-    for entry in {*config.opponents, *config.partners, *config.evaluate} - typed:
-        if any(name.starts_program for name in read_entry(entry, (SELF, PAST, EXPLOITABILITY))):
-            raise DominoesError(
-                f"the run's config names {entry!r}, and a stored name starts no program. If you "
-                "trust it, give the option that has it again"
-            )
+def _options_that_name_code(settings: Mapping[str, Any]) -> list[str]:
+    """The words of a command that give those of some settings again which may run code."""
+    words, stored = [], as_stored(settings)
+    for name in settings_with_code(settings):
+        values = stored[name] if isinstance(stored[name], list) else [stored[name]]
+        words += [setting(name), *values]
+    return words
+
+
+def _refuse_stored_code(
+    stored: ConfigFile, typed: Mapping[str, Any], arguments: Sequence[str]
+) -> None:
+    """A run folder may be anybody's, so only what was typed just now can name code to run."""
+    untyped = {name: value for name, value in stored.settings.items() if name not in typed}
+    if words := _options_that_name_code(untyped):
+        raise DominoesError(
+            "the run's config names code, and a stored name never runs any. If you trust that "
+            f"code, name it yourself:\n  dominoes-rl train {shlex.join([*arguments, *words])}"
+        )
+
+
+def _config_file(
+    options: Options, typed: Mapping[str, Any], arguments: Sequence[str]
+) -> ConfigFile:
+    if options.resume and (options.config or options.out not in (None, options.resume)):
+        raise DominoesError("--resume goes on in its own folder with its own config")
+    if options.resume:
+        stored, is_of_run = read_run_config(options.resume), True
+    elif options.config is not None:
+        stored = read_config(path := find_config(options.config))
+        is_of_run = stored.written_by_run or is_run_folder(path.resolve().parent)
+    else:
+        return ConfigFile({}, {})
+    if is_of_run:
+        _refuse_stored_code(stored, typed, arguments)
+    return stored
+
+
+def _merge(stored: Mapping[str, Any], typed: Mapping[str, Any]) -> Config:
+    """Typed settings win over a file's, and displace those that they leave without effect."""
+    kept = without_displaced(stored, typed)
+    if typed.keys() & {"minutes", "steps"}:
+        kept = {name: value for name, value in kept.items() if name not in ("minutes", "steps")}
+    if "algorithm" in typed and "algorithm_options" in kept:
+        function = find_algorithm(split_options(typed["algorithm"])[0])
+        options = kept["algorithm_options"]
+        kept["algorithm_options"] = {key: options[key] for key in options if takes(function, key)}
+    return Config(**kept | dict(typed))
 
 
 def train_with_progress(
@@ -89,7 +126,9 @@ def train_with_progress(
         learner = train(rules, config, out, resume=resume, progress=True)
     except KeyboardInterrupt:
         if (out / CONFIG_FILE).is_file() and cluster.rank() == 0:
-            print(f"\nStopped. Go on with: dominoes-rl train --resume {out}", file=sys.stderr)
+            code = _options_that_name_code(read_run_config(out).settings)
+            command = shlex.join(["dominoes-rl", "train", "--resume", str(out), *code])
+            print(f"\nStopped. Go on with: {command}", file=sys.stderr)
         raise
     if cluster.rank() == 0:
         print(f"Trained on {learner.steps:,} decisions in {learner.seconds:.0f} s. Saved in {out}")
@@ -98,21 +137,14 @@ def train_with_progress(
 
 def run(arguments: Sequence[str]) -> None:
     arguments = with_implied_value(arguments, "--history", "true")
-    stored, stored_rules = _stored_settings(arguments)
-    defaults = Options(training=dataclasses.replace(stored, minutes=None, steps=None))
-    options = parse(Options, "train", arguments, defaults)
-    settings = dataclasses.asdict(options.training)
-    if options.training.minutes is None and options.training.steps is None:
-        settings |= {"minutes": stored.minutes, "steps": stored.steps}
-    if (algorithm := split_options(settings["algorithm"])[0]) != stored.algorithm:
-        function, given = find_algorithm(algorithm), stored.algorithm_options
-        settings["algorithm_options"] = {key: given[key] for key in given if takes(function, key)}
-    config, rules = make_config(**settings), Rules.preset(**stored_rules | options.settings())
+    options = parse(Options, "train", arguments)
     whole_number("matches", options.matches, 0, MOST_MATCHES)
-    if options.resume and (options.config or options.out not in (None, options.resume)):
-        raise DominoesError("--resume goes on in its own folder with its own config")
-    if options.resume:
-        _refuse_stored_programs(config, arguments)
+    typed = _typed_settings(options, arguments)
+    stored = _config_file(options, typed, arguments)
+    config = _merge(stored.settings, typed)
+    # A config's own table stands. Without one, a run goes on at the table of its start.
+    start = [config.start_from] if config.start_from and not stored.rules else []
+    rules = Rules.preset(**stored.rules | options.settings(*start))
     out = options.resume or options.out or new_run_path(str(config.algorithm), rules, config.seed)
     if cluster.rank() == 0:
         print(f"Training {config.algorithm} on {rules}.", flush=True)

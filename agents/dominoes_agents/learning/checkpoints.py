@@ -5,7 +5,7 @@ from pathlib import Path
 
 import safetensors.torch
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from dominoes_agents.policies.checkpoints import Checkpoint, Header, open_checkpoint
 from dominoes_env import Array
@@ -22,6 +22,22 @@ def section(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return {name[len(start) :]: one for name, one in tensors.items() if name.startswith(start)}
 
 
+def plain_name(name: str) -> str:
+    """A tensor's name without the wrappers that `torch.compile` puts around modules."""
+    return name.replace("_orig_mod.", "")
+
+
+def weights_of(module: nn.Module) -> dict[str, Tensor]:
+    """Its `state_dict`, with the same names whether or not parts of it are compiled."""
+    return {plain_name(name): tensor for name, tensor in module.state_dict().items()}
+
+
+def load_weights(module: nn.Module, weights: Mapping[str, Tensor]) -> None:
+    """The inverse of `weights_of`."""
+    own_names = {plain_name(name): name for name in module.state_dict()}
+    module.load_state_dict({own_names.get(name, name): one for name, one in weights.items()})
+
+
 def bytes_of(tensor: Tensor) -> Array:
     return tensor.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy()
 
@@ -34,7 +50,8 @@ def write_checkpoint(path: Path, header: Header, tensors: Mapping[str, Tensor]) 
 
 
 def tensors_in(checkpoint: Checkpoint) -> dict[str, Tensor]:
-    return safetensors.torch.load(checkpoint.content)
+    tensors = safetensors.torch.load(checkpoint.content)
+    return {plain_name(name): tensor for name, tensor in tensors.items()}
 
 
 def read_checkpoint(path: Path) -> tuple[Header, dict[str, Tensor]]:

@@ -15,28 +15,22 @@ _run_numbers = itertools.count()
 
 
 def rank() -> int:
+    """This process's number in a group that the user made, or under `torchrun`; else 0."""
+    if distributed.is_initialized():
+        return distributed.get_rank()
     return int(os.environ.get("RANK", "0")) if distributed.is_torchelastic_launched() else 0
 
 
 def resolve_device(name: str) -> torch.device:
-    """The device, tried out. Under `torchrun`, plain `cuda` is this process's own card."""
+    """The device, tried out. Plain `cuda` is the current one, or under `torchrun` this rank's."""
+    if name == "cuda" and "LOCAL_RANK" in os.environ:
+        name = f"cuda:{os.environ['LOCAL_RANK']}"
     try:
-        device = torch.device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if name == "cuda" else name)
-        torch.zeros(1, device=device).item()
+        zero = torch.zeros(1, device=name)
+        zero.item()
     except (RuntimeError, AssertionError, ImportError) as error:
         raise DominoesError(f"cannot use device {name!r}: {str(error).splitlines()[0]}") from None
-    return device
-
-
-@contextlib.contextmanager
-def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
-    """Torch's random numbers on the CPU and on one card, which then go on as they were."""
-    cards = [device] if device and device.type == "cuda" else []
-    with torch.random.fork_rng(devices=cards):
-        torch.default_generator.manual_seed(seed)
-        for card in cards:
-            torch.cuda.default_generators[card.index].manual_seed(seed)
-        yield
+    return zero.device
 
 
 def _join(device: torch.device) -> None:
@@ -56,7 +50,8 @@ def _join(device: torch.device) -> None:
 
 @contextlib.contextmanager
 def joined(device: torch.device) -> Iterator[None]:
-    if launched := distributed.is_torchelastic_launched():
+    """Under `torchrun`, be part of a process group. One that the user made is used as it is."""
+    if launched := distributed.is_torchelastic_launched() and not distributed.is_initialized():
         _join(device)
     try:
         yield
@@ -67,9 +62,11 @@ def joined(device: torch.device) -> Iterator[None]:
 
 def total(*numbers: float) -> list[float]:
     """Each number summed over the processes."""
-    sums = torch.tensor(numbers, dtype=torch.float64)
-    if distributed.is_initialized():
-        distributed.all_reduce(sums)
+    if not distributed.is_initialized():
+        return list(numbers)
+    device = "cuda" if distributed.get_backend() == "nccl" else "cpu"  # NCCL alone has no CPU
+    sums = torch.tensor(numbers, dtype=torch.float64, device=device)
+    distributed.all_reduce(sums)
     return sums.tolist()
 
 

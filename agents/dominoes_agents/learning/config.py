@@ -1,41 +1,38 @@
-"""The settings of a training run, and their TOML form."""
+"""`Config`: the settings of a training run, which are checked when it is made."""
 
 import json
 import os
-import re
-import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import tomli_w
 import tyro
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
+from pydantic import ConfigDict, Field, ValidationError, create_model
 
+from dominoes_agents.caller import setting
 from dominoes_agents.names import read_name
-from dominoes_agents.options import keywords_for, split_options, split_partners
+from dominoes_agents.options import keywords_for, split_options
 from dominoes_agents.policies.critic import CriticSight
 from dominoes_agents.policies.encoder import Inputs
 from dominoes_agents.user_code import import_code, name_of
-from dominoes_env import DominoesError, Rules
-from dominoes_env.errors import explain, fold, fold_keys
+from dominoes_env import DominoesError
+from dominoes_env.errors import explain, fold
 from dominoes_env.observation import History, read_history
-from dominoes_env.rules import FILE_FORMATS
 from dominoes_env.task import Episode, Reward
 
 SELF, PAST, EXPLOITABILITY = "self", "past", "exploitability"
-_LARGEST_FILE = 100_000
-_LARGEST_BATCH = 2**22
-_PACKAGE = Path(__file__).parents[1]
-# In a wheel the configs lie inside the package, and in a checkout at the top.
-_SHIPPED = (
-    _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parents[1] / "configs"
-)
-
-ALGORITHMS = {
-    name: f"dominoes_agents.learning.{name}:iterations" for name in ("playouts", "ppo", "dmc")
+AGENT_LISTS = "opponents", "partners", "evaluate"
+"""The settings that name agents."""
+SETTINGS_OF_ALGORITHM = {
+    "playouts": (),
+    "ppo": ("gae_lambda", "clip", "entropy", "final_entropy"),
+    "dmc": ("epsilon", "final_epsilon"),
 }
+"""The built-in algorithms in order of preference, each with the settings that the others lack."""
+ALGORITHMS = {name: f"dominoes_agents.learning.{name}:iterations" for name in SETTINGS_OF_ALGORITHM}
+_LARGEST_BATCH = 2**22
+
 Code = str | Callable[..., Any]
 """`module:attribute`, or from Python the class or function itself."""
 _Options = Annotated[dict[str, Any], tyro.conf.Suppress]  # typed after the name
@@ -43,7 +40,6 @@ _Options = Annotated[dict[str, Any], tyro.conf.Suppress]  # typed after the name
 _Agents = Annotated[
     tuple[Any, ...], tyro.conf.arg(constructor=tuple[str, ...], metavar="AGENT [AGENT ...]")
 ]
-_POOLS = "opponents", "partners", "evaluate"
 _Count = Annotated[int, Field(ge=1, le=_LARGEST_BATCH)]
 _Share = Annotated[float, Field(ge=0, le=1)]
 _Positive = Annotated[float, Field(gt=0)]
@@ -52,16 +48,33 @@ _Widths = Annotated[
 ]
 
 
-@with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
-@dataclass(frozen=True, kw_only=True)
-class Config:
-    """The settings of a training run."""
+class _RemembersKeywords:
+    """Lets a dataclass tell a setting that was given from one that only has its default."""
 
-    algorithm: Code = "ppo"
+    __slots__ = ("given",)  # so that `vars` has the settings alone
+    given: frozenset[str]
+
+    def __new__(cls, **settings: Any) -> Self:
+        made = super().__new__(cls)
+        object.__setattr__(made, "given", frozenset(settings))
+        return made
+
+    def __setstate__(self, state: tuple[dict[str, Any], dict[str, Any]]) -> None:
+        for name, value in (state[0] | state[1]).items():
+            object.__setattr__(self, name, value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config(_RemembersKeywords):
+    """The settings of a training run. A value that is wrong, or would have no effect, is refused.
+
+    Wherever a setting takes a list, a single entry will do.
+    """
+
+    algorithm: Code = "playouts"
     """playouts (every likely move is tried on the same deal), ppo (proximal policy optimisation),
     dmc (deep Monte Carlo), or module:function. Its options may follow, as in algos:mine,alpha=0.1.
-    If none is named, the command takes playouts for self-play from scratch by the built-in network,
-    unless it is given a config or one of ppo's settings. All else takes ppo."""
+    By default, the first of playouts, ppo and dmc that uses every setting that you gave."""
     algorithm_options: _Options = field(default_factory=dict, hash=False)
     minutes: _Positive | None = None
     """How long to train; one minute if neither this nor steps is given."""
@@ -82,7 +95,8 @@ class Config:
     partners: _Agents = ()
     """In pairs, who plays beside the learner, likewise; itself if not given."""
     start_from: str | None = None
-    """A trained agent to begin from. Its network's shape replaces the config's."""
+    """A trained agent to begin from. The run takes its network's shape, and its critic if it has
+    one that fits."""
     mix: tuple[str, ...] = ()
     """Further tables for one network to learn: names or all, each with any house rules, as in
     fives-2,spinner=false. They share the games equally; repeat one to give it more."""
@@ -158,144 +172,138 @@ class Config:
     def is_mixed(self) -> bool:
         return bool(self.mix or self.random_rules)
 
+    def __post_init__(self) -> None:
+        given = {name: getattr(self, name) for name in self.given}
+        if given.keys() == DEFAULTS.keys():  # a copy, such as `dataclasses.replace` makes
+            given = without_defaults(given) | {"algorithm": self.algorithm}
+        given = _with_options_parted(read_settings(given))
+        settings = DEFAULTS | {"algorithm": default_algorithm(given)} | given
+        _check_together(settings)
+        _refuse_unused(settings, given)
+        self.__setstate__((settings, {"given": frozenset(given)}))
 
-_SETTINGS = {one.name: one for one in fields(Config)}
-_NAMED_CHOICES = "inputs", "critic", "credit", "episode", "reward"
-_FORMAT_3_SETTINGS = "episode", "reward", "partners", "evaluate"
-# What the `config.toml` of every run spells out, though nobody chose it.
-_RESOLVED_RULES = Rules.preset().to_dict().keys()
-_RESOLVED_SETTINGS = {"format", "algorithm", "seed", "opponents", "inputs", "hidden", "critic"} | {
-    *("critic_hidden", "credit", "num_envs", "rollout_steps", "minibatches", "epochs", "clip"),
-    *("learning_rate", "max_grad_norm", "gae_lambda", "entropy", "final_entropy", "epsilon"),
-    *("final_epsilon", "evaluations", "evaluation_matches", "checkpoint_seconds", "device"),
+    def updated(self, **changes: Any) -> "Config":
+        """A copy with these settings given too. It keeps the algorithm."""
+        given = {name: getattr(self, name) for name in (*self.given, "algorithm")}
+        return Config(**given | changes)
+
+
+DEFAULTS: dict[str, Any] = {
+    one.name: one.default_factory() if callable(one.default_factory) else one.default
+    for one in fields(Config)
 }
+_FIELDS: dict[str, Any] = {one.name: (one.type, None) for one in fields(Config)}
+_Settings = create_model(
+    "Settings", __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **_FIELDS
+)
+_NAMED_CHOICES = "inputs", "critic", "credit", "episode", "reward"
+
+
+def without_defaults(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value != DEFAULTS[name]}
+
+
+def _as_meant(name: str, value: Any) -> Any:
+    if name == "history":
+        return read_history(value)
+    if isinstance(value, bool) and name in DEFAULTS and name != "bfloat16":
+        raise DominoesError(f"{name} is not true or false, so it cannot be {value}")
+    if name in _NAMED_CHOICES or (name == "algorithm" and fold(value) in tuple(ALGORITHMS)):
+        return fold(value)
+    if name == "start_from" and isinstance(value, os.PathLike):
+        return read_name(value).text
+    if isinstance(DEFAULTS.get(name), tuple):
+        is_single = isinstance(value, str) or not isinstance(value, Iterable)
+        return (value,) if is_single else value
+    return value
+
+
+def read_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Check each of some settings by itself, and give it its proper type. Nothing is imported."""
+    meant = {name: _as_meant(name, value) for name, value in settings.items()}
+    try:
+        checked = _Settings.model_validate(meant)
+    except ValidationError as error:
+        raise DominoesError(explain(error)) from None
+    return {name: getattr(checked, name) for name in settings}
+
+
+def _with_options_parted(settings: dict[str, Any]) -> dict[str, Any]:
+    """Move the options that follow the name of an algorithm or a network to their own setting."""
+    parted = dict(settings)
+    for name in ("algorithm", "network"):
+        if isinstance(settings.get(name), str):
+            code, typed = split_options(settings[name])
+            code = parted[name] = fold(code) if fold(code) in ALGORITHMS else code
+            if typed:
+                taker = import_code(ALGORITHMS.get(code, code), f"a built-in {name}")
+                options = keywords_for(taker, code, typed)
+                parted[f"{name}_options"] = settings.get(f"{name}_options", {}) | options
+    return parted
+
+
+def default_algorithm(given: Mapping[str, Any]) -> str:
+    """The first built-in algorithm that uses all the given settings, or else as many as any."""
+
+    def unused(algorithm: str) -> int:
+        lacks_share = algorithm != "ppo" and "share" in given.get("algorithm_options", {})
+        settings = DEFAULTS | dict(given) | {"algorithm": algorithm}
+        return len(unused_settings(settings).keys() & given.keys()) + lacks_share
+
+    return min(ALGORITHMS, key=unused)
+
+
+def unused_settings(settings: Mapping[str, Any]) -> dict[str, str]:
+    """The settings that would have no effect on a run with all of these, each with the reason."""
+    algorithm = name_of(settings["algorithm"])
+    unused: dict[str, str] = {}
+    for owner, names in SETTINGS_OF_ALGORITHM.items():
+        if algorithm in ALGORITHMS and algorithm != owner:
+            reason = f"it belongs to {setting('algorithm', owner)}, and this run uses {algorithm}"
+            unused |= dict.fromkeys(names, reason)
+    if settings["network"] is not None:
+        reason = "it shapes the built-in network, and this run has a network of your own"
+        unused |= dict.fromkeys(("inputs", "hidden"), reason)
+    if settings["reward"] is not None:
+        unused["credit"] = f"under {setting('reward')}, a return covers the whole episode"
+    elif settings["credit"] == "match" and settings["episode"] == "round":
+        unused["credit"] = "each episode is a single round"
+    elif settings["credit"] == "match" and algorithm == "playouts":
+        unused["credit"] = "a playout ends with its round. Take ppo or dmc"
+    return unused
+
+
+def _refuse_unused(settings: Mapping[str, Any], given: Mapping[str, Any]) -> None:
+    for name, reason in unused_settings(settings).items():
+        if name in given:
+            raise DominoesError(f"{setting(name)} would have no effect: {reason}")
+
+
+def _check_together(settings: Mapping[str, Any]) -> None:
+    if settings["minutes"] is not None and settings["steps"] is not None:
+        raise DominoesError("give minutes or steps, not both")
+    if settings["network"] is None and (settings["history"] or settings["network_options"]):
+        raise DominoesError("history and network_options are for a network of your own: name one")
+    if settings["num_envs"] * settings["rollout_steps"] > _LARGEST_BATCH:
+        raise DominoesError(f"num_envs times rollout_steps may be {_LARGEST_BATCH:,} at most")
+    for options in ("network_options", "algorithm_options"):
+        for name, value in settings[options].items():
+            _require_storable(name, value)
+    for name in AGENT_LISTS:
+        for entry in settings[name]:
+            if isinstance(entry, int | float | list | dict | None):
+                raise DominoesError(f"{name} takes agents or their names, not {entry!r:.60}")
+
+
+def _require_storable(option: str, value: Any) -> None:
+    try:
+        json.dumps(value, allow_nan=False)
+        tomli_w.dumps({option: value})
+    except (TypeError, ValueError):
+        kinds = "finite numbers, text, truth values or lists"
+        raise DominoesError(f"options must be {kinds}, unlike {option}={value!r:.60}") from None
 
 
 def find_algorithm(code: Code) -> Any:
     """The function that a built-in name or `module:function` stands for."""
     return import_code(ALGORITHMS.get(fold(name_of(code)), code), f"one of {', '.join(ALGORITHMS)}")
-
-
-def make_config(**settings: Any) -> Config:
-    """A checked `Config`."""
-    for name in ("algorithm", "network"):
-        if isinstance(code := settings.get(name), str):
-            code, typed = split_options(code)
-            code = settings[name] = fold(code) if fold(code) in ALGORITHMS else code
-            if typed:
-                taker = import_code(ALGORITHMS.get(code, code), f"a built-in {name}")
-                options = keywords_for(taker, code, typed)
-                settings[f"{name}_options"] = {**settings.get(f"{name}_options", {}), **options}
-    settings["history"] = read_history(settings.get("history"))
-    for name, value in settings.items():
-        if isinstance(value, bool) and name in _SETTINGS and name not in ("history", "bfloat16"):
-            raise DominoesError(f"{name} is not true or false, so it cannot be {value}")
-        settings[name] = fold(value) if name in _NAMED_CHOICES else value
-    try:
-        config = TypeAdapter(Config).validate_python(settings)
-    except ValidationError as error:
-        raise DominoesError(explain(error)) from None
-    if config.minutes is not None and config.steps is not None:
-        raise DominoesError("give minutes or steps, not both")
-    if config.network is None and (config.history or config.network_options):
-        raise DominoesError("history and network_options are for a network of your own: name one")
-    for name, value in (*config.network_options.items(), *config.algorithm_options.items()):
-        try:
-            json.dumps(value, allow_nan=False)
-            tomli_w.dumps({name: value})
-        except (TypeError, ValueError):
-            kinds = "finite numbers, text, truth values or lists"
-            raise DominoesError(f"options must be {kinds}, unlike {name}={value!r:.60}") from None
-    batch = config.num_envs * config.rollout_steps
-    if batch > _LARGEST_BATCH:
-        raise DominoesError(f"num_envs times rollout_steps may be {_LARGEST_BATCH:,} at most")
-    for entry in (entry for pool in _POOLS for entry in getattr(config, pool)):
-        if isinstance(entry, int | float | list | dict | None):
-            raise DominoesError(
-                f"{', '.join(_POOLS)} take agents or their names, not {entry!r:.60}"
-            )
-    return config
-
-
-def find_config(name: str | Path) -> Path:
-    """A file, or a shipped config by its name."""
-    for path in (Path(name), _SHIPPED / fold(Path(name).name), _SHIPPED / fold(f"{name}.toml")):
-        if path.is_file() and (path == Path(name) or Path(name).parent.name in ("", "configs")):
-            return path
-    shipped = ", ".join(sorted(path.stem for path in _SHIPPED.glob("*.toml")))
-    raise DominoesError(f"no config {str(name)!r}: it is not a file, nor one of {shipped}")
-
-
-def read_config(path: Path) -> tuple[Config, dict[str, Any]]:
-    """A file's settings, and its `[rules]` table as keywords of `Rules.preset`.
-
-    Those of a run's own config leave out its preset's values, so that another table brings its own.
-    """
-    try:
-        if path.stat().st_size > _LARGEST_FILE:
-            raise DominoesError(f"a config may have {_LARGEST_FILE:,} bytes at most")
-        settings = fold_keys(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-        resolved = settings.keys() >= _RESOLVED_SETTINGS
-        if (found := str(settings.pop("format", 1))) not in map(str, FILE_FORMATS):
-            raise DominoesError(
-                f"config format {found} is unknown; this release reads 1 to {max(FILE_FORMATS)}"
-            )
-        rules = settings.pop("rules", {})
-        if not isinstance(rules, dict):
-            raise DominoesError("rules must be a [rules] table")
-        if misplaced := settings.keys() & Rules.__annotations__:
-            raise DominoesError(f"{min(misplaced)!r} belongs under [rules]")
-        table = Rules.preset(**(rules := fold_keys(rules)))
-        if resolved and rules.keys() >= _RESOLVED_RULES:
-            rules = table.settings
-        return make_config(**settings), rules
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise DominoesError(f"{path} is not UTF-8 TOML: {error}") from None
-    except RecursionError:
-        raise DominoesError(f"{path} is nested far deeper than any config") from None
-    except ValueError as error:
-        raise DominoesError(f"{path}: {error}") from None
-
-
-def _stored_agent(entry: Any) -> str:
-    if isinstance(entry, tuple):
-        return "+".join(map(_stored_agent, entry))
-    if isinstance(entry, str | os.PathLike):
-        return entry if isinstance(entry, str) else read_name(entry).text
-    return f"<{getattr(entry, 'name', None) or read_name(entry).text}>"
-
-
-def is_stored_object(entry: Any) -> bool:
-    """Whether this is all that a file could keep of an agent that was given from Python."""
-    return isinstance(entry, str) and bool(re.search(r"(^|\+)<.*>($|\+)", entry))
-
-
-def stored_settings(config: Config) -> dict[str, Any]:
-    """As a file holds them: with code and agents by their names, and lists for tuples."""
-    named: dict[str, Any] = {
-        **{pool: list(map(_stored_agent, getattr(config, pool))) for pool in _POOLS},
-        "algorithm": name_of(config.algorithm),
-        "network": config.network and name_of(config.network),
-    }
-    return dict(json.loads(json.dumps(vars(config) | named)))
-
-
-def format_config(config: Config, rules: Rules) -> str:
-    """Settings that the first release lacked are left out where they have their defaults."""
-    stored, usual = stored_settings(config), stored_settings(Config())
-    settings = {
-        name: value
-        for name, value in stored.items()
-        if value != usual[name] or name in _RESOLVED_SETTINGS
-    }
-    is_own = stored["algorithm"] not in ("ppo", "dmc") or config.algorithm_options
-    needs = [2] if is_own or config.network or config.is_mixed or config.bfloat16 else []
-    is_new = settings.keys() & _FORMAT_3_SETTINGS or stored["algorithm"] == "playouts"
-    if is_new or not all(map(_is_plain, stored["opponents"])):
-        needs.append(3)
-    file_format = max([rules.file_format, *needs])
-    return tomli_w.dumps({"format": file_format, **settings, "rules": rules.to_dict()})
-
-
-def _is_plain(opponent: str) -> bool:
-    return len(split_partners(opponent)) == 1 and not is_stored_object(opponent)

@@ -21,9 +21,10 @@ _MOST_TABLES = 512
 
 def iterations(
     learner: Learner, collector: Collector, teacher: str = "generalist", temperature: float = 1.0
-) -> Iterator[dict[str, float]]:
+) -> Iterator[None]:
     """Play and learn without end. Above 1, `temperature` softens the teacher's probabilities."""
     require_numbers(0, above=True, temperature=temperature)
+    learner.train_mode = True
 
     @functools.lru_cache(_MOST_TABLES)
     def teacher_at(rules: Rules) -> NetworkAgent:
@@ -40,4 +41,5 @@ def iterations(
             scores = learner.scores(batch)
             taught = torch.cat(list(lessons(batch, scores.shape[1]))).to(learner.device)
             learner.descend(loss := functional.cross_entropy(scores, taught))
-        yield {"cross_entropy": loss.item()}
+            learner.record(cross_entropy=loss)
+        yield

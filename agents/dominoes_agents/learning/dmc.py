@@ -13,9 +13,9 @@ from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout import Collector
 
 
-def iterations(learner: Learner, collector: Collector) -> Iterator[dict[str, float]]:
-    """Play and learn without end, yielding each rollout's last metrics."""
-    config = learner.config
+def iterations(learner: Learner, collector: Collector) -> Iterator[None]:
+    """Play and learn without end, yielding after each rollout."""
+    config, learner.train_mode = learner.config, True
 
     def mostly_best(scores: Tensor, masks: Tensor) -> Tensor:
         epsilon = learner.anneal(config.epsilon, config.final_epsilon)
@@ -27,7 +27,8 @@ def iterations(learner: Learner, collector: Collector) -> Iterator[dict[str, flo
             value_loss = torch.nn.functional.mse_loss(learner.taken_scores(batch), batch.advantages)
             critic_loss = learner.critic_loss(batch)
             learner.descend(value_loss + 0.5 * critic_loss)
-        yield {"value_loss": value_loss.item(), "critic_loss": critic_loss.item()}
+            learner.record(value_loss=value_loss, critic_loss=critic_loss)
+        yield
 
 
 iterations.scores = "values"  # type: ignore[attr-defined]

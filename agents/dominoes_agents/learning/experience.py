@@ -19,6 +19,7 @@ from dominoes_env.observation import layout_of
 
 _LEAST_CHANCE = 0.05
 _FEWEST_A_MINIBATCH = 16
+_FOLLOW_REWARDS = "returns", "advantages"
 
 
 def join_tables(parts: Sequence[Tensor], padding: float = 0, width: int = 0) -> Tensor:
@@ -96,7 +97,8 @@ class Experience:
     episodes: Tensor
     """int64 (n,): a number that no other episode of this collector has."""
     rewards: Tensor
-    """float32 (n,): all that the seat was paid until its next decision."""
+    """float32 (n,): all that the seat was paid until its next decision. A change to these, in place
+    or by assignment, is added to `returns` and `advantages`."""
     done: Tensor
     """bool (n,): whether its episode ended before another decision."""
     next_observations: Tensor
@@ -114,33 +116,73 @@ class Experience:
         # `whole` is what this was picked from, and at which places.
         self._rollout, self._rows, self._whole = rollout, rows, whole
         self._assigned: set[str] = set(whole[0]._assigned) if whole else set()
+        self._columns: dict[str, Any] = {}
+        self._rewards_in_returns: Tensor | None = None
 
     def __len__(self) -> int:
         return len(self._rows)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if not name.startswith("_"):
-            if name in Experience.__annotations__ and not self._is_column(value):
-                raise DominoesError(f"{name} must be a tensor with {len(self):,} rows")
-            self._assigned.add(name)
-        vars(self)[name] = value
+        if name.startswith("_"):
+            vars(self)[name] = value
+            return
+        if name in Experience.__annotations__ and not self._is_column(value):
+            raise DominoesError(f"{name} must be a tensor with {len(self):,} rows")
+        if name == "rewards":
+            self._read(name)  # to know by how much they change
+        elif name in _FOLLOW_REWARDS:
+            self._pass_on_changed_rewards()
+        self._assigned.add(name)
+        self._columns[name] = value
 
     def __getattr__(self, name: str) -> Any:
-        if not name.startswith("_") and self._whole and self._whole[0]._holds(name):
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if name in _FOLLOW_REWARDS:
+            self._pass_on_changed_rewards()
+        return self._read(name)
+
+    def _read(self, name: str) -> Any:
+        if name not in self._columns:
+            self._columns[name] = self._fetch(name)
+            if name == "rewards":
+                self._rewards_in_returns = self._columns[name].detach().clone()
+        return self._columns[name]
+
+    def _fetch(self, name: str) -> Any:
+        if self._whole and self._whole[0]._holds(name):
             whole, places = self._whole
             if whole._is_column(value := getattr(whole, name)):
-                value = value.index_select(0, torch.as_tensor(places, device=value.device))
-            vars(self)[name] = value
-        elif name in Experience.__annotations__:
-            vars(self)[name] = self._rollout.gather(name, self._rows)
-        else:
+                return value.index_select(0, torch.as_tensor(places, device=value.device))
+            return value
+        if name not in Experience.__annotations__:
             known = ", ".join(Experience.__annotations__)
             raise AttributeError(f"a batch has {known}, but no {name!r}")
-        return vars(self)[name]
+        return self._rollout.gather(name, self._rows)
 
     def _holds(self, name: str) -> bool:
-        """Whether it was read here or above, and so may have been changed in place, or assigned."""
-        return name in vars(self) or bool(self._whole and self._whole[0]._holds(name))
+        """Whether it may have been changed here or above: in place, by assignment or by rewards."""
+        if name in self._columns or (name in _FOLLOW_REWARDS and "rewards" in self._columns):
+            return True
+        return bool(self._whole and self._whole[0]._holds(name))
+
+    def _pass_on_changed_rewards(self) -> None:
+        """Returns are linear in rewards, so the returns of the change can be added to them."""
+        if self._rewards_in_returns is None:
+            return
+        rewards = self._columns["rewards"].detach().to(self._rewards_in_returns)
+        if rewards.shape != self._rewards_in_returns.shape:
+            raise DominoesError(f"rewards must have one number for each of {len(self):,} decisions")
+        if not (change := rewards - self._rewards_in_returns).any():
+            return
+        self._rewards_in_returns = rewards.clone()
+        bonus, to_returns, to_advantages = change.numpy(force=True), [], []
+        for table, rows, own in self._tables():
+            to_returns.append(table.returns_of_bonus(rows, bonus[own]))
+            to_advantages.append(to_returns[-1] * table.advantage_scale)
+        for name, parts in (("returns", to_returns), ("advantages", to_advantages)):
+            column = self._read(name)
+            self._columns[name] = column + torch.from_numpy(np.concatenate(parts)).to(column)
 
     def _is_column(self, value: Any) -> bool:
         return isinstance(value, Tensor) and value.shape[:1] == (len(self),)

@@ -105,7 +105,7 @@ def _positions(agent: NetworkAgent) -> list[Array]:
     envs = VectorEnv(agent.rules, _CHECKED_GAMES, 0, history=agent.policy.history, skip_forced=True)
     envs.reset()
     steps = (envs.step(envs.sample_actions())[:2] for _ in range(_CHECKED_MOVES))
-    return list(map(np.concatenate, zip(*(map(np.copy, step) for step in steps), strict=True)))
+    return list(map(np.concatenate, zip(*steps, strict=True)))
 
 
 @contextlib.contextmanager

@@ -57,6 +57,7 @@ class Judge:
         if name not in self._players:
             with at("a player must be a trained network of the built-in kind, such as generalist"):
                 checkpoint = open_checkpoint(find_weights(read_name(name), rules))
+                checkpoint.require_trained_inputs(rules)
                 self._players[name] = read_policy(checkpoint, rules, learner.threads)
         return self._players[name]
 

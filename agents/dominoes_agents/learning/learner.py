@@ -12,7 +12,9 @@ from torch import Tensor, nn
 from dominoes_agents.blame import blamed
 from dominoes_agents.learning import cluster
 from dominoes_agents.learning.backprop import is_small
-from dominoes_agents.learning.config import Config, stored_settings
+from dominoes_agents.learning.checkpoints import weights_of
+from dominoes_agents.learning.config import Config
+from dominoes_agents.learning.config_file import as_stored
 from dominoes_agents.learning.critic import Critic
 from dominoes_agents.learning.curve import draw_curve
 from dominoes_agents.learning.experience import Experience, join_tables
@@ -23,12 +25,16 @@ from dominoes_agents.learning.networks import (
     InTorch,
     TorchPolicy,
     make_policy,
+    require_shapes,
+    set_learning_mode,
 )
 from dominoes_agents.learning.optimiser import Optimiser
+from dominoes_agents.learning.randomness import seeded
 from dominoes_agents.learning.saving import load_module
 from dominoes_agents.learning.threads import torch_threads
 from dominoes_agents.policies.checkpoints import Header, Scores
 from dominoes_agents.policies.general import added_traits
+from dominoes_agents.policies.mixes import has_new_inputs
 from dominoes_agents.policies.network_agent import NetworkAgent
 from dominoes_agents.policies.policy import ILLEGAL_SCORE, Policy
 from dominoes_agents.stopping import uninterrupted
@@ -51,8 +57,11 @@ class Learner:
         self.device = cluster.resolve_device(config.device)
         """Where the networks and the experience are."""
         self.threads, self._scores = config.threads or torch.get_num_threads(), scores
-        self._traits = added_traits(share_out(rules, config)[0]) if config.is_mixed else ()
-        with cluster.seeded(config.seed):
+        named_tables = list(share_out(rules, config)[0])
+        self._traits = added_traits(named_tables) if config.is_mixed else ()
+        self._tables: list[Rules] | None = named_tables
+        self._knows_random_rules = config.random_rules > 0
+        with seeded(config.seed):
             self.policy = make_policy(rules, config, self._traits, self.threads)
             is_compiled = self.policy.is_compiled
             # Beside torch's threads, more than one for small kernels would only hinder.
@@ -78,6 +87,16 @@ class Learner:
         """The last rollout's metrics and those of any evaluation after it, as in TensorBoard."""
         self.folder: Path | None = None
         """The run folder."""
+        self.generator = torch.Generator(self.device).manual_seed(config.seed)
+        """The run's own source of random numbers, for `torch.rand(..., generator=...)`."""
+        self.train_mode = False
+        """Whether the network learns in `train` mode, with Dropout and a batch's own statistics.
+
+        By default it learns in `eval` mode, as it plays, so that the ratio of a move's new and old
+        probability starts at 1. An algorithm that takes no such ratio may set this.
+        """
+        self._recorded: dict[str, list[Tensor]] = {}
+        self.gradient_steps = 0
 
     @property
     def progress(self) -> float:
@@ -104,6 +123,7 @@ class Learner:
             raise DominoesError("add_module takes a name such as q_network, and a torch.nn.Module")
         if (prefix := f"module.{name}") in self.modules:
             raise DominoesError(f"there is a module {name} already: add it once, before the loop")
+        require_shapes(f"the module {name}", module)
         self._add(prefix, module, learning_rate or self.config.learning_rate)
         if any(stored.startswith(f"{prefix}.") for stored in self.unclaimed):
             load_module(self, prefix, self.unclaimed, "the checkpoint")
@@ -138,8 +158,9 @@ class Learner:
         tables = []
         for policy, observations, masks in batch.by_table(moves):
             if len(masks):
+                network = set_learning_mode(policy.network, self.train_mode)
                 with self.precision():
-                    tables.append(policy.forward(policy.network.train(), observations, masks))
+                    tables.append(policy.forward(network, observations, masks))
         scores, *further = zip(*tables, strict=True)
         return join_tables(scores, ILLEGAL_SCORE, batch.num_actions), *map(join_tables, further)
 
@@ -149,14 +170,15 @@ class Learner:
         """`scores` for any observations and masks, such as those of a replay buffer.
 
         They come from `network` if that is given: a copy of the learner's own. Under
-        `torch.no_grad` it runs in `eval` mode.
+        `torch.no_grad` it runs in `eval` mode, whatever `train_mode` says.
         """
         if self.config.is_mixed:
             raise DominoesError(
                 "learner.evaluate does not work on a mix, where a stored observation does not say "
                 "which table it is from. learner.scores does"
             )
-        module = (self.network if network is None else network).train(torch.is_grad_enabled())
+        module = self.network if network is None else network
+        set_learning_mode(module, self.train_mode and torch.is_grad_enabled())
         with self.precision():
             return self.policy.forward(module, *self.policy.checked(observations, masks))[0]
 
@@ -182,6 +204,20 @@ class Learner:
             with blamed(f"the backward pass of {culprit} failed"):
                 loss.backward()
             self._require_finite(self.optimiser.step(1 - self.progress))
+        self.gradient_steps += 1
+
+    def record(self, **metrics: Tensor | float) -> None:
+        """Note some numbers, as of one minibatch. Each one's mean over the rollout is logged."""
+        for name, value in metrics.items():
+            number = torch.as_tensor(value).detach()
+            if number.numel() != 1:
+                raise DominoesError(f"record takes single numbers, but {name} has {number.numel()}")
+            self._recorded.setdefault(name, []).append(number.float().reshape(()))
+
+    def take_recorded(self) -> dict[str, float]:
+        """The means of what was recorded since the last call."""
+        recorded, self._recorded = self._recorded, {}
+        return {name: torch.stack(numbers).mean().item() for name, numbers in recorded.items()}
 
     def own_threads(self) -> contextlib.AbstractContextManager[None]:
         # One thread also keeps a seed's run the same, whatever else the machine is doing.
@@ -219,19 +255,34 @@ class Learner:
             )
 
     def keep_snapshot(self) -> None:
-        self.snapshots.append(
-            {name: one.clone() for name, one in self.network.state_dict().items()}
-        )
+        self.snapshots.append({name: one.clone() for name, one in weights_of(self.network).items()})
+
+    def note_random_table(self, rules: Rules) -> None:
+        """Checkpoints list a table under random rules only if it has trained new inputs."""
+        if self._tables is not None and has_new_inputs(rules, self._tables):
+            self._tables.append(rules)
+
+    def inherit_tables(self, header: Header) -> None:
+        """Count the tables that a checkpoint has played among the learner's own."""
+        self._knows_random_rules |= header.random_rules
+        if self._tables is None or (header.mixed and header.tables is None):
+            self._tables = None
+        else:
+            earlier = header.mixed_tables or [Rules.preset(**header.rules)]
+            self._tables = list(dict.fromkeys([*self._tables, *earlier]))
 
     def header(self) -> Header:
-        settings = stored_settings(self.config)
-        shared = settings.keys() & Header.model_fields.keys() - {"steps"}
+        settings = as_stored(vars(self.config))
+        shared = settings.keys() & Header.model_fields.keys() - {"steps", "random_rules"}
+        tables = self._tables if self.config.is_mixed else None
         return Header(
             **{name: settings[name] for name in shared},
             rules=self.rules.to_dict(),
             encoder=self.policy.encoder_version,
             mixed=self.config.is_mixed,
             traits=self._traits,
+            tables=None if tables is None else tuple(table.settings for table in tables),
+            random_rules=self.config.is_mixed and self._knows_random_rules,
             own_scores=self._scores,
             steps=self.steps,
             seconds=self.seconds,

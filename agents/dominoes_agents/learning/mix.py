@@ -6,28 +6,16 @@ import numpy as np
 
 from dominoes_agents.caller import setting
 from dominoes_agents.learning.config import Config
-from dominoes_agents.options import split_options
+from dominoes_agents.policies.mixes import read_mix
 from dominoes_env import DominoesError, Rules, random_rules
-from dominoes_env.errors import fold
 from dominoes_env.house_rules import TEST_SEEDS
-from dominoes_env.rules import find_tables
 
 _KEPT_FOR_TESTS = frozenset(map(random_rules, TEST_SEEDS))
 
 
-def _read_entry(entry: str) -> list[Rules]:
-    name, house_rules = split_options(entry)
-    tables = find_tables(name, "a table of the mix")
-    changes = {fold(rule): str(value) for rule, value in house_rules.items()}
-    try:
-        return [table.replace(**changes) for table in tables]
-    except DominoesError as error:
-        raise DominoesError(f"in the mix, {entry}: {error}") from None
-
-
 def share_out(rules: Rules, config: Config) -> tuple[dict[Rules, int], int]:
     """The games at each named table, the run's own first, and at each random one."""
-    shares = Counter([rules, *(table for entry in config.mix for table in _read_entry(entry))])
+    shares = Counter([rules, *read_mix(config.mix)])
     games = config.num_envs // (shares.total() + config.random_rules)
     if games < len(config.opponents) * (len(config.partners) or 1):
         raise DominoesError(

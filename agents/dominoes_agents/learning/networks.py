@@ -11,10 +11,11 @@ from torch import Tensor, nn
 from dominoes_agents.blame import blamed
 from dominoes_agents.holdings import held_weights
 from dominoes_agents.learning.backprop import compiled_scores, is_small
-from dominoes_agents.learning.checkpoints import section, tensors_in
+from dominoes_agents.learning.checkpoints import load_weights, section, tensors_in
 from dominoes_agents.learning.config import Code, Config
 from dominoes_agents.learning.encoder import MoveEncoder
 from dominoes_agents.learning.modules import GeneralNetwork, MoveNetwork, spread
+from dominoes_agents.learning.randomness import seeded
 from dominoes_agents.learning.threads import torch_threads
 from dominoes_agents.options import keywords_for
 from dominoes_agents.policies.checkpoints import Checkpoint
@@ -36,6 +37,25 @@ class DivergedError(DominoesError):
 def masked(scores: Tensor, illegal: Tensor) -> Tensor:
     """Every legal move's score is then above an illegal one's, whatever it was."""
     return scores.float().clamp(min=ILLEGAL_SCORE / 2).masked_fill(illegal, ILLEGAL_SCORE)
+
+
+def require_shapes(name: str, module: nn.Module) -> None:
+    """A lazy layer has no shapes until it is first called, and an optimiser needs them."""
+    for part, tensor in module.state_dict(keep_vars=True).items():
+        if nn.parameter.is_lazy(tensor):
+            raise DominoesError(
+                f"{name} has a lazy layer whose {part} has no shape yet. Call that layer once "
+                "first, or give it its sizes"
+            )
+
+
+def set_learning_mode(network: nn.Module, train_mode: bool) -> nn.Module:
+    """Put a network in `train` mode, or else in the `eval` mode in which it plays."""
+    network.train(train_mode)
+    for module in network.modules():
+        if isinstance(module, nn.RNNBase) and not module.dropout:
+            module.train()  # which changes no result, but cuDNN needs it for a backward pass
+    return network
 
 
 class TorchPolicy:
@@ -92,7 +112,7 @@ class TorchPolicy:
         """The policy under other rules. The two networks hold the very same parameters."""
         if rules == self.rules:
             return self
-        with torch.random.fork_rng(devices=[]):
+        with seeded():
             other = self.remake(rules)
         try:
             weights = self.network.state_dict(keep_vars=True)
@@ -181,6 +201,7 @@ class OwnPolicy(TorchPolicy):
                 raise DominoesError(f"{self.name} may keep only dense tensors; its {name} is none")
         # A first call finds most faults before any work, and gives lazy modules their shapes.
         self.scores(*VectorEnv(rules, 3, seed=0, history=history).reset()[:2])
+        require_shapes(self.name, self.network)
 
     def forward(self, network: nn.Module, observations: Array, masks: Array) -> tuple[Tensor, ...]:
         # Copies, which the network may change.
@@ -225,10 +246,10 @@ def read_own_policy(
     """The user's network in a checkpoint. Only the caller can name its class."""
     header = checkpoint.require_fit(rules, own_network=True)
     fixed = 1 if threads == 1 else None  # callers name more without knowing that they are free
-    with torch.random.fork_rng(devices=[]):
+    with seeded():
         policy = OwnPolicy(code, header.network_options, header.history, fixed, rules)
     try:
-        policy.network.load_state_dict(section("policy", tensors_in(checkpoint)))
+        load_weights(policy.network, section("policy", tensors_in(checkpoint)))
     except RuntimeError as error:
         raise DominoesError(
             f"the weights in {checkpoint.path} do not fit that network. {error!s:.400}"

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.optim.adam import adam
 
 from dominoes_agents.learning import cluster
+from dominoes_agents.learning.checkpoints import plain_name
 from dominoes_agents.learning.muon import muon
 
 _ADAM: dict[str, Any] = {"fused": True, "amsgrad": False, "maximize": False}
@@ -48,7 +49,7 @@ class Optimiser:
         tables = {one.weight for one in module.modules() if isinstance(one, embeddings)}
         names: dict[nn.Parameter, list[str]] = {}
         for name, parameter in module.named_parameters(prefix, remove_duplicate=False):
-            names.setdefault(parameter, []).append(name)
+            names.setdefault(parameter, []).append(plain_name(name))
         known = set(self.parameters)
         for parameter in (one for one in names if one not in known):
             if _is_matrix(parameter) and parameter not in tables:

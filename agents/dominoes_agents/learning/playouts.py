@@ -12,7 +12,6 @@ from torch.nn import functional
 
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout import Collector
-from dominoes_env import DominoesError
 from dominoes_env.errors import require_numbers
 
 
@@ -26,8 +25,8 @@ def iterations(
     final_softness: float = 0.02,
     outlier: float = 0.5,
     player: str = "",
-) -> Iterator[dict[str, float]]:
-    """Play and learn without end, yielding each rollout's last metrics.
+) -> Iterator[None]:
+    """Play and learn without end, yielding after each rollout.
 
     Args:
         breadth: A move is always tried if the favourite is at most `breadth**2` times as likely,
@@ -46,13 +45,13 @@ def iterations(
     require_numbers(
         0, above=True, softness=softness, final_softness=final_softness, outlier=outlier
     )
-    if learner.config.credit == "match":
-        raise DominoesError("a playout ends with its round, so credit=match takes ppo or dmc")
+    learner.train_mode = True
     while True:
         experience = collector.collect(critic=False)
-        entropy = -experience.chances.log().mean().item()
+        learner.record(entropy=-experience.chances.log().mean())
         favourites = experience.behaviour.amax(dim=1)
-        bars = favourites * (torch.rand_like(favourites) / breadth) ** 2
+        draws = torch.rand(len(experience), generator=learner.generator, device=learner.device)
+        bars = favourites * (draws / breadth) ** 2
         experience.tried = experience.behaviour > bars[:, None]
         in_doubt = experience.tried.sum(dim=1) > 1
         if in_doubt.sum() >= learner.config.minibatches:
@@ -74,8 +73,5 @@ def iterations(
             policy_loss, critic_loss = 2 * misses / len(batch), learner.critic_loss(batch)
 
             learner.descend(policy_loss + 0.5 * critic_loss)
-        yield {
-            "policy_loss": policy_loss.item(),
-            "critic_loss": critic_loss.item(),
-            "entropy": entropy,
-        }
+            learner.record(policy_loss=policy_loss, critic_loss=critic_loss)
+        yield

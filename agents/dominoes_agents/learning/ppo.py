@@ -9,10 +9,8 @@ from dominoes_agents.learning.rollout import Collector
 from dominoes_env.errors import require_numbers
 
 
-def iterations(
-    learner: Learner, collector: Collector, share: float = 0.3
-) -> Iterator[dict[str, float]]:
-    """Play and learn without end, yielding each rollout's last metrics.
+def iterations(learner: Learner, collector: Collector, share: float = 0.3) -> Iterator[None]:
+    """Play and learn without end, yielding after each rollout.
 
     A move that was all but certain, or went as expected, teaches little. So only a `share` of the
     decisions is learnt from, picked by what they can teach and weighted to stand for all.
@@ -37,9 +35,10 @@ def iterations(
             critic_loss = learner.critic_loss(batch)
 
             learner.descend(policy_loss - entropy_bonus * entropy + 0.5 * critic_loss)
-        yield {
-            "policy_loss": policy_loss.item(),
-            "critic_loss": critic_loss.item(),
-            "entropy": entropy.item(),
-            "clipped_share": (ratios != clipped).float().mean().item(),
-        }
+            learner.record(
+                policy_loss=policy_loss,
+                critic_loss=critic_loss,
+                entropy=entropy,
+                clipped_share=(batch.weights * (ratios != clipped)).mean(),
+            )
+        yield

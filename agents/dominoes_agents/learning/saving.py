@@ -11,11 +11,9 @@ from dominoes_agents.learning.checkpoints import (
     prefixed,
     read_checkpoint,
     section,
-    tensors_in,
+    weights_of,
     write_checkpoint,
 )
-from dominoes_agents.policies.checkpoints import Checkpoint
-from dominoes_agents.policies.policy import read_policy
 from dominoes_env import DominoesError
 
 if TYPE_CHECKING:
@@ -43,7 +41,7 @@ def _saved_tensors(learner: "Learner", prefix: str) -> dict[str, Tensor]:
     """A module's own tensors and its optimisers', under their names in a checkpoint."""
     starts = tuple(f"{optimiser}{prefix}." for optimiser in _OPTIMISERS)
     moments = {key: one for key, one in learner.optimiser.state().items() if key.startswith(starts)}
-    return prefixed(prefix, learner.modules[prefix].state_dict()) | moments
+    return prefixed(prefix, weights_of(learner.modules[prefix])) | moments
 
 
 @torch.no_grad()
@@ -66,7 +64,7 @@ def load_module(learner: "Learner", prefix: str, stored: dict[str, Tensor], sour
 
 
 def save_policy(learner: "Learner", path: Path) -> None:
-    write_checkpoint(path, learner.header(), prefixed("policy", learner.network.state_dict()))
+    write_checkpoint(path, learner.header(), prefixed("policy", weights_of(learner.network)))
 
 
 def save(learner: "Learner", path: Path) -> None:
@@ -93,24 +91,5 @@ def restore(learner: "Learner", path: Path) -> None:
     learner.state = {key: one.to(learner.device) for key, one in section("state", stored).items()}
     kept = range(learner.snapshots.maxlen or 0)
     learner.snapshots.extend(filter(None, (section(f"snapshot.{one}", stored) for one in kept)))
+    learner.inherit_tables(header)
     learner.steps, learner.seconds, learner.curve = header.steps, header.seconds, header.curve
-
-
-def take_weights(learner: "Learner", start: Checkpoint) -> None:
-    """Begin from a trained policy of the learner's shape, and from its critic if that fits too."""
-    header, own, stored = start.header, learner.header(), tensors_in(start)
-    weights, critic = section("policy", stored), section("critic", stored)
-    shapes = {name: one.shape for name, one in learner.critic.state_dict().items()}
-    fits = shapes == {name: one.shape for name, one in critic.items()}
-    if fits and (header.reward, header.traits) == (own.reward, own.traits):
-        learner.critic.load_state_dict(critic)
-    if not header.network:
-        folded = read_policy(start, learner.rules).named_weights()  # which checks the file too
-        if not own.mixed:
-            weights = {name: torch.tensor(array) for name, array in folded}
-        elif own.traits != header.traits:  # a trait that it has not met starts with no effect
-            columns = list(weights["by_rules.0.weight"].T)
-            known = {trait: columns.pop() for trait in reversed(header.traits)}
-            columns += [known.get(trait, 0 * columns[0]) for trait in own.traits]
-            weights["by_rules.0.weight"] = torch.stack(columns, dim=1)
-    load_module(learner, "policy", prefixed("policy", weights), start.path)

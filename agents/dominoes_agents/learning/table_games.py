@@ -77,6 +77,7 @@ class TableGames:
             history=config.history,
             skip_forced=True,
             threads=learner.kernel_threads,
+            copy=False,
         )
         self.batch = self.envs.reset()
         self._shaped = None if config.reward else ShapedRewards(self.envs)

@@ -35,19 +35,30 @@ class Trajectories:
         self.policy, self._judge, self._positions = judge.policy, judge, positions
         self._steps, self._own, self.columns = steps, steps.learners_turn, decisions
         self._places = np.flatnonzero(self._own)  # of the decisions, among the positions
+        self.advantage_scale = 1.0
         self.complete = is_complete(steps.seats, steps.episode_ended)[self._own]
 
     def add_returns(self, critic: bool, decay: float) -> None:
         values = np.zeros(len(self._places), np.float32)
         if critic:
             values = self._judge.expect(self._positions, self._places)
+        self._decay = decay
+        returns = self._returns(self._steps.rewards, values)
+        self.columns |= {"values": values, "returns": returns, "advantages": returns - values}
+
+    def _returns(self, rewards: Array, values: Array | float) -> Array:
         steps, everywhere = self._steps, np.zeros(self._own.shape, np.float32)
         everywhere[self._own] = values
         returns = lambda_returns(
-            steps.seats, everywhere, steps.rewards, steps.account_closed, decay
+            steps.seats, everywhere, rewards, steps.account_closed, self._decay
         )
-        self.columns |= {"values": values, "returns": returns[self._own]}
-        self.columns["advantages"] = self.columns["returns"] - values
+        return np.asarray(returns[self._own])
+
+    def returns_of_bonus(self, rows: Array, bonus: Array) -> Array:
+        """What a further reward for each of some decisions adds to their returns."""
+        rewards, places = np.zeros_like(self._steps.rewards), self._places[rows]
+        rewards.reshape(self._own.size, -1)[places, self._steps.seats.flat[places]] = bonus
+        return np.asarray(self._returns(rewards, 0.0)[rows])
 
     def play_out(self, rows: Array, actions: Array, choices: float, player: str | None) -> Array:
         places, games = self._places[rows], self._places[rows] % self._own.shape[1]

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,21 +14,17 @@ import safetensors
 from pydantic import BaseModel, ValidationError
 
 from dominoes_agents.policies.encoder import Inputs
-from dominoes_agents.run_files import POLICY_FILE
+from dominoes_agents.policies.mixes import has_new_inputs, read_mix
+from dominoes_agents.run_files import CONFIG_FILE, POLICY_FILE, is_run_folder
 from dominoes_env import ENV_VERSION, Array, DominoesError, Rules
 from dominoes_env.errors import explain
 from dominoes_env.observation import History, layout_of
-from dominoes_env.rules import FILE_FORMATS
-from dominoes_env.task import Reward
+from dominoes_env.task import Episode, Reward
 
 Scores = Literal["logits", "values"]
 REWARD_SCALE = 5.0
 """Stored values are a change in the chance to win times this, which gives a spread near 1."""
-# The format that brought each further field. A file leaves out those that have their defaults.
-_ADDED_FIELDS = {
-    **dict.fromkeys(("encoder", "network", "network_options", "history", "own_scores", "mixed"), 2),
-    **dict.fromkeys(("reward", "traits", "named_optimisers", "tabular"), 3),
-}
+CHECKPOINT_FORMAT = 4
 # Format 1 had no field for the kind of scores, so their names stand for it.
 _FIRST_ALGORITHMS: dict[str, Scores] = {"ppo": "logits", "dmc": "values"}
 _FLOATS = {"F16": "<f2", "F32": "<f4", "F64": "<f8"}
@@ -66,19 +63,36 @@ class Header(BaseModel):
     tabular: bool = False
     """Whether it holds no network, but the chances in every position of a round."""
 
+    tables: tuple[dict[str, Any], ...] | None = None
+    """For a mix, the `Rules.settings` of the tables that it has played. Of random rules it has only
+    those that brought new inputs. None if the file is too old to say."""
+    random_rules: bool = False
+    """Whether its mix had random rules, so that it is meant for rules that it has not played."""
+    episode: Episode | None = None
+    credit: Literal["round", "match"] | None = None
+    """This and `episode` say where its critic's returns end. None if the file is too old to say."""
+
     @property
     def scores(self) -> Scores:
         return self.own_scores or _FIRST_ALGORITHMS.get(self.algorithm, "logits")
 
+    @property
+    def mixed_tables(self) -> list[Rules]:
+        return [Rules.preset(**settings) for settings in self.tables or ()]
+
+    def trained_for(self, rules: Rules) -> Rules | None:
+        """Its table, or that of its mix which is most like `rules`. None if it is meant for any."""
+        if not self.mixed:
+            return Rules.preset(**self.rules)
+        if self.tables is None or self.random_rules:
+            return None
+        return min(self.mixed_tables, key=lambda table: len(differences(table, rules)))
+
     def metadata(self, tensors: Mapping[str, Any]) -> dict[str, str]:
         """What a file with this header and these tensors' bytes says of itself."""
-        fields = Header.model_fields
-        unused = {name for name in _ADDED_FIELDS if getattr(self, name) == fields[name].default}
-        unused |= {"own_scores"} if _FIRST_ALGORITHMS.get(self.algorithm) == self.scores else set()
-        needed = [number for name, number in _ADDED_FIELDS.items() if name not in unused]
-        text = self.model_dump_json(exclude=unused)
+        text = self.model_dump_json()
         return {
-            "format": str(max([Rules.preset(**self.rules).file_format, *needed])),
+            "format": str(CHECKPOINT_FORMAT),
             "encoder": "none" if self.network else str(self.encoder),
             "scores": self.scores,
             "header": text,
@@ -108,8 +122,18 @@ class Checkpoint:
             raise DominoesError(f"the weights in {self.path} do not fit its header: it is damaged")
         return arrays
 
+    def require_trained_inputs(self, rules: Rules) -> None:
+        """A mix has weights for the inputs of all tables, but has trained only those of its own."""
+        tables = self.header.mixed_tables
+        if tables and has_new_inputs(rules, tables):
+            names = ", ".join(dict.fromkeys(table.table_name for table in tables))
+            raise DominoesError(
+                f"{self.path} was trained for a mix of {names}, not for {rules}, which has inputs "
+                "that it has never seen. Train it further, with that table in the mix"
+            )
+
     def require_fit(self, rules: Rules, own_network: bool) -> Header:
-        """Its header, if it can play under `rules`, with or without a network that a user names."""
+        """Its header, if its weights fit `rules`, with or without a network that a user names."""
         path, header = self.path, self.header
         if header.tabular:
             raise DominoesError(f"{path} holds a table of chances, and no network")
@@ -147,10 +171,10 @@ def _read_metadata(path: Path, file: BinaryIO) -> dict[str, str]:
         raise DominoesError(f"{path} is damaged, or not a safetensors file; {_EXPECTED}") from None
     if not isinstance(metadata.get("header"), str):
         raise DominoesError(f"{path} is not a dominoes-rl checkpoint; {_EXPECTED}")
-    if metadata.get("format", "") not in map(str, FILE_FORMATS):
+    if metadata.get("format", "") not in map(str, range(1, CHECKPOINT_FORMAT + 1)):
         raise DominoesError(
             f"{path} has checkpoint format {metadata.get('format')}; "
-            f"this release reads 1 to {max(FILE_FORMATS)}"
+            f"this release reads 1 to {CHECKPOINT_FORMAT}"
         )
     if (actual := file.seek(0, io.SEEK_END)) != size:
         raise DominoesError(f"{path} is damaged: it has {actual:,} bytes, and should have {size:,}")
@@ -182,7 +206,28 @@ def open_checkpoint(path: Path) -> Checkpoint:
         raise DominoesError(
             f"{path} was trained on environment v{header.env_version}, but this is v{ENV_VERSION}"
         )
+    if int(metadata["format"]) < 4 and is_run_folder(path.parent):
+        header = _completed_from_config(header, path.parent / CONFIG_FILE)
     return Checkpoint(path, header, content)
+
+
+def _completed_from_config(header: Header, path: Path) -> Header:
+    """Before format 4, a run kept its mix and the end of its returns in its config alone."""
+    try:
+        config = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        known = {"episode": config.get("episode", "match"), "credit": config["credit"]}
+        # A run that started from another, or had random rules, has seen more than it lists.
+        if header.mixed and not (config.get("random_rules") or config.get("start_from")):
+            tables = Rules.preset(**header.rules), *read_mix(config["mix"])
+            known["tables"] = [table.settings for table in dict.fromkeys(tables)]
+        return Header.model_validate(header.model_dump() | known)
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+        return header  # the weights are whole without it
+
+
+def differences(first: Rules, second: Rules) -> set[str]:
+    """The names of the rules in which two tables differ."""
+    return {name for name, _ in vars(first).items() - vars(second).items()}
 
 
 def mismatch(trained: Rules, rules: Rules, history: History = False) -> str | None:

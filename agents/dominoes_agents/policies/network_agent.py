@@ -48,7 +48,7 @@ class NetworkAgent(Agent):
             raise DominoesError(f"{name} values moves, and has no probabilities to sample from")
         if not self.has_logits:
             self.value_name, self.value_format, self._unit = _VALUES[header.reward]
-        self.trained_for = None if header.mixed else Rules.preset(**header.rules)
+        self.trained_for = header.trained_for(policy.rules)
         self.checks_own_answers = isinstance(policy, PerceptronPolicy)
 
     @property
@@ -109,6 +109,7 @@ def load_network(
 ) -> NetworkAgent:
     """The agent in a run folder or a checkpoint. A user's network needs another way to `read`."""
     checkpoint = source if isinstance(source, Checkpoint) else open_checkpoint(source)
+    checkpoint.require_trained_inputs(rules)
     agent = NetworkAgent(name, read(checkpoint, rules, threads), checkpoint.header, seed, greedy)
     agent.files = (checkpoint.path,)
     return agent

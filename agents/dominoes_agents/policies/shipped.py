@@ -4,7 +4,7 @@ from pathlib import Path
 
 from dominoes_agents.caller import rules_as_flags
 from dominoes_agents.names import Name
-from dominoes_agents.policies.checkpoints import mismatch
+from dominoes_agents.policies.checkpoints import differences, mismatch
 from dominoes_env import ALL_TABLES, DominoesError, Rules
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
@@ -17,8 +17,7 @@ def shipped_weights(name: str, rules: Rules) -> Path | None:
         return GENERALIST
 
     def distance(table: Rules) -> tuple[bool, int]:
-        differences = vars(table).items() - vars(rules).items()
-        return table.table_name != rules.table_name, len(differences)
+        return table.table_name != rules.table_name, len(differences(table, rules))
 
     for table in sorted(ALL_TABLES.values(), key=distance):
         path = WEIGHTS / f"{name}-{table.table_name}.safetensors"

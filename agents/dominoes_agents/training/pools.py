@@ -3,9 +3,11 @@
 from typing import Any
 
 from dominoes_agents.caller import setting
-from dominoes_agents.learning.config import PAST, SELF, is_stored_object
+from dominoes_agents.learning.config import PAST, SELF
+from dominoes_agents.learning.config_file import is_stored_object
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.mix import share_out
+from dominoes_agents.learning.randomness import seeded
 from dominoes_agents.learning.table_games import Player, Side
 from dominoes_agents.loading import load_agent
 from dominoes_agents.names import Name, read_lineup
@@ -44,7 +46,8 @@ class Pools:
             raise DominoesError(
                 "an opponent a+b names two partners, so every table must have pairs"
             )
-        self.past = learner.policy.remake(learner.rules)
+        with seeded():
+            self.past = learner.policy.remake(learner.rules)
         self.past.network.to(learner.device)
 
     def opponents(self, rules: Rules) -> list[Side]:

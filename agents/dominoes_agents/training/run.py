@@ -5,15 +5,19 @@ import time
 from collections.abc import Callable, Iterator
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from numba.core.event import install_timer
 
 from dominoes_agents.caller import setting
 from dominoes_agents.learning import cluster
 from dominoes_agents.learning.algorithms import Algorithm
-from dominoes_agents.learning.config import Config, make_config
+from dominoes_agents.learning.checkpoints import load_weights
+from dominoes_agents.learning.config import Config
+from dominoes_agents.learning.config_file import settings_with_code
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.networks import DivergedError
+from dominoes_agents.learning.randomness import RandomState
 from dominoes_agents.learning.rollout import Collector
 from dominoes_agents.stopping import stoppable, uninterrupted
 from dominoes_agents.training.evaluation import Evaluation
@@ -21,7 +25,7 @@ from dominoes_agents.training.pools import Pools
 from dominoes_agents.training.progress import Report, progress_shown
 from dominoes_agents.training.run_folder import RunFolder, new_run_path, open_run_folder
 from dominoes_agents.training.seeds import ROLLOUT, derive_seed
-from dominoes_agents.training.start import new_learner, resume_learner
+from dominoes_agents.training.start import new_learner, resume_learner, with_stored_algorithm
 from dominoes_env import DominoesError, Rules
 from dominoes_env.rules import resolve_rules
 
@@ -48,27 +52,37 @@ def _saved_if_stopped(folder: RunFolder, collector: Collector) -> Iterator[None]
         raise
 
 
+def _borrow_of_torchs_generator(learner: Learner, seed: int) -> Callable[[], Any]:
+    """What a user's code runs under, so that the seed fixes what it draws. Ours needs nothing."""
+    if settings_with_code(vars(learner.config)):
+        return RandomState(seed, learner.device).active
+    return contextlib.nullcontext
+
+
 def _run(
     learner: Learner, algorithm: Algorithm, path: Path, resume: bool, seed: int, report: Report
 ) -> None:
-    config, pools = learner.config, Pools(learner, seed)
-    collector = Collector(learner, pools.opponents, seed, pools.partners)
-    iterations, evaluate = algorithm.run(learner, collector), Evaluation(learner)
+    config, own_random_state = learner.config, _borrow_of_torchs_generator(learner, seed)
     with contextlib.ExitStack() as stack:
-        folder = None
-        if cluster.rank() == 0:
-            folder = stack.enter_context(open_run_folder(path, learner, resume))
-            stack.enter_context(_saved_if_stopped(folder, collector))
-            if not learner.curve:
-                evaluate()
-                folder.note_evaluation()
+        with own_random_state():
+            pools = Pools(learner, seed)
+            collector = Collector(learner, pools.opponents, seed, pools.partners)
+            iterations, evaluate = algorithm.run(learner, collector), Evaluation(learner)
+            folder = None
+            if cluster.rank() == 0:
+                folder = stack.enter_context(open_run_folder(path, learner, resume))
+                stack.enter_context(_saved_if_stopped(folder, collector))
+                if not learner.curve:
+                    evaluate()
+                    folder.note_evaluation()
         ticked = saved = time.perf_counter()
         while learner.progress < 1:
             stage = int(learner.progress * config.evaluations)
             snapshot = learner.snapshots[collector.random.integers(len(learner.snapshots))]
-            pools.past.network.load_state_dict(snapshot)
+            load_weights(pools.past.network, snapshot)
             compiling: list[float] = []  # seconds, which are not the run's
-            with learner.own_threads(), install_timer("numba:compiler_lock", compiling.append):
+            timer = install_timer("numba:compiler_lock", compiling.append)
+            with own_random_state(), learner.own_threads(), timer:
                 decisions, metrics = next(iterations)
                 learner.check_health(*collector.tables[0].batch[:2])
             ticked += sum(compiling)
@@ -88,7 +102,8 @@ def _run(
             learner.metrics = {}
             folder.log("train", metrics | {"decisions_per_second": steps / seconds})
             if stage_ended:
-                ticked += evaluate()
+                with own_random_state():
+                    ticked += evaluate()
                 folder.note_evaluation()
             if learner.progress == 1 or now - saved >= config.checkpoint_seconds:
                 folder.checkpoint()
@@ -97,7 +112,7 @@ def _run(
 
 
 def train(
-    rules: Rules,
+    rules: Rules | str,
     config: Config,
     out: str | PathLike[str] | None = None,
     *,
@@ -108,14 +123,18 @@ def train(
     """Train into the folder `out`, or `resume` from its checkpoint.
 
     With no `out`, a new folder is made under `runs/`; the learner's `folder` is its path.
-    `report(learner)` follows each rollout, with its figures in `learner.metrics`. Under `torchrun`
-    only the first process reports. `progress` shows a bar.
+    `report(learner)` follows each rollout, with its figures in `learner.metrics`. With several
+    processes, only the first process reports. `progress` shows a bar.
     """
     rules = resolve_rules(rules)
-    config = make_config(**vars(config))
+    if not isinstance(config, Config):
+        raise DominoesError(f"train takes a Config as its second argument, not {config!r:.60}")
+    if resume:
+        if out is None:
+            go_on = setting("resume", True)
+            raise DominoesError(f"{go_on} needs the run's folder as {setting('out')}")
+        config = with_stored_algorithm(config, Path(out))
     algorithm = Algorithm(config)
-    if resume and out is None:
-        raise DominoesError(f"{setting('resume', True)} needs the run's folder as {setting('out')}")
     path = new_run_path(algorithm.name, rules, config.seed) if out is None else Path(out)
     with stoppable(), cluster.joined(cluster.resolve_device(config.device)):
         learner = (
@@ -125,7 +144,7 @@ def train(
         )
         learner.folder = path
         seed = derive_seed(config.seed, ROLLOUT, cluster.rank(), learner.steps)
-        # The seed is for a network's or an algorithm's own random numbers too.
-        with cluster.seeded(seed, learner.device), progress_shown(report, progress) as reporter:
+        learner.generator.manual_seed(derive_seed(seed))
+        with progress_shown(report, progress) as reporter:
             _run(learner, algorithm, path, resume, seed, reporter)
     return learner

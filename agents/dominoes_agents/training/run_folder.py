@@ -16,7 +16,7 @@ from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
 from dominoes_agents.arena.csv_file import write_rows
 from dominoes_agents.caller import setting
-from dominoes_agents.learning.config import Config, format_config, read_config
+from dominoes_agents.learning.config_file import format_config
 from dominoes_agents.learning.curve import draw_curve
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.networks import DivergedError
@@ -144,9 +144,3 @@ def open_run_folder(path: Path, learner: Learner, resume: bool) -> Iterator[RunF
         elif isinstance(error, DivergedError):
             raise DivergedError(f"{error}. The last good checkpoint is kept in {path}") from None
         raise
-
-
-def read_run_config(path: Path) -> tuple[Config, dict[str, Any]]:
-    if not (path / CONFIG_FILE).is_file():
-        raise DominoesError(f"{path} is not a run folder: it has no {CONFIG_FILE}")
-    return read_config(path / CONFIG_FILE)
