@@ -1,17 +1,46 @@
-"""Writing a file so that no failure can leave half of one."""
+"""Writes files so that nothing is lost: never half of one, and never over another kind."""
 
 import contextlib
+import json
 import os
 import secrets
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from os import PathLike
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
+
+from dominoes_env.errors import DominoesError
 
 PARTIAL_FILES = ".*.partial"
 """What a killed writer leaves beside its target."""
+_MOST_BYTES_READ = 2**26
+
+
+def first_object(text: str) -> dict[str, Any]:
+    """The JSON object with which some text begins, or an empty one."""
+    try:
+        first, _ = json.JSONDecoder().raw_decode(text)
+    except (ValueError, RecursionError):
+        return {}
+    return first if isinstance(first, dict) else {}
+
+
+def refuse_to_replace(
+    path: str | PathLike[str], unless: Callable[[str], bool] | None, option: str = "overwrite=True"
+) -> None:
+    """Raise if `path` holds anything, `unless` its text is of the kind about to be written."""
+    path = Path(path)
+    if not path.is_file() or not path.stat().st_size:
+        return
+    with path.open("rb") as file:
+        if unless and unless(file.read(_MOST_BYTES_READ).decode("utf-8-sig", "replace").lstrip()):
+            return
+    holds = ", and holds no earlier results of this kind" if unless else ""
+    raise DominoesError(
+        f"{path} exists already{holds}. Name another file, or replace it with {option}"
+    )
 
 
 def _move(partial: Path, target: Path) -> None:

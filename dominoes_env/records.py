@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dominoes_env.errors import DominoesError, at
-from dominoes_env.files import naming, replacing, write_file
+from dominoes_env.files import first_object, naming, refuse_to_replace, replacing, write_file
 from dominoes_env.game import Game
 from dominoes_env.record_format import EXPECTED_FILE
 
@@ -41,8 +41,15 @@ def read_records(path: str | PathLike[str]) -> Iterator[Game]:
                     yield Game.from_record(parse_line(line))
 
 
-def write_records(path: str | PathLike[str], games: Iterable[Game]) -> None:
-    """Replace the file once all of `games` are written, so they may be read from it meanwhile."""
+def write_records(
+    path: str | PathLike[str], games: Iterable[Game], *, overwrite: bool = False
+) -> None:
+    """Replace the file once all of `games` are written, so they may be read from it meanwhile.
+
+    A file that holds anything other than match records is replaced only with `overwrite`.
+    """
+    if not overwrite:
+        refuse_to_replace(path, unless=lambda text: "rounds" in first_object(text))
     with replacing(path) as file:
         for game in games:
             file.write(f"{json.dumps(game.to_record())}\n".encode())

@@ -30,6 +30,8 @@ class ChoosingAgent(Agent):
     def __init__(self, name: str, rules: Rules, chooser: Any) -> None:
         super().__init__(name, rules)
         self.chooser = chooser
+        if isinstance(chooser, Agent):
+            self.trained_for, self.files = chooser.trained_for, chooser.files
 
     def reseed(self, seed: int | None) -> None:
         super().reseed(seed)

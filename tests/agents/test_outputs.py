@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from dominoes_agents import load_agent
+from dominoes_agents.arena import run_arena, write_csv, write_json, write_report
 from dominoes_agents.cli import main
 from dominoes_agents.exploit import exact_exploitability
 from dominoes_agents.learning import export_onnx
@@ -186,3 +187,16 @@ def test_replacing_waits_for_a_reader_that_holds_the_file_as_on_windows(monkeypa
     monkeypatch.setattr(Path, "replace", held_at_first)
     write_file("checkpoint", "new")
     assert contents(".") == {Path("checkpoint"): b"new"}
+
+
+@pytest.mark.parametrize("write", [write_json, write_csv, write_report, write_records])
+def test_a_python_writer_replaces_its_own_kind_and_another_only_when_told_to(write, tmp_path):
+    path, standings = tmp_path / "out", run_arena(["heavy", "tips"], "express-2", 4)
+    arguments = (path, [Game("express-2", 0)]) if write is write_records else (standings, path)
+    path.write_bytes(b"weights")
+    with pytest.raises(DominoesError, match="overwrite=True"):
+        write(*arguments)
+    assert path.read_bytes() == b"weights"
+    write(*arguments, overwrite=True)
+    write(*arguments)
+    assert path.read_bytes() != b"weights"

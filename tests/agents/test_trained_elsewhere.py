@@ -10,8 +10,10 @@ import pytest
 from dominoes_agents import Mixture
 from dominoes_agents.arena import run_arena
 from dominoes_agents.cli import main
-from dominoes_env import TABLES, Game, write_records
+from dominoes_agents.learning import train
+from dominoes_env import TABLES, Game, Rules, write_records
 from helpers import play_randomly
+from training_helpers import small
 
 pytestmark = pytest.mark.usefixtures("folder")
 EXPRESS = TABLES["express-2"]
@@ -67,3 +69,10 @@ def test_bot_says_so_in_each_answer_and_once_in_words(monkeypatch, capsys):
 def test_a_mixture_passes_it_on_from_any_member(rules, expected):
     mixture = Mixture(["heavy", "ppo,noise=0.1"], rules=rules)
     assert run_arena([mixture, "tips"], rules, 2).trained_for == expected
+
+
+@pytest.mark.parametrize("role", ["opponents", "evaluate"])
+def test_training_says_it_once_of_an_opponent_or_a_rival(role, tmp_path, capsys):
+    rules = Rules.preset("express", hand_size=5)
+    train(rules, small(steps=1, **{role: "ppo"}), tmp_path)
+    assert capsys.readouterr().err.count("ppo was trained for express-2.") == 1

@@ -9,6 +9,7 @@ from os import PathLike
 from typing import Any
 
 from dominoes_agents.arena.results import NO_VERDICT, Result, Standings, by_table, versions
+from dominoes_agents.policies.overwriting import require_replaceable
 from dominoes_env import DominoesError
 from dominoes_env.files import write_file
 
@@ -64,8 +65,17 @@ def _row(standings: Standings, result: Result) -> dict[str, Any]:
     return row | versions(CSV_FORMAT)
 
 
-def write_csv(standings: Standings | Sequence[Standings], path: str | PathLike[str]) -> None:
-    """A row for each pairing at each table."""
+def write_csv(
+    standings: Standings | Sequence[Standings],
+    path: str | PathLike[str],
+    *,
+    overwrite: bool = False,
+) -> None:
+    """A row for each pairing at each table.
+
+    A file of another kind is replaced only with `overwrite`.
+    """
+    require_replaceable(path, overwrite, "csv")
     rows = [_row(table, result) for table in by_table(standings) for result in table.results]
     if not rows:
         raise DominoesError("there are no results to write yet")

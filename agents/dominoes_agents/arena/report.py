@@ -11,6 +11,7 @@ from typing import NamedTuple
 from dominoes_agents.arena import wording
 from dominoes_agents.arena.overview import overview
 from dominoes_agents.arena.results import NO_VERDICT, Standings, by_table
+from dominoes_agents.policies.overwriting import require_replaceable
 from dominoes_agents.sheets import Cell, Sheet, as_html, fill_template
 from dominoes_env.files import write_file
 
@@ -67,8 +68,17 @@ def _pairings(standings: Standings) -> Sheet:
     return Sheet(names, (*figures, "verdict"), judged)
 
 
-def write_report(standings: Standings | Sequence[Standings], path: str | PathLike[str]) -> None:
-    """Write the standings at one table or several as a page, which loads nothing else."""
+def write_report(
+    standings: Standings | Sequence[Standings],
+    path: str | PathLike[str],
+    *,
+    overwrite: bool = False,
+) -> None:
+    """Write the standings at one table or several as a page, which loads nothing else.
+
+    A file of another kind is replaced only with `overwrite`.
+    """
+    require_replaceable(path, overwrite, "report")
     parts = {"wording": wording, "overview": overview, "pairings": _pairings, "plots": _plots}
     page = fill_template("arena/report.html", tables=by_table(standings), **parts)
     write_file(path, page.encode(errors="backslashreplace"))

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from dominoes_agents.arena.provenance import Provenance
+from dominoes_agents.policies.overwriting import require_replaceable
 from dominoes_env import ENV_VERSION, Rules
 from dominoes_env.files import write_file
 from dominoes_env.task import Episode
@@ -136,8 +137,9 @@ class Standings:
             written["trained_for"] = {name: one.to_dict() for name, one in self.trained_for.items()}
         return versions(self.file_format) | written
 
-    def write_json(self, path: str | PathLike[str]) -> None:
-        write_json(self, path)
+    def write_json(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write these standings as `write_json` does."""
+        write_json(self, path, overwrite=overwrite)
 
     def _repr_html_(self) -> str:
         from dominoes_agents.arena.report import notebook_html
@@ -156,8 +158,17 @@ def by_table(standings: Standings | Sequence[Standings]) -> Sequence[Standings]:
     return [standings] if isinstance(standings, Standings) else standings
 
 
-def write_json(standings: Standings | Sequence[Standings], path: str | PathLike[str]) -> None:
-    """One table's standings as they are, or those of several under `tables`."""
+def write_json(
+    standings: Standings | Sequence[Standings],
+    path: str | PathLike[str],
+    *,
+    overwrite: bool = False,
+) -> None:
+    """One table's standings as they are, or those of several under `tables`.
+
+    A file of another kind is replaced only with `overwrite`.
+    """
+    require_replaceable(path, overwrite, "standings")
     tables = [one.to_dict() for one in by_table(standings)]
     several = {"complete": all(table["complete"] for table in tables), "tables": tables}
     file_format = max(2, *(table["format"] for table in tables))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.agent import same_game
+from dominoes_agents.agent import trained_elsewhere
 from dominoes_agents.arena import statistics
 from dominoes_agents.arena.entries import Entries, Entry, Roster
 from dominoes_agents.arena.matches import DuplicateMatches
@@ -180,9 +180,9 @@ class Arena:
             results=results,
             ratings=self._ratings() if rated else [],
             trained_for={
-                name: agent.trained_for
+                name: rules
                 for name, agent in zip(roster.names, roster.agents, strict=True)
-                if agent.trained_for and not same_game(agent.trained_for, self.rules)
+                if (rules := trained_elsewhere(agent))
             },
             given_as={
                 entry.name: entry.given_as if len(entry.runs) > 1 else entry.given_as[0]

@@ -66,7 +66,7 @@ class Options(OutputOptions, RuleOptions):
     csv: Path | None = None
     """Write the results here, a row for each pairing."""
     records: Path | None = None
-    """Write every match here, as JSON Lines."""
+    """Write each distinct match here, as JSON Lines."""
     report: Path | None = None
     """Write an HTML page with plots here."""
 
@@ -108,14 +108,17 @@ def _publish(experiment: Experiment, options: Options) -> None:
         return
     try:
         save_outputs(
-            (options.json, partial(write_json, tables)),
-            (options.csv, partial(write_csv, tables)),
-            (options.report, partial(write_report, tables)),
+            (options.json, partial(write_json, tables, overwrite=options.overwrite)),
+            (options.csv, partial(write_csv, tables, overwrite=options.overwrite)),
+            (options.report, partial(write_report, tables, overwrite=options.overwrite)),
         )
     finally:
         if not all(table.complete for table in tables):
             print("Stopped early; these are the matches that were finished.", file=sys.stderr)
         print_blocks(tell_standings(tables))
+        if repeats := experiment.repeats_left_out:
+            left_out = f"{repeats:,} matches repeat earlier ones, and are not in {options.records}."
+            print(left_out, file=sys.stderr)
 
 
 def run(arguments: Sequence[str]) -> None:

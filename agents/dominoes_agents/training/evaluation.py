@@ -1,9 +1,11 @@
 """Measures a learner as it stands."""
 
 import functools
+import sys
 import time
 from typing import Any
 
+from dominoes_agents.agent import describe_training
 from dominoes_agents.arena import run_arena
 from dominoes_agents.learning.config import EXPLOITABILITY
 from dominoes_agents.learning.learner import Learner
@@ -50,6 +52,9 @@ class Evaluation:
         seed = derive_seed(config.seed, EVALUATION, learner.steps)
         matches = learner.rules, config.evaluation_matches, seed, learner.threads
         met = run_arena([self._agent()], *matches, against=self._rivals, episode=config.episode)
+        if not learner.curve:
+            for name, rules in met.trained_for.items():
+                print(describe_training(name, rules), file=sys.stderr)
         wins = {one.opponent: (one.win_rate, *one.win_rate_ci) for one in met.results}
         points = {
             one.opponent: (one.points_per_round, *one.points_per_round_ci) for one in met.results

@@ -1,8 +1,11 @@
 """Who plays against the learner, and beside it."""
 
+import sys
 from typing import Any
 
+from dominoes_agents.agent import Agent, training_notes
 from dominoes_agents.caller import setting
+from dominoes_agents.learning import cluster
 from dominoes_agents.learning.config import PAST, SELF
 from dominoes_agents.learning.config_file import is_stored_object
 from dominoes_agents.learning.learner import Learner
@@ -27,11 +30,25 @@ def read_entry(entry: Any, reserved: tuple[str, ...]) -> list[Name]:
     return read_lineup(entry, reserved)
 
 
+class TrainingNotes:
+    """Says once of each agent that it plays under rules that it was not trained for."""
+
+    def __init__(self) -> None:
+        self._told: set[str] = set()
+
+    def tell(self, agent: Agent) -> None:
+        notes = training_notes(agent)
+        if notes and agent.name not in self._told and cluster.rank() == 0:
+            self._told.add(agent.name)
+            print(*notes, file=sys.stderr)
+
+
 class Pools:
     """Loads a config's opponents and partners, at any of its tables."""
 
     def __init__(self, learner: Learner, seed: int) -> None:
         self._learner, self._seed, config = learner, seed, learner.config
+        self._notes = TrainingNotes()
         self._opponents = [read_entry(entry, (SELF, PAST)) for entry in config.opponents]
         self._partners = [read_entry(entry, (SELF, PAST)) for entry in config.partners]
         in_pairs = [rules.teams for rules in share_out(learner.rules, config)[0]]
@@ -63,7 +80,9 @@ class Pools:
     def _load(self, name: Name, rules: Rules, *place: int) -> Player:
         seed = derive_seed(self._seed, *place)
         if name.kind != "built-in" or name.target not in (SELF, PAST):
-            return load_agent(name, rules, seed, threads=self._learner.threads)
+            agent = load_agent(name, rules, seed, threads=self._learner.threads)
+            self._notes.tell(agent)
+            return agent
         options = {key: text.read() for key, text in fold_keys(dict(name.options)).items()}
         for option in options.keys() - ({"greedy"} if name.target == PAST else set()):
             raise DominoesError(f"{name.target} has no option {option!r}")
