@@ -20,7 +20,7 @@ test: lint docs
 
 test-integrations: .venv/.installed-test,integrations
 	$(BIN)/pytest tests/integrations $(ARGS)
-	$(BIN)/pytest tests/one_seat tests/docs -k 'one_seat or integrations.md'
+	$(BIN)/pytest tests/agents/one_seat tests/docs -k 'one_seat or integrations.md'
 
 test-install:
 	$(PYTHON) tests/install/check.py

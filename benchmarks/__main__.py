@@ -23,7 +23,7 @@ from benchmarks import (
 )
 from benchmarks.table import Table
 from benchmarks.timing import Effort
-from dominoes_env.engine.threads import resolve_threads
+from dominoes_env.jit import resolve_threads
 
 # A section takes an `Effort` and returns a `Table`. It imports its peers only when it runs.
 SECTIONS: dict[str, Callable[[Effort], Table]] = {

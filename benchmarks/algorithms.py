@@ -25,10 +25,10 @@ from benchmarks.table import Table
 from dominoes_agents import load_agent
 from dominoes_agents.learning import Config, train
 from dominoes_agents.learning.config import ALGORITHMS
-from dominoes_agents.plots import COLOURS, as_label, new_plots
-from dominoes_agents.run_files import CHECKPOINT_FILE
 from dominoes_agents.solving import PublicTree, solve
-from dominoes_agents.user_code import import_code
+from dominoes_agents.support.plots import COLOURS, as_label, new_plots
+from dominoes_agents.support.run_files import CHECKPOINT_FILE
+from dominoes_agents.support.user_code import import_code
 from dominoes_env import SOLVED_TABLES, DominoesError
 from dominoes_env.files import write_file
 

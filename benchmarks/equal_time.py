@@ -12,8 +12,8 @@ from benchmarks.strength import SEED
 from benchmarks.table import Table
 from dominoes_agents.arena import run_arena
 from dominoes_agents.learning import Collector, Config, Learner
-from dominoes_agents.learning.algorithms import Algorithm
-from dominoes_agents.policies.network_agent import NetworkAgent
+from dominoes_agents.learning.run.algorithms import Algorithm
+from dominoes_agents.networks.network_agent import NetworkAgent
 from dominoes_agents.solving import PublicTree
 from dominoes_env import ALL_TABLES, SOLVED_TABLES, Rules
 

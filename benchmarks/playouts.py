@@ -4,9 +4,8 @@ import functools
 
 from benchmarks.timing import Work
 from dominoes_env import Array, Rules
-from dominoes_env.engine.api import (
+from dominoes_env.engine import (
     RUNNING,
-    kernel,
     moves_on_turn,
     new_games,
     play,
@@ -14,6 +13,7 @@ from dominoes_env.engine.api import (
     start_match,
     start_next_round,
 )
+from dominoes_env.jit import kernel
 
 
 @kernel

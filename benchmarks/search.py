@@ -14,7 +14,7 @@ from benchmarks.table import Table, figure
 from benchmarks.timing import Effort, measure
 from dominoes_agents import load_agent
 from dominoes_env import ALL_TABLES, Game, Move, Rules, VectorEnv, View
-from dominoes_env.engine.threads import resolve_threads
+from dominoes_env.jit import resolve_threads
 
 # Within a round these are the peer's rules too.
 RULES = Rules.preset("express", players=4, teams=True, tie="nobody")

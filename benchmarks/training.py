@@ -16,7 +16,7 @@ def against_maskable_ppo(effort: Effort) -> Table:
     from sb3_contrib import MaskablePPO
 
     from dominoes_agents.learning.config import Config
-    from dominoes_agents.training.run import train
+    from dominoes_agents.learning.run.loop import train
 
     peer = MaskablePPO("MultiInputPolicy", gymnasium.make("dominoes_agents:Dominoes-v0"), seed=0)
     peer.get_env().reset()  # compiles the kernels
@@ -49,7 +49,7 @@ def memory() -> Table:
     """The process's peak memory over ten times the usual run."""
     from dominoes_agents.learning.config import Config
     from dominoes_agents.learning.learner import Learner
-    from dominoes_agents.training.run import train
+    from dominoes_agents.learning.run.loop import train
 
     table = Table(["decisions", "peak MB"])
 

@@ -4,23 +4,23 @@ from typing import get_args
 
 import pettingzoo
 
-from dominoes_env.aec import DominoesEnv, env, raw_env
-from dominoes_env.datasets import Decisions, decisions
 from dominoes_env.engine.batch import Batch
-from dominoes_env.engine.state import Array
+from dominoes_env.envs.aec import DominoesEnv, env, raw_env
+from dominoes_env.envs.parallel import DominoesParallelEnv, parallel_env
+from dominoes_env.envs.vector import VectorEnv
 from dominoes_env.errors import DominoesError, IllegalMoveError
-from dominoes_env.game import Game
 from dominoes_env.house_rules import random_rules
-from dominoes_env.observation import ENV_VERSION, Layout
-from dominoes_env.parallel import DominoesParallelEnv, parallel_env
-from dominoes_env.position_reader import build_view
-from dominoes_env.records import read_records, write_records
-from dominoes_env.rounds import Award, Round
+from dominoes_env.jit import Array
+from dominoes_env.match.datasets import Decisions, decisions
+from dominoes_env.match.game import Game
+from dominoes_env.match.observation import ENV_VERSION, Layout
+from dominoes_env.match.position_reader import build_view
+from dominoes_env.match.records import read_records, write_records
+from dominoes_env.match.rounds import Award, Round
+from dominoes_env.match.sampler import holder_chances, sample_games
+from dominoes_env.match.view import View, Views
 from dominoes_env.rules import ALL_TABLES, SOLVED_TABLES, TABLES, Rules, Variant, find_table
-from dominoes_env.sampler import holder_chances, sample_games
 from dominoes_env.tiles import Event, Move, MoveOnDouble, Tile
-from dominoes_env.vector import VectorEnv
-from dominoes_env.view import View, Views
 
 __all__ = [
     "ALL_TABLES",

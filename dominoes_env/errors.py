@@ -46,7 +46,7 @@ def explain(error: ValidationError) -> str:
 
 
 @contextlib.contextmanager
-def at(place: str) -> Iterator[None]:
+def error_context(place: str) -> Iterator[None]:
     """Say where a fault lies."""
     try:
         yield
@@ -80,24 +80,24 @@ def require_numbers(lowest: float, *, above: bool = False, **values: Any) -> Non
             raise DominoesError(f"{name} must be a number {bound}, not {value!r:.60}")
 
 
-def fold(name: Any) -> Any:
+def lowercase(name: Any) -> Any:
     """A name as we spell it, whatever its letter case. Other values stay as they are."""
     return name.strip().lower() if isinstance(name, str) else name
 
 
-def fold_keys(settings: Mapping[str, Any]) -> dict[str, Any]:
+def lowercase_keys(settings: Mapping[str, Any]) -> dict[str, Any]:
     folded: dict[str, Any] = {}
     for name, value in settings.items():
-        if fold(name) in folded:
-            raise DominoesError(f"{fold(name)!r} is given twice")
-        folded[fold(name)] = value
+        if lowercase(name) in folded:
+            raise DominoesError(f"{lowercase(name)!r} is given twice")
+        folded[lowercase(name)] = value
     return folded
 
 
 def one_of(name: str, value: Any, choices: Sequence[Choice]) -> Choice:
     """The choice that `value` names, in any letter case."""
     exact = [one for one in choices if one == value]
-    if named := exact or [one for one in choices if fold(one) == fold(value)]:
+    if named := exact or [one for one in choices if lowercase(one) == lowercase(value)]:
         return named[0]
     raise DominoesError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
@@ -105,7 +105,7 @@ def one_of(name: str, value: Any, choices: Sequence[Choice]) -> Choice:
 def flag(name: str, value: Any) -> bool:
     """`value` as a bool. Text is read, since to Python "false" is true."""
     try:
-        return _TRUTH.validate_python(fold(value)) if isinstance(value, str) else bool(value)
+        return _TRUTH.validate_python(lowercase(value)) if isinstance(value, str) else bool(value)
     except ValueError:
         raise DominoesError(f"{name} must be true or false, not {value!r:.60}") from None
 

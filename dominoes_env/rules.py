@@ -6,10 +6,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 from pydantic.dataclasses import dataclass
 
-from dominoes_env.errors import DominoesError, explain, flag, fold, one_of, whole_number
+from dominoes_env.errors import DominoesError, explain, flag, lowercase, one_of, whole_number
 from dominoes_env.tiles import LARGEST_PIP, TILES, Move, MoveOnDouble, Tile
 
 MOST_PLAYERS = 4
+HIGHEST_COUNT = 60
+"""Four arms that end in 9-9, 8-8, 7-7 and 6-6."""
 Variant = Literal["draw", "express", "fives", "latin", "cuban"]
 
 _COMMON: dict[str, Any] = {
@@ -74,7 +76,7 @@ class Rules:
     def _as_meant(cls, value: Any, field: ValidationInfo) -> Any:
         if isinstance(value, bool) and cls.__annotations__[str(field.field_name)] is not bool:
             raise ValueError(f"this rule is not true or false, so it cannot be {value}")
-        return fold(value)
+        return lowercase(value)
 
     def __post_init__(self) -> None:
         if self.teams and self.players != 4:

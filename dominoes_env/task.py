@@ -8,11 +8,11 @@ import numpy as np
 
 from dominoes_env.engine.episodes import TASK
 from dominoes_env.engine.single import settle_move
-from dominoes_env.engine.state import NOBODY, OUT, Array, new_games
+from dominoes_env.engine.state import NOBODY, OUT, new_games
 from dominoes_env.errors import one_of
-from dominoes_env.guarded import sealed
-from dominoes_env.observation import HIGHEST_COUNT
-from dominoes_env.rules import Rules, resolve_rules
+from dominoes_env.jit import Array
+from dominoes_env.jit.guarded import sealed
+from dominoes_env.rules import HIGHEST_COUNT, Rules, resolve_rules
 
 Episode = Literal["match", "round"]
 Reward = Literal["win", "points"]

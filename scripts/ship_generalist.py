@@ -13,12 +13,12 @@ from pathlib import Path
 
 import numpy as np
 
-from dominoes_agents.learning.checkpoints import read_checkpoint, write_checkpoint
-from dominoes_agents.policies.checkpoints import open_checkpoint
-from dominoes_agents.policies.encoder import column_namer
-from dominoes_agents.policies.general import all_columns
-from dominoes_agents.policies.policy import read_policy
-from dominoes_agents.run_files import CHECKPOINT_FILE
+from dominoes_agents.networks.any_rules import all_columns
+from dominoes_agents.networks.checkpoints import open_checkpoint
+from dominoes_agents.networks.encoder import column_namer
+from dominoes_agents.networks.policy import read_policy
+from dominoes_agents.networks.pytorch.weights import read_checkpoint, write_checkpoint
+from dominoes_agents.support.run_files import CHECKPOINT_FILE
 from dominoes_env import ALL_TABLES, VectorEnv
 
 BONUS = 1000.0  # logits; learnt ones differ by far less

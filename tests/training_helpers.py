@@ -3,9 +3,9 @@
 import socket
 from pathlib import Path
 
-from dominoes_agents.learning.checkpoints import read_checkpoint
 from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.config_file import read_config
+from dominoes_agents.networks.pytorch.weights import read_checkpoint
 
 TRAIN_PY = str(Path(__file__).parents[1] / "train.py")
 SMALL = {"num_envs": 64, "minibatches": 4, "evaluations": 1, "evaluation_matches": 4, "threads": 1}

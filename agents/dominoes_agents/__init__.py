@@ -2,10 +2,10 @@
 
 import gymnasium
 
-from dominoes_agents.agent import Agent, AgentError
-from dominoes_agents.loading import load_agent
-from dominoes_agents.mixture import Mixture
-from dominoes_agents.names import AGENT_NAMES
+from dominoes_agents.core.agent import Agent, AgentError
+from dominoes_agents.loading.agents import load_agent
+from dominoes_agents.loading.mixture import Mixture
+from dominoes_agents.loading.names import AGENT_NAMES
 from dominoes_agents.one_seat import OneSeatEnv, OneSeatVectorEnv
 from dominoes_env import ENV_VERSION
 

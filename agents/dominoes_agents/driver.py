@@ -10,26 +10,25 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dominoes_agents.agent import Agent, AgentError, act_checked
 from dominoes_agents.bots import Bot
 from dominoes_agents.bots.kernels import NOT_A_BOT, RANDOM, choose_move
+from dominoes_agents.core.agent import Agent, AgentError, act_checked
 from dominoes_env import Array, Rules
-from dominoes_env.engine.api import (
+from dominoes_env.engine import (
     RUNNING,
     GameState,
     action_of,
     count_moves,
-    inline,
-    kernel,
     move_of,
     moves_on_turn,
     pop_move,
     random_below,
     start_next_round,
 )
-from dominoes_env.guarded import Guarded
+from dominoes_env.jit import inline, kernel
+from dominoes_env.jit.guarded import Guarded
+from dominoes_env.match.view import views_of
 from dominoes_env.rules import MOST_PLAYERS
-from dominoes_env.view import views_of
 
 NO_MOVE = -1
 # What a game can wait for, besides an agent: only the kernel's next call, the caller, or nothing.

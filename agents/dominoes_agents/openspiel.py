@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.agent import Agent, AgentError, probabilities_checked
-from dominoes_agents.answers import read_probabilities
-from dominoes_agents.steadiness import CheckedProbabilities
+from dominoes_agents.core.agent import Agent, AgentError, probabilities_checked
+from dominoes_agents.core.answers import read_probabilities
+from dominoes_agents.core.steadiness import CheckedProbabilities
 from dominoes_env import Array, DominoesError, Rules, View, Views
 from dominoes_env.errors import whole_number
-from dominoes_env.observation import layout_of
+from dominoes_env.match.observation import layout_of
 from dominoes_env.openspiel import DominoesGame, DominoesState, load_game
 from dominoes_env.rules import resolve_rules
 

@@ -4,17 +4,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dominoes_env.engine.bits import keep_lowest, load_word, lowest_bit, prefetch, store_word, widen
-from dominoes_env.engine.compiler import helper, inline
 from dominoes_env.engine.deal import start_match, start_next_round
 from dominoes_env.engine.episodes import TaskState, is_terminated, pay_move
 from dominoes_env.engine.observation import Shape, add_history, by_shape, write_seat
 from dominoes_env.engine.sets import Moves, count_moves, nth_place, pop_move
-from dominoes_env.engine.state import GAME, RUNNING, Array, GameState
+from dominoes_env.engine.state import GAME, RUNNING, GameState
 from dominoes_env.engine.streams import STREAM, random_below, seed_stream
 from dominoes_env.engine.table import ACTION_AT, PLACE_OF_ACTION, move_of
-from dominoes_env.engine.threads import for_each_row
 from dominoes_env.engine.turns import follow_move, make_move, moves_on_turn, play_forced_moves
+from dominoes_env.jit import Array, for_each_row, helper, inline, lowest_bit, widen
+from dominoes_env.jit.intrinsics import keep_lowest, load_word, prefetch, store_word
 
 # Kept apart from the games, so that checking and sampling actions need not fetch those.
 CHOICE = np.dtype([("moves", np.int64, 4), ("stream", STREAM)], align=True)

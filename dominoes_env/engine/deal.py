@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from dominoes_env.engine.bits import local_copy, widen
-from dominoes_env.engine.compiler import helper, inline
 from dominoes_env.engine.sets import DOUBLES, MOST_TILES
 from dominoes_env.engine.state import HIGHEST_DOUBLE, NOBODY, RANDOM_SEAT, WINNER, GameState, Table
 from dominoes_env.engine.streams import random_below, seed_stream
@@ -14,6 +12,7 @@ from dominoes_env.engine.table import (
     seat_after,
     side_of,
 )
+from dominoes_env.jit import helper, inline, local_copy, widen
 from dominoes_env.rules import MOST_PLAYERS
 
 _SHUFFLE = np.zeros(1, [("swaps", np.int8, MOST_TILES)])  # only ever copied, as room on the stack

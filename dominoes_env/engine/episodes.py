@@ -4,9 +4,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dominoes_env.engine.compiler import helper, inline
-from dominoes_env.engine.state import BLOCKED, NOBODY, RUNNING, Array, Table
+from dominoes_env.engine.state import BLOCKED, NOBODY, RUNNING, Table
 from dominoes_env.engine.table import side_of
+from dominoes_env.jit import Array, helper, inline
 
 TASK = np.dtype([("single_round", np.bool_), ("pays_points", np.bool_)], align=True)
 TaskState: TypeAlias = Any

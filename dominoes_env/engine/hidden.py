@@ -10,12 +10,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dominoes_env.engine.bits import lowest_bit, widen
-from dominoes_env.engine.compiler import helper, inline, kernel
 from dominoes_env.engine.sets import DOUBLES, EITHER_HALF_IN, MOST_TILES, OPENING_RANK, tile_set_of
-from dominoes_env.engine.state import DRAW, HIDDEN, NOBODY, PASS, TABLE, Array, GameState, ViewState
+from dominoes_env.engine.state import DRAW, HIDDEN, NOBODY, PASS, TABLE, GameState, ViewState
 from dominoes_env.engine.streams import STREAM, random_below, seed_stream
 from dominoes_env.engine.table import clear_table, logged_move, note_move, opening_tile, seat_after
+from dominoes_env.jit import Array, helper, inline, kernel, lowest_bit, widen
 from dominoes_env.rules import MOST_PLAYERS
 
 _LONGEST_CYCLE = 4 * MOST_TILES

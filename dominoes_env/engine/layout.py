@@ -4,10 +4,9 @@ A double counts both its halves for as long as one of its long sides is uncovere
 the spinner takes a long side first, so its last two ends are the cross arms, which count nothing.
 """
 
-from dominoes_env.engine.bits import widen
-from dominoes_env.engine.compiler import apart, inline
 from dominoes_env.engine.sets import ON_DOUBLE, halves, tile_set_of
 from dominoes_env.engine.state import NOBODY, Table
+from dominoes_env.jit import inline, never_inline, widen
 
 
 @inline
@@ -83,7 +82,7 @@ def _cover_end(table: Table, move: int) -> None:
     table.open_suits = open_suits
 
 
-@apart
+@never_inline
 def _cover_end_and_count(table: Table, move: int) -> None:
     touching, left_open = halves(move)
     table.count = count_after(table, move)

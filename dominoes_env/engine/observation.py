@@ -9,13 +9,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dominoes_env.engine.bits import load_word, pick_bits, store_bits, store_word, widen
-from dominoes_env.engine.compiler import apart, inline, kernel
 from dominoes_env.engine.layout import counting_doubles, note_double_ends
 from dominoes_env.engine.sets import MOST_SUITS, MOVE_AT, Moves, as_bytes, halves, tile_set_of
-from dominoes_env.engine.state import DRAW, HIDDEN, NOBODY, PASS, RUNNING, Array, GameState, Table
+from dominoes_env.engine.state import DRAW, HIDDEN, NOBODY, PASS, RUNNING, GameState, Table
 from dominoes_env.engine.table import PLACE_OF_ACTION, legal_moves, seat_after
-from dominoes_env.engine.threads import for_each_row
+from dominoes_env.jit import Array, for_each_row, inline, kernel, never_inline, widen
+from dominoes_env.jit.intrinsics import load_word, pick_bits, store_bits, store_word
 
 Shape: TypeAlias = tuple[int, int, int]
 """The numbers of players, sides and suits."""
@@ -168,7 +167,7 @@ def read_layout(observation: Array, at: Any, table: Table) -> None:
             note_double_ends(table, suit)
 
 
-@apart
+@never_inline
 def _write_history(table: Table, seat: int, deck: Array, full: bool, out: Array) -> None:
     players = table.rules.players
     for place in range(len(out)):

@@ -1,11 +1,10 @@
 """Who is paid what: in play, and when a round ends."""
 
-from dominoes_env.engine.bits import widen
-from dominoes_env.engine.compiler import apart, helper, inline
 from dominoes_env.engine.layout import points_for
 from dominoes_env.engine.sets import MOST_TILES, count_pips
 from dominoes_env.engine.state import BLOCKED, NOBODY, TARGET, GameState, Table
 from dominoes_env.engine.table import seat_after, side_of
+from dominoes_env.jit import helper, inline, never_inline, widen
 
 # Who wins a blocked round, in the order of the values of `Rules.blocked`.
 NO_WINNER, LIGHTEST_SIDE, LIGHTEST_SEAT, BLOCKER = range(4)
@@ -18,7 +17,7 @@ def _award(table: Table, side: int, points: int) -> None:
         table.match_winner = side
 
 
-@apart
+@never_inline
 def earn(table: Table, points: int) -> None:
     """Pay the side that laid the last tile. Reaching the target ends the match at once."""
     side = side_of(table, table.mover)

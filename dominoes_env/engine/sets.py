@@ -11,8 +11,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from dominoes_env.engine.bits import count_bits, lowest_bit, widen
-from dominoes_env.engine.compiler import inline
+from dominoes_env.jit import count_bits, inline, lowest_bit, widen
 from dominoes_env.tiles import LARGEST_PIP, TILES, Move
 
 Moves: TypeAlias = tuple[int, int, int, int]

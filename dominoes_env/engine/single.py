@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from dominoes_env.engine.bits import local_copy, widen
-from dominoes_env.engine.compiler import kernel
 from dominoes_env.engine.deal import deal, first_leader, next_leader, rewind, shuffle
 from dominoes_env.engine.episodes import is_terminated, pay_move, pay_side
 from dominoes_env.engine.observation import observe
-from dominoes_env.engine.state import RUNNING, Array
+from dominoes_env.engine.state import RUNNING
 from dominoes_env.engine.table import action_of, logged_move, move_of
 from dominoes_env.engine.turns import is_legal, play
+from dominoes_env.jit import Array, kernel, local_copy, widen
 
 # What `take_action` returns in place of the seat on turn.
 ILLEGAL, ROUND_OVER, MATCH_OVER = -1, -2, -3

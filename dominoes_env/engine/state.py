@@ -5,22 +5,19 @@ and one hand, as observations and bots do, cannot see them.
 """
 
 import functools
-from collections.abc import Sequence
 from typing import Any, TypeAlias, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dominoes_env.engine.sets import MOST_SUITS, MOST_TILES
 from dominoes_env.engine.streams import STREAM
+from dominoes_env.jit import Array
 from dominoes_env.rules import MOST_PLAYERS, Rules
 
 # Numba's records have no static types; these names say which one a kernel takes.
 Table: TypeAlias = Any
 GameState: TypeAlias = Any
 ViewState: TypeAlias = Any
-Array: TypeAlias = NDArray[Any]
-"""A NumPy array of any type."""
 
 NOBODY = -1
 HIDDEN = -1
@@ -150,22 +147,6 @@ def _blank_game(rules: Rules) -> bytes:
     for name in RULES.names or ():
         game["table"]["rules"][name] = coded[name] if name in coded else getattr(rules, name)
     return game.tobytes()
-
-
-def take_records(records: Array, rows: Any) -> Array:
-    """`records[rows]` as a copy. NumPy goes field by field, which is far slower than by bytes."""
-    raw = records.view(np.uint8).reshape(len(records), records.itemsize)
-    taken: Array = np.require(raw[rows], None, ("C", "O")).reshape(-1).view(records.dtype)
-    return taken
-
-
-def join_records(parts: Sequence[Array]) -> Array:
-    """`np.concatenate`, by bytes."""
-    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
-
-
-def copy_records(records: Array) -> Array:
-    return np.frombuffer(bytearray(records.tobytes()), records.dtype)
 
 
 def new_games(rules: Rules, count: int, seed: int = 0) -> Array:

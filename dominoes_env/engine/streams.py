@@ -4,8 +4,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dominoes_env.engine.bits import widen
-from dominoes_env.engine.compiler import inline
+from dominoes_env.jit import inline, widen
 
 STREAM = np.dtype([("state", np.uint64)], align=True)
 Stream: TypeAlias = Any

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from dominoes_env.engine.bits import highest_bit, load_word, lowest_bit, store_word, widen
-from dominoes_env.engine.compiler import helper, inline
 from dominoes_env.engine.layout import lay
 from dominoes_env.engine.sets import (
     DOUBLES,
@@ -21,6 +19,8 @@ from dominoes_env.engine.sets import (
     tile_set_of,
 )
 from dominoes_env.engine.state import DRAW, NOBODY, PASS, RUNNING, Table
+from dominoes_env.jit import helper, inline, lowest_bit, widen
+from dominoes_env.jit.intrinsics import highest_bit, load_word, store_word
 from dominoes_env.rules import MOST_PLAYERS
 
 # By the number of suits, then by action.

@@ -1,7 +1,5 @@
 """A move, and the draws and passes that follow it."""
 
-from dominoes_env.engine.bits import widen
-from dominoes_env.engine.compiler import helper, inline
 from dominoes_env.engine.deal import top_of_boneyard
 from dominoes_env.engine.scoring import block_winner, earn, pay_count, score_round
 from dominoes_env.engine.sets import (
@@ -17,6 +15,7 @@ from dominoes_env.engine.sets import (
 from dominoes_env.engine.state import BLOCKED, OUT, RUNNING, GameState
 from dominoes_env.engine.streams import Stream, random_below
 from dominoes_env.engine.table import is_among, legal_moves, note_draw, note_move, note_pass
+from dominoes_env.jit import helper, inline, widen
 
 
 @inline

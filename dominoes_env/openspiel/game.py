@@ -8,12 +8,12 @@ from typing import Any
 import pyspiel
 
 from dominoes_env.errors import DominoesError, flag, whole_number
+from dominoes_env.match.view import View
 from dominoes_env.openspiel.observers import Observer, whole_state
 from dominoes_env.openspiel.tree import CHANCE, TERMINAL, Node, most_tiles_in_play, sample_history
 from dominoes_env.rules import MOST_PLAYERS, Rules, resolve_rules, same_round
 from dominoes_env.task import Task
 from dominoes_env.tiles import TILES
-from dominoes_env.view import View
 
 DEFAULTS: dict[str, Any] = {"table": "", "pay_at_end": True} | asdict(Rules.preset())
 

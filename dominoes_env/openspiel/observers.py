@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_env.observation import layout_of
+from dominoes_env.match.observation import layout_of
 from dominoes_env.openspiel.tree import TERMINAL, Node
 from dominoes_env.rules import Rules
 from dominoes_env.tiles import Event

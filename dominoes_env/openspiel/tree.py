@@ -15,14 +15,15 @@ import numpy as np
 
 from dominoes_env.engine import single
 from dominoes_env.engine.sets import MOST_TILES
-from dominoes_env.engine.state import Array, copy_records, new_games
+from dominoes_env.engine.state import new_games
 from dominoes_env.errors import DominoesError, IllegalMoveError
-from dominoes_env.positions import view_from_events
+from dominoes_env.jit import Array, copy_records
+from dominoes_env.match.history import view_from_events
+from dominoes_env.match.sampler import require_a_move, sample_records
+from dominoes_env.match.view import View, read_events, trusted, views_of
 from dominoes_env.rules import Rules
-from dominoes_env.sampler import require_a_move, sample_records
 from dominoes_env.task import Task
 from dominoes_env.tiles import TILES, Event, Tile
-from dominoes_env.view import View, read_events, trusted, views_of
 
 CHANCE, TERMINAL = -1, -4
 """OpenSpiel's numbers for these players."""

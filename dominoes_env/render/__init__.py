@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dominoes_env.engine.state import Array
 from dominoes_env.errors import one_of, whole_number
-from dominoes_env.game import Game
+from dominoes_env.jit import Array
+from dominoes_env.match.game import Game
 from dominoes_env.render.narration import game_caption, player_names
 from dominoes_env.render.scene import current_scene
 from dominoes_env.render.text import draw_text

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from PIL import Image
 
 from dominoes_env.errors import DominoesError
+from dominoes_env.match.rounds import Round
 from dominoes_env.render.geometry import Box
 from dominoes_env.render.narration import caption, player_names
 from dominoes_env.render.picture import HEIGHT, WIDTH, draw_picture
 from dominoes_env.render.scene import Scene, round_scenes
 from dominoes_env.render.sprites import tile_sprite
-from dominoes_env.rounds import Round
 from dominoes_env.rules import Rules
 
 MOST_FRAMES = 1000

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from dominoes_env.game import Game
+from dominoes_env.match.game import Game
+from dominoes_env.match.rounds import Award, Round
 from dominoes_env.render.scene import Scene, last_play
-from dominoes_env.rounds import Award, Round
 from dominoes_env.rules import Rules
 from dominoes_env.tiles import Event
 

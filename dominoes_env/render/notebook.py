@@ -3,12 +3,12 @@
 import io
 from typing import Any
 
-from dominoes_env.game import Game
+from dominoes_env.match.game import Game
+from dominoes_env.match.rounds import Round
+from dominoes_env.match.view import Pictured, View
 from dominoes_env.render.narration import caption, game_caption, player_names
 from dominoes_env.render.picture import draw_picture
 from dominoes_env.render.scene import current_scene, round_scenes, view_scene
-from dominoes_env.rounds import Round
-from dominoes_env.view import Pictured, View
 
 _SHOWN_WIDTH = 720
 

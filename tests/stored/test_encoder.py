@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from dominoes_agents.learning.critic import CriticEncoder
-from dominoes_agents.learning.encoder import MoveEncoder
+from dominoes_agents.networks.pytorch.move_encoder import MoveEncoder
 from dominoes_env import ALL_TABLES, TABLES, VectorEnv
 
 RULES = {**ALL_TABLES, "double-nine": TABLES["draw-3"].replace(max_pip=9, hand_size=10)}

@@ -7,8 +7,8 @@ import pytest
 
 from dominoes_agents import load_agent
 from dominoes_agents.learning import train
-from dominoes_agents.learning.checkpoints import read_checkpoint
 from dominoes_agents.learning.config import Config
+from dominoes_agents.networks.pytorch.weights import read_checkpoint
 from dominoes_env import ALL_TABLES, DominoesError, Game, Rules
 from training_helpers import config_in
 

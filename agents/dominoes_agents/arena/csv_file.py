@@ -9,7 +9,7 @@ from os import PathLike
 from typing import Any
 
 from dominoes_agents.arena.results import NO_VERDICT, Result, Standings, by_table, versions
-from dominoes_agents.policies.overwriting import require_replaceable
+from dominoes_agents.support.overwriting import require_replaceable
 from dominoes_env import DominoesError
 from dominoes_env.files import write_file
 

@@ -7,12 +7,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dominoes_agents.agent import Agent
 from dominoes_agents.arena.provenance import Provenance, provenance_of
-from dominoes_agents.loading import load_agent
-from dominoes_agents.names import Name, list_agents, read_lineup
+from dominoes_agents.core.agent import Agent
+from dominoes_agents.loading.agents import load_agent
+from dominoes_agents.loading.names import Name, list_agents, read_lineup
 from dominoes_env import Array, DominoesError, Rules
-from dominoes_env.errors import fold
+from dominoes_env.errors import lowercase
 
 Entries: TypeAlias = Any
 """One agent, a sequence of them, or a mapping from names to them."""
@@ -68,7 +68,7 @@ class Roster:
             name = "+".join(self._given_names[index] for index in run) if key is None else key
             if key is not None or any(self.agents[index].has_label for index in run):
                 entry = labelled[name] = labelled.get(name) or self._new_entry(name)
-                if isinstance(given, str) and fold(given) != fold(name):
+                if isinstance(given, str) and lowercase(given) != lowercase(name):
                     entry.given_as.append(given)
             else:
                 entry = self._new_entry(name)

@@ -4,23 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.agent import AgentError
 from dominoes_agents.arena.entries import Roster
+from dominoes_agents.core.agent import AgentError
 from dominoes_agents.driver import GAME_DICE_FOR_BOTS, KERNEL, NO_MOVE, Driver, can_go_on, next_move
 from dominoes_env import Array, DominoesError, Game
-from dominoes_env.engine.api import (
+from dominoes_env.engine import (
     action_of,
-    for_each_row,
     is_terminated,
-    kernel,
     new_games,
     pay_move,
     play,
-    resolve_threads,
     seed_stream,
     start_match,
 )
 from dominoes_env.errors import resolve_seed
+from dominoes_env.jit import for_each_row, kernel, resolve_threads
 from dominoes_env.task import Task
 
 _MOVES_A_CALL = 400  # in each match; a kernel is deaf to Ctrl-C

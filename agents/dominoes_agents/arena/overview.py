@@ -7,7 +7,7 @@ import numpy as np
 
 from dominoes_agents.arena import wording
 from dominoes_agents.arena.results import NO_VERDICT, Result, Standings
-from dominoes_agents.sheets import Block, Cell, Sheet
+from dominoes_agents.support.data_tables import Block, Cell, DataTable
 
 Figures = dict[str, Sequence[float]]
 """By agent: its figure, and the ends of that figure's interval."""
@@ -88,4 +88,4 @@ def overview(tables: Sequence[Standings], link: str = "") -> Iterator[Block]:
             for heading, lead, cells in judged
         ]
         yield _caption(grid[0][1], opponent, is_rated)
-        yield Sheet(("table", "lead"), names, rows, is_matrix=True)
+        yield DataTable(("table", "lead"), names, rows, is_matrix=True)

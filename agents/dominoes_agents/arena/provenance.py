@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.agent import Agent
-from dominoes_agents.names import read_name
+from dominoes_agents.core.agent import Agent
+from dominoes_agents.loading.names import read_name
 
 
 @dataclass(frozen=True)

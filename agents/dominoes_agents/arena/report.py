@@ -11,8 +11,8 @@ from typing import NamedTuple
 from dominoes_agents.arena import wording
 from dominoes_agents.arena.overview import overview
 from dominoes_agents.arena.results import NO_VERDICT, Standings, by_table
-from dominoes_agents.policies.overwriting import require_replaceable
-from dominoes_agents.sheets import Cell, Sheet, as_html, fill_template
+from dominoes_agents.support.data_tables import Cell, DataTable, as_html, fill_template
+from dominoes_agents.support.overwriting import require_replaceable
 from dominoes_env.files import write_file
 
 
@@ -61,11 +61,11 @@ def _plots(standings: Standings) -> list[Plot]:
     return [plot for plot in plots if plot.estimates]
 
 
-def _pairings(standings: Standings) -> Sheet:
+def _pairings(standings: Standings) -> DataTable:
     names, figures, rows, _ = wording.pairings_sheet(standings.results)
     verdicts = (Cell(one.verdict, kind=one.verdict) for one in standings.results)
     judged = [(*row, verdict) for row, verdict in zip(rows, verdicts, strict=True)]
-    return Sheet(names, (*figures, "verdict"), judged)
+    return DataTable(names, (*figures, "verdict"), judged)
 
 
 def write_report(

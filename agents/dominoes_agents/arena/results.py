@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from dominoes_agents.arena.provenance import Provenance
-from dominoes_agents.policies.overwriting import require_replaceable
+from dominoes_agents.support.overwriting import require_replaceable
 from dominoes_env import ENV_VERSION, Rules
 from dominoes_env.files import write_file
 from dominoes_env.task import Episode

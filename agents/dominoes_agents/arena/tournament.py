@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.agent import trained_elsewhere
 from dominoes_agents.arena import statistics
 from dominoes_agents.arena.entries import Entries, Entry, Roster
 from dominoes_agents.arena.matches import DuplicateMatches
 from dominoes_agents.arena.pairing import Pairing
 from dominoes_agents.arena.repeats import Keeper, RepeatFilter
 from dominoes_agents.arena.results import NO_VERDICT, Rating, Standings
-from dominoes_agents.caller import setting
-from dominoes_agents.progress import progress_bar
-from dominoes_agents.stopping import uninterrupted
+from dominoes_agents.core.agent import trained_elsewhere
+from dominoes_agents.support.commands import option_text
+from dominoes_agents.support.progress import progress_bar
+from dominoes_agents.support.stopping import uninterrupted
 from dominoes_env import DominoesError, Rules
-from dominoes_env.engine.api import resolve_threads
 from dominoes_env.errors import flag, resolve_seed, whole_number
+from dominoes_env.jit import resolve_threads
 from dominoes_env.rules import resolve_rules
 from dominoes_env.task import Episode, Task
 
@@ -75,7 +75,7 @@ class Arena:
         self.sequential = flag("sequential", sequential)
         if self.cross_play and not rules.teams:
             raise DominoesError(
-                f"{setting('cross_play')} takes a table of pairs, which {rules} is not"
+                f"{option_text('cross_play')} takes a table of pairs, which {rules} is not"
             )
         self._roster = Roster(self._task.episode_rules, self.seed, threads)
         self._entries = self._roster.enter(entries)
@@ -98,7 +98,7 @@ class Arena:
         if self.cross_play:
             if paired := [one.name for one in self._entries if max(map(len, one.runs)) > 1]:
                 raise DominoesError(
-                    f"{setting('cross_play')} picks the partners, but {paired[0]} has one"
+                    f"{option_text('cross_play')} picks the partners, but {paired[0]} has one"
                 )
             teams = list(itertools.combinations_with_replacement(self._entries, 2))
             return [(one, rival, partner) for rival in self._field for one, partner in teams]

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
-from dominoes_agents.agent import describe_training
 from dominoes_agents.arena.results import NO_VERDICT, Rating, Result, Standings
-from dominoes_agents.caller import setting
-from dominoes_agents.sheets import Block, Cell, Sheet
+from dominoes_agents.core.agent import describe_training
+from dominoes_agents.support.commands import option_text
+from dominoes_agents.support.data_tables import Block, Cell, DataTable
 from dominoes_env import Rules
 
 _DIGEST_SHOWN = 12
@@ -20,16 +20,18 @@ def episodes(results: Sequence[Result]) -> str:
     return "rounds" if any(result.episode == "round" for result in results) else "matches"
 
 
-def pairings_sheet(results: Sequence[Result]) -> Sheet:
+def pairings_sheet(results: Sequence[Result]) -> DataTable:
     rows = [
         (one.side, one.opponent, f"{one.matches:,}", one.describe_win_rate(), one.describe_points())
         for one in results
     ]
-    return Sheet(("agent", "opponent"), (episodes(results), "won", "points a round"), rows)
+    return DataTable(("agent", "opponent"), (episodes(results), "won", "points a round"), rows)
 
 
-def ratings_sheet(ratings: Sequence[Rating]) -> Sheet:
-    return Sheet(("agent",), ("Elo",), [(rating.agent, rating.describe()) for rating in ratings])
+def ratings_sheet(ratings: Sequence[Rating]) -> DataTable:
+    return DataTable(
+        ("agent",), ("Elo",), [(rating.agent, rating.describe()) for rating in ratings]
+    )
 
 
 def opponents_share(result: Result, win_rate: float) -> float:
@@ -48,12 +50,12 @@ def _runs_rows(result: Result) -> Iterator[tuple[str, ...]]:
         yield *sides, entry, ", ".join(f"{rate:.1%}" for rate in rates)
 
 
-def runs_sheet(results: Sequence[Result]) -> Sheet:
+def runs_sheet(results: Sequence[Result]) -> DataTable:
     rows = [row for one in results if one.verdict != NO_VERDICT for row in _runs_rows(one)]
-    return Sheet(("agent", "opponent", "runs of", "won, run by run"), (), rows)
+    return DataTable(("agent", "opponent", "runs of", "won, run by run"), (), rows)
 
 
-def _cross_play_sheet(teams: Sequence[Result], with_means: bool) -> Sheet:
+def _cross_play_sheet(teams: Sequence[Result], with_means: bool) -> DataTable:
     rates = [one.win_rate for one in teams]
     by_agent = defaultdict[str, dict[str, Result]](dict)
     for one in teams:
@@ -73,10 +75,10 @@ def _cross_play_sheet(teams: Sequence[Result], with_means: bool) -> Sheet:
         mean = f"{means[name]:.1%}" * all(one.interval for one in cells)
         rows.append([name, *cells, *[mean] * with_means])
     figures = [f"with {partner}" for partner in names] + ["mean"] * with_means
-    return Sheet(("agent",), figures, rows, is_matrix=True)
+    return DataTable(("agent",), figures, rows, is_matrix=True)
 
 
-def cross_play_sheets(results: Sequence[Result], with_means: bool = False) -> dict[str, Sheet]:
+def cross_play_sheets(results: Sequence[Result], with_means: bool = False) -> dict[str, DataTable]:
     """By opponent: the win rate of each agent, best first, with each partner."""
     teams = defaultdict(list)
     for one in results:
@@ -98,7 +100,7 @@ def _describe_value(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def provenance_sheet(tables: Sequence[Standings]) -> Sheet:
+def provenance_sheet(tables: Sequence[Standings]) -> DataTable:
     """Each agent once, with the tables at which it had those options and weights."""
     where = defaultdict(list)
     for standings in tables:
@@ -114,7 +116,7 @@ def provenance_sheet(tables: Sequence[Standings]) -> Sheet:
         (*row, "all" if set(where[row]) == everywhere else ", ".join(dict.fromkeys(where[row])))
         for row in sorted(where, key=lambda row: entries.index(row[0]))
     ]
-    return Sheet(("entry", "agent", "options", "weights", "tables"), (), rows)
+    return DataTable(("entry", "agent", "options", "weights", "tables"), (), rows)
 
 
 def notes(rules: Rules, results: Sequence[Result]) -> Iterator[str]:
@@ -139,7 +141,8 @@ def warnings(results: Sequence[Result]) -> Iterator[str]:
     if any(one.verdict == NO_VERDICT for one in results):
         yield (
             "Where most matches are unfinished there is no verdict on win rates. Compare the "
-            f"points, raise max_rounds, or count the rounds won with {setting('episode', 'round')}."
+            "points, raise max_rounds, or count the rounds won with "
+            f"{option_text('episode', 'round')}."
         )
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from dominoes_agents.agent import Agent
 from dominoes_agents.bots.kernels import CODES, choose_actions, score_actions, write_chances
+from dominoes_agents.core.agent import Agent
 from dominoes_env import Array, DominoesError, Rules, Views
-from dominoes_env.engine.api import STREAM
+from dominoes_env.engine import STREAM
 from dominoes_env.errors import one_of
 from dominoes_env.rules import resolve_rules
 

@@ -4,28 +4,25 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.odds import likely_points, scoring_tiles, stuck_chance
-from dominoes_env.engine.api import (
+from dominoes_agents.core.odds import likely_points, scoring_tiles, stuck_chance
+from dominoes_env.engine import (
     DOUBLES,
     EITHER_HALF_IN,
+    NO_WINNER,
     SUIT_TILES,
     Table,
-    count_bits,
     count_pips,
     halves,
-    helper,
-    inline,
     laid_tiles,
     lay,
-    local_copy,
     open_suits_after,
     points_for,
     seat_after,
     side_of,
     tile_set_of,
-    widen,
+    tiles_to_outweigh,
 )
-from dominoes_env.engine.scoring import NO_WINNER, tiles_to_outweigh
+from dominoes_env.jit import count_bits, helper, inline, local_copy, widen
 
 # What each consideration is worth in pips: without drawing, with it, and under `count_ends`. Fitted
 # by stochastic search on single rounds against a simpler bot and against itself.

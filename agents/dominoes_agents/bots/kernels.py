@@ -5,7 +5,7 @@ import numpy as np
 from dominoes_agents.bots.counter import counter_score
 from dominoes_agents.bots.tips import tips_score
 from dominoes_env import Array
-from dominoes_env.engine.api import (
+from dominoes_env.engine import (
     Moves,
     Stream,
     Table,
@@ -14,9 +14,6 @@ from dominoes_env.engine.api import (
     count_after,
     count_moves,
     halves,
-    helper,
-    inline,
-    kernel,
     legal_moves,
     points_for,
     pop_move,
@@ -24,6 +21,7 @@ from dominoes_env.engine.api import (
     random_move,
     seed_stream,
 )
+from dominoes_env.jit import helper, inline, kernel
 
 NOT_A_BOT, RANDOM, HEAVY, TIPS, COUNTER, GREEDY = range(-1, 5)
 CODES = {"random": RANDOM, "heavy": HEAVY, "tips": TIPS, "counter": COUNTER, "greedy": GREEDY}

@@ -1,6 +1,7 @@
 """The classic advice, which looks no further than one's own hand."""
 
-from dominoes_env.engine.api import SUIT_TILES, count_bits, halves, inline, tile_set_of
+from dominoes_env.engine import SUIT_TILES, halves, tile_set_of
+from dominoes_env.jit import count_bits, inline
 
 
 @inline

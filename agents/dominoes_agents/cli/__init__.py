@@ -4,10 +4,10 @@ import importlib
 import sys
 from collections.abc import Sequence
 
-from dominoes_agents.blame import own_frames
-from dominoes_agents.caller import as_command
 from dominoes_agents.cli.streams import lossy_output
-from dominoes_agents.stopping import stoppable
+from dominoes_agents.support.commands import as_command
+from dominoes_agents.support.stopping import stoppable
+from dominoes_agents.support.user_errors import own_frames
 from dominoes_env import DominoesError
 
 COMMANDS = {

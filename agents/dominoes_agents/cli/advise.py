@@ -7,18 +7,18 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 
-from dominoes_agents.agent import Agent, training_facts
 from dominoes_agents.cli.display import print_blocks
 from dominoes_agents.cli.options import TableOptions, parse, refuse_flags, with_implied_value
 from dominoes_agents.cli.outputs import OutputOptions, check_outputs
+from dominoes_agents.core.agent import Agent, training_facts
 from dominoes_agents.interactive.opinions import Opinion, answer_of, ask_opinion, duty_of
-from dominoes_agents.loading import load_agent
-from dominoes_agents.names import read_name
-from dominoes_agents.sheets import Block, Sheet
+from dominoes_agents.loading.agents import load_agent
+from dominoes_agents.loading.names import read_name
+from dominoes_agents.support.data_tables import Block, DataTable
 from dominoes_env import Array, DominoesError, View, holder_chances
 from dominoes_env.files import write_file
-from dominoes_env.position_format import LONGEST_POSITION, parse_position
-from dominoes_env.position_reader import read_position
+from dominoes_env.match.position_format import LONGEST_POSITION, parse_position
+from dominoes_env.match.position_reader import read_position
 
 _STANDARD_STREAM = Path("-")
 _ANSWER_FORMAT = 1
@@ -71,10 +71,10 @@ class AdviseOptions(OutputOptions, TableOptions):
         )
 
 
-def _moves_sheet(opinion: Opinion) -> Sheet:
+def _moves_sheet(opinion: Opinion) -> DataTable:
     counts = any(ranked.points is not None for ranked in opinion.moves)
     rows = [(one.move, *[str(one.points)] * counts, one.text) for one in opinion.moves]
-    return Sheet(("move",), (*["points"] * counts, opinion.value_name), rows)
+    return DataTable(("move",), (*["points"] * counts, opinion.value_name), rows)
 
 
 def _describe_position(view: View) -> Iterator[str]:
@@ -93,7 +93,7 @@ def _percent(share: float) -> str:
     return "100%" if share > 1 - 1e-9 else f"{min(max(share, 0.01), 0.99):.0%}"
 
 
-def _holders_sheet(view: View, chances: Array) -> Sheet:
+def _holders_sheet(view: View, chances: Array) -> DataTable:
     rules, holders = view.rules, {}
     for seat, size in enumerate(view.hand_sizes):
         partner = ", partner" * (rules.side_of(seat) == rules.side_of(view.seat))
@@ -106,7 +106,7 @@ def _holders_sheet(view: View, chances: Array) -> Sheet:
         (str(tile), *(_percent(shares[tile.id]) for shares in holders.values()))
         for tile in reversed(view.unseen)
     ]
-    return Sheet(("tile",), list(holders), rows)
+    return DataTable(("tile",), list(holders), rows)
 
 
 def _tell(view: View, opinion: Opinion | None, chances: Array) -> Iterator[Block]:

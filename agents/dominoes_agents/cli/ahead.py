@@ -8,13 +8,14 @@ from subprocess import DEVNULL, Popen
 
 import numpy as np
 
-from dominoes_agents.policies.critic import CriticEncoder
-from dominoes_agents.policies.network_agent import load_network
-from dominoes_agents.policies.policy import pick_best
-from dominoes_agents.policies.shipped import GENERALIST
+from dominoes_agents.networks.critic import CriticEncoder
+from dominoes_agents.networks.network_agent import load_network
+from dominoes_agents.networks.policy import pick_best
+from dominoes_agents.networks.shipped import GENERALIST
 from dominoes_env import Rules
-from dominoes_env.engine.api import awaits_caching, new_games, resolve_threads
-from dominoes_env.view import views_of
+from dominoes_env.engine import new_games
+from dominoes_env.jit import awaits_caching, resolve_threads
+from dominoes_env.match.view import views_of
 
 
 def compile_ahead(command: ExitStack, arguments: Sequence[str] = ()) -> None:
@@ -36,9 +37,9 @@ def _call_kernels() -> None:
 
     import torch  # only now, since the kernels above are needed sooner
 
-    from dominoes_agents.learning.backprop import compiled_scores
-    from dominoes_agents.learning.modules import Scorer
-    from dominoes_agents.learning.muon import muon
+    from dominoes_agents.learning.optim.muon import muon
+    from dominoes_agents.networks.pytorch.backprop import compiled_scores
+    from dominoes_agents.networks.pytorch.modules import Scorer
 
     matrix = torch.ones(2, 2)
     compiled_scores(matrix, Scorer(2, [2]).layers(), 1).sum().backward()

@@ -17,16 +17,16 @@ import tyro
 from dominoes_agents.arena import Experiment, MatchError, write_csv, write_json, write_report
 from dominoes_agents.arena.tournament import USUAL_MATCHES, play_all
 from dominoes_agents.arena.wording import tell_standings
-from dominoes_agents.blame import own_frames
 from dominoes_agents.cli.display import print_blocks
 from dominoes_agents.cli.options import RuleOptions, parse
 from dominoes_agents.cli.outputs import OutputOptions, check_outputs, save_outputs
-from dominoes_agents.names import read_lineup
-from dominoes_agents.options import exists
-from dominoes_agents.stopping import uninterrupted
+from dominoes_agents.loading.names import read_lineup
+from dominoes_agents.support.option_syntax import exists
+from dominoes_agents.support.stopping import uninterrupted
+from dominoes_agents.support.user_errors import own_frames
 from dominoes_env import ALL_TABLES, SOLVED_TABLES, DominoesError, Rules
-from dominoes_env.errors import fold
-from dominoes_env.records import record_writer
+from dominoes_env.errors import lowercase
+from dominoes_env.match.records import record_writer
 from dominoes_env.task import Episode
 
 _LIKE_A_TABLE = re.compile(r"[a-z]{1,20}-(\d|pairs?)")
@@ -72,7 +72,9 @@ class Options(OutputOptions, RuleOptions):
 
     def rules(self) -> list[Rules]:
         names = [
-            one for name in self.table for one in (ALL_TABLES if fold(name) == "all" else [name])
+            one
+            for name in self.table
+            for one in (ALL_TABLES if lowercase(name) == "all" else [name])
         ]
         return [self._rules_at(name) for name in names] or [self._rules_at(None)]
 
@@ -87,8 +89,8 @@ class Options(OutputOptions, RuleOptions):
 
 def _is_table(word: str) -> bool:
     """A misspelt table counts too, so that the error lists the right ones."""
-    misspelt = _LIKE_A_TABLE.fullmatch(fold(word)) and not exists(word)
-    return bool(fold(word) in (*ALL_TABLES, *SOLVED_TABLES, "all") or misspelt)
+    misspelt = _LIKE_A_TABLE.fullmatch(lowercase(word)) and not exists(word)
+    return bool(lowercase(word) in (*ALL_TABLES, *SOLVED_TABLES, "all") or misspelt)
 
 
 def _one_table_an_option(arguments: Sequence[str]) -> Iterator[str]:

@@ -11,14 +11,14 @@ from typing import Any, BinaryIO
 
 import tyro
 
-from dominoes_agents.agent import Agent, training_notes
 from dominoes_agents.cli.options import parse
+from dominoes_agents.core.agent import Agent, training_notes
 from dominoes_agents.interactive.opinions import answer_of
-from dominoes_agents.loading import load_agent
-from dominoes_agents.names import read_name
+from dominoes_agents.loading.agents import load_agent
+from dominoes_agents.loading.names import read_name
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import resolve_seed
-from dominoes_env.position_format import LONGEST_POSITION, parse_position
+from dominoes_env.match.position_format import LONGEST_POSITION, parse_position
 
 
 @dataclass(kw_only=True)

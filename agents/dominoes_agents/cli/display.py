@@ -6,10 +6,10 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from dominoes_agents.sheets import Block, Sheet
+from dominoes_agents.support.data_tables import Block, DataTable
 
 
-def _table(sheet: Sheet) -> Table:
+def _table(sheet: DataTable) -> Table:
     table = Table(
         *(Column(name, overflow="fold") for name in sheet.names),
         *(

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import tyro
 
-from dominoes_agents.agent import training_notes
 from dominoes_agents.cli.options import TableOptions, parse
 from dominoes_agents.cli.outputs import OutputOptions, check_outputs
-from dominoes_agents.learning.export import export_onnx
-from dominoes_agents.loading import load_agent
+from dominoes_agents.core.agent import training_notes
+from dominoes_agents.learning.export.onnx_model import export_onnx
+from dominoes_agents.loading.agents import load_agent
 
 
 @dataclass(kw_only=True)

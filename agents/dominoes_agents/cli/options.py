@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 import tyro
 
 from dominoes_agents.cli.trained_table import trained_table
-from dominoes_agents.names import Name
+from dominoes_agents.loading.names import Name
 from dominoes_env import DominoesError, Rules, find_table
-from dominoes_env.errors import fold, one_of
-from dominoes_env.observation import History, read_history
+from dominoes_env.errors import lowercase, one_of
+from dominoes_env.match.observation import History, read_history
 from dominoes_env.rules import Variant
 
 Options = TypeVar("Options")
@@ -69,7 +69,7 @@ class RuleOptions:
             key, equals, value = rule.partition("=")
             if not equals:
                 raise DominoesError(f"--rule takes NAME=VALUE, not {rule!r}")
-            given[fold(key).replace("-", "_")] = value.strip()
+            given[lowercase(key).replace("-", "_")] = value.strip()
         return given
 
 

@@ -8,9 +8,9 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from dominoes_agents.policies.overwriting import ResultKind, require_replaceable
-from dominoes_agents.run_files import RUN_FILES, is_run_folder
-from dominoes_agents.stopping import uninterrupted
+from dominoes_agents.support.overwriting import ResultKind, require_replaceable
+from dominoes_agents.support.run_files import RUN_FILES, is_run_folder
+from dominoes_agents.support.stopping import uninterrupted
 from dominoes_env import DominoesError
 
 

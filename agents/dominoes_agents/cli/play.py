@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dominoes_agents.agent import training_notes
 from dominoes_agents.cli.options import TableOptions, parse, refuse_flags
 from dominoes_agents.cli.outputs import OutputOptions, check_outputs
+from dominoes_agents.core.agent import training_notes
 from dominoes_agents.interactive.live_match import LiveMatch
 from dominoes_agents.interactive.terminal import play_in_terminal
-from dominoes_agents.loading import load_agent
-from dominoes_agents.stopping import uninterrupted
+from dominoes_agents.loading.agents import load_agent
+from dominoes_agents.support.stopping import uninterrupted
 from dominoes_agents.web.playing import Lobby
 from dominoes_agents.web.server import SERVER_OPTIONS, ServerOptions, serve
 from dominoes_env import DominoesError, Rules

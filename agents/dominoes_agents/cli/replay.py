@@ -7,10 +7,10 @@ from pathlib import Path
 
 import tyro
 
-from dominoes_agents.agent import training_notes
 from dominoes_agents.cli.options import TableOptions, parse, refuse_flags
 from dominoes_agents.cli.outputs import OutputOptions, check_outputs
-from dominoes_agents.loading import load_agent
+from dominoes_agents.core.agent import training_notes
+from dominoes_agents.loading.agents import load_agent
 from dominoes_agents.web.catalogue import UNREADABLE, Catalogue, open_catalogue
 from dominoes_agents.web.reviewing import Review, played_rounds
 from dominoes_agents.web.server import SERVER_OPTIONS, ServerOptions, serve

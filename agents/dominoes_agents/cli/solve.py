@@ -12,11 +12,11 @@ from pathlib import Path
 from dominoes_agents.arena.results import versions
 from dominoes_agents.cli.options import TableOptions, parse
 from dominoes_agents.cli.outputs import OutputOptions, check_outputs, save_outputs
-from dominoes_agents.progress import progress_bar
 from dominoes_agents.solving import Equilibrium, require_solvable, solve
 from dominoes_agents.solving.equilibrium import USUAL_UNTIL
 from dominoes_agents.solving.size import USUAL_GIGABYTES
-from dominoes_agents.stopping import uninterrupted
+from dominoes_agents.support.progress import progress_bar
+from dominoes_agents.support.stopping import uninterrupted
 from dominoes_env.files import write_file
 
 

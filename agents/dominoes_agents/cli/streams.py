@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO, cast
 
-from dominoes_agents.progress import LossyStream
+from dominoes_agents.support.progress import LossyStream
 
 _READER_IS_GONE = errno.EPIPE, errno.EIO  # a closed pipe, and a terminal that hung up
 

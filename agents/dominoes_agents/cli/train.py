@@ -14,10 +14,8 @@ from dominoes_agents.arena import run_arena
 from dominoes_agents.arena.tournament import MOST_MATCHES
 from dominoes_agents.arena.wording import tell_results
 from dominoes_agents.bots import bot_names
-from dominoes_agents.caller import setting
 from dominoes_agents.cli.display import print_blocks
 from dominoes_agents.cli.options import TableOptions, parse, with_implied_value
-from dominoes_agents.learning import cluster
 from dominoes_agents.learning.config import DEFAULTS, Config, find_algorithm
 from dominoes_agents.learning.config_file import (
     ConfigFile,
@@ -28,12 +26,14 @@ from dominoes_agents.learning.config_file import (
     settings_with_code,
     without_displaced,
 )
-from dominoes_agents.options import split_options, takes
-from dominoes_agents.policies.network_agent import NetworkAgent
-from dominoes_agents.run_files import CONFIG_FILE, is_run_folder
-from dominoes_agents.training.run import train
-from dominoes_agents.training.run_folder import new_run_path
-from dominoes_agents.training.seeds import held_out_seed
+from dominoes_agents.learning.optim import cluster
+from dominoes_agents.learning.run.loop import train
+from dominoes_agents.learning.run.run_folder import new_run_path
+from dominoes_agents.learning.run.seeds import held_out_seed
+from dominoes_agents.networks.network_agent import NetworkAgent
+from dominoes_agents.support.commands import option_text
+from dominoes_agents.support.option_syntax import split_options, takes
+from dominoes_agents.support.run_files import CONFIG_FILE, is_run_folder
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import whole_number
 
@@ -74,7 +74,7 @@ def _options_that_name_code(settings: Mapping[str, Any]) -> list[str]:
     words, stored = [], as_stored(settings)
     for name in settings_with_code(settings):
         values = stored[name] if isinstance(stored[name], list) else [stored[name]]
-        words += [setting(name), *values]
+        words += [option_text(name), *values]
     return words
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from dominoes_agents.agent import same_game
-from dominoes_agents.names import Name, read_name
-from dominoes_agents.policies.checkpoints import open_checkpoint
+from dominoes_agents.core.agent import same_game
+from dominoes_agents.loading.names import Name, read_name
+from dominoes_agents.networks.checkpoints import open_checkpoint
 from dominoes_env import DominoesError, Rules
 
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from dominoes_agents.core.noise import NoisyAgent
 from dominoes_agents.driver import CALLER, NO_MOVE, OWN_DICE, Driver
 from dominoes_agents.interactive.opinions import Opinion, ask_opinion
-from dominoes_agents.loading import load_agent
-from dominoes_agents.noise import NoisyAgent
+from dominoes_agents.loading.agents import load_agent
 from dominoes_env import DominoesError, Game, Move, Rules
 from dominoes_env.errors import resolve_seed, whole_number
-from dominoes_env.record_format import make_record
+from dominoes_env.match.record_format import make_record
 from dominoes_env.render.geometry import seat_places
 from dominoes_env.render.scene import Scene, round_scenes
 

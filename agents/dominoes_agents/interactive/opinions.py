@@ -6,9 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from dominoes_agents.agent import Agent, AgentError, act_checked, training_facts, training_notes
-from dominoes_agents.answers import blame
-from dominoes_agents.blame import FAILURES
+from dominoes_agents.core.agent import (
+    Agent,
+    AgentError,
+    act_checked,
+    training_facts,
+    training_notes,
+)
+from dominoes_agents.core.answers import blame
+from dominoes_agents.support.user_errors import FAILURES
 from dominoes_env import DominoesError, View
 
 _MEANINGS = {

@@ -3,7 +3,7 @@
 import string
 import sys
 
-from dominoes_agents.agent import training_notes
+from dominoes_agents.core.agent import training_notes
 from dominoes_agents.interactive.live_match import LiveMatch
 from dominoes_env import DominoesError, IllegalMoveError, Move
 from dominoes_env.render.narration import caption, describe_opening, describe_sum, describe_turns

@@ -10,15 +10,15 @@ import tomli_w
 import tyro
 from pydantic import ConfigDict, Field, ValidationError, create_model
 
-from dominoes_agents.caller import setting
-from dominoes_agents.names import read_name
-from dominoes_agents.options import keywords_for, split_options
-from dominoes_agents.policies.critic import CriticSight
-from dominoes_agents.policies.encoder import Inputs
-from dominoes_agents.user_code import import_code, name_of
+from dominoes_agents.loading.names import read_name
+from dominoes_agents.networks.critic import CriticSight
+from dominoes_agents.networks.encoder import Inputs
+from dominoes_agents.support.commands import option_text
+from dominoes_agents.support.option_syntax import keywords_for, split_options
+from dominoes_agents.support.user_code import import_code, name_of
 from dominoes_env import DominoesError
-from dominoes_env.errors import explain, fold
-from dominoes_env.observation import History, read_history
+from dominoes_env.errors import explain, lowercase
+from dominoes_env.match.observation import History, read_history
 from dominoes_env.task import Episode, Reward
 
 SELF, PAST, EXPLOITABILITY = "self", "past", "exploitability"
@@ -208,8 +208,8 @@ def _as_meant(name: str, value: Any) -> Any:
         return read_history(value)
     if isinstance(value, bool) and name in DEFAULTS and name != "bfloat16":
         raise DominoesError(f"{name} is not true or false, so it cannot be {value}")
-    if name in _NAMED_CHOICES or (name == "algorithm" and fold(value) in tuple(ALGORITHMS)):
-        return fold(value)
+    if name in _NAMED_CHOICES or (name == "algorithm" and lowercase(value) in tuple(ALGORITHMS)):
+        return lowercase(value)
     if name == "start_from" and isinstance(value, os.PathLike):
         return read_name(value).text
     if isinstance(DEFAULTS.get(name), tuple):
@@ -234,7 +234,7 @@ def _with_options_parted(settings: dict[str, Any]) -> dict[str, Any]:
     for name in ("algorithm", "network"):
         if isinstance(settings.get(name), str):
             code, typed = split_options(settings[name])
-            code = parted[name] = fold(code) if fold(code) in ALGORITHMS else code
+            code = parted[name] = lowercase(code) if lowercase(code) in ALGORITHMS else code
             if typed:
                 taker = import_code(ALGORITHMS.get(code, code), f"a built-in {name}")
                 options = keywords_for(taker, code, typed)
@@ -259,13 +259,15 @@ def unused_settings(settings: Mapping[str, Any]) -> dict[str, str]:
     unused: dict[str, str] = {}
     for owner, names in SETTINGS_OF_ALGORITHM.items():
         if algorithm in ALGORITHMS and algorithm != owner:
-            reason = f"it belongs to {setting('algorithm', owner)}, and this run uses {algorithm}"
+            reason = (
+                f"it belongs to {option_text('algorithm', owner)}, and this run uses {algorithm}"
+            )
             unused |= dict.fromkeys(names, reason)
     if settings["network"] is not None:
         reason = "it shapes the built-in network, and this run has a network of your own"
         unused |= dict.fromkeys(("inputs", "hidden"), reason)
     if settings["reward"] is not None:
-        unused["credit"] = f"under {setting('reward')}, a return covers the whole episode"
+        unused["credit"] = f"under {option_text('reward')}, a return covers the whole episode"
     elif settings["credit"] == "match" and settings["episode"] == "round":
         unused["credit"] = "each episode is a single round"
     elif settings["credit"] == "match" and algorithm == "playouts":
@@ -276,7 +278,7 @@ def unused_settings(settings: Mapping[str, Any]) -> dict[str, str]:
 def _refuse_unused(settings: Mapping[str, Any], given: Mapping[str, Any]) -> None:
     for name, reason in unused_settings(settings).items():
         if name in given:
-            raise DominoesError(f"{setting(name)} would have no effect: {reason}")
+            raise DominoesError(f"{option_text(name)} would have no effect: {reason}")
 
 
 def _check_together(settings: Mapping[str, Any]) -> None:
@@ -306,4 +308,6 @@ def _require_storable(option: str, value: Any) -> None:
 
 def find_algorithm(code: Code) -> Any:
     """The function that a built-in name or `module:function` stands for."""
-    return import_code(ALGORITHMS.get(fold(name_of(code)), code), f"one of {', '.join(ALGORITHMS)}")
+    return import_code(
+        ALGORITHMS.get(lowercase(name_of(code)), code), f"one of {', '.join(ALGORITHMS)}"
+    )

@@ -21,12 +21,12 @@ from dominoes_agents.learning.config import (
     unused_settings,
     without_defaults,
 )
-from dominoes_agents.names import read_name
-from dominoes_agents.options import split_options
-from dominoes_agents.run_files import CONFIG_FILE
-from dominoes_agents.user_code import name_of
+from dominoes_agents.loading.names import read_name
+from dominoes_agents.support.option_syntax import split_options
+from dominoes_agents.support.run_files import CONFIG_FILE
+from dominoes_agents.support.user_code import name_of
 from dominoes_env import DominoesError, Rules
-from dominoes_env.errors import fold, fold_keys
+from dominoes_env.errors import lowercase, lowercase_keys
 
 CONFIG_FORMAT = 4
 _LARGEST_FILE = 100_000
@@ -64,7 +64,11 @@ class ConfigFile:
 
 def find_config(name: str | Path) -> Path:
     """A file, or a shipped config by its name."""
-    for path in (Path(name), _SHIPPED / fold(Path(name).name), _SHIPPED / fold(f"{name}.toml")):
+    for path in (
+        Path(name),
+        _SHIPPED / lowercase(Path(name).name),
+        _SHIPPED / lowercase(f"{name}.toml"),
+    ):
         if path.is_file() and (path == Path(name) or Path(name).parent.name in ("", "configs")):
             return path
     shipped = ", ".join(sorted(path.stem for path in _SHIPPED.glob("*.toml")))
@@ -75,7 +79,7 @@ def read_config(path: Path) -> ConfigFile:
     try:
         if path.stat().st_size > _LARGEST_FILE:
             raise DominoesError(f"a config may have {_LARGEST_FILE:,} bytes at most")
-        return _read_keys(fold_keys(tomllib.loads(path.read_text(encoding="utf-8-sig"))))
+        return _read_keys(lowercase_keys(tomllib.loads(path.read_text(encoding="utf-8-sig"))))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise DominoesError(f"{path} is not UTF-8 TOML: {error}") from None
     except RecursionError:
@@ -101,7 +105,7 @@ def _read_keys(keys: dict[str, Any]) -> ConfigFile:
         raise DominoesError("rules must be a [rules] table")
     if misplaced := keys.keys() & {*Rules.__annotations__, "table"}:
         raise DominoesError(f"{min(misplaced)!r} belongs under [rules]")
-    rules = fold_keys(rules)
+    rules = lowercase_keys(rules)
     table = Rules.preset(**rules)
     if (written_by_run and rules.keys() >= _RESOLVED_RULES) or "table" in rules:
         rules = table.settings
@@ -114,7 +118,7 @@ def _read_keys(keys: dict[str, Any]) -> ConfigFile:
 
 
 def _unused_among(given: Mapping[str, Any]) -> dict[str, str]:
-    algorithm = fold(split_options(given.get("algorithm") or default_algorithm(given))[0])
+    algorithm = lowercase(split_options(given.get("algorithm") or default_algorithm(given))[0])
     return unused_settings(DEFAULTS | dict(given) | {"algorithm": algorithm})
 
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from dominoes_agents.learning.backprop import compiled_scores, is_small
 from dominoes_agents.learning.config import Config
-from dominoes_agents.learning.modules import Scorer
-from dominoes_agents.policies.critic import CriticEncoder
+from dominoes_agents.networks.critic import CriticEncoder
+from dominoes_agents.networks.pytorch.backprop import compiled_scores, is_small
+from dominoes_agents.networks.pytorch.modules import Scorer
 from dominoes_env import Rules
 
 _POINTS_A_UNIT = 10.0  # brings a round's points near a spread of 1, as the other rewards have

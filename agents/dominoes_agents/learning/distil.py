@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from dominoes_agents.learning.experience import Experience
 from dominoes_agents.learning.learner import Learner
-from dominoes_agents.learning.rollout import Collector
-from dominoes_agents.names import read_name
-from dominoes_agents.policies.network_agent import NetworkAgent, load_network
-from dominoes_agents.policies.shipped import find_weights
+from dominoes_agents.learning.rollout.collector import Collector
+from dominoes_agents.learning.rollout.experience import Experience
+from dominoes_agents.loading.names import read_name
+from dominoes_agents.networks.network_agent import NetworkAgent, load_network
+from dominoes_agents.networks.shipped import find_weights
 from dominoes_env import Rules
 from dominoes_env.errors import require_numbers
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from dominoes_agents.learning.learner import Learner
-from dominoes_agents.learning.rollout import Collector
+from dominoes_agents.learning.rollout.collector import Collector
 
 
 def iterations(learner: Learner, collector: Collector) -> Iterator[None]:

@@ -9,17 +9,22 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
-from dominoes_agents.blame import blamed
-from dominoes_agents.learning import cluster
-from dominoes_agents.learning.backprop import is_small
-from dominoes_agents.learning.checkpoints import weights_of
 from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.config_file import as_stored
 from dominoes_agents.learning.critic import Critic
-from dominoes_agents.learning.curve import draw_curve
-from dominoes_agents.learning.experience import Experience, join_tables
-from dominoes_agents.learning.mix import share_out
-from dominoes_agents.learning.networks import (
+from dominoes_agents.learning.optim import cluster
+from dominoes_agents.learning.optim.optimiser import Optimiser
+from dominoes_agents.learning.rollout.experience import Experience, join_tables
+from dominoes_agents.learning.rollout.mix import share_out
+from dominoes_agents.learning.run.curve import draw_curve
+from dominoes_agents.learning.run.saving import load_module
+from dominoes_agents.networks.any_rules import added_traits
+from dominoes_agents.networks.checkpoints import Header, Scores
+from dominoes_agents.networks.mixes import has_new_inputs
+from dominoes_agents.networks.network_agent import NetworkAgent
+from dominoes_agents.networks.policy import ILLEGAL_SCORE, Policy
+from dominoes_agents.networks.pytorch.backprop import is_small
+from dominoes_agents.networks.pytorch.policies import (
     BuiltInPolicy,
     DivergedError,
     InTorch,
@@ -28,19 +33,14 @@ from dominoes_agents.learning.networks import (
     require_shapes,
     set_learning_mode,
 )
-from dominoes_agents.learning.optimiser import Optimiser
-from dominoes_agents.learning.randomness import seeded
-from dominoes_agents.learning.saving import load_module
-from dominoes_agents.learning.threads import torch_threads
-from dominoes_agents.policies.checkpoints import Header, Scores
-from dominoes_agents.policies.general import added_traits
-from dominoes_agents.policies.mixes import has_new_inputs
-from dominoes_agents.policies.network_agent import NetworkAgent
-from dominoes_agents.policies.policy import ILLEGAL_SCORE, Policy
-from dominoes_agents.stopping import uninterrupted
-from dominoes_agents.user_code import name_of
+from dominoes_agents.networks.pytorch.randomness import seeded
+from dominoes_agents.networks.pytorch.threads import torch_threads
+from dominoes_agents.networks.pytorch.weights import weights_of
+from dominoes_agents.support.stopping import uninterrupted
+from dominoes_agents.support.user_code import name_of
+from dominoes_agents.support.user_errors import blamed
 from dominoes_env import Array, DominoesError, Rules
-from dominoes_env.engine.api import resolve_threads
+from dominoes_env.jit import resolve_threads
 
 Module = TypeVar("Module", bound=nn.Module)
 _SNAPSHOTS_KEPT = 4

@@ -11,7 +11,7 @@ import torch
 from torch.nn import functional
 
 from dominoes_agents.learning.learner import Learner
-from dominoes_agents.learning.rollout import Collector
+from dominoes_agents.learning.rollout.collector import Collector
 from dominoes_env.errors import require_numbers
 
 

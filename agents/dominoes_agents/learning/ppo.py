@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import torch
 
 from dominoes_agents.learning.learner import Learner
-from dominoes_agents.learning.rollout import Collector
+from dominoes_agents.learning.rollout.collector import Collector
 from dominoes_env.errors import require_numbers
 
 

@@ -4,11 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dominoes_agents.policies.encoder import column_namer
-from dominoes_agents.policies.general import all_columns, places, traits
-from dominoes_agents.policies.move_predictor import FEATURES, PublicEncoder
+from dominoes_agents.networks.any_rules import all_columns, places, traits
+from dominoes_agents.networks.encoder import column_namer
+from dominoes_agents.networks.move_predictor import FEATURES, PublicEncoder
 from dominoes_env import Rules
-from dominoes_env.engine.api import MOST_SUITS
+from dominoes_env.engine import MOST_SUITS
 
 
 class PredictorNetwork(nn.Module):

@@ -7,20 +7,18 @@ import numpy as np
 from dominoes_agents.driver import NO_MOVE, can_go_on, next_move
 from dominoes_agents.one_seat.pools import draw_seats
 from dominoes_env import Array
-from dominoes_env.engine.api import (
+from dominoes_env.engine import (
     GameState,
-    for_each_row,
-    inline,
+    forfeit,
+    is_legal,
     is_terminated,
-    kernel,
     observe,
     pay_move,
     play,
     start_match,
 )
-from dominoes_env.engine.episodes import forfeit
-from dominoes_env.engine.turns import is_legal
-from dominoes_env.parallel import IDLE_ACTION
+from dominoes_env.envs.parallel import IDLE_ACTION
+from dominoes_env.jit import for_each_row, inline, kernel
 from dominoes_env.rules import MOST_PLAYERS
 
 EPISODE = np.dtype(

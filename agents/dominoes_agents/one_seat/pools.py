@@ -9,22 +9,14 @@ from typing import Any
 import numpy as np
 
 import dominoes_env
-from dominoes_agents.agent import Agent
+from dominoes_agents.core.agent import Agent
 from dominoes_agents.driver import CALLER, GAME_DICE, KERNEL, NO_MOVE, Driver, Seating
-from dominoes_agents.loading import load_agent
+from dominoes_agents.loading.agents import load_agent
 from dominoes_env import Array, DominoesEnv, DominoesError, Rules
-from dominoes_env.engine.api import (
-    GameState,
-    Table,
-    helper,
-    kernel,
-    new_games,
-    random_below,
-    seed_stream,
-    side_of,
-)
+from dominoes_env.engine import GameState, Table, new_games, random_below, seed_stream, side_of
 from dominoes_env.errors import flag, whole_number
-from dominoes_env.guarded import Guarded, sealed
+from dominoes_env.jit import helper, kernel
+from dominoes_env.jit.guarded import Guarded, sealed
 
 _ANY_SEAT = -1
 # The learner's seat, if it is fixed, and the pools' sizes. Partners are numbered after opponents.

@@ -8,8 +8,8 @@ import numpy as np
 from dominoes_agents.driver import NO_MOVE
 from dominoes_agents.one_seat.pools import AgentPools, PlaysWithPools, make_table
 from dominoes_env import Array, DominoesEnv, DominoesError, Game, Rules
-from dominoes_env.engine.api import resolve_threads
-from dominoes_env.parallel import IDLE_ACTION
+from dominoes_env.envs.parallel import IDLE_ACTION
+from dominoes_env.jit import resolve_threads
 
 Observation = dict[str, Array]
 

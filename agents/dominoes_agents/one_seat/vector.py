@@ -13,10 +13,11 @@ from dominoes_agents.one_seat import batch
 from dominoes_agents.one_seat.pools import AgentPools, PlaysWithPools, make_table
 from dominoes_agents.one_seat.single import Observation
 from dominoes_env import Array, DominoesError, IllegalMoveError, Rules
-from dominoes_env.engine.api import new_games, resolve_threads
+from dominoes_env.engine import new_games
+from dominoes_env.envs.vector import MOST_ENVS, read_actions
 from dominoes_env.errors import one_of, resolve_seed, whole_number
-from dominoes_env.vector import MOST_ENVS, read_actions
-from dominoes_env.view import views_of
+from dominoes_env.jit import resolve_threads
+from dominoes_env.match.view import views_of
 
 _USE_SYNC = "use make_vec(..., vectorization_mode='sync')"
 _NO_ACTIONS = np.empty(0, np.int64)

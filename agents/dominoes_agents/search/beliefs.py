@@ -6,17 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dominoes_env import Array, DominoesError, Views
-from dominoes_env.engine.api import (
-    GAME,
-    for_each_row,
-    join_records,
-    kernel,
-    resolve_threads,
-    seed_stream,
-    take_records,
-)
-from dominoes_env.engine.hidden import DEALER, mix, prepare, write_game
-from dominoes_env.sampler import NO_DEAL_FITS, Dealer
+from dominoes_env.engine import DEALER, GAME, mix, prepare, seed_stream, write_game
+from dominoes_env.jit import for_each_row, join_records, kernel, resolve_threads, take_records
+from dominoes_env.match.sampler import NO_DEAL_FITS, Dealer
 
 SCRAMBLER = 0x2545F4914F6CDD1D  # any large odd number, for hashing
 _WALK = np.dtype([("seed", np.int64), ("dealt", np.int64), ("dealer", DEALER)])

@@ -5,21 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from dominoes_agents.bots.kernels import COUNTER, choose_move
-from dominoes_agents.policies.playouts import play_in_step
+from dominoes_agents.core.win_chances import strengths_for, win_chance, win_chances
+from dominoes_agents.networks.playouts import play_in_step
 from dominoes_agents.search.player_model import PlayerModel
-from dominoes_agents.win_chances import strengths_for, win_chance, win_chances
 from dominoes_env import Array, Rules
-from dominoes_env.engine.api import (
-    RUNNING,
-    for_each_row,
-    local_copy,
-    move_of,
-    play,
-    resolve_threads,
-    side_of,
-    take_records,
-)
-from dominoes_env.view import views_of
+from dominoes_env.engine import RUNNING, move_of, play, side_of
+from dominoes_env.jit import for_each_row, local_copy, resolve_threads, take_records
+from dominoes_env.match.view import views_of
 
 
 class Evaluator:

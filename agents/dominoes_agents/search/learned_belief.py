@@ -2,30 +2,26 @@
 
 import numpy as np
 
-from dominoes_agents.policies.move_predictor import FEATURES, MovePredictor
+from dominoes_agents.networks.move_predictor import FEATURES, MovePredictor
 from dominoes_agents.search.beliefs import Likelihoods, WeighedBelief
 from dominoes_env import Array, Rules, Views
-from dominoes_env.engine.api import (
+from dominoes_env.engine import (
     GAME,
     GameState,
     Table,
     action_of,
     any_moves,
     count_moves,
-    inline,
-    join_records,
-    kernel,
     laid_tiles,
     legal_moves,
     logged_move,
-    lowest_bit,
     play,
     pop_move,
     rewind,
-    widen,
 )
-from dominoes_env.sampler import Dealer
-from dominoes_env.view import views_of
+from dominoes_env.jit import inline, join_records, kernel, lowest_bit, widen
+from dominoes_env.match.sampler import Dealer
+from dominoes_env.match.view import views_of
 
 # Others may not play as is predicted: the predictions are softened, and no move is ruled out.
 _TEMPERATURE = 1.8

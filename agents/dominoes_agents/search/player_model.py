@@ -2,23 +2,15 @@
 
 import numpy as np
 
-from dominoes_agents.agent import Agent, act_checked, probabilities_checked
-from dominoes_agents.policies.network_agent import NetworkAgent, softmax
-from dominoes_agents.policies.policy import ILLEGAL_SCORE
+from dominoes_agents.core.agent import Agent, act_checked, probabilities_checked
+from dominoes_agents.networks.network_agent import NetworkAgent, softmax
+from dominoes_agents.networks.policy import ILLEGAL_SCORE
 from dominoes_agents.search.beliefs import Likelihoods, WeighedBelief
 from dominoes_env import Array, Views
-from dominoes_env.engine.api import (
-    action_of,
-    count_moves,
-    kernel,
-    logged_move,
-    moves_on_turn,
-    play,
-    rewind,
-    take_records,
-)
-from dominoes_env.sampler import Dealer
-from dominoes_env.view import views_of
+from dominoes_env.engine import action_of, count_moves, logged_move, moves_on_turn, play, rewind
+from dominoes_env.jit import kernel, take_records
+from dominoes_env.match.sampler import Dealer
+from dominoes_env.match.view import views_of
 
 # An agent that is sure of its move has no view on the others, so none may be ruled out.
 _DOUBT = 0.02

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from dominoes_agents.agent import Agent
-from dominoes_agents.policies.move_predictor import PREDICTOR
-from dominoes_agents.policies.network_agent import NetworkAgent
-from dominoes_agents.policies.shipped import GENERALIST
+from dominoes_agents.core.agent import Agent
+from dominoes_agents.networks.move_predictor import PREDICTOR
+from dominoes_agents.networks.network_agent import NetworkAgent
+from dominoes_agents.networks.shipped import GENERALIST
 from dominoes_agents.search.beliefs import Belief, WeighedBelief
 from dominoes_agents.search.evaluators import CounterPlayouts, Evaluator, ModelPlayouts
 from dominoes_agents.search.learned_belief import LearnedBelief
@@ -17,7 +17,7 @@ from dominoes_agents.search.searcher import Budget, Searcher
 from dominoes_agents.search.short_playouts import PLAYER, ShortPlayouts
 from dominoes_env import Array, Rules, Views
 from dominoes_env.errors import flag, whole_number
-from dominoes_env.sampler import MOST_SAMPLES
+from dominoes_env.match.sampler import MOST_SAMPLES
 
 _DEALS_AT_ONCE, _COMPILED_AT_ONCE = 4096, 10_000
 _MOST_GUIDED_SAMPLES = 100_000

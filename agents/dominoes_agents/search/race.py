@@ -8,7 +8,7 @@ import numpy as np
 from dominoes_agents.search.beliefs import Deals
 from dominoes_agents.search.evaluators import Evaluator
 from dominoes_env import Array
-from dominoes_env.engine.api import kernel
+from dominoes_env.jit import kernel
 
 # A move's sums over its deals. A gain is its chance less that of the guide's favourite on the deal.
 _SUMS = np.dtype(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.agent import Agent
+from dominoes_agents.core.agent import Agent
 from dominoes_agents.search.beliefs import Belief, Sampler
 from dominoes_agents.search.evaluators import Evaluator
 from dominoes_agents.search.player_model import logits_of

@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from dominoes_agents.policies.checkpoints import REWARD_SCALE, open_checkpoint
-from dominoes_agents.policies.critic import CriticEncoder
-from dominoes_agents.policies.perceptron import Perceptron, read_layers
-from dominoes_agents.policies.playouts import GAMES_AT_ONCE, play_in_step
-from dominoes_agents.policies.policy import read_policy
-from dominoes_agents.policies.shipped import GENERALIST, WEIGHTS
+from dominoes_agents.core.win_chances import win_chances
+from dominoes_agents.networks.checkpoints import REWARD_SCALE, open_checkpoint
+from dominoes_agents.networks.critic import CriticEncoder
+from dominoes_agents.networks.perceptron import Perceptron, read_layers
+from dominoes_agents.networks.playouts import GAMES_AT_ONCE, play_in_step
+from dominoes_agents.networks.policy import read_policy
+from dominoes_agents.networks.shipped import GENERALIST, WEIGHTS
 from dominoes_agents.search.beliefs import SCRAMBLER
 from dominoes_agents.search.evaluators import Evaluator
-from dominoes_agents.win_chances import win_chances
 from dominoes_env import Array, Rules
-from dominoes_env.engine.api import RUNNING, kernel, laid_tiles, observe, take_records
-from dominoes_env.observation import layout_of
+from dominoes_env.engine import RUNNING, laid_tiles, observe
+from dominoes_env.jit import kernel, take_records
+from dominoes_env.match.observation import layout_of
 
 PLAYER = WEIGHTS / "champion-playouts.safetensors"
 _CHOICES_PLAYED = 5
@@ -62,7 +63,7 @@ class ShortPlayouts(Evaluator):
         # The critic has seen no longer match. A round's worth falls with the root of the target.
         known = rules.replace(target=min(rules.target, _LONGEST_TRAINED * rules.max_pip))
         of_mix = CriticEncoder(known, "hands", added=generalist.header.traits)
-        self._critic = Perceptron(of_mix.fold(read_layers(critic)), threads)
+        self._critic = Perceptron(of_mix.layers_at_table(read_layers(critic)), threads)
         self._critic_scale = (known.target / rules.target) ** 0.5 / REWARD_SCALE
 
     def chances(self, deals: Array, chosen: Array, actions: Array) -> Array:

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.caller import setting
-from dominoes_agents.sheets import as_html
 from dominoes_agents.solving.size import USUAL_GIGABYTES
 from dominoes_agents.solving.tabular import TabularAgent
 from dominoes_agents.solving.tree import PublicTree
 from dominoes_agents.solving.walk import LEARN, Walk, walk_tree
+from dominoes_agents.support.commands import option_text
+from dominoes_agents.support.data_tables import as_html
 from dominoes_env import Array, DominoesError, Rules
 
 USUAL_UNTIL = 0.001
@@ -74,7 +74,7 @@ def solve(
     `report` is given the best policy so far, each time that there is a better one.
     """
     if not until >= _LEAST_UNTIL:
-        raise DominoesError(f"{setting('until')} must be {_LEAST_UNTIL:f} or more, not {until}")
+        raise DominoesError(f"{option_text('until')} must be {_LEAST_UNTIL:f} or more, not {until}")
     tree = PublicTree(rules, threads, gigabytes)
     regrets, average = np.zeros((2, tree.graph.choices), np.float32)
     done, least = 0, math.inf

@@ -12,7 +12,7 @@ import numpy as np
 
 from dominoes_agents.solving.layers import Layer, Node, Pair, expand, hand_rows, hands_of, starts
 from dominoes_env import Array, Rules
-from dominoes_env.engine.api import inline, join_records, kernel, widen
+from dominoes_env.jit import inline, join_records, kernel, widen
 
 EDGE = np.dtype(
     [

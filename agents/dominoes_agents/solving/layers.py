@@ -12,25 +12,22 @@ from typing import Any, NamedTuple, Self, TypeAlias
 import numpy as np
 
 from dominoes_env import Array, Rules, Tile
-from dominoes_env.engine.api import (
+from dominoes_env.engine import (
     EITHER_HALF_IN,
     GAME,
     NOBODY,
     RUNNING,
     any_moves,
     count_moves,
-    inline,
-    kernel,
     legal_moves,
-    local_copy,
     new_games,
     open_suits_after,
     play,
     pop_move,
     rewind,
-    take_records,
     tile_set_of,
 )
+from dominoes_env.jit import inline, kernel, local_copy, take_records
 
 # A node's hands, edges and endings each lie in one run, which begins at its `first_` field.
 NODE = np.dtype(

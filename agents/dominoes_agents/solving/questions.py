@@ -7,18 +7,18 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 import numpy as np
 
-from dominoes_agents.agent import Agent, AgentError, probabilities_checked
 from dominoes_agents.bots import Bot
-from dominoes_agents.policies.network_agent import NetworkAgent
-from dominoes_agents.policies.policy import PerceptronPolicy
+from dominoes_agents.core.agent import Agent, AgentError, probabilities_checked
+from dominoes_agents.core.steadiness import probabilities_asked_twice, refuse_searcher
+from dominoes_agents.networks.network_agent import NetworkAgent
+from dominoes_agents.networks.policy import PerceptronPolicy
 from dominoes_agents.solving.graph import Graph
-from dominoes_agents.solving.positions import list_positions
+from dominoes_agents.solving.numbering import list_positions
 from dominoes_agents.solving.tabular import TabularAgent
-from dominoes_agents.steadiness import probabilities_asked_twice, refuse_searcher
 from dominoes_env import Array, DominoesError, Rules, Views
-from dominoes_env.engine.api import action_of, any_moves, kernel, legal_moves, lowest_bit, pop_move
-from dominoes_env.engine.state import HIDDEN, VIEW
-from dominoes_env.view import trusted
+from dominoes_env.engine import HIDDEN, VIEW, action_of, any_moves, legal_moves, pop_move
+from dominoes_env.jit import kernel, lowest_bit
+from dominoes_env.match.view import trusted
 
 _VIEWS_A_QUESTION = 512  # so that a network's layers stay in the cache
 _CHOICES_A_JOB = 2**13

@@ -5,14 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dominoes_agents.caller import setting
+from dominoes_agents.support.commands import option_text
 from dominoes_env import Array, DominoesError, Rules
-from dominoes_env.engine.api import (
+from dominoes_env.engine import (
     EITHER_HALF_IN,
     RUNNING,
-    count_bits,
     count_moves,
-    kernel,
     laid_tiles,
     moves_on_turn,
     new_games,
@@ -21,6 +19,7 @@ from dominoes_env.engine.api import (
     seed_stream,
     start_match,
 )
+from dominoes_env.jit import count_bits, kernel
 from dominoes_env.rules import resolve_rules
 
 USUAL_GIGABYTES = 4.0
@@ -94,7 +93,7 @@ def require_solvable(rules: Rules | str, gigabytes: float = USUAL_GIGABYTES) -> 
             f"a round can be solved for two players who do not draw, unlike {rules}. {instead}"
         )
     if not gigabytes > 0:
-        raise DominoesError(f"{setting('gigabytes')} must be above 0, not {gigabytes}")
+        raise DominoesError(f"{option_text('gigabytes')} must be above 0, not {gigabytes}")
     if (size := estimate_size(rules)).gigabytes > gigabytes:
         raise DominoesError(
             f"a round of {rules} has about {roughly(size.positions)} positions with a choice, and "

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from dominoes_agents.agent import Agent
-from dominoes_agents.policies.checkpoints import Checkpoint, Header
-from dominoes_agents.policies.overwriting import require_replaceable
+from dominoes_agents.core.agent import Agent
+from dominoes_agents.networks.checkpoints import Checkpoint, Header
 from dominoes_agents.solving.graph import Graph, build_graph
-from dominoes_agents.solving.positions import look_up
+from dominoes_agents.solving.numbering import look_up
 from dominoes_agents.solving.size import estimate_size, has_public_tree
 from dominoes_agents.solving.walk import Walk
+from dominoes_agents.support.overwriting import require_replaceable
 from dominoes_env import Array, DominoesError, Rules, Views
 from dominoes_env.errors import flag
 from dominoes_env.files import write_file

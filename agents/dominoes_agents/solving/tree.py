@@ -4,14 +4,14 @@ from collections import deque
 
 import numpy as np
 
-from dominoes_agents.agent import Agent
+from dominoes_agents.core.agent import Agent
 from dominoes_agents.solving.graph import build_graph
 from dominoes_agents.solving.questions import Questioner
 from dominoes_agents.solving.size import USUAL_GIGABYTES, require_solvable
 from dominoes_agents.solving.tabular import TabularAgent
 from dominoes_agents.solving.walk import FOLLOW, RESPOND, Walk, walk_tree
 from dominoes_env import DominoesError, Rules
-from dominoes_env.engine.api import resolve_threads
+from dominoes_env.jit import resolve_threads
 from dominoes_env.rules import resolve_rules, same_round
 
 

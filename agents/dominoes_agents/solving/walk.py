@@ -12,7 +12,8 @@ import numpy as np
 from dominoes_agents.solving.graph import Graph, own_choices
 from dominoes_agents.solving.layers import Pair
 from dominoes_env import Array
-from dominoes_env.engine.api import NOBODY, inline, kernel
+from dominoes_env.engine import NOBODY
+from dominoes_env.jit import inline, kernel
 
 FOLLOW, RESPOND, LEARN = range(3)
 """The seat plays its policy; or its best response; or its policy, and learns from its regrets."""

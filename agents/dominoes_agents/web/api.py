@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from dominoes_agents.agent import AgentError
+from dominoes_agents.core.agent import AgentError
 from dominoes_env import DominoesError
 from dominoes_env.errors import explain
 from dominoes_env.render.faces import PIP_COLOURS, PIP_RADIUS, PIP_SPOTS

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any, BinaryIO, Literal, NamedTuple
 
 from dominoes_env import DominoesError, Game, Rules
-from dominoes_env.errors import at, fold_keys
-from dominoes_env.record_format import WrittenMatch, parse_match, parse_round
-from dominoes_env.records import LONGEST_LINE, parse_line
+from dominoes_env.errors import error_context, lowercase_keys
+from dominoes_env.match.record_format import WrittenMatch, parse_match, parse_round
+from dominoes_env.match.records import LONGEST_LINE, parse_line
 from dominoes_env.task import round_winner
 
 State = Literal["finished", "single round", "stopped at max_rounds", "unfinished"]
@@ -69,7 +69,7 @@ class Entry(NamedTuple):
 
 @functools.cache
 def _read_rules(written: str) -> Rules:
-    return Rules.preset(**fold_keys(json.loads(written)))
+    return Rules.preset(**lowercase_keys(json.loads(written)))
 
 
 @functools.cache
@@ -160,7 +160,7 @@ class Catalogue:
             line = self._file.readline(LONGEST_LINE)
         if _summarise(line) != (entry.outcome, entry.scores):
             raise DominoesError(f"{self.name} has changed; run dominoes-rl replay again")
-        with at(f"{self.name}, line {entry.line}"):
+        with error_context(f"{self.name}, line {entry.line}"):
             game = Game.from_record(_parse(line))
         assert entry.outcome, "what can be replayed can be summarised"
         return game, entry.outcome

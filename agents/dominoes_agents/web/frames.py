@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from dominoes_agents.web.api import Json
 from dominoes_env import Game, Move
+from dominoes_env.match.rounds import Award
 from dominoes_env.render import narration
 from dominoes_env.render.geometry import LineOfPlay
 from dominoes_env.render.narration import Names
 from dominoes_env.render.scene import Scene, last_play
-from dominoes_env.rounds import Award
 
 
 def _write_result(scene: Scene, names: Names) -> Json | None:

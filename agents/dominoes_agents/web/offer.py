@@ -4,8 +4,8 @@ import functools
 from collections.abc import Iterable
 
 from dominoes_agents.bots import bot_names
-from dominoes_agents.loading import load_agent
-from dominoes_agents.names import AGENT_NAMES
+from dominoes_agents.loading.agents import load_agent
+from dominoes_agents.loading.names import AGENT_NAMES
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import one_of
 

@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.routing import Route
 
-from dominoes_agents.agent import trained_elsewhere
+from dominoes_agents.core.agent import trained_elsewhere
 from dominoes_agents.interactive.live_match import LiveMatch
 from dominoes_agents.web.api import FACES, Fields, Json, route
 from dominoes_agents.web.frames import write_frame, write_moves, write_scoresheet

@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
 from dominoes_agents.interactive.opinions import ask_opinion
-from dominoes_agents.loading import load_agent
+from dominoes_agents.loading.agents import load_agent
 from dominoes_agents.web.api import FACES, Fields, Json, route
 from dominoes_agents.web.catalogue import Catalogue, Outcome
 from dominoes_agents.web.frames import write_frame, write_scoresheet

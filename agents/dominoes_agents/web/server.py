@@ -81,6 +81,9 @@ def serve(routes: Sequence[Route], options: ServerOptions) -> None:
     print(f"The table is at {address} (Ctrl+C stops it)", flush=True)
     if sys.stdout.isatty() and not options.no_browser:
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-    config = uvicorn.Config(make_app(routes, host), log_level="warning", lifespan="off", ws="none")
+    # With a config of its own, uvicorn would close every logging handler of the process.
+    config = uvicorn.Config(
+        make_app(routes, host), log_config=None, log_level="warning", lifespan="off", ws="none"
+    )
     with listener:
         _Server(config).run([listener])

@@ -1,0 +1,160 @@
+"""What an agent is."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dominoes_agents.core.answers import (
+    AgentError,
+    asked,
+    legal_actions,
+    read_probabilities,
+    sample_actions,
+)
+from dominoes_agents.support.held_weights import held_weights
+from dominoes_env import Array, DominoesError, Move, Rules, View, Views
+from dominoes_env.errors import resolve_seed
+from dominoes_env.rules import resolve_rules
+
+__all__ = ["Agent", "AgentError", "act_checked", "probabilities_checked", "same_game"]
+
+
+def same_game(first: Rules, second: Rules) -> bool:
+    """Whether two sets of rules differ at most in when a match is cut short."""
+    return first == second or first.replace(max_rounds=second.max_rounds) == second
+
+
+class Agent:
+    """Picks moves from a seat's view. A subclass implements `score`, `probabilities` or `act`.
+
+    Each takes `Views` of seats on turn. To write only `choose`, use a plain class.
+    """
+
+    value_name, value_format = "score", ".2f"
+    """What `move_values` returns, and how to display it."""
+    batch_size = 2048
+    """How many matches the arena plays at once with this agent. Slow agents take fewer."""
+    files: tuple[Path, ...] = ()
+    """What it was loaded from, which no command may then write to."""
+    trained_for: Rules | None = None
+    """The rules under which it learnt, if it learnt under one set of them."""
+    made_with: Mapping[str, Any] = {}
+    """The keywords of the user's class or function that `load_agent` made it from."""
+    has_label = False
+    """Whether its name is a `label`, which several runs may share."""
+    is_searcher = False
+    """Whether it searches at random, so that its `probabilities` are only those of one run."""
+    checks_own_answers = False
+    """Whether `act` gives only legal moves, and fails only with an `AgentError`."""
+
+    def __init__(self, name: str, rules: Rules | str, seed: int | None = None) -> None:
+        self.name, self.rules = name, resolve_rules(rules)
+        self.reseed(seed)
+
+    def reseed(self, seed: int | None) -> None:
+        self._random = np.random.default_rng(resolve_seed(seed) % 2**64)
+
+    def resolved_options(self) -> dict[str, Any]:
+        """The options that decide how it plays, defaults included. Results record them."""
+        return dict(self.made_with)
+
+    def named_weights(self) -> Iterable[tuple[str, Array]]:
+        """The named arrays that it has learnt. Results record their digest.
+
+        Unless a subclass declares them, they are those of the agents and torch modules it holds.
+        """
+        return held_weights(self, lambda held: held is not self and _declares_weights(held))
+
+    def _next_seed(self) -> int:
+        return int(self._random.integers(2**63))
+
+    def _implements(self, method: str) -> bool:
+        return getattr(type(self), method) is not getattr(Agent, method)
+
+    def score(self, views: Views) -> Array:
+        """float (views, actions): higher for a better move, and -inf for an illegal one."""
+        if not (self._implements("probabilities") or self._implements("act")):
+            raise DominoesError(f"{self.name} must implement score, probabilities or act")
+        return np.where(views.observe()[1], self.probabilities(views), -np.inf)
+
+    def probabilities(self, views: Views) -> Array:
+        """float (views, actions): the chance of each move, as this agent really plays.
+
+        Unless a subclass knows better, that is 1 for the move that `act` makes.
+        """
+        return np.asarray(np.arange(self.rules.num_actions) == self.act(views)[:, None], float)
+
+    def act(self, views: Views) -> Array:
+        """int64 (views,): an action for each view. It is the best by `score`, if there is one."""
+        if self._implements("probabilities") and not self._implements("score"):
+            return sample_actions(
+                read_probabilities(self.probabilities(views), views), self._random
+            )
+        scores, shape = np.asarray(self.score(views)), (len(views), self.rules.num_actions)
+        if scores.shape != shape or np.isnan(scores).any():
+            raise AgentError(f"answered wrongly: scores must have shape {shape} and no NaN")
+        return np.asarray(scores.argmax(axis=1))
+
+    def choose(self, view: View) -> Move:
+        """Its move in one view."""
+        self._check(view.as_batch())
+        legal = view.legal_moves()
+        return legal[0] if len(legal) == 1 else self.rules.move_of(self.act(view.as_batch())[0])
+
+    def move_values(self, view: View) -> dict[Move, float]:
+        """Every legal move with its value, best first."""
+        scores = self.score(view.as_batch())[0]
+        values = {move: float(scores[self.rules.action_of(move)]) for move in view.legal_moves()}
+        return dict(sorted(values.items(), key=lambda entry: -entry[1]))
+
+    def _check(self, views: Views) -> None:
+        """Kernels trust their input, so whatever hands views to one calls this first."""
+        if not isinstance(views, Views):
+            raise DominoesError(f"{self.name} takes Views, not {type(views).__name__}")
+        if not same_game(self.rules, views.rules):
+            raise DominoesError(f"{self.name} was loaded for {self.rules}, not for {views.rules}")
+        tables = views.records["table"]
+        if (tables["turn"] != views.records["seat"]).any() or tables["end"].any():
+            raise DominoesError("an agent needs the view of the seat on turn in a running match")
+
+    def __repr__(self) -> str:
+        return f"<{self.name} for {self.rules}>"
+
+
+def _declares_weights(thing: Any) -> bool:
+    return issubclass(type(thing), Agent) and thing._implements("named_weights")
+
+
+def trained_elsewhere(agent: Agent) -> Rules | None:
+    """The rules that it was trained for, if it has been loaded to play under others."""
+    trained = agent.trained_for
+    return trained if trained and not same_game(trained, agent.rules) else None
+
+
+def describe_training(name: str, trained_for: Rules) -> str:
+    return f"{name} was trained for {trained_for}."
+
+
+def training_notes(*agents: Agent) -> list[str]:
+    """A sentence for each agent that plays under rules that it was not trained for."""
+    found = {agent.name: rules for agent in agents if (rules := trained_elsewhere(agent))}
+    return [describe_training(name, rules) for name, rules in found.items()]
+
+
+def training_facts(agent: Agent) -> dict[str, Any]:
+    """The same for JSON: the key `trained_for`, or nothing."""
+    trained = trained_elsewhere(agent)
+    return {"trained_for": trained.to_dict()} if trained else {}
+
+
+def act_checked(agent: Agent, views: Views) -> Array:
+    """`agent.act(views)`, known to be legal. Any failure is an `AgentError` with its row."""
+    if agent.checks_own_answers:
+        return agent.act(views)
+    return legal_actions(asked(agent.act, views), views)
+
+
+def probabilities_checked(agent: Agent, views: Views) -> Array:
+    return read_probabilities(asked(agent.probabilities, views), views)

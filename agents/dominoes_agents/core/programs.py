@@ -1,0 +1,100 @@
+"""`program=COMMAND`: an agent that is a process, which answers each position's line with a line."""
+
+import json
+import shlex
+import shutil
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+
+from dominoes_agents.core.agent import Agent
+from dominoes_agents.core.answers import AgentError, legal_action
+from dominoes_agents.support.option_syntax import exists
+from dominoes_agents.support.process import LineProcess, MisfitError
+from dominoes_env import Array, DominoesError, Rules, View, Views
+from dominoes_env.match.position_format import move_texts, write_positions
+
+_LONGEST_WAIT = 86_400
+
+
+def _words(command: str) -> list[str]:
+    try:
+        words = [command] if exists(command) else shlex.split(command)
+    except ValueError as error:
+        raise DominoesError(f"cannot split program={command} into words: {error}") from None
+    if not words or not shutil.which(words[0]):
+        raise DominoesError(
+            f"cannot start program={command}: its first word must be a command on the PATH, "
+            "or an executable file such as ./bot"
+        )
+    return words
+
+
+def _move_in(line: bytes) -> str:
+    try:
+        answer = json.loads(line)
+    except (ValueError, RecursionError):
+        answer = None
+    match answer:
+        case {"move": str(move)}:
+            return move
+        case {"error": error}:
+            raise AgentError(f"answered with an error: {error!s:.500}")
+    shown = line.decode(errors="replace")
+    raise AgentError(f'answered {shown!r:.200}, which is not like {{"move": "6-3"}}')
+
+
+def _action_of(move: str, view: View, row: int, earlier_move: str | None) -> int:
+    try:
+        return legal_action(view, move, row)
+    except AgentError as error:
+        hint = ". That was its answer to the position before too: it may have answered that twice"
+        raise MisfitError(f"{error}{hint if move == earlier_move else ''}") from None
+
+
+def _seconds(option: str, value: Any) -> float:
+    if type(value) not in (int, float) or not 0 < value <= _LONGEST_WAIT:
+        raise DominoesError(
+            f"{option} must be seconds, above 0 and up to {_LONGEST_WAIT:,}, not {value!r:.60}"
+        )
+    return cast(float, value)
+
+
+class ProgramAgent(Agent):
+    """The program starts with the first question.
+
+    It has `timeout` seconds for each answer, and `grace` seconds to end once its input is closed.
+    """
+
+    value_name, batch_size = "choice", 256
+    checks_own_answers = True
+
+    def __init__(self, command: str, rules: Rules, timeout: Any = 30, grace: Any = 10) -> None:
+        timeout, grace = _seconds("timeout", timeout), _seconds("grace", grace)
+        super().__init__(f"program={command}", rules)
+        words = _words(command)
+        self.files = tuple(Path(word) for word in words if exists(word))
+        self._process = LineProcess(words, Path.cwd(), timeout, grace)
+
+    def act(self, views: Views) -> Array:
+        self._check(views)
+        masks, actions = views.observe()[1], list[int]()
+        texts = move_texts(self.rules)
+        action_of = {text: action for action, text in enumerate(texts)}
+
+        def take(line: bytes) -> None:
+            row, move = len(actions), _move_in(line)
+            if move in action_of and masks[row, action_of[move]]:
+                actions.append(action_of[move])
+            else:
+                earlier_move = texts[actions[-1]] if actions else None
+                actions.append(_action_of(move, views[row], row, earlier_move))
+
+        try:
+            self._process.ask(write_positions(views), len(views), take)
+        except AgentError as error:
+            row = min(len(actions), len(views) - 1)
+            position = next(write_positions(views[[row]]))
+            raise AgentError(f"{error}\nThe position: {position}", row) from None
+        return np.array(actions, np.int64)

@@ -1,0 +1,1 @@
+"""Exports a trained agent as an ONNX model."""

@@ -1,0 +1,188 @@
+"""A trained agent as one ONNX model, from the observation to a score for each action."""
+
+import contextlib
+import io
+import json
+import logging
+import os
+import tempfile
+import warnings
+from collections.abc import Iterator
+from importlib.util import find_spec
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from dominoes_agents.core.agent import Agent, training_facts
+from dominoes_agents.networks.network_agent import NetworkAgent
+from dominoes_agents.networks.policy import Policy
+from dominoes_agents.networks.pytorch.move_encoder import EXPORTING
+from dominoes_agents.networks.pytorch.policies import OwnPolicy, TorchPolicy, masked
+from dominoes_agents.networks.pytorch.tensor_encoder import tensor_rows
+from dominoes_agents.networks.shipped import WEIGHTS
+from dominoes_agents.support.overwriting import require_replaceable
+from dominoes_agents.support.user_errors import blamed
+from dominoes_env import ENV_VERSION, Array, DominoesError, VectorEnv
+from dominoes_env.files import write_file
+from dominoes_env.match.observation import layout_of
+
+_INPUTS = ["observation", "action_mask"]
+_CHECKED_GAMES, _CHECKED_MOVES = 16, 256
+_ROUNDING = 1e-4  # of the largest score
+_NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
+
+
+class _Model(nn.Module):
+    def __init__(self, policy: Policy) -> None:
+        super().__init__()
+        self.policy: Any = policy.frozen() if isinstance(policy, TorchPolicy) else policy
+        self.network = policy.network if isinstance(policy, OwnPolicy) else None
+
+    def _built_in(self, observations: Tensor, masks: Tensor) -> Tensor:
+        units = tensor_rows(self.policy.encoder, observations, masks)
+        for index, layer in enumerate(self.policy.perceptron.layers):
+            units = functional.linear(units.relu() if index else units, *map(torch.tensor, layer))
+        return units.new_zeros(masks.shape).masked_scatter(masks, units)
+
+    def forward(self, observation: Tensor, action_mask: Tensor) -> Tensor:
+        network = self._built_in if self.network is None else self.network
+        answer = network(observation.float(), action_mask != 0)
+        return masked(answer[0] if isinstance(answer, tuple) else answer, action_mask == 0)
+
+
+def export_onnx(agent: Agent, path: str | PathLike[str], *, overwrite: bool = False) -> int:
+    """Write a trained agent, encoder included, as one ONNX model for the rules it was loaded for.
+
+    The model takes `observation` and `action_mask`, int8 and batched, and gives `scores`. Nothing
+    is written unless ONNX Runtime gives the agent's scores; return on how many positions it did.
+    An existing file is replaced only with `overwrite`.
+    """
+    if not isinstance(agent, NetworkAgent):
+        raise DominoesError(
+            f"only a trained network fits in ONNX, and {getattr(agent, 'name', agent)} is none. "
+            "`dominoes-rl bot` lets another program ask any agent for its moves"
+        )
+    if not all(map(find_spec, ("onnx", "onnxruntime", "onnxscript"))):
+        raise DominoesError("this needs ONNX, which is optional: pip install 'dominoes-rl[onnx]'")
+    require_replaceable(path, overwrite)
+    onnxruntime = _import_runtime()
+    seen = _positions(agent)
+    expected = agent.policy.scores(*seen)
+    tolerance = _ROUNDING * np.abs(expected[seen[1] > 0]).max()
+    model = _trace(agent, [torch.tensor(one[:_CHECKED_GAMES]) for one in seen])
+    cannot_run = f"ONNX Runtime cannot run the model of {agent.name}"
+    with blamed(cannot_run):
+        session = onnxruntime.InferenceSession(model)
+    for rows in (slice(None), slice(-1, None), slice(5, 12)):
+        inputs = {name: one[rows] for name, one in zip(_INPUTS, seen, strict=True)}
+        with blamed(cannot_run):
+            [scores] = session.run(None, inputs)
+        if not np.allclose(scores, expected[rows], rtol=0, atol=tolerance):
+            raise DominoesError(f"the model does not score as {agent.name} does, so it is not kept")
+    write_file(path, model)
+    return len(expected)
+
+
+def _import_runtime() -> Any:
+    """ONNX Runtime sends telemetry, unless it finds this variable as it is first imported."""
+    is_unset = _NO_TELEMETRY not in os.environ
+    os.environ.setdefault(_NO_TELEMETRY, "1")
+    try:
+        import onnxruntime
+    finally:
+        if is_unset:
+            del os.environ[_NO_TELEMETRY]
+    return onnxruntime
+
+
+def _positions(agent: NetworkAgent) -> list[Array]:
+    """Observations and masks from all through some random matches."""
+    envs = VectorEnv(agent.rules, _CHECKED_GAMES, 0, history=agent.policy.history, skip_forced=True)
+    envs.reset()
+    steps = (envs.step(envs.sample_actions())[:2] for _ in range(_CHECKED_MOVES))
+    return list(map(np.concatenate, zip(*steps, strict=True)))
+
+
+@contextlib.contextmanager
+def _exporting() -> Iterator[None]:
+    """The exporter is talkative, in three ways, even when all goes well."""
+    token, level = EXPORTING.set(True), logging.root.manager.disable
+    try:
+        logging.disable()
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
+            yield
+    finally:
+        EXPORTING.reset(token)
+        logging.disable(level)
+
+
+def _trace(agent: NetworkAgent, inputs: list[Tensor]) -> bytes:
+    import onnx
+
+    try:
+        with _exporting(), tempfile.TemporaryDirectory() as folder:
+            torch.onnx.export(
+                _Model(agent.policy).eval(),
+                tuple(inputs),
+                path := Path(folder, "model.onnx"),
+                input_names=_INPUTS,
+                output_names=["scores"],
+                dynamic_axes={name: {0: "n"} for name in (*_INPUTS, "scores")},
+                # It takes ten times as long, but refuses code that a plain trace would get wrong.
+                dynamo=isinstance(agent.policy, OwnPolicy),
+                verbose=False,
+            )
+            model = onnx.load(path)
+    except torch.onnx.OnnxExporterError as error:
+        cause = error.__cause__ or error
+        reason = str(cause).strip().partition("\n")[0]
+        raise DominoesError(
+            f"torch cannot export {agent.name}. Its Python must not read a tensor's values, as if, "
+            f"int() and .numpy() do. torch says: {reason:.300}"
+        ) from cause
+    _strip_notes(model)
+    onnx.helper.set_model_props(model, _metadata(agent))
+    return bytes(model.SerializeToString())
+
+
+def _strip_notes(part: Any) -> None:
+    """The exporter notes paths and source lines at any depth, as in the branches of an `If`."""
+    for field, value in part.ListFields():
+        if field.name in ("metadata_props", "doc_string"):
+            part.ClearField(field.name)
+        elif field.message_type:
+            for inner in [value] if hasattr(value, "ListFields") else value:
+                _strip_notes(inner)
+
+
+def _public_name(agent: NetworkAgent) -> str:
+    """A model is made to be passed on, and an agent's own name is often a path."""
+    if agent.has_label:
+        return agent.name
+    if agent.files and agent.files[0].parent == WEIGHTS:
+        return agent.files[0].stem.partition("-")[0]
+    return "unnamed"
+
+
+def _metadata(agent: NetworkAgent) -> dict[str, str]:
+    rules, layout = agent.rules, layout_of(agent.rules, agent.policy.history)
+    parts = {
+        name: {"start": int(layout.offsets[name][0]), "shape": shape}
+        for name, shape in layout.shapes.items()
+    }
+    facts = {
+        "format": 1,
+        "env_version": ENV_VERSION,
+        "agent": _public_name(agent),
+        "rules": rules.to_dict(),
+        **training_facts(agent),
+        "observation": {"size": layout.size, "history": layout.history, "parts": parts},
+        "actions": [str(rules.move_of(action)) for action in range(rules.num_actions)],
+        "scores": agent.header.scores,
+    }
+    return {key: json.dumps(fact) for key, fact in facts.items()}

@@ -1,0 +1,1 @@
+"""Gradient steps: the optimisers, and the averaging of gradients over processes."""

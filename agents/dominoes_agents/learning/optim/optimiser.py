@@ -1,0 +1,114 @@
+"""Takes gradient steps: Muon for weight matrices, and Adam for the rest."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.optim.adam import adam
+
+from dominoes_agents.learning.optim import cluster
+from dominoes_agents.learning.optim.muon import muon
+from dominoes_agents.networks.pytorch.weights import plain_name
+
+_ADAM: dict[str, Any] = {"fused": True, "amsgrad": False, "maximize": False}
+_ADAM |= {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0}
+_ADAM_STATE = "exp_avg", "exp_avg_sq", "step"
+
+
+def _is_matrix(parameter: Tensor) -> bool:
+    return parameter.ndim == 2 and len(parameter) > 1
+
+
+@dataclass
+class _Trained:
+    """A parameter, with what its optimiser remembers."""
+
+    parameter: Tensor
+    optimiser: str
+    state: dict[str, Tensor]
+    learning_rate: float
+
+
+class Optimiser:
+    """Its state goes by the names of the parameters, so their order in a module may change."""
+
+    def __init__(self, max_grad_norm: float, threads: int = 1) -> None:
+        self._max_grad_norm, self._threads = max_grad_norm, threads
+        self._trained: dict[str, _Trained] = {}
+
+    @property
+    def parameters(self) -> list[Tensor]:
+        return [one.parameter for one in self._trained.values()]
+
+    def add(self, prefix: str, module: nn.Module, learning_rate: float) -> None:
+        # A step of Muon would move every row of an embedding, and not just those that were used.
+        embeddings = (nn.Embedding, nn.EmbeddingBag)
+        tables = {one.weight for one in module.modules() if isinstance(one, embeddings)}
+        names: dict[nn.Parameter, list[str]] = {}
+        for name, parameter in module.named_parameters(prefix, remove_duplicate=False):
+            names.setdefault(parameter, []).append(plain_name(name))
+        known = set(self.parameters)
+        for parameter in (one for one in names if one not in known):
+            if _is_matrix(parameter) and parameter not in tables:
+                optimiser, state = "muon", {"momentum": torch.zeros_like(parameter)}
+            else:
+                step = torch.zeros((), device=parameter.device)
+                blanks = torch.zeros_like(parameter), torch.zeros_like(parameter), step
+                optimiser, state = "adam", dict(zip(_ADAM_STATE, blanks, strict=True))
+            name = min(names[parameter])  # a tied one has several
+            self._trained[name] = _Trained(parameter, optimiser, state, learning_rate)
+
+    def state(self) -> dict[str, Tensor]:
+        """The tensors themselves, as a checkpoint names them."""
+        return {
+            f"{one.optimiser}.{name}.{part}": tensor
+            for name, one in self._trained.items()
+            for part, tensor in one.state.items()
+        }
+
+    def name_positions(self, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        """The state in a checkpoint of format 1 or 2, which goes by the parameters' order."""
+        named = {}
+        for optimiser, has_matrices in (("muon", True), ("adam", False)):
+            own = (
+                n for n, one in self._trained.items() if _is_matrix(one.parameter) == has_matrices
+            )
+            for number, name in enumerate(own):
+                for part in ("momentum", *_ADAM_STATE):
+                    if (stored := f"{optimiser}.{number}.{part}") in tensors:
+                        named[f"{optimiser}.{name}.{part}"] = tensors[stored]
+        return named
+
+    def forget_gradients(self) -> None:
+        for one in self._trained.values():
+            one.parameter.grad = None
+
+    @torch.no_grad()
+    def step(self, rate_left: float) -> float:
+        """Follow the gradients' mean over processes, and return its length: if finite, it moved."""
+        cluster.average_gradients(self.parameters)
+        groups: dict[tuple[str, float], list[tuple[Tensor, ...]]] = {}
+        gradients = []
+        for one in self._trained.values():
+            if (gradient := one.parameter.grad) is not None:
+                gradients.append(gradient.to_dense())
+                group = groups.setdefault((one.optimiser, one.learning_rate * rate_left), [])
+                group.append((one.parameter, gradients[-1], *one.state.values()))
+        if not gradients:
+            return 0.0
+        length: float = torch.cat([one.flatten() for one in gradients]).norm().item()
+        if not math.isfinite(length):
+            return length
+        for gradient in gradients if length > self._max_grad_norm else ():
+            gradient *= self._max_grad_norm / length
+        for (optimiser, rate), group in groups.items():
+            parameters, slopes, *state = map(list, zip(*group, strict=True))
+            if optimiser == "muon":
+                muon(parameters, slopes, state[0], rate, self._threads)
+            else:
+                means, squares, steps = state
+                adam(parameters, slopes, means, squares, [], steps, lr=rate, **_ADAM)
+        return length

@@ -1,0 +1,298 @@
+"""The learner's decisions in a rollout, as an algorithm gets them."""
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from dominoes_agents.learning.config import Config
+from dominoes_agents.learning.rollout.trajectories import Trajectories
+from dominoes_agents.networks.pytorch.policies import TorchPolicy
+from dominoes_env import Array, DominoesError
+from dominoes_env.match.observation import layout_of
+
+_LEAST_CHANCE = 0.05
+_FEWEST_A_MINIBATCH = 16
+_FOLLOW_REWARDS = "returns", "advantages"
+
+
+def join_tables(parts: Sequence[Tensor], padding: float = 0, width: int = 0) -> Tensor:
+    """The tables' rows in one tensor, whose last dimension has the widest's size or `width`."""
+    if parts[0].ndim > 1:
+        width = max(width, *(part.shape[-1] for part in parts))
+        extras = ((part, width - part.shape[-1]) for part in parts)
+        parts = [
+            functional.pad(one, (0, more), value=padding) if more else one for one, more in extras
+        ]
+    return parts[0] if len(parts) == 1 else torch.cat(list(parts))
+
+
+@dataclasses.dataclass
+class Rollout:
+    tables: list[Trajectories]
+    config: Config
+    device: torch.device
+    random: np.random.Generator
+
+    def __post_init__(self) -> None:
+        self._starts = np.cumsum([0, *(len(table.complete) for table in self.tables)])
+
+    def split(self, rows: Array) -> Iterator[tuple[Trajectories, Array]]:
+        """Sorted rows of the whole, as rows of each table."""
+        bounds = itertools.pairwise(rows.searchsorted(self._starts).tolist())
+        for table, (first, stop), start in zip(self.tables, bounds, self._starts, strict=False):
+            yield table, rows[first:stop] - start
+
+    def gather(self, name: str, rows: Array) -> Tensor:
+        if name == "weights":
+            return torch.ones(len(rows), device=self.device)
+        if name == "games":
+            return self.gather("episodes", rows) % self.config.num_envs
+        parts = [torch.from_numpy(table.take(name, own)) for table, own in self.split(rows)]
+        joined = join_tables(parts).to(self.device)
+        return joined.float() if joined.dtype == torch.int8 else joined
+
+    def following(self, rows: Array) -> Array:
+        """The row of each one's next decision, or where there is none its own."""
+        pairs = zip(self.split(rows), self._starts, strict=False)
+        return np.concatenate([table.take("following", own) + at for (table, own), at in pairs])
+
+
+class Experience:
+    """Some decisions, as tensors on the learner's device. Each is gathered on first use.
+
+    They are real choices, in the order of play. A seat's last one in a rollout is left out unless
+    its episode has ended. In a mix they come table by table, and zeros pad each table's rows to
+    the widest. A tensor that is assigned, under any name, goes into samples and minibatches.
+    """
+
+    observations: Tensor
+    """float32 (n, size): what the seat saw."""
+    masks: Tensor
+    """bool (n, actions)."""
+    actions: Tensor
+    """int64 (n,)."""
+    behaviour: Tensor
+    """float32 (n, actions): the probabilities from which each action was drawn."""
+    chances: Tensor
+    """float32 (n,): the probability that the action had, which is `taken(behaviour)`."""
+    values: Tensor
+    """float32 (n,): what the critic expected at the time."""
+    returns: Tensor
+    """float32 (n,): what followed, for the seat that decided."""
+    advantages: Tensor
+    """float32 (n,): returns less values. In a mix, each table's are scaled to vary alike."""
+    weights: Tensor
+    """float32 (n,): 1, unless these decisions are a `sample`."""
+    seats: Tensor
+    """int64 (n,): who decided."""
+    games: Tensor
+    """int64 (n,): in which of this process's `num_envs` games."""
+    episodes: Tensor
+    """int64 (n,): a number that no other episode of this collector has."""
+    rewards: Tensor
+    """float32 (n,): all that the seat was paid until its next decision. A change to these, in place
+    or by assignment, is added to `returns` and `advantages`."""
+    done: Tensor
+    """bool (n,): whether its episode ended before another decision."""
+    next_observations: Tensor
+    """float32 (n, size): at that next decision, or where `done` at this one again."""
+    next_masks: Tensor
+    """bool (n, actions): likewise."""
+    states: Tensor
+    """float32 (n, state size): the environment's `state()`, with the hidden tiles."""
+    critic_inputs: Tensor
+    """float32 (n, width): what the built-in critic sees."""
+
+    def __init__(
+        self, rollout: Rollout, rows: Array, whole: "tuple[Experience, Array] | None" = None
+    ) -> None:
+        # `whole` is what this was picked from, and at which places.
+        self._rollout, self._rows, self._whole = rollout, rows, whole
+        self._assigned: set[str] = set(whole[0]._assigned) if whole else set()
+        self._columns: dict[str, Any] = {}
+        self._rewards_in_returns: Tensor | None = None
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name.startswith("_"):
+            vars(self)[name] = value
+            return
+        if name in Experience.__annotations__ and not self._is_column(value):
+            raise DominoesError(f"{name} must be a tensor with {len(self):,} rows")
+        if name == "rewards":
+            self._read(name)  # to know by how much they change
+        elif name in _FOLLOW_REWARDS:
+            self._pass_on_changed_rewards()
+        self._assigned.add(name)
+        self._columns[name] = value
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if name in _FOLLOW_REWARDS:
+            self._pass_on_changed_rewards()
+        return self._read(name)
+
+    def _read(self, name: str) -> Any:
+        if name not in self._columns:
+            self._columns[name] = self._fetch(name)
+            if name == "rewards":
+                self._rewards_in_returns = self._columns[name].detach().clone()
+        return self._columns[name]
+
+    def _fetch(self, name: str) -> Any:
+        if self._whole and self._whole[0]._holds(name):
+            whole, places = self._whole
+            if whole._is_column(value := getattr(whole, name)):
+                return value.index_select(0, torch.as_tensor(places, device=value.device))
+            return value
+        if name not in Experience.__annotations__:
+            known = ", ".join(Experience.__annotations__)
+            raise AttributeError(f"a batch has {known}, but no {name!r}")
+        return self._rollout.gather(name, self._rows)
+
+    def _holds(self, name: str) -> bool:
+        """Whether it may have been changed here or above: in place, by assignment or by rewards."""
+        if name in self._columns or (name in _FOLLOW_REWARDS and "rewards" in self._columns):
+            return True
+        return bool(self._whole and self._whole[0]._holds(name))
+
+    def _pass_on_changed_rewards(self) -> None:
+        """Returns are linear in rewards, so the returns of the change can be added to them."""
+        if self._rewards_in_returns is None:
+            return
+        rewards = self._columns["rewards"].detach().to(self._rewards_in_returns)
+        if rewards.shape != self._rewards_in_returns.shape:
+            raise DominoesError(f"rewards must have one number for each of {len(self):,} decisions")
+        if not (change := rewards - self._rewards_in_returns).any():
+            return
+        self._rewards_in_returns = rewards.clone()
+        bonus, to_returns, to_advantages = change.numpy(force=True), [], []
+        for table, rows, own in self._tables():
+            to_returns.append(table.returns_of_bonus(rows, bonus[own]))
+            to_advantages.append(to_returns[-1] * table.advantage_scale)
+        for name, parts in (("returns", to_returns), ("advantages", to_advantages)):
+            column = self._read(name)
+            self._columns[name] = column + torch.from_numpy(np.concatenate(parts)).to(column)
+
+    def _is_column(self, value: Any) -> bool:
+        return isinstance(value, Tensor) and value.shape[:1] == (len(self),)
+
+    def _pick(self, places: Array) -> "Experience":
+        return Experience(self._rollout, self._rows[places], (self, places))
+
+    @property
+    def num_actions(self) -> int:
+        return max(table.policy.rules.num_actions for table in self._rollout.tables)
+
+    def taken(self, by_action: Tensor) -> Tensor:
+        """From (n, actions) to (n,): each row's entry for the action that was taken."""
+        return by_action.gather(1, self.actions[:, None])[:, 0]
+
+    def sum_ahead(self, amounts: Tensor, decay: float = 1.0) -> Tensor:
+        """(n,): each amount plus those of the seat's later decisions here, until its episode ends.
+
+        Each further one counts `decay` times as much. Of `rewards` this makes returns, and of a
+        critic's temporal differences it makes advantages. Call it on a whole rollout.
+        """
+        following = self._rollout.following(self._rows)
+        places = self._rows.searchsorted(following).clip(max=len(self) - 1)
+        goes_on = (self._rows[places] == following) & (following != self._rows)
+        factors, sums = decay * torch.from_numpy(goes_on).to(amounts), amounts
+        for _ in range(self._rollout.config.rollout_steps.bit_length()):  # each looks twice as far
+            sums, factors = sums + factors * sums[places], factors * factors[places]
+            places = places[places]
+        return sums
+
+    def _tables(self) -> Iterator[tuple[Trajectories, Array, slice]]:
+        """Each table, with its own rows for these decisions, and their places here."""
+        first = 0
+        for table, rows in self._rollout.split(self._rows):
+            yield table, rows, slice(first, first := first + len(rows))
+
+    def require_moves(self, moves: Tensor) -> None:
+        shape = len(self), self.num_actions
+        if not (isinstance(moves, Tensor) and moves.dtype == torch.bool and moves.shape == shape):
+            raise DominoesError(f"moves must be a tensor of truth values, of shape {shape}")
+
+    def by_table(self, moves: Tensor | None = None) -> Iterator[tuple[TorchPolicy, Array, Array]]:
+        """Each table's policy with its observations and masks, which keep to `moves` if given."""
+        for table, rows, own in self._tables():
+            policy, actions = table.policy, table.policy.rules.num_actions
+            if self._assigned & {"observations", "masks"}:
+                size = layout_of(policy.rules, policy.history).size
+                seen, masks = policy.checked(
+                    self.observations[own, :size], self.masks[own, :actions]
+                )
+            else:
+                seen, masks = table.take("observations", rows), table.take("masks", rows)
+            if moves is not None:
+                masks = masks & moves[own, :actions].numpy(force=True)
+            yield policy, seen, masks
+
+    def play_out(
+        self, moves: Tensor, choices: float = math.inf, player: str | None = None
+    ) -> Tensor:
+        """float32 (n, actions): what each of some `moves` earns in the rest of its round, or 0.
+
+        `moves` is bool (n, actions). Each legal one is made on its decision's true deal. All seats
+        then play on: the learner by its best moves, or by those of a built-in network as `player`.
+        After so many `choices`, the critic values the next one that the mover's side has. So train
+        it with `returns` that end with the round, as these values do.
+        """
+        self.require_moves(moves)
+        wanted, values = moves.numpy(force=True), np.zeros(moves.shape, np.float32)
+        for table, rows, own in self._tables():
+            width = table.policy.rules.num_actions
+            legal = table.take("masks", rows) & wanted[own, :width]
+            places, actions = np.divmod(np.flatnonzero(legal), width)
+            values[own][places, actions] = table.play_out(rows[places], actions, choices, player)
+        return torch.from_numpy(values).to(self._rollout.device)
+
+    def spread_at_table(self, amounts: Tensor) -> Tensor:
+        """(n,): the root mean square of `amounts` at each decision's table, to even out a mix."""
+        parts = (amounts[own] for _, _, own in self._tables())
+        return torch.cat([one.square().mean().sqrt().expand(len(one)) for one in parts]) + 1e-6
+
+    def where(self, wanted: Tensor) -> "Experience":
+        """The decisions for which `wanted`, bool (n,), is true."""
+        if not self._is_column(wanted) or wanted.ndim > 1:
+            raise DominoesError(f"where takes a tensor with {len(self):,} truth values")
+        return self._pick(np.flatnonzero(wanted.numpy(force=True)))
+
+    def sample(self, share: float, importance: Tensor) -> "Experience":
+        """About that share of the decisions, each with a chance that grows with its importance.
+
+        Their `weights` make up for the chances, so a weighted mean is that of the whole.
+        """
+        if not 0 < share <= 1:
+            raise DominoesError(f"the share to sample must be above 0 and at most 1, not {share}")
+        if share == 1 or share * len(self) < _FEWEST_A_MINIBATCH * self._rollout.config.minibatches:
+            return self
+        rates = (share * importance / importance.mean()).clamp(_LEAST_CHANCE, 1).numpy(force=True)
+        kept = np.flatnonzero(self._rollout.random.random(len(self)) < rates)
+        sample = self._pick(kept)
+        corrections = torch.from_numpy(len(kept) / len(self) / rates[kept])
+        sample.weights = sample.weights * corrections.to(sample.weights)
+        return sample
+
+    def minibatches(self) -> Iterator["Experience"]:
+        """`minibatches` of them for each of `epochs`, so that parallel processes keep in step."""
+        config = self._rollout.config
+        if len(self) < config.minibatches:
+            raise DominoesError(
+                f"a rollout gave {len(self)} decisions for {config.minibatches} "
+                "minibatches; raise num_envs or rollout_steps"
+            )
+        for _ in range(config.epochs):
+            shuffled = self._rollout.random.permutation(len(self))
+            yield from map(self._pick, map(np.sort, np.array_split(shuffled, config.minibatches)))

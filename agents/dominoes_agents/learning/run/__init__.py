@@ -1,0 +1,1 @@
+"""A whole training run: its loop, opponents, evaluations, checkpoints and folder."""

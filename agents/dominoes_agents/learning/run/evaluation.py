@@ -1,0 +1,72 @@
+"""Measures a learner as it stands."""
+
+import functools
+import sys
+import time
+from typing import Any
+
+from dominoes_agents.arena import run_arena
+from dominoes_agents.core.agent import describe_training
+from dominoes_agents.learning.config import EXPLOITABILITY
+from dominoes_agents.learning.learner import Learner
+from dominoes_agents.learning.run.pools import read_entry
+from dominoes_agents.learning.run.seeds import EVALUATION, derive_seed
+from dominoes_agents.networks.network_agent import NetworkAgent
+from dominoes_agents.solving import PublicTree, require_solvable
+from dominoes_env import DominoesError
+
+_USUAL_RIVALS = ("heavy", "counter")
+
+
+class Evaluation:
+    """Does what a config's `evaluate` asks for."""
+
+    def __init__(self, learner: Learner) -> None:
+        self._learner, self._rivals, self._is_exact = learner, list[Any](), False
+        for entry in learner.config.evaluate or _USUAL_RIVALS:
+            names = read_entry(entry, (EXPLOITABILITY,))
+            if not any((one.kind, one.target) == ("built-in", EXPLOITABILITY) for one in names):
+                self._rivals.append(tuple(names))
+            elif len(names) > 1 or names[0].options:
+                raise DominoesError(f"{EXPLOITABILITY} takes no option or partner, as in {entry}")
+            else:
+                require_solvable(learner.rules)
+                self._is_exact = True
+
+    def __call__(self) -> float:
+        """Add a point to the learner's curve, and return the seconds that its clock leaves out."""
+        learner = self._learner
+        point = {"steps": learner.steps, "seconds": learner.seconds} | self._play()
+        started = time.monotonic()
+        learner.curve.append(point | ({EXPLOITABILITY: self._concede()} if self._is_exact else {}))
+        return time.monotonic() - started
+
+    def _agent(self, greedy: bool = True) -> NetworkAgent:
+        learner = self._learner
+        return NetworkAgent("the learner", learner.policy.frozen(), learner.header(), greedy=greedy)
+
+    def _play(self) -> dict[str, Any]:
+        learner, config = self._learner, self._learner.config
+        if not self._rivals:
+            return {"wins": {}}
+        seed = derive_seed(config.seed, EVALUATION, learner.steps)
+        matches = learner.rules, config.evaluation_matches, seed, learner.threads
+        met = run_arena([self._agent()], *matches, against=self._rivals, episode=config.episode)
+        if not learner.curve:
+            for name, rules in met.trained_for.items():
+                print(describe_training(name, rules), file=sys.stderr)
+        wins = {one.opponent: (one.win_rate, *one.win_rate_ci) for one in met.results}
+        points = {
+            one.opponent: (one.points_per_round, *one.points_per_round_ci) for one in met.results
+        }
+        return {"wins": wins} | ({"points": points} if config.reward == "points" else {})
+
+    @functools.cached_property
+    def _tree(self) -> PublicTree:
+        return PublicTree(self._learner.rules, self._learner.threads)
+
+    def _concede(self) -> dict[str, float]:
+        """A network of values never samples, so its two figures are the same."""
+        table = self._tree.tabulate(self._agent(greedy=self._learner.header().scores == "values"))
+        sampled, table.greedy = self._tree.exploitability(table), True
+        return {"greedy": self._tree.exploitability(table), "sampled": sampled}

@@ -1,0 +1,187 @@
+"""Finds the agent that a name, a path or a user's object stands for."""
+
+import copy
+import functools
+import inspect
+from typing import Any
+
+from dominoes_agents.bots import Bot
+from dominoes_agents.bots.kernels import CODES
+from dominoes_agents.core.adapters import ChoosingAgent, FunctionAgent
+from dominoes_agents.core.agent import Agent, same_game
+from dominoes_agents.core.noise import NoisyAgent
+from dominoes_agents.core.programs import ProgramAgent
+from dominoes_agents.loading.names import Name, read_name
+from dominoes_agents.networks.checkpoints import open_checkpoint
+from dominoes_agents.networks.network_agent import load_network
+from dominoes_agents.networks.shipped import find_weights
+from dominoes_agents.search.presets import Champion, SearchAgent
+from dominoes_agents.support.option_syntax import Text, keywords_for, parameters_of, takes
+from dominoes_agents.support.user_code import import_code
+from dominoes_agents.support.user_errors import blamed
+from dominoes_env import DominoesError, Rules
+from dominoes_env.errors import lowercase, lowercase_keys
+from dominoes_env.rules import resolve_rules
+
+_OFFERED = ("name", "rules", "seed", "threads")
+_GUIDE = Name("generalist", "generalist", "built-in", "generalist")  # never a folder of that name
+
+
+def load_agent(
+    agent: Any,
+    rules: Rules | str,
+    seed: int | None = None,
+    *,
+    threads: int | None = None,
+    **options: Any,
+) -> Agent:
+    """The agent for a name, a run folder, a checkpoint, `"module:attribute"` or a user's object.
+
+    Options may also follow a name after commas, as in `ppo,greedy=false`; docs/reference/agents.md
+    lists them. `label` names the agent in every output, and `noise` makes that share of its
+    choices at random. It uses `threads` at most. An `Agent` is returned itself, reseeded if a
+    `seed` is given.
+    """
+    rules = resolve_rules(rules)
+    name = read_name(agent)
+    options = {**name.options, **options}
+    common = _take(options, "seed", "label", *["noise"] * (not _has_own_noise(name, options)))
+    seed, label = common.get("seed", seed), common.get("label")
+    is_noisy = common.get("noise") not in (None, 0)
+    if name.kind in ("code", "object"):
+        code = import_code(name.target)
+        if "seed" in common and _takes_option(code, "seed"):
+            options["seed"] = common.pop("seed")
+        loaded = _adopt(code, name.head, rules, seed, threads, options)
+    else:
+        loaded = _load_ours(name, rules, seed, threads, options)
+        loaded.name = name.head
+    if options:
+        raise DominoesError(f"{name.head} has no option {next(iter(options))!r}")
+    if "seed" in common and not is_noisy:
+        _require_seedable(loaded)
+    if is_noisy:
+        loaded = NoisyAgent(loaded, common["noise"], seed)
+    if label is not None or name.text.strip() != name.head.strip():
+        loaded = copy.copy(loaded)  # it may be a user's own object
+        loaded.name = str(name.text if label is None else label)
+        loaded.has_label = label is not None
+    return loaded
+
+
+def _take(options: dict[str, Any], *known: str) -> dict[str, Any]:
+    """Remove these options, in any letter case, and read their values. The rest are unknown."""
+    taken = lowercase_keys(
+        {key: options.pop(key) for key in list(options) if lowercase(key) in known}
+    )
+    return {
+        key: value.read() if isinstance(value, Text) and key not in ("label", "policy") else value
+        for key, value in taken.items()
+    }
+
+
+def _has_own_noise(name: Name, options: dict[str, Any]) -> bool:
+    """Whether it is a user's code with such a parameter, or a searcher that such code guides."""
+    if name.kind == "built-in" and "policy" in options:
+        return _has_own_noise(read_name(options["policy"]), {})
+    code = import_code(name.target) if name.kind in ("code", "object") else None
+    return _takes_option(code, "noise")
+
+
+def _takes_option(code: Any, keyword: str) -> bool:
+    return (inspect.isclass(code) or inspect.isroutine(code)) and takes(code, keyword)
+
+
+def _require_seedable(agent: Agent) -> None:
+    refusal = f"{agent.name} has no option 'seed'"
+    if isinstance(agent, ProgramAgent):
+        raise DominoesError(f"{refusal}: give a program its seed in its own command")
+    if isinstance(agent, ChoosingAgent) and not isinstance(agent.chooser, Agent):
+        raise DominoesError(f"{refusal}: name a class whose constructor takes one")
+
+
+def _load_ours(
+    name: Name, rules: Rules, seed: int | None, threads: int | None, options: dict[str, Any]
+) -> Agent:
+    take = functools.partial(_take, options)
+
+    def take_threads() -> Any:
+        """Only for agents that use them, so that the others refuse the option."""
+        return take("threads").get("threads", threads)
+
+    match name.kind, name.target:
+        case "program", command:
+            return ProgramAgent(command, rules, **take("timeout", "grace"))
+        case "built-in", bot if bot in CODES:
+            return Bot(bot, rules, seed)
+        case "built-in", "search":
+            return SearchAgent(rules, seed, threads=take_threads(), **take("samples"))
+        case "built-in", "champion":
+            own, threads = take("samples", "policy", "weigh_deals", "race"), take_threads()
+            guide = load_agent(own.pop("policy", _GUIDE), rules, seed, threads=threads, **options)
+            options.clear()
+            return Champion(guide, seed, threads=threads, **own)
+    checkpoint, play = open_checkpoint(find_weights(name, rules)), take("greedy")
+    if checkpoint.header.tabular:
+        from dominoes_agents.solving.tabular import read_tabular  # others are spared its import
+
+        return read_tabular(name.head, checkpoint, rules, seed, **play)
+    if (network := take("network").get("network")) is not None:
+        from dominoes_agents.networks.pytorch.policies import (
+            read_own_policy,  # only this needs torch
+        )
+
+        play["read"] = functools.partial(read_own_policy, network)
+    return load_network(name.head, checkpoint, rules, seed, take_threads(), **play)
+
+
+def _adopt(
+    thing: Any,
+    name: str,
+    rules: Rules,
+    seed: int | None,
+    threads: int | None,
+    options: dict[str, Any],
+) -> Agent:
+    code, keywords = thing, {}
+    if inspect.isclass(code):
+        offered = {"name": name, "rules": rules, "seed": seed}
+        if threads is not None:
+            offered["threads"] = threads
+        keywords = keywords_for(code, name, options, **offered)
+        with blamed(f"cannot make {name}"):
+            thing = code(**keywords)
+    elif options and inspect.isroutine(code):
+        keywords = keywords_for(code, name, options)
+        thing = functools.partial(code, **keywords)
+    if keywords:
+        options.clear()
+    agent = _as_agent(thing, name, rules, seed)
+    if isinstance(thing, Agent) and seed is not None and "seed" not in keywords:
+        thing.reseed(seed)
+    if agent is not code:
+        given = [one for one in parameters_of(code).values() if one.default is not one.empty]
+        made_with = {one.name: one.default for one in given} | keywords
+        agent.made_with = {key: one for key, one in made_with.items() if key not in _OFFERED}
+    return agent
+
+
+def _as_agent(thing: Any, name: str, rules: Rules, seed: int | None) -> Agent:
+    if isinstance(thing, Agent):
+        if not hasattr(thing, "rules"):
+            raise DominoesError(f"{name} must call super().__init__(name, rules, seed)")
+        if not same_game(thing.rules, rules):
+            raise DominoesError(f"{thing.name} was loaded for {thing.rules}, not for {rules}")
+        # One that overrides `choose` must play by it in batches too.
+        chooses = type(thing).choose is not Agent.choose
+        return ChoosingAgent(thing.name, rules, thing) if chooses else thing
+    if hasattr(thing, "choose"):
+        return ChoosingAgent(name, rules, thing)
+    if any(kind.__module__.startswith(("pyspiel", "open_spiel")) for kind in type(thing).__mro__):
+        from dominoes_agents.openspiel import BotAgent, PolicyAgent
+
+        is_policy = hasattr(thing, "action_probabilities")
+        return (PolicyAgent if is_policy else BotAgent)(thing, rules, seed, name)
+    if callable(thing):
+        return FunctionAgent(name, rules, thing, seed)
+    raise DominoesError(f"{name} has no choose(view), and is no function of observations and masks")

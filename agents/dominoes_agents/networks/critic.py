@@ -1,0 +1,140 @@
+"""The critic's input. It may see every hand: those of a game in training, or of a sampled deal."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from dominoes_agents.core.odds import likely_points, scoring_tiles
+from dominoes_agents.core.win_chances import strengths_for, win_chance
+from dominoes_agents.networks.any_rules import all_columns, places, traits
+from dominoes_agents.networks.encoder import named, put, sort_suits
+from dominoes_agents.networks.perceptron import Layers
+from dominoes_env import Array, Rules
+from dominoes_env.engine import (
+    DOUBLES,
+    EITHER_HALF_IN,
+    MOST_SUITS,
+    SUIT_TILES,
+    GameState,
+    count_pips,
+    laid_tiles,
+    seat_after,
+    side_of,
+)
+from dominoes_env.jit import count_bits, for_each_row, helper, local_copy, resolve_threads
+
+CriticSight = Literal["seat", "hands"]
+_BLANK_ORDER = np.zeros(1, [("suits", np.int64, MOST_SUITS)])
+_ROWS_A_THREAD = 200
+
+
+def _columns(
+    sight: CriticSight, seats: Sequence[Any], sides: Sequence[Any], suits: int, count_ends: bool
+) -> list[str]:
+    names = named("doubt boneyard") + named("score near_target", sides)
+    names += named("hand_size leads", seats)
+    for rank in range(suits):
+        names += named("suit_pips ends laid", [rank]) + named("void", [rank], seats)
+    for seat in seats if sight == "hands" else seats[:1]:
+        names += named("pips fitting doubles" + " likely_points scorers" * count_ends, [seat])
+        names += named("held lacks", [seat], range(suits)) + named("suits_held", [seat])
+    return names
+
+
+_NAMERS = {sight: functools.partial(_columns, sight) for sight in get_args(CriticSight)}
+
+
+@helper
+def _write_public(game: GameState, strengths: Array, order: Array, row: Array) -> int:
+    table = game.table
+    rules, mover = table.rules, table.turn
+    chance = win_chance(table, side_of(table, mover), strengths)
+    column = put(row, 0, 4 * chance * (1 - chance))
+    column = put(row, column, table.boneyard_size / 7)
+    for steps in range(rules.sides):
+        score = table.scores[side_of(table, seat_after(table, mover, steps))]
+        column = put(row, column, 2 * score / rules.target - 1)
+        column = put(row, column, max(1 - (rules.target - score) / 40, 0))
+    for steps in range(rules.players):
+        column = put(row, column, table.hand_sizes[seat_after(table, mover, steps)] / 3 - 1)
+        column = put(row, column, seat_after(table, mover, steps) == table.leader)
+    laid = laid_tiles(table)
+    for suit in order[: rules.suits]:
+        column = put(row, column, suit / 3 - 1)
+        column = put(row, column, table.ends[suit] / 2)
+        column = put(row, column, count_bits(laid & SUIT_TILES[suit]) / 3 - 1)
+        for steps in range(rules.players):
+            column = put(row, column, table.voids[seat_after(table, mover, steps)] >> suit & 1)
+    return column
+
+
+@helper
+def _write_hand(game: GameState, hand: int, order: Array, row: Array, column: int) -> int:
+    fitting = count_bits(hand & EITHER_HALF_IN[game.table.open_suits])
+    column = put(row, column, count_pips(hand) / 12 - 1)
+    column = put(row, column, fitting / 2)
+    column = put(row, column, count_bits(hand & DOUBLES))
+    if game.table.rules.count_ends:
+        column = put(row, column, likely_points(game.table, hand, count_bits(hand)) / 5)
+        column = put(row, column, count_bits(scoring_tiles(game.table, hand, 5)))
+    suits_held = 0
+    for suit in order[: game.table.rules.suits]:
+        suits_held += hand & SUIT_TILES[suit] != 0
+        column = put(row, column, count_bits(hand & SUIT_TILES[suit]) / 2)
+        column = put(row, column, hand & SUIT_TILES[suit] == 0)
+    return put(row, column, suits_held / 2 - 2)
+
+
+@for_each_row
+def _write_row(
+    index: int, games: Array, chosen: Array, strengths: Array, blank: Array, rows: Array
+) -> None:
+    game, row, order = games[chosen[index]], rows[index], local_copy(blank[0]).suits
+    table = game.table
+    for suit in range(table.rules.suits):
+        held = count_bits(game.hands[table.turn] & SUIT_TILES[suit])
+        order[suit] = (table.ends[suit] > 0) << 8 | held << 4 | suit
+    sort_suits(order, table.rules.suits)
+    column = _write_public(game, strengths, order, row)
+    for steps in range(table.rules.players):
+        if column < len(row):
+            hand = game.hands[seat_after(table, table.turn, steps)]
+            column = _write_hand(game, hand, order, row, column)
+
+
+class CriticEncoder:
+    """With `general`, its columns are the same under any rules, and end with their traits."""
+
+    def __init__(
+        self,
+        rules: Rules,
+        sight: CriticSight,
+        general: bool = False,
+        added: Sequence[str] = (),
+        threads: int = 1,
+    ) -> None:
+        self._strengths, self._general = strengths_for(rules), general
+        self._places, self._traits = places(_NAMERS[sight], rules), traits(rules, added)
+        self._threads = resolve_threads(threads)
+        all_width = len(all_columns(_NAMERS[sight])) + len(self._traits)
+        self.width = all_width if general else len(self._places)
+
+    def __call__(self, games: Array, chosen: Array) -> Array:
+        """float32 (chosen, width), for the seats on turn in `games[chosen]`."""
+        rows = np.empty((len(chosen), len(self._places)), np.float32)
+        threads = min(self._threads, len(rows) // _ROWS_A_THREAD)
+        chosen = np.array(chosen, np.int64)
+        _write_row(len(rows), threads, games, chosen, self._strengths, _BLANK_ORDER, rows)
+        if not self._general:
+            return rows
+        spread = np.zeros((len(chosen), self.width), np.float32)
+        spread[:, self._places], spread[:, -len(self._traits) :] = rows, self._traits
+        return spread
+
+    def layers_at_table(self, general: Layers) -> Layers:
+        """The layers of a mix's critic, for the narrower rows of this table alone."""
+        (first, bias), *others = general
+        of_rules = (first[:, -len(self._traits) :] * self._traits).sum(axis=1)
+        return [(first[:, self._places], bias + of_rules), *others]

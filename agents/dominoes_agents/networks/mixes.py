@@ -1,0 +1,34 @@
+"""The tables of a mix: reading their names, and what a network that learnt them can play."""
+
+from collections.abc import Iterable
+
+from dominoes_agents.networks.any_rules import places
+from dominoes_agents.networks.encoder import column_namer
+from dominoes_agents.support.option_syntax import split_options
+from dominoes_env import DominoesError, Rules
+from dominoes_env.errors import lowercase
+from dominoes_env.rules import find_tables
+
+
+def read_mix(entries: Iterable[str]) -> list[Rules]:
+    """The tables of a config's `mix`. Each entry is a name or `all`, with any house rules."""
+    tables = []
+    for entry in entries:
+        name, house_rules = split_options(entry)
+        named = find_tables(name, "a table of the mix")
+        changes = {lowercase(rule): str(value) for rule, value in house_rules.items()}
+        try:
+            tables += [table.replace(**changes) for table in named]
+        except DominoesError as error:
+            raise DominoesError(f"in the mix, {entry}: {error}") from None
+    return tables
+
+
+def inputs_of(rules: Rules) -> set[int]:
+    """The inputs of a network for all tables that a game under these rules trains."""
+    return set(places(column_namer("suits"), rules).tolist())
+
+
+def has_new_inputs(rules: Rules, trained: Iterable[Rules]) -> bool:
+    """Whether a table has inputs that none of the `trained` tables has."""
+    return bool(inputs_of(rules).difference(*map(inputs_of, trained)))

@@ -1,0 +1,115 @@
+"""Trained networks as agents."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dominoes_agents.core.agent import Agent
+from dominoes_agents.core.answers import sample_actions
+from dominoes_agents.networks.checkpoints import REWARD_SCALE, Checkpoint, Header, open_checkpoint
+from dominoes_agents.networks.policy import PerceptronPolicy, Policy, read_policy
+from dominoes_env import Array, DominoesError, Rules, Views
+from dominoes_env.errors import flag
+from dominoes_env.match.observation import layout_of
+
+# By the reward that trained them: what a network's values are, their format, and their unit.
+_VALUES = {
+    None: ("gain in the chance to win", ".1%", REWARD_SCALE),
+    "win": ("gain in the reward for winning", ".2f", 1.0),
+    "points": ("gain in points", ".2f", 1.0),
+}
+
+
+def softmax(scores: Array) -> Array:
+    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return np.asarray(powers / powers.sum(axis=1, keepdims=True))
+
+
+class NetworkAgent(Agent):
+    """A trained agent. Call it with an observation and mask, or a batch of them, for actions."""
+
+    value_name, value_format = "probability", ".1%"
+
+    def __init__(
+        self,
+        name: str,
+        policy: Policy,
+        header: Header,
+        seed: int | None = None,
+        greedy: bool = True,
+    ) -> None:
+        super().__init__(name, policy.rules, seed)
+        self.policy, self.header = policy, header
+        self.algorithm, self.greedy = header.algorithm, flag("greedy", greedy)
+        self.has_logits = header.scores == "logits"
+        if not (self.has_logits or self.greedy):
+            raise DominoesError(f"{name} values moves, and has no probabilities to sample from")
+        if not self.has_logits:
+            self.value_name, self.value_format, self._unit = _VALUES[header.reward]
+        self.trained_for = header.trained_for(policy.rules)
+        self.checks_own_answers = isinstance(policy, PerceptronPolicy)
+
+    @property
+    def network(self) -> Any:
+        """The torch module of a learner, or a user's own."""
+        if not hasattr(self.policy, "network"):
+            raise AttributeError(f"{self.name} plays without torch; named_weights() has its arrays")
+        return self.policy.network
+
+    def resolved_options(self) -> dict[str, Any]:
+        network = {"network": self.header.network} if self.header.network else {}
+        return super().resolved_options() | {"greedy": self.greedy} | network
+
+    def named_weights(self) -> Iterable[tuple[str, Array]]:
+        return self.policy.named_weights()
+
+    def __call__(self, observation: Any, action_mask: Any) -> Any:
+        layout = layout_of(self.rules, self.policy.history)
+        observations, masks = layout.check(*np.atleast_2d(observation, action_mask))
+        if not masks.any(axis=1).all():
+            raise DominoesError("a mask has no legal move: that seat is not on turn")
+        actions = self._pick(observations, masks)
+        return actions if np.ndim(action_mask) == 2 else int(actions[0])
+
+    def network_scores(self, views: Views) -> Array:
+        """float32 (views, actions): the network's own numbers, very low for an illegal move."""
+        self._check(views)
+        return self.policy.scores(*views.observe(self.policy.history))
+
+    def act(self, views: Views) -> Array:
+        self._check(views)
+        return self._pick(*views.observe(self.policy.history))
+
+    def _pick(self, observations: Array, masks: Array) -> Array:
+        if self.greedy:
+            return self.policy.best(observations, masks)
+        return sample_actions(softmax(self.policy.scores(observations, masks)), self._random)
+
+    def probabilities(self, views: Views) -> Array:
+        if self.greedy:
+            return super().probabilities(views)
+        return softmax(self.network_scores(views).astype(float))
+
+    def score(self, views: Views) -> Array:
+        scores = self.network_scores(views)
+        values = softmax(scores) if self.has_logits else scores / self._unit
+        return np.where(views.observe()[1], values, -np.inf)
+
+
+def load_network(
+    name: str,
+    source: Path | Checkpoint,
+    rules: Rules,
+    seed: int | None = None,
+    threads: int | None = None,
+    greedy: bool = True,
+    read: Callable[[Checkpoint, Rules, int | None], Policy] = read_policy,
+) -> NetworkAgent:
+    """The agent in a run folder or a checkpoint. A user's network needs another way to `read`."""
+    checkpoint = source if isinstance(source, Checkpoint) else open_checkpoint(source)
+    checkpoint.require_trained_inputs(rules)
+    agent = NetworkAgent(name, read(checkpoint, rules, threads), checkpoint.header, seed, greedy)
+    agent.files = (checkpoint.path,)
+    return agent

@@ -1,1 +1,0 @@
-"""A whole training run, with its opponents, evaluations and folder. See docs/training.md."""

@@ -1,0 +1,1 @@
+"""The environments: PettingZoo's two APIs, and `VectorEnv` for batches."""

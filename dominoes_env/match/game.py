@@ -1,0 +1,228 @@
+"""One match, for people and agents."""
+
+import contextlib
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from dominoes_env.engine import single
+from dominoes_env.engine.state import NOBODY, new_games
+from dominoes_env.errors import (
+    DominoesError,
+    IllegalMoveError,
+    error_context,
+    resolve_seed,
+    whole_number,
+)
+from dominoes_env.jit import Array, copy_records
+from dominoes_env.jit.guarded import Guarded, sealed, unsealed
+from dominoes_env.match.record_format import check_round, make_record, parse_record, written_moves
+from dominoes_env.match.rounds import Round, Tiles, read_deck, read_scores
+from dominoes_env.match.view import Pictured, View, trusted, views_of
+from dominoes_env.rules import Rules, resolve_rules
+from dominoes_env.tiles import Move, Tile
+
+
+class Game(Guarded, Pictured, fixed="rules records"):
+    """A match from the first deal to the target. The engine draws and passes by itself.
+
+    `seed` and `match` fix every deal. `hands` and `boneyard` replace the first one; the boneyard is
+    drawn from the front, and shuffled if left out. With a `leader`, that seat opens with any tile.
+    `scores` and `round_number` start the match part-way.
+    """
+
+    def __init__(
+        self,
+        rules: Rules | str,
+        seed: int | None = None,
+        *,
+        hands: Sequence[Tiles] | None = None,
+        boneyard: Tiles | None = None,
+        leader: int | None = None,
+        scores: Sequence[int] | None = None,
+        match: int = 0,
+        round_number: int = 0,
+    ) -> None:
+        self.rules = rules = resolve_rules(rules)
+        self.records = records = new_games(rules, 1, resolve_seed(seed))
+        """The one `GAME` record, for kernels."""
+        records["match"] = whole_number("match", match, 0, 2**62)
+        self.start: dict[str, Any] = {}
+        """The keywords by which this match began otherwise than the rules have it."""
+        self.extras: dict[str, Any] = {}
+        """Further keys of the match's record, such as `agents`. `to_record` writes them again."""
+        self._round_extras: list[dict[str, Any]] = []
+        table = records["table"]
+        if leader is not None:
+            self.start["leader"] = whole_number("leader", leader, 0, rules.players - 1)
+        if scores is not None and any(checked := read_scores(rules, scores)):
+            table["scores"][0, : rules.num_sides] = self.start["scores"] = checked
+        if whole_number("round_number", round_number, 0, rules.max_rounds - 1):
+            table["round"] = self.start["round_number"] = int(round_number)
+        self._finished: list[Array] = []
+        self._is_over = False
+        self._leader: int = self.start.get("leader", single.shuffle_round(self.records, True))
+        if hands is None and boneyard is not None:
+            raise DominoesError("a boneyard needs hands to go with it")
+        if hands is None:
+            self._turn = single.deal_round(self.records, self._leader)
+        else:
+            self.redeal(hands, boneyard)
+
+    def redeal(self, hands: Sequence[Tiles], boneyard: Tiles | None) -> None:
+        """Replace the deal of a round in which nobody has moved."""
+        if self.records["table"]["log_size"][0]:
+            raise DominoesError("a round cannot be dealt again after its opening move")
+        deck = [tile.id for tile in read_deck(self.rules, hands, boneyard)]
+        shuffled = unsealed(self.records)["deck"][0, : self.rules.num_tiles]
+        shuffled[:] = deck + [tile for tile in shuffled.tolist() if tile not in deck]
+        self._turn = single.deal_round(self.records, self._leader)
+
+    @property
+    def current_player(self) -> int:
+        """The seat on turn. It always has a legal move until the match is over."""
+        return self._turn
+
+    @property
+    def is_over(self) -> bool:
+        return self._is_over
+
+    @property
+    def scores(self) -> list[int]:
+        """One for each side."""
+        scores: list[int] = self.records["table"]["scores"][0, : self.rules.num_sides].tolist()
+        return scores
+
+    @property
+    def winner(self) -> int | None:
+        """The side that reached the target; None before that, and after `max_rounds`."""
+        side = int(self.records["table"]["match_winner"][0])
+        return None if side == NOBODY else side
+
+    @property
+    def rounds(self) -> list[Round]:
+        """Every round so far, with all hands open. The last is `round`."""
+        return [Round.of_game(self.rules, past) for past in self.round_records]
+
+    @property
+    def round(self) -> Round:
+        """The running round with all hands open, or the last one of a finished match."""
+        return Round.of_game(self.rules, self.records)
+
+    def view(self, seat: int) -> View:
+        """Only what `seat` may know."""
+        seats = np.array([whole_number("seat", seat, 0, self.rules.players - 1)])
+        views = views_of(self.rules, self.records, np.zeros(1, np.int64), seats)
+        return trusted(View, self.rules, views.records)
+
+    def legal_moves(self) -> list[Move]:
+        """Those of the seat on turn, by action id."""
+        return self.view(self._turn).legal_moves()
+
+    def play(self, move: Move | Tile | str | int | Sequence[int]) -> bool:
+        """Make a move, given as `View.find_move` takes it, and say whether it ended a round.
+
+        The next round is dealt when due. An illegal move raises and changes nothing.
+        """
+        outcome = single.ILLEGAL
+        if isinstance(move, (int, np.integer)) and type(move) is not bool and 0 <= move < 256:
+            outcome = single.take_action(self.records, int(move))
+        if outcome == single.ILLEGAL:
+            action = self.rules.action_of(self.view(self._turn).find_move(move))
+            outcome = single.take_action(self.records, action)
+        if outcome >= 0:
+            self._turn = outcome
+            return False
+        if outcome == single.MATCH_OVER:
+            self._is_over = True
+        else:
+            self._finished.append(copy_records(self.records))
+            self._leader = single.shuffle_round(self.records, False)
+            self._turn = single.deal_round(self.records, self._leader)
+        return True
+
+    def _play_as_written(self, move: Move) -> bool:
+        """As `play(str(move))`, which takes far longer than the usual case needs."""
+        if max(move) <= self.rules.max_pip:
+            with contextlib.suppress(IllegalMoveError):
+                return self.play(self.rules.action_of(move))
+        return self.play(str(move))
+
+    @property
+    def round_records(self) -> list[Array]:
+        """The `GAME` record of each round so far, for kernels."""
+        return [*map(sealed, self._finished), self.records]
+
+    @property
+    def last_finished(self) -> Array:
+        """The `GAME` record of the round that ended last, for kernels."""
+        return self.records if self._is_over else sealed(self._finished[-1])
+
+    def copy(self) -> Self:
+        """An independent game that goes on as this one would."""
+        twin = object.__new__(type(self))
+        own: dict[str, Any] = {
+            "records": sealed(copy_records(self.records)),
+            "_finished": self._finished.copy(),
+        }
+        own["extras"] = copy.deepcopy(self.extras) if self.extras else {}
+        twin.__dict__.update(self.__dict__ | own)
+        return twin
+
+    __copy__ = copy
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self.copy()
+
+    def to_record(self) -> dict[str, Any]:
+        """The match so far in the format of docs/reference/formats.md."""
+        record = make_record(self.rules, self.start, self.rounds)
+        for written, extras in zip(
+            [record, *record["rounds"]], [self.extras, *self._round_extras], strict=False
+        ):
+            written |= {key: value for key, value in extras.items() if key not in written}
+        return record
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any], seed: int | None = 0) -> "Game":
+        """Replay a record under its rules. `seed` deals any rounds after it."""
+        *_, game = Game.replay(record, seed)
+        return game
+
+    @staticmethod
+    def replay(record: Mapping[str, Any], seed: int | None = 0) -> Iterator["Game"]:
+        """Check a record, yielding one changing game before each move and at the end."""
+        match, rules, rounds = parse_record(record)
+        start = match.start.model_dump()
+        if rules.first_leader == "random" and match.start.round_number == 0:
+            start["leader"] = rounds[0].leader
+        game = Game(rules, seed, **start)
+        game.extras = dict(match.model_extra or {})
+        game._round_extras = [dict(written.model_extra or {}) for written in rounds]
+        if match.start.leader is None:
+            game.start.pop("leader", None)
+        for index, written in enumerate(rounds):
+            with error_context(f"round {index + 1}"):
+                if game.is_over:
+                    raise DominoesError("the match is over")
+                if index and rounds[index - 1].end is None:
+                    raise DominoesError("the round before has not ended")
+                game.redeal(written.hands, written.boneyard)
+            ended, refusal = False, None
+            try:
+                for move in written_moves(written):
+                    yield game
+                    if ended := game._play_as_written(move):
+                        break
+            except IllegalMoveError as error:
+                refusal = error
+            played = Round.of_game(rules, game.last_finished if ended else game.records)
+            check_round(written, played, refusal, f"round {index + 1}")
+        match.check_result(game.scores, game.winner)
+        yield game
+
+    def __repr__(self) -> str:
+        status = "over" if self._is_over else f"seat {self._turn} on turn"
+        return f"<Game of {self.rules}: scores {self.scores}, {status}>"

@@ -1,0 +1,182 @@
+"""The observation's named parts. `engine/observation.py` fills them in at these offsets."""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from dominoes_env.errors import DominoesError, flag, lowercase
+from dominoes_env.jit.guarded import sealed
+from dominoes_env.rules import HIGHEST_COUNT, Rules, resolve_rules
+
+ENV_VERSION = 0
+"""Raised whenever a change could alter what a learner sees or earns."""
+History = bool | Literal["full"]
+"""Whether the round's events follow the observation; "full" adds the seat's own drawn tiles."""
+
+
+class Part(NamedTuple):
+    name: str
+    dimensions: tuple[str | int, ...]
+    highest: int | str
+    meaning: str
+    needs_count_ends: bool = False
+
+
+PARTS = (
+    Part("hand", ("tiles",), 1, "the tiles that the seat holds"),
+    Part("laid", ("players", "tiles"), 1, "the tiles that each seat has laid"),
+    Part("ends", ("suits",), 4, "open ends of each suit, the spinner's free arms included"),
+    Part("spinner", ("suits",), 1, "the spinner's suit, once it is laid"),
+    Part("absent_doubles", ("suits",), 1, "doubles that a forced opening showed nobody to hold"),
+    Part("voids", ("players", "suits"), 1, "suits that passes and draws show each seat to lack"),
+    Part(
+        "suit_caps",
+        ("players", "suits"),
+        "tiles",
+        "where draws have put a void in doubt, the most such tiles the seat can hold; else 0",
+    ),
+    Part("left_open", ("players", "suits"), "tiles", "how often each seat left each suit open"),
+    Part("hand_sizes", ("players",), "tiles", "tiles in each hand"),
+    Part("leader", ("players",), 1, "who leads this round"),
+    Part("turn", ("players",), 1, "who is on turn; all 0 once the episode is over"),
+    Part("scores", ("sides",), 100, "each side's score in percent of the target, rounded down"),
+    Part("points_to_win", ("sides",), 127, "the points that each side still needs, up to 127"),
+    Part("boneyard_size", (1,), "tiles", "tiles not in a hand or on the table"),
+    Part("double_ends", ("suits",), 4, "how many of each suit's `ends` are on its double", True),
+    Part("counting_doubles", ("suits",), 1, "doubles that count, with a long side uncovered", True),
+    Part("count", (1,), HIGHEST_COUNT, "the count", True),
+    Part(
+        "history",
+        ("events", 4),
+        9,
+        "one row an event: kind (0 padding, 1 play, 2 draw, 3 pass, 4 play on a double), "
+        "seat, touching, left open",
+    ),
+)
+
+OFFSETS = np.dtype([(name, np.uint32) for name in (*(part.name for part in PARTS), "size", "full")])
+
+
+def read_history(history: Any) -> History:
+    try:
+        return "full" if lowercase(history) == "full" else flag("history", history)
+    except ValueError:
+        raise DominoesError(f"history must be true, false or 'full', not {history!r:.60}") from None
+
+
+def _most_events(rules: Rules) -> int:
+    dealt = rules.players * rules.hand_size
+    plays = rules.num_tiles if rules.drawing else dealt
+    return plays * rules.players + (plays - dealt) + 1
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where each part lies in the flat int8 observation under some rules."""
+
+    rules: Rules
+    history: History = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "rules", resolve_rules(self.rules))
+        object.__setattr__(self, "history", read_history(self.history))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return layout_of, (self.rules, self.history)
+
+    @functools.cached_property
+    def _sizes(self) -> dict[str | int, int]:
+        return {
+            "tiles": self.rules.num_tiles,
+            "suits": self.rules.num_suits,
+            "players": self.rules.players,
+            "sides": self.rules.num_sides,
+            "events": _most_events(self.rules) if self.history else 0,
+        }
+
+    @property
+    def _parts(self) -> list[Part]:
+        return [part for part in PARTS if self.rules.count_ends or not part.needs_count_ends]
+
+    def _resolve(self, size: str | int) -> int:
+        return size if isinstance(size, int) else self._sizes[size]
+
+    @functools.cached_property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Each part's shape, in the observation's order."""
+        return {part.name: tuple(map(self._resolve, part.dimensions)) for part in self._parts}
+
+    @functools.cached_property
+    def offsets(self) -> NDArray[Any]:
+        """One `OFFSETS` record, for kernels."""
+        starts = np.cumsum([0, *(math.prod(self.shapes.get(part.name, [0])) for part in PARTS)])
+        return sealed(np.array([(*starts, self.history == "full")], OFFSETS))
+
+    @functools.cached_property
+    def size(self) -> int:
+        return int(self.offsets["size"][0])
+
+    @property
+    def state_size(self) -> int:
+        return self.size + (self.rules.players + 1) * self.rules.num_tiles
+
+    def split(self, observation: NDArray[Any]) -> dict[str, NDArray[Any]]:
+        """Named views of one observation or of a batch of them."""
+        starts = self.offsets[list(self.shapes)].item()
+        pieces = np.split(observation, starts[1:], axis=-1)
+        return {
+            name: piece.reshape(*observation.shape[:-1], *shape)
+            for (name, shape), piece in zip(self.shapes.items(), pieces, strict=True)
+        }
+
+    def check(self, observations: Any, masks: Any) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
+        """A batch from outside as int8, cut to this layout, if an environment could give it."""
+        observations, masks = np.asarray(observations), np.asarray(masks)
+        sizes = (self.size, layout_of(self.rules, True).size)
+        fits = observations.ndim == 2 and observations.shape[1] in sizes
+        if not fits or masks.shape != (len(observations), self.rules.num_actions):
+            raise DominoesError(
+                f"{self.rules} has observations of size {self.size} and masks of size "
+                f"{self.rules.num_actions}, not of shapes {observations.shape} and {masks.shape}"
+            )
+        if not ((masks == 0) | (masks == 1)).all():
+            raise DominoesError("a mask must hold 1 for each legal action and 0 for the others")
+        observations = observations[:, : self.size]
+        in_range = ((observations >= 0) & (observations <= self._highest)).all()
+        whole = np.ascontiguousarray(observations if in_range else 0 * masks, np.int8)
+        if in_range and (whole == observations).all():
+            parts = self.split(whole)
+            placed = parts["laid"].sum(axis=(1, 2)) + parts["hand_sizes"].sum(axis=1)
+            if (placed + parts["boneyard_size"][:, 0] == self.rules.num_tiles).all():
+                return whole, masks.astype(np.int8)
+        raise DominoesError(
+            f"this is no observation of {self.rules}: give the environment's own whole numbers, "
+            "not normalised, clipped or NaN"
+        )
+
+    @functools.cached_property
+    def _highest(self) -> NDArray[np.int8]:
+        highest = np.array([self._resolve(part.highest) for part in self._parts], np.int8)
+        return np.repeat(highest, [math.prod(shape) for shape in self.shapes.values()])
+
+    def observation_space(self) -> spaces.Space[Any]:
+        return spaces.Dict(
+            observation=spaces.Box(0, self._highest, dtype=np.int8),
+            action_mask=spaces.Box(0, 1, (self.rules.num_actions,), np.int8),
+        )
+
+    def state_space(self) -> spaces.Box:
+        """Seat 0's observation, every hand, and each tile's place in the boneyard from 1."""
+        tiles = self.rules.num_tiles
+        hidden = np.repeat(np.array([1, tiles], np.int8), [self.rules.players * tiles, tiles])
+        return spaces.Box(0, np.concatenate([self._highest, hidden]), dtype=np.int8)
+
+
+@functools.lru_cache(maxsize=256)
+def layout_of(rules: Rules, history: History = False) -> Layout:
+    return Layout(rules, history)

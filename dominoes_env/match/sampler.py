@@ -1,0 +1,85 @@
+"""From one seat's view, whole games that fit all that it has seen."""
+
+import numpy as np
+
+from dominoes_env.engine import hidden
+from dominoes_env.engine.state import GAME
+from dominoes_env.errors import DominoesError, resolve_seed, whole_number
+from dominoes_env.jit import Array
+from dominoes_env.jit.guarded import Guarded
+from dominoes_env.match.game import Game
+from dominoes_env.match.rounds import Round
+from dominoes_env.match.view import View, Views
+
+MOST_SAMPLES = 1_000_000
+NO_DEAL_FITS = "no deal of the unseen tiles explains the round's passes and draws"
+_SWEEPS_FOR_INDEPENDENCE = 32
+_SWEEPS_A_CALL = 2**16  # a kernel is deaf to Ctrl-C
+
+
+class Dealer(Guarded):
+    """Deals that fit one of some views, without end. Fewer `sweeps` are quicker but more alike."""
+
+    def __init__(self, views: Views, row: int, seed: int, sweeps: int) -> None:
+        if views.records["table"]["end"][row]:
+            raise DominoesError("the match is over, so there is no position to sample")
+        self._views, self._job, self._state = views, (row, seed, sweeps), np.zeros(1, hidden.DEALER)
+
+    def deal(self, count: int) -> Array:
+        """`GAME` records."""
+        games, step = np.zeros(count, GAME), _SWEEPS_A_CALL // self._job[-1]
+        for first in range(0, count, step):
+            some = games[first : first + step]
+            if not hidden.sample_games(self._views.records, *self._job, self._state, some):
+                raise DominoesError(NO_DEAL_FITS)
+        return games
+
+
+def sample_records(
+    views: Views, count: int, seed: int | None = None, sweeps: int = _SWEEPS_FOR_INDEPENDENCE
+) -> Array:
+    """`GAME` records, shaped (views, count)."""
+    count, seed = whole_number("the number of samples", count, 1, MOST_SAMPLES), resolve_seed(seed)
+    raw = [Dealer(views, row, seed, sweeps).deal(count).view(np.uint8) for row in range(len(views))]
+    return np.array(raw, np.uint8).view(GAME).reshape(len(views), count)
+
+
+def require_a_move(view: View) -> None:
+    if not isinstance(view, View):
+        raise DominoesError(f"deals are sampled from one seat's View, not from {view!r:.60}")
+    if view.seat == view.current_player and not view.is_over and not view.legal_moves():
+        raise DominoesError("the seat has no move, and a game draws and passes by itself")
+
+
+def sample_games(view: View, count: int = 1, seed: int | None = None) -> list[Game]:
+    """Games in which the view's seat sees just this view. Every deal that fits is equally likely.
+
+    Each starts at the current round, with the scores so far, and can be played on.
+    """
+    require_a_move(view)
+    records = sample_records(view.as_batch(), count, seed)[0]
+    moves = [view.rules.action_of(event.move) for event in view.events if event.move]
+    games = []
+    for match in range(len(records)):
+        dealt = Round.of_game(view.rules, records[match:])
+        game = Game(
+            view.rules,
+            seed,
+            match=match,
+            hands=dealt.hands,
+            boneyard=dealt.boneyard,
+            leader=None if view.forced_opening else view.leader,
+            scores=np.subtract(view.scores, view.earned).tolist(),
+            round_number=view.round_number,
+        )
+        for move in moves:
+            game.play(move)
+        games.append(game)
+    return games
+
+
+def holder_chances(view: View, samples: int = 4000, seed: int | None = None) -> Array:
+    """float (players, tiles): the share of fitting deals in which each seat holds each tile."""
+    hands = sample_records(view.as_batch(), samples, seed)[0]["hands"][:, : view.rules.players]
+    chances: Array = (hands[:, :, None] >> np.arange(view.rules.num_tiles) & 1).mean(axis=0)
+    return chances
