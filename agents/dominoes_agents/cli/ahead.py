@@ -8,8 +8,8 @@ from subprocess import DEVNULL, Popen
 
 import numpy as np
 
+from dominoes_agents.loading.networks import load_network
 from dominoes_agents.networks.critic import CriticEncoder
-from dominoes_agents.networks.network_agent import load_network
 from dominoes_agents.networks.policy import pick_best
 from dominoes_agents.networks.shipped import GENERALIST
 from dominoes_env import Rules
@@ -32,7 +32,7 @@ def _call_kernels() -> None:
     rules, rows = Rules.preset(), np.arange(1)
     games = new_games(rules, 1)  # not dealt, so that none of the engine's kernels is needed
     observations, masks = views_of(rules, games, rows).observe()
-    load_network("", GENERALIST, rules).policy.best(observations, masks | 1)
+    load_network(GENERALIST, rules).policy.best(observations, masks | 1)
     CriticEncoder(rules, "hands")(games, rows[:0])
 
     import torch  # only now, since the kernels above are needed sooner

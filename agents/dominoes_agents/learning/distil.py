@@ -10,9 +10,8 @@ from torch.nn import functional
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout.collector import Collector
 from dominoes_agents.learning.rollout.experience import Experience
-from dominoes_agents.loading.names import read_name
-from dominoes_agents.networks.network_agent import NetworkAgent, load_network
-from dominoes_agents.networks.shipped import find_weights
+from dominoes_agents.loading.networks import load_network
+from dominoes_agents.networks.network_agent import NetworkAgent
 from dominoes_env import Rules
 from dominoes_env.errors import require_numbers
 
@@ -28,8 +27,7 @@ def iterations(
 
     @functools.lru_cache(_MOST_TABLES)
     def teacher_at(rules: Rules) -> NetworkAgent:
-        path = find_weights(read_name(teacher), rules)
-        return load_network(teacher, path, rules, threads=learner.threads, greedy=False)
+        return load_network(teacher, rules, threads=learner.threads, greedy=False)
 
     def lessons(batch: Experience, width: int) -> Iterator[Tensor]:
         for policy, observations, masks in batch.by_table():

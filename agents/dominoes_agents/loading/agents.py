@@ -12,9 +12,7 @@ from dominoes_agents.core.agent import Agent, same_game
 from dominoes_agents.core.noise import NoisyAgent
 from dominoes_agents.core.programs import ProgramAgent
 from dominoes_agents.loading.names import Name, read_name
-from dominoes_agents.networks.checkpoints import open_checkpoint
-from dominoes_agents.networks.network_agent import load_network
-from dominoes_agents.networks.shipped import find_weights
+from dominoes_agents.loading.networks import agent_from_checkpoint, load_checkpoint
 from dominoes_agents.search.presets import Champion, SearchAgent
 from dominoes_agents.support.option_syntax import Text, keywords_for, parameters_of, takes
 from dominoes_agents.support.user_code import import_code
@@ -121,18 +119,14 @@ def _load_ours(
             guide = load_agent(own.pop("policy", _GUIDE), rules, seed, threads=threads, **options)
             options.clear()
             return Champion(guide, seed, threads=threads, **own)
-    checkpoint, play = open_checkpoint(find_weights(name, rules)), take("greedy")
+    checkpoint = load_checkpoint(name, rules)
     if checkpoint.header.tabular:
-        from dominoes_agents.solving.tabular import read_tabular  # others are spared its import
+        # Imported here, because no other agent should wait for the solver to load.
+        from dominoes_agents.solving.tabular import read_tabular
 
-        return read_tabular(name.head, checkpoint, rules, seed, **play)
-    if (network := take("network").get("network")) is not None:
-        from dominoes_agents.networks.pytorch.policies import (
-            read_own_policy,  # only this needs torch
-        )
-
-        play["read"] = functools.partial(read_own_policy, network)
-    return load_network(name.head, checkpoint, rules, seed, take_threads(), **play)
+        return read_tabular(name.head, checkpoint, rules, seed, **take("greedy"))
+    own = take("greedy", "network")
+    return agent_from_checkpoint(name.head, checkpoint, rules, seed, threads=take_threads(), **own)
 
 
 def _adopt(

@@ -1,16 +1,15 @@
 """Trained networks as agents."""
 
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from dominoes_agents.core.agent import Agent
 from dominoes_agents.core.answers import sample_actions
-from dominoes_agents.networks.checkpoints import REWARD_SCALE, Checkpoint, Header, open_checkpoint
-from dominoes_agents.networks.policy import PerceptronPolicy, Policy, read_policy
-from dominoes_env import Array, DominoesError, Rules, Views
+from dominoes_agents.networks.checkpoints import REWARD_SCALE, Header
+from dominoes_agents.networks.policy import PerceptronPolicy, Policy
+from dominoes_env import Array, DominoesError, Views
 from dominoes_env.errors import flag
 from dominoes_env.match.observation import layout_of
 
@@ -96,20 +95,3 @@ class NetworkAgent(Agent):
         scores = self.network_scores(views)
         values = softmax(scores) if self.has_logits else scores / self._unit
         return np.where(views.observe()[1], values, -np.inf)
-
-
-def load_network(
-    name: str,
-    source: Path | Checkpoint,
-    rules: Rules,
-    seed: int | None = None,
-    threads: int | None = None,
-    greedy: bool = True,
-    read: Callable[[Checkpoint, Rules, int | None], Policy] = read_policy,
-) -> NetworkAgent:
-    """The agent in a run folder or a checkpoint. A user's network needs another way to `read`."""
-    checkpoint = source if isinstance(source, Checkpoint) else open_checkpoint(source)
-    checkpoint.require_trained_inputs(rules)
-    agent = NetworkAgent(name, read(checkpoint, rules, threads), checkpoint.header, seed, greedy)
-    agent.files = (checkpoint.path,)
-    return agent

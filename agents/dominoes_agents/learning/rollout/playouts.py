@@ -7,12 +7,10 @@ import numpy as np
 from dominoes_agents.driver import NO_MOVE, Driver
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout.rewards import paid_so_far
-from dominoes_agents.loading.names import read_name
-from dominoes_agents.networks.checkpoints import open_checkpoint
+from dominoes_agents.loading.networks import load_network
 from dominoes_agents.networks.playouts import GAMES_A_THREAD, GAMES_AT_ONCE, play_in_step
-from dominoes_agents.networks.policy import Policy, read_policy
+from dominoes_agents.networks.policy import Policy
 from dominoes_agents.networks.pytorch.policies import TorchPolicy
-from dominoes_agents.networks.shipped import find_weights
 from dominoes_env import Array
 from dominoes_env.engine import RUNNING, observe, write_states
 from dominoes_env.errors import error_context
@@ -58,9 +56,7 @@ class Judge:
             with error_context(
                 "a player must be a trained network of the built-in kind, such as generalist"
             ):
-                checkpoint = open_checkpoint(find_weights(read_name(name), rules))
-                checkpoint.require_trained_inputs(rules)
-                self._players[name] = read_policy(checkpoint, rules, learner.threads)
+                self._players[name] = load_network(name, rules, threads=learner.threads).policy
         return self._players[name]
 
     def play_out(

@@ -14,12 +14,12 @@ from dominoes_agents.learning.optim import cluster
 from dominoes_agents.learning.run.algorithms import Algorithm
 from dominoes_agents.learning.run.saving import load_module
 from dominoes_agents.loading.names import read_name
+from dominoes_agents.loading.networks import load_checkpoint
 from dominoes_agents.networks.checkpoints import Checkpoint, Header, open_checkpoint
 from dominoes_agents.networks.critic import CriticEncoder, CriticSight
 from dominoes_agents.networks.perceptron import Layers, read_layers
 from dominoes_agents.networks.policy import read_policy
 from dominoes_agents.networks.pytorch.weights import prefixed, section, tensors_in
-from dominoes_agents.networks.shipped import find_weights
 from dominoes_agents.support.commands import option_text
 from dominoes_agents.support.option_syntax import split_options
 from dominoes_agents.support.run_files import CHECKPOINT_FILE, POLICY_FILE, is_run_folder
@@ -45,7 +45,7 @@ def own_network(config: Config) -> Code | None:
 
 def fine_tuner(rules: Rules, config: Config, algorithm: Algorithm) -> Learner:
     network, name = own_network(config), read_name(config.start_from)
-    start = open_checkpoint(find_weights(name, rules))
+    start = load_checkpoint(name, rules)
     header = start.require_fit(rules, own_network=network is not None)
     if header.scores != algorithm.scores:
         raise DominoesError(f"{algorithm.name} cannot start from {header.algorithm} weights")

@@ -1,0 +1,76 @@
+"""Loads trained networks, from a name to its checkpoint and from there to an agent."""
+
+from pathlib import Path
+from typing import Any
+
+from dominoes_agents.loading.names import Name, read_name
+from dominoes_agents.networks.checkpoints import Checkpoint, mismatch, open_checkpoint
+from dominoes_agents.networks.network_agent import NetworkAgent
+from dominoes_agents.networks.policy import Policy, read_policy
+from dominoes_agents.networks.shipped import shipped_weights
+from dominoes_agents.support.commands import rules_as_flags
+from dominoes_env import DominoesError, Rules
+
+
+def find_weights(name: Name, rules: Rules) -> Path:
+    """Return the run folder or checkpoint file that a name stands for under `rules`."""
+    if name.kind == "path":
+        return Path(name.target)
+    if name.kind != "built-in" or name.target not in ("ppo", "dmc", "generalist"):
+        raise DominoesError(
+            f"{name.head} is no trained network: give ppo, dmc, generalist or a run"
+        )
+    if path := shipped_weights(name.target, rules):
+        return path
+    reason = mismatch(Rules.preset(rules.variant, rules.players, rules.teams), rules)
+    command = f"dominoes-rl train --algorithm {name.target} {rules_as_flags(rules)}"
+    where = f", where {reason}" if reason else ""
+    raise DominoesError(
+        f"no {name.target} weights are shipped for {rules}{where}. Take generalist or "
+        f"champion, which play any rules, or train some with "
+        f"`{command} --out DIR`, and give DIR as the agent, or champion=DIR"
+    )
+
+
+def load_checkpoint(name: Name, rules: Rules) -> Checkpoint:
+    """Open the checkpoint that a name stands for, and check that the file is whole."""
+    return open_checkpoint(find_weights(name, rules))
+
+
+def load_network(
+    given: str | Path, rules: Rules, *, threads: int | None = None, greedy: bool = True
+) -> NetworkAgent:
+    """Load a built-in network by its name or path, where no other kind of agent will do."""
+    name = read_name(given)
+    checkpoint = load_checkpoint(name, rules)
+    if name.options:
+        raise DominoesError(f"{name.text} takes no options here: give {name.head} alone")
+    return agent_from_checkpoint(name.head, checkpoint, rules, threads=threads, greedy=greedy)
+
+
+def agent_from_checkpoint(
+    name: str,
+    checkpoint: Checkpoint,
+    rules: Rules,
+    seed: int | None = None,
+    *,
+    threads: int | None = None,
+    greedy: bool = True,
+    network: Any = None,
+) -> NetworkAgent:
+    """Make an agent of a checkpoint, after checking that its weights fit `rules`.
+
+    `network` is the user's own torch class, or its `module:attribute`, if the run used one.
+    """
+    checkpoint.require_trained_inputs(rules)
+    policy: Policy
+    if network is None:
+        policy = read_policy(checkpoint, rules, threads)
+    else:
+        # Imported here, because only a user's own network needs torch.
+        from dominoes_agents.networks.pytorch.policies import read_own_policy
+
+        policy = read_own_policy(network, checkpoint, rules, threads)
+    agent = NetworkAgent(name, policy, checkpoint.header, seed, greedy)
+    agent.files = (checkpoint.path,)
+    return agent
