@@ -1,12 +1,13 @@
 """Evaluators, which say what a move is worth on one deal by playing the round on."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
 
 from dominoes_agents.bots.kernels import COUNTER, choose_move
 from dominoes_agents.core.win_chances import strengths_for, win_chance, win_chances
-from dominoes_agents.networks.playouts import play_in_step
+from dominoes_agents.networks.playouts import playout_values
 from dominoes_agents.search.player_model import PlayerModel
 from dominoes_env import Array, Rules
 from dominoes_env.engine import RUNNING, move_of, play, side_of
@@ -55,8 +56,8 @@ class ModelPlayouts(Evaluator):
 
     def chances(self, deals: Array, chosen: Array, actions: Array) -> Array:
         games = take_records(deals, chosen)
-        movers = play_in_step(games, actions, self._choose)
-        return np.asarray(win_chances(self._model.rules, games)[np.arange(len(games)), movers])
+        chances_by_score = functools.partial(win_chances, self._model.rules)
+        return playout_values(games, actions, self._choose, chances_by_score)
 
     def _choose(self, games: Array, rows: Array, searchers: Array) -> Array:
         return self._model.moves(views_of(self._model.rules, games, rows), searchers)
