@@ -9,7 +9,7 @@ import numpy as np
 
 from dominoes_agents.core.agent import Agent, AgentError, probabilities_checked
 from dominoes_agents.core.answers import read_probabilities
-from dominoes_agents.core.steadiness import CheckedProbabilities
+from dominoes_agents.core.consistency import CheckedProbabilities
 from dominoes_env import Array, DominoesError, Rules, View, Views
 from dominoes_env.errors import whole_number
 from dominoes_env.match.observation import layout_of

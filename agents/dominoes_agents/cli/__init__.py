@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dominoes_agents.cli.streams import lossy_output
 from dominoes_agents.support.commands import as_command
 from dominoes_agents.support.stopping import stoppable
-from dominoes_agents.support.user_errors import own_frames
+from dominoes_agents.support.user_errors import user_traceback
 from dominoes_env import DominoesError
 
 COMMANDS = {
@@ -43,6 +43,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
                 importlib.import_module(f"{__name__}.ahead").compile_ahead(cleanups, rest)
             importlib.import_module(f"{__name__}.{command}").run(rest)
     except (DominoesError, OSError) as error:
-        sys.exit(f"dominoes-rl {command}: {error}{own_frames(error) if error.__cause__ else ''}")
+        sys.exit(
+            f"dominoes-rl {command}: {error}{user_traceback(error) if error.__cause__ else ''}"
+        )
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)

@@ -23,7 +23,7 @@ from dominoes_agents.cli.outputs import OutputOptions, check_outputs, save_outpu
 from dominoes_agents.loading.names import read_lineup
 from dominoes_agents.support.option_syntax import exists
 from dominoes_agents.support.stopping import uninterrupted
-from dominoes_agents.support.user_errors import own_frames
+from dominoes_agents.support.user_errors import user_traceback
 from dominoes_env import ALL_TABLES, SOLVED_TABLES, DominoesError, Rules
 from dominoes_env.errors import lowercase
 from dominoes_env.match.records import record_writer
@@ -156,7 +156,7 @@ def run(arguments: Sequence[str]) -> None:
             "w", prefix="failed-match-", suffix=".jsonl", delete=False
         ) as file:
             print(json.dumps(error.record), file=file)
-        message = f"{error}{own_frames(error)}\nThe match up to that turn is in {file.name}"
+        message = f"{error}{user_traceback(error)}\nThe match up to that turn is in {file.name}"
         table, several = Rules.preset(**error.record["rules"]).table_name, experiment.arenas[1:]
         raise DominoesError(f"at {table}: {message}" if several else message) from None
     finally:

@@ -13,8 +13,8 @@ from dominoes_agents.arena.results import versions
 from dominoes_agents.cli.options import TableOptions, parse
 from dominoes_agents.cli.outputs import OutputOptions, check_outputs, save_outputs
 from dominoes_agents.solving import Equilibrium, require_solvable, solve
-from dominoes_agents.solving.equilibrium import USUAL_UNTIL
-from dominoes_agents.solving.size import USUAL_GIGABYTES
+from dominoes_agents.solving.equilibrium import DEFAULT_UNTIL
+from dominoes_agents.solving.size import DEFAULT_GIGABYTES
 from dominoes_agents.support.progress import progress_bar
 from dominoes_agents.support.stopping import uninterrupted
 from dominoes_env.files import write_file
@@ -27,9 +27,9 @@ class Options(OutputOptions, TableOptions):
 
     out: Path | None = None
     """Write it here, as an agent for the arena, play and advise."""
-    until: float = USUAL_UNTIL
+    until: float = DEFAULT_UNTIL
     """Stop once a best response gains no more than this, in points a round."""
-    gigabytes: float = USUAL_GIGABYTES
+    gigabytes: float = DEFAULT_GIGABYTES
     """Refuse rules that would take more memory."""
     threads: int | None = None
     """Threads to use; all cores if not given."""

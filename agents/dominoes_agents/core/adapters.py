@@ -8,8 +8,8 @@ import numpy as np
 
 from dominoes_agents.core.agent import Agent
 from dominoes_agents.core.answers import (
-    asked,
-    blame,
+    as_agent_error,
+    call_agent,
     legal_action,
     legal_actions,
     read_probabilities,
@@ -51,7 +51,7 @@ class ChoosingAgent(Agent):
             try:
                 move = self.chooser.choose(view)
             except FAILURES as error:
-                raise blame(error, row) from error
+                raise as_agent_error(error, row) from error
             actions[row] = legal_action(view, move, row)
         return actions
 
@@ -90,7 +90,7 @@ class FunctionAgent(Agent):
     def _answer(self, views: Views) -> Array:
         self._check(views)
         history = _wanted_history(self.function)
-        answer = asked(lambda some: np.asarray(self.function(*some.observe(history))), views)
+        answer = call_agent(lambda some: np.asarray(self.function(*some.observe(history))), views)
         gives_chances = answer.ndim == 2 and answer.dtype.kind == "f"
         return read_probabilities(answer, views) if gives_chances else legal_actions(answer, views)
 

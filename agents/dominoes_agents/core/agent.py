@@ -8,7 +8,7 @@ import numpy as np
 
 from dominoes_agents.core.answers import (
     AgentError,
-    asked,
+    call_agent,
     legal_actions,
     read_probabilities,
     sample_actions,
@@ -153,8 +153,8 @@ def act_checked(agent: Agent, views: Views) -> Array:
     """`agent.act(views)`, known to be legal. Any failure is an `AgentError` with its row."""
     if agent.checks_own_answers:
         return agent.act(views)
-    return legal_actions(asked(agent.act, views), views)
+    return legal_actions(call_agent(agent.act, views), views)
 
 
 def probabilities_checked(agent: Agent, views: Views) -> Array:
-    return read_probabilities(asked(agent.probabilities, views), views)
+    return read_probabilities(call_agent(agent.probabilities, views), views)

@@ -57,17 +57,17 @@ def read_probabilities(answer: Any, views: Views) -> Array:
     return np.asarray(chances * masks / (chances * masks).sum(axis=1, keepdims=True))
 
 
-def blame(error: BaseException, row: int | None) -> AgentError:
+def as_agent_error(error: BaseException, row: int | None) -> AgentError:
     return AgentError(f"raised {type(error).__name__}: {error}", row)
 
 
-def asked(ask: Callable[[Views], Array], views: Views) -> Array:
+def call_agent(ask: Callable[[Views], Array], views: Views) -> Array:
     try:
         return ask(views)
     except AgentError:
         raise
     except FAILURES as error:
-        raise blame(error, _first_failure(ask, views)) from error
+        raise as_agent_error(error, _first_failure(ask, views)) from error
 
 
 def legal_actions(answer: Any, views: Views) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 from dominoes_agents.core.agent import Agent
 from dominoes_agents.core.answers import AgentError, legal_action
 from dominoes_agents.support.option_syntax import exists
-from dominoes_agents.support.process import LineProcess, MisfitError
+from dominoes_agents.support.process import LineProcess, MismatchedAnswerError, ProcessError
 from dominoes_env import Array, DominoesError, Rules, View, Views
 from dominoes_env.match.position_format import move_texts, write_positions
 
@@ -40,9 +40,9 @@ def _move_in(line: bytes) -> str:
         case {"move": str(move)}:
             return move
         case {"error": error}:
-            raise AgentError(f"answered with an error: {error!s:.500}")
+            raise ProcessError(f"answered with an error: {error!s:.500}")
     shown = line.decode(errors="replace")
-    raise AgentError(f'answered {shown!r:.200}, which is not like {{"move": "6-3"}}')
+    raise ProcessError(f'answered {shown!r:.200}, which is not like {{"move": "6-3"}}')
 
 
 def _action_of(move: str, view: View, row: int, earlier_move: str | None) -> int:
@@ -50,7 +50,7 @@ def _action_of(move: str, view: View, row: int, earlier_move: str | None) -> int
         return legal_action(view, move, row)
     except AgentError as error:
         hint = ". That was its answer to the position before too: it may have answered that twice"
-        raise MisfitError(f"{error}{hint if move == earlier_move else ''}") from None
+        raise MismatchedAnswerError(f"{error}{hint if move == earlier_move else ''}") from None
 
 
 def _seconds(option: str, value: Any) -> float:
@@ -93,7 +93,7 @@ class ProgramAgent(Agent):
 
         try:
             self._process.ask(write_positions(views), len(views), take)
-        except AgentError as error:
+        except ProcessError as error:
             row = min(len(actions), len(views) - 1)
             position = next(write_positions(views[[row]]))
             raise AgentError(f"{error}\nThe position: {position}", row) from None

@@ -13,7 +13,7 @@ from dominoes_agents.core.agent import (
     training_facts,
     training_notes,
 )
-from dominoes_agents.core.answers import blame
+from dominoes_agents.core.answers import as_agent_error
 from dominoes_agents.support.user_errors import FAILURES
 from dominoes_env import DominoesError, View
 
@@ -59,7 +59,7 @@ def _blaming(agent: Agent) -> Iterator[None]:
     try:
         yield
     except FAILURES as error:
-        failure = error if isinstance(error, DominoesError) else blame(error, None)
+        failure = error if isinstance(error, DominoesError) else as_agent_error(error, None)
         raise AgentError(f"{agent.name} {failure}") from error
 
 

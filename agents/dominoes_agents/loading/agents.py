@@ -22,7 +22,6 @@ from dominoes_env.errors import lowercase, lowercase_keys
 from dominoes_env.rules import resolve_rules
 
 _OFFERED = ("name", "rules", "seed", "threads")
-_GUIDE = Name("generalist", "generalist", "built-in", "generalist")  # never a folder of that name
 
 
 def load_agent(
@@ -116,7 +115,9 @@ def _load_ours(
             return SearchAgent(rules, seed, threads=take_threads(), **take("samples"))
         case "built-in", "champion":
             own, threads = take("samples", "policy", "weigh_deals", "race"), take_threads()
-            guide = load_agent(own.pop("policy", _GUIDE), rules, seed, threads=threads, **options)
+            guide = load_agent(
+                own.pop("policy", "generalist"), rules, seed, threads=threads, **options
+            )
             options.clear()
             return Champion(guide, seed, threads=threads, **own)
     checkpoint = load_checkpoint(name, rules)

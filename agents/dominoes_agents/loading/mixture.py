@@ -8,7 +8,7 @@ import numpy as np
 
 from dominoes_agents.core.agent import Agent, act_checked, trained_elsewhere
 from dominoes_agents.core.answers import AgentError
-from dominoes_agents.core.steadiness import CheckedProbabilities
+from dominoes_agents.core.consistency import CheckedProbabilities
 from dominoes_agents.loading.agents import load_agent
 from dominoes_agents.loading.names import list_agents, read_name
 from dominoes_agents.networks.network_agent import softmax

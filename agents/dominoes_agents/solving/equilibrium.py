@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.solving.size import USUAL_GIGABYTES
+from dominoes_agents.solving.size import DEFAULT_GIGABYTES
 from dominoes_agents.solving.tabular import TabularAgent
 from dominoes_agents.solving.tree import PublicTree
 from dominoes_agents.solving.walk import LEARN, Walk, walk_tree
@@ -15,7 +15,7 @@ from dominoes_agents.support.commands import option_text
 from dominoes_agents.support.data_tables import as_html
 from dominoes_env import Array, DominoesError, Rules
 
-USUAL_UNTIL = 0.001
+DEFAULT_UNTIL = 0.001
 _LEAST_UNTIL = 1e-6  # the weights are float32
 _AVERAGE_POWER, _REGRET_POWER, _NEGATIVE_KEPT = 3.0, 1.5, 0.5
 
@@ -63,10 +63,10 @@ def _iterate(tree: PublicTree, regrets: Array, average: Array, past: int) -> Non
 
 def solve(
     rules: Rules | str,
-    until: float = USUAL_UNTIL,
+    until: float = DEFAULT_UNTIL,
     *,
     threads: int | None = None,
-    gigabytes: float = USUAL_GIGABYTES,
+    gigabytes: float = DEFAULT_GIGABYTES,
     report: Callable[[Equilibrium], object] = lambda best: None,
 ) -> Equilibrium:
     """A policy on which a best response gains at most `until` points, in a `PublicTree`'s round.

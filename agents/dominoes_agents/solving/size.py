@@ -22,7 +22,7 @@ from dominoes_env.engine import (
 from dominoes_env.jit import count_bits, kernel
 from dominoes_env.rules import resolve_rules
 
-USUAL_GIGABYTES = 4.0
+DEFAULT_GIGABYTES = 4.0
 _ROUNDS = 8192
 # Measured on the solved tables: the bytes at the peak of solving, and by how much each tile
 # multiplies the lines that end in one node of the graph. Points won in play keep lines apart.
@@ -84,7 +84,7 @@ def roughly(number: float) -> str:
     return f"{float(f'{number:.2g}'):,.15g}" if number < 1e15 else f"{number:.0e}"
 
 
-def require_solvable(rules: Rules | str, gigabytes: float = USUAL_GIGABYTES) -> None:
+def require_solvable(rules: Rules | str, gigabytes: float = DEFAULT_GIGABYTES) -> None:
     """Refuse, at once, rules that a `PublicTree` cannot take or that need more memory than this."""
     rules = resolve_rules(rules)
     instead = "The solved tables are express-tiny, express-small, express-medium and express-large"

@@ -6,8 +6,8 @@ import numpy as np
 
 from dominoes_agents.core.agent import Agent
 from dominoes_agents.solving.graph import build_graph
-from dominoes_agents.solving.questions import Questioner
-from dominoes_agents.solving.size import USUAL_GIGABYTES, require_solvable
+from dominoes_agents.solving.policy_reader import PolicyReader
+from dominoes_agents.solving.size import DEFAULT_GIGABYTES, require_solvable
 from dominoes_agents.solving.tabular import TabularAgent
 from dominoes_agents.solving.walk import FOLLOW, RESPOND, Walk, walk_tree
 from dominoes_env import DominoesError, Rules
@@ -24,7 +24,7 @@ class PublicTree:
     """
 
     def __init__(
-        self, rules: Rules | str, threads: int | None = None, gigabytes: float = USUAL_GIGABYTES
+        self, rules: Rules | str, threads: int | None = None, gigabytes: float = DEFAULT_GIGABYTES
     ) -> None:
         rules = resolve_rules(rules)
         require_solvable(rules, gigabytes)
@@ -38,13 +38,13 @@ class PublicTree:
 
     def tabulate(self, agent: Agent) -> TabularAgent:
         """An agent that plays as this one does now. Set its `greedy` for the likeliest moves."""
-        questioner = Questioner(agent)
+        reader = PolicyReader(agent)
         if not same_round(agent.rules, self.rules):
             raise DominoesError(f"{agent.name} was loaded for {agent.rules}, not for {self.rules}")
         if type(agent) is TabularAgent:
             return agent
         table = TabularAgent(agent.name, agent.rules, self.graph, np.empty(self.graph.choices))
-        deque(questioner.fill(self.graph, table.weights, self.threads), maxlen=0)
+        deque(reader.fill(self.graph, table.weights, self.threads), maxlen=0)
         return table
 
     def exploitability(self, agent: Agent) -> float:

@@ -12,9 +12,9 @@ from pathlib import Path
 from subprocess import TimeoutExpired
 from typing import Any
 
-from dominoes_agents.core.answers import AgentError
 from dominoes_agents.support.child import Child, end_children
 from dominoes_agents.support.commands import COMMAND
+from dominoes_env import DominoesError
 
 LONGEST_LINE = 2**16
 _LINES_A_WRITE, _SECONDS_FOR_STATUS = 16, 0.5
@@ -25,7 +25,11 @@ _SPARE_LINES = (
 _CHILDREN_OF_COMMANDS = weakref.WeakKeyDictionary[contextlib.ExitStack, list[Child]]()
 
 
-class MisfitError(AgentError):
+class ProcessError(DominoesError):
+    """The child failed, or answered wrongly. The message reads on from the child's name."""
+
+
+class MismatchedAnswerError(ProcessError):
     """An answer that is well formed but does not fit its question, so it may be another's."""
 
 
@@ -58,7 +62,7 @@ class LineProcess:
             try:
                 self._child = Child(self._words, self._folder, self._grace)
             except OSError as error:
-                raise AgentError(f"could not start: {error}") from None
+                raise ProcessError(f"could not start: {error}") from None
             self._stop, self._lines_due = _end_with(self, self._child), 0
         return self._child
 
@@ -72,16 +76,18 @@ class LineProcess:
             except BaseException as error:
                 self._child = None  # answers are still on their way, and would meet other questions
                 self._stop()
-                if isinstance(error, AgentError):
+                if isinstance(error, ProcessError):
                     raise self._explained(error, child) from None
                 raise
 
-    def _explained(self, error: AgentError, child: Child) -> AgentError:
+    def _explained(self, error: ProcessError, child: Child) -> ProcessError:
         """Only once the child has ended is all that it wrote known."""
         end_children([child])
-        is_out_of_step = isinstance(error, MisfitError) and child.lines_left > self._lines_due
+        is_out_of_step = (
+            isinstance(error, MismatchedAnswerError) and child.lines_left > self._lines_due
+        )
         cause, said = _SPARE_LINES if is_out_of_step else error, child.last_errors.strip()
-        return AgentError(f"{cause}\nIts last error output: {said or 'none'}")
+        return ProcessError(f"{cause}\nIts last error output: {said or 'none'}")
 
     def _exchange(
         self,
@@ -105,9 +111,9 @@ class LineProcess:
                     deadline = time.monotonic() + self._timeout
                 answered += len(lines)
                 if len(unfinished) > LONGEST_LINE:
-                    raise AgentError(f"wrote a line of more than {LONGEST_LINE:,} bytes")
+                    raise ProcessError(f"wrote a line of more than {LONGEST_LINE:,} bytes")
                 if answered + bool(unfinished and answered == count) > asked:
-                    raise AgentError(_SPARE_LINES)
+                    raise ProcessError(_SPARE_LINES)
             if process.stdin in ready:
                 if not unsent:
                     some = list(itertools.islice(questions, _LINES_A_WRITE))
@@ -120,7 +126,7 @@ class LineProcess:
                     pipes.unregister(process.stdin)
             if time.monotonic() > deadline:
                 child.kill()
-                raise AgentError(
+                raise ProcessError(
                     f"gave no answer within its timeout of {self._timeout} s. "
                     "It must end each answer with a newline, and flush it"
                 )
@@ -140,6 +146,6 @@ def _read_output(process: Any) -> bytes:
     try:
         status = process.wait(_SECONDS_FOR_STATUS)
     except TimeoutExpired:
-        raise AgentError("closed its output") from None
+        raise ProcessError("closed its output") from None
     how = f"signal {-status}" if status < 0 else f"exit status {status}"
-    raise AgentError(f"ended with {how}")
+    raise ProcessError(f"ended with {how}")

@@ -32,7 +32,7 @@ def _users_frames(error: BaseException) -> list[traceback.FrameSummary]:
     return [frame for frame in frames if not frame.filename.startswith(_OURS + _LIBRARIES)]
 
 
-def own_frames(error: BaseException) -> str:
+def user_traceback(error: BaseException) -> str:
     """Where a user's code failed, to follow our message; empty if none did."""
     frames: list[traceback.FrameSummary] = []
     while error.__cause__:

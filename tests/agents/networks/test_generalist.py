@@ -49,10 +49,11 @@ def test_it_starts_a_run_at_any_table():
     )
 
 
-def test_a_users_folder_of_that_name_still_means_their_run():
-    assert load_agent("generalist", EXPRESS).files == (GENERALIST,)
+def test_a_folder_of_that_name_is_given_as_a_path():
     train(EXPRESS, small(steps=1), "generalist")
-    assert load_agent("generalist", EXPRESS).files == (Path("generalist/policy.safetensors"),)
+    assert load_agent("generalist", EXPRESS).files == (GENERALIST,)
+    for path in ("./generalist", Path("generalist")):
+        assert load_agent(path, EXPRESS).files == (Path("generalist/policy.safetensors"),)
 
 
 @pytest.mark.parametrize("name", ["generalist", "generalist,greedy=false"])

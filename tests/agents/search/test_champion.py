@@ -45,7 +45,7 @@ def after_self_play(rules, count, moves=25):
 def test_the_shipped_generalist_guides_it_whatever_folders_there_are():
     train(EXPRESS, small(steps=1), "generalist")
     assert load_agent("champion", EXPRESS).guide.files == (GENERALIST,)
-    assert load_agent("champion=generalist", EXPRESS).guide.files != (GENERALIST,)
+    assert load_agent("champion=./generalist", EXPRESS).guide.files != (GENERALIST,)
 
 
 @pytest.mark.parametrize(

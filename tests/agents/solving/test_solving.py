@@ -18,7 +18,7 @@ from dominoes_agents.cli import main
 from dominoes_agents.exploit import exact_exploitability
 from dominoes_agents.networks.checkpoints import open_checkpoint
 from dominoes_agents.openspiel import AgentPolicy, PolicyAgent
-from dominoes_agents.solving import PublicTree, graph, questions, solve, walk
+from dominoes_agents.solving import PublicTree, graph, policy_reader, solve, walk
 from dominoes_agents.solving.size import estimate_size
 from dominoes_env import SOLVED_TABLES, DominoesError, Game, Rules, Views
 from dominoes_env.openspiel import load_game
@@ -80,7 +80,7 @@ def test_openspiel_agrees_on_the_value_and_on_both_policies():
 @pytest.mark.parametrize("seed", range(8, 16))
 def test_the_whole_tree_agrees_with_a_plain_search_under_any_house_rules(seed, monkeypatch):
     monkeypatch.setattr(graph, "_MOST_NODES_A_STEP", 64)  # so that layers are split
-    monkeypatch.setattr(questions, "_CHOICES_A_JOB", 999)
+    monkeypatch.setattr(policy_reader, "_CHOICES_A_JOB", 999)
     rules = small_rules(seed)
     whole, by_hand = (exact_exploitability(whimsical, rules, hands, seed) for hands in (None, 120))
     assert whole.best_response

@@ -9,7 +9,7 @@ import numpy as np
 
 from dominoes_agents.bots import Bot
 from dominoes_agents.core.agent import Agent, AgentError, probabilities_checked
-from dominoes_agents.core.steadiness import probabilities_asked_twice, refuse_searcher
+from dominoes_agents.core.consistency import probabilities_asked_twice, refuse_searcher
 from dominoes_agents.networks.network_agent import NetworkAgent
 from dominoes_agents.networks.policy import PerceptronPolicy
 from dominoes_agents.solving.graph import Graph
@@ -64,7 +64,7 @@ def by_place(views: Views, by_action: Array) -> Array:
 
 
 @contextlib.contextmanager
-def blaming(culprit: str, views: Views) -> Iterator[None]:
+def agent_error_context(culprit: str, views: Views) -> Iterator[None]:
     """For views that are of no game in play, so that an error's row would mean nothing."""
     try:
         yield
@@ -73,7 +73,7 @@ def blaming(culprit: str, views: Views) -> Iterator[None]:
         raise AgentError(f"{culprit} {error}{where}") from error
 
 
-class Questioner:
+class PolicyReader:
     """Any number of threads may use it. A user's agent is asked by one at a time, and checked."""
 
     def __init__(self, agent: Agent) -> None:
@@ -134,7 +134,7 @@ class Questioner:
         agent = self.agent
         if self._is_ours:
             return agent.probabilities(views)
-        with self._one_at_a_time, blaming(agent.name, views):
+        with self._one_at_a_time, agent_error_context(agent.name, views):
             if self.views_to_ask_twice <= 0:
                 return probabilities_checked(agent, views)
             self.views_to_ask_twice -= len(views)
