@@ -17,6 +17,7 @@ train: .venv/.installed
 
 test: lint docs
 	$(BIN)/pytest --numprocesses auto $(ARGS)
+	DOMINOES_PLAIN_NUMBA=1 $(BIN)/pytest tests/playthroughs tests/env/jit/test_rows.py
 
 test-integrations: .venv/.installed-test,integrations
 	$(BIN)/pytest tests/integrations $(ARGS)

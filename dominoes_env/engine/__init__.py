@@ -47,6 +47,9 @@ from dominoes_env.engine.table import (
     side_of,
 )
 from dominoes_env.engine.turns import is_legal, moves_on_turn, play, play_forced_moves, random_move
+from dominoes_env.jit import declare_short_loops
+
+declare_short_loops(__name__)
 
 __all__ = [
     "DEALER",

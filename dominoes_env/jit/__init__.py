@@ -1,15 +1,22 @@
-"""Compiles, caches and launches kernels. Nothing here knows about dominoes."""
+"""Compiles, caches and launches kernels. Nothing here knows about dominoes.
+
+A kernel is a function that Numba compiles. It allocates nothing, checks no bounds and takes no
+negative index. There are two backends, `tuned` and `plain`, and `backend` chooses between them.
+"""
 
 from dominoes_env.jit.arrays import Array, copy_records, join_records, take_records
 from dominoes_env.jit.compiler import awaits_caching, helper, inline, kernel, never_inline
 from dominoes_env.jit.intrinsics import count_bits, local_copy, lowest_bit, widen
-from dominoes_env.jit.threads import for_each_row, resolve_threads
+from dominoes_env.jit.rows import RowKernel, for_each_row, resolve_threads
+from dominoes_env.jit.sources import declare_short_loops
 
 __all__ = [
     "Array",
+    "RowKernel",
     "awaits_caching",
     "copy_records",
     "count_bits",
+    "declare_short_loops",
     "for_each_row",
     "helper",
     "inline",

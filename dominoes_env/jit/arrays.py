@@ -11,16 +11,17 @@ Array: TypeAlias = NDArray[Any]
 
 
 def take_records(records: Array, rows: Any) -> Array:
-    """`records[rows]` as a copy. NumPy goes field by field, which is far slower than by bytes."""
+    """Copy `records[rows]` by bytes. NumPy goes field by field, which is far slower."""
     raw = records.view(np.uint8).reshape(len(records), records.itemsize)
     taken: Array = np.require(raw[rows], None, ("C", "O")).reshape(-1).view(records.dtype)
     return taken
 
 
 def join_records(parts: Sequence[Array]) -> Array:
-    """`np.concatenate`, by bytes."""
+    """Concatenate arrays of records, by bytes."""
     return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
 
 
 def copy_records(records: Array) -> Array:
+    """Copy an array of records, by bytes."""
     return np.frombuffer(bytearray(records.tobytes()), records.dtype)

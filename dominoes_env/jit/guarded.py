@@ -1,4 +1,4 @@
-"""Keeps what was checked on its way to a kernel from changing afterwards."""
+"""Read-only arrays and attributes, so that what was checked for a kernel stays as it was."""
 
 from typing import Any
 
@@ -15,17 +15,19 @@ class FixedAttributeError(DominoesError, AttributeError):
 
 
 def sealed(array: np.ndarray[Any, Any], writeable: bool = False) -> np.ndarray[Any, Any]:
-    """The same memory, read-only to NumPy. Kernels can still change the fields of its records."""
+    """Return a view that is read-only to NumPy. Kernels can still change its records' fields."""
     view = array.view()
     view.flags.writeable = writeable
     return view
 
 
 def unsealed(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    """Return a writeable view of a `sealed` array."""
     return sealed(array, writeable=True)
 
 
 def _owned(value: Any) -> Any:
+    """Return `value` with each array in it replaced by a writeable copy."""
     if isinstance(value, np.ndarray):
         # By bytes, since NumPy's own copy of a record leaves its padding undefined.
         return np.frombuffer(bytearray(value.tobytes()), value.dtype).reshape(value.shape)
@@ -35,7 +37,7 @@ def _owned(value: Any) -> Any:
 
 
 class _Fixed:
-    """With no `__get__`, reading the attribute costs nothing extra."""
+    """An attribute that is set once. It has no `__get__`, so reading it costs nothing extra."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -62,7 +64,9 @@ class Guarded:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state.pop("_pickle_version", None) != _PICKLE_VERSION:
-            raise DominoesError("this was pickled by another release; keep matches as records")
+            raise DominoesError(
+                "this was pickled by another release; open it there and save its record"
+            )
         # Pickle's out-of-band buffers may be read-only, and shared with other copies.
         for name, value in state.items():
             setattr(self, name, _owned(value))

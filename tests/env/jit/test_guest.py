@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numba.core.caching import NullCache
 
-from dominoes_env.jit import cache, kernel
+from dominoes_env.jit import kernel, sources
 from helpers import start_python
 
 OWN_NUMBA = """
@@ -99,5 +99,5 @@ def test_only_our_own_kernels_skip_the_check_for_counting_from_the_end(module, f
 
 
 def test_a_module_is_ours_by_its_package_and_not_by_how_its_name_begins():
-    assert all(map(cache.is_ours, ["dominoes_env", "dominoes_agents.bots.kernels"]))
-    assert not any(map(cache.is_ours, ["dominoes_agents_mine", "dominoes_env2.engine", None]))
+    assert all(map(sources.is_ours, ["dominoes_env", "dominoes_agents.bots.kernels"]))
+    assert not any(map(sources.is_ours, ["dominoes_agents_mine", "dominoes_env2.engine", None]))

@@ -1,7 +1,6 @@
 """A kernel with no disk cache still works, but compiles again in every process."""
 
 import importlib
-import inspect
 import pkgutil
 
 from numba.core.caching import NullCache
@@ -9,6 +8,8 @@ from numba.core.registry import CPUDispatcher
 
 import dominoes_agents
 import dominoes_env
+from dominoes_env.jit import RowKernel
+from dominoes_env.jit.tuned.cache import Cache
 
 
 def test_every_kernel_has_a_disk_cache():
@@ -19,10 +20,8 @@ def test_every_kernel_has_a_disk_cache():
         if not module.name.endswith("__main__")
     ]
     members = [member for module in modules for member in vars(module).values()]
-    for_rows = [
-        one for one in members if getattr(one, "__qualname__", "") == "for_each_row.<locals>.run"
-    ]
-    members += [inspect.getclosurevars(run).nonlocals["dispatcher"] for run in for_rows]
     caches = {member: member._cache for member in members if type(member) is CPUDispatcher}
+    for_rows = [member for member in members if isinstance(member, RowKernel)]
+    caches |= {member: Cache(member.function) for member in for_rows}  # it raises if it cannot
     assert 3 < len(for_rows) < len(caches)
     assert [name for name, cache in caches.items() if isinstance(cache, NullCache)] == []

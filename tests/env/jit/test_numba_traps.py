@@ -25,6 +25,7 @@ choices["moves"][:, 0], choices["stream"]["state"] = 0b110, range(50)
 sample(50, 1, new_games(TABLES["draw-2"], 1), choices, actions)
 print(sorted({divmod(action, 7) for action in actions.tolist()}))
 """
+both_backends = pytest.mark.parametrize("backend", ["tuned", "plain"], indirect=True)
 STEP_A_BATCH = """
 from dominoes_env import TABLES, VectorEnv
 
@@ -50,6 +51,11 @@ def run_python(code, folder=None, **variables):
 
 
 @pytest.fixture
+def backend(request, monkeypatch):
+    monkeypatch.setenv("DOMINOES_PLAIN_NUMBA", "1" if request.param == "plain" else "0")
+
+
+@pytest.fixture
 def package_copy(tmp_path):
     source = Path(dominoes_env.__file__).parent
     ignored = shutil.ignore_patterns("__pycache__")
@@ -65,12 +71,13 @@ def warm_cache():
         envs.step(envs.sample_actions())
 
 
-def test_a_cached_kernel_is_reused_until_a_callee_in_another_file_changes(package_copy):
+@both_backends
+def test_a_cached_kernel_is_reused_until_a_callee_in_another_file_changes(package_copy, backend):
     moves, messages = run_python(PRINT_RANDOM_MOVES, package_copy.parent)
     assert (moves, messages.count(NOTICE)) == ("[(1, 0), (1, 1)]", 1)
     assert run_python(PRINT_RANDOM_MOVES, package_copy.parent) == (moves, "")
-    with (package_copy / "jit" / "intrinsics.py").open("a") as file:
-        file.write("lowest_bit = highest_bit\n")
+    with (package_copy / "engine" / "streams.py").open("a") as file:
+        file.write("@inline\ndef random_below(stream, count):\n    return count - 1\n")
     assert run_python(PRINT_RANDOM_MOVES, package_copy.parent)[0] == "[(1, 1)]"
 
 
@@ -98,11 +105,20 @@ def test_kernels_run_where_the_cache_folder_cannot_be_used_after_all(tmp_path):
     assert run_python(code, NUMBA_CACHE_DIR=str(tmp_path / "cache"))[0] == "[(1, 0), (1, 1)]"
 
 
+def test_an_untested_numba_runs_kernels_without_the_backend_that_needs_its_internals():
+    newer = "import numba, sys; numba.__version__ = '0.69.0rc1'"
+    report = "print('dominoes_env.jit.tuned' in sys.modules)"
+    printed, _ = run_python(newer + PRINT_RANDOM_MOVES + report)
+    assert printed.splitlines() == ["[(1, 0), (1, 1)]", "False"]
+
+
 @on_unix
-def test_kernels_run_where_no_cache_folder_is_writable(package_copy):
+@both_backends
+def test_kernels_run_where_no_cache_folder_is_writable(package_copy, backend):
     # A file in a folder's place stops even root, whom permissions do not.
-    blocker = package_copy / "engine" / "__pycache__"
-    blocker.touch()
+    for folder in ("engine", "jit"):
+        blocker = package_copy / folder / "__pycache__"
+        blocker.touch()
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(blocker))
     moves, _ = run_python(PRINT_RANDOM_MOVES, package_copy.parent, **homes)
     assert moves == "[(1, 0), (1, 1)]"

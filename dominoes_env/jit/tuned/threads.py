@@ -1,4 +1,4 @@
-"""Runs a kernel over many rows on several threads.
+"""The tuned backend's thread pool, which runs a kernel over many rows.
 
 Each thread starts on a share of its own, and then takes rows from the far ends of the others, so
 that from call to call a row stays in one cache. The caller never waits for a thread to wake: on
@@ -6,7 +6,7 @@ busy cores, or with a short job, it simply does all the rows itself. A worker st
 for a moment after a job, so that one call after another costs neither a wake nor the GIL.
 """
 
-import multiprocessing
+import functools
 import os
 import queue
 import threading
@@ -17,15 +17,13 @@ from typing import Any
 import numba
 import numpy as np
 
-from dominoes_env.errors import whole_number
 from dominoes_env.jit.arrays import Array
-from dominoes_env.jit.compiler import helper, inline, kernel, never_inline
-from dominoes_env.jit.intrinsics import call_packed, fetch_add, pack_call, swap
+from dominoes_env.jit.intrinsics import fetch_add, swap
+from dominoes_env.jit.tuned.calls import call_packed, pack_call
+from dominoes_env.jit.tuned.pipeline import compile_helper, compile_kernel
 
-# With fewer games than this, a thread costs more to wake than it saves.
-_GAMES_A_THREAD = 256
 _MOST_THREADS = 256
-_CLAIMS_A_SHARE = 32
+_CLAIMS_PER_SHARE = 32
 _SPINS_BEFORE_SLEEP = 100_000
 _CACHE_LINE_WORDS = 16
 
@@ -42,20 +40,12 @@ _JOB = np.dtype(
 )
 
 
-def resolve_threads(threads: int | None, games: int | None = None) -> int:
-    """The threads to use: at most one a core, and by default one in a worker process."""
-    most: int = numba.config.NUMBA_NUM_THREADS
-    most = most if games is None else max(min(most, games // _GAMES_A_THREAD), 1)
-    if threads is None:
-        return most if multiprocessing.parent_process() is None else 1
-    return min(whole_number("threads", threads, 1, 4096), most)
-
-
-@helper
+@functools.partial(compile_helper, inline=None)
 def _take_share(job: Any, share: int) -> bool:
     """Do a share's rows and then any that are left in the others. Say whether they were all."""
-    count, threads, done = job.count, job.threads, 0
-    size = count // (threads * _CLAIMS_A_SHARE) + 1
+    count, threads = job.count, job.threads
+    done = 0
+    size = count // (threads * _CLAIMS_PER_SHARE) + 1
     for offset in range(threads):
         owner = (share + offset) % threads
         start, stop = count * owner // threads, count * (owner + 1) // threads
@@ -72,10 +62,11 @@ def _take_share(job: Any, share: int) -> bool:
     return bool(done == count)
 
 
-@kernel
+@compile_kernel
 def _serve(jobs: Array, share: int) -> None:
     """A worker takes its share of each job, until none has come for a moment."""
-    job, idle = jobs[0], 0
+    job = jobs[0]
+    idle = 0
     if swap(job.offered[share], 0) and _take_share(job, share):
         return  # to do every row on waking, it has taken the caller's core, and must not spin on it
     while idle < _SPINS_BEFORE_SLEEP:
@@ -85,10 +76,11 @@ def _serve(jobs: Array, share: int) -> None:
             idle = 0
 
 
-@kernel
+@compile_kernel
 def _finish(jobs: Array) -> bool:
     """The caller takes all that is still on offer, and says whether the others finished soon."""
-    job, idle = jobs[0], 0
+    job = jobs[0]
+    idle = 0
     for share in range(job.threads):
         if swap(job.offered[share], 0):
             _take_share(job, share)
@@ -101,9 +93,10 @@ class _Crew:
     """The worker threads, and the one job that they can have at a time."""
 
     def __init__(self) -> None:
-        self.jobs, self.lock = np.zeros(1, _JOB), threading.Lock()
+        self.jobs = np.zeros(1, _JOB)
+        self.lock = threading.Lock()
         self._unfinished = self.jobs["unfinished"][0]
-        self._bells: list[queue.SimpleQueue[None]] = []
+        self._bells: list[queue.SimpleQueue[None]] = []  # one for each worker, to wake it
 
     def _work(self, share: int, bell: queue.SimpleQueue[None]) -> None:
         while True:
@@ -116,15 +109,17 @@ class _Crew:
         self._arguments: tuple[Any, ...] = ()
 
     def share(self, offer: Any, count: int, threads: int, arguments: tuple[Any, ...]) -> None:
+        """Have `offer` post a job, wake the workers, and work on it until it is done."""
         # If Ctrl-C has cut a wait short, the last job goes on, and needs its arguments kept.
         self._wait()
         while len(self._bells) < threads - 1:
             _serve(self.jobs, 0)  # so that no worker has to compile
-            self._bells.append(bell := queue.SimpleQueue[None]())
+            bell = queue.SimpleQueue[None]()
+            self._bells.append(bell)
             threading.Thread(target=self._work, args=(len(self._bells), bell), daemon=True).start()
         self._arguments = arguments
         try:
-            offer(self.jobs, count, threads, arguments)
+            offer(self.jobs, threads, count, arguments)
             for bell in self._bells[: threads - 1]:
                 if bell.empty():
                     bell.put(None)
@@ -138,21 +133,16 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_crew.__init__)  # type: ignore[misc]
 
 
-def for_each_row(function: Callable[..., None]) -> Callable[..., None]:
-    """Compile `function(row, *arguments)`, to be called as `(rows, threads, *arguments)`.
+def _compile_loop(function: Callable[..., None], arguments: tuple[Any, ...]) -> Any:
+    """Compile a loop over `function(row, *arguments)`. It checks no types."""
+    for_row = compile_helper(function, inline=True)
 
-    Rows must share nothing, so that no result depends on the threads, and must not raise. Every
-    call must have the first one's types, with contiguous arrays: checking them would take longer
-    than a small batch.
-    """
-    for_row = inline(function)
-
-    @never_inline
+    @functools.partial(compile_helper, inline=False)
     def do_rows(first: int, stop: int, arguments: tuple[Any, ...]) -> None:
         for row in range(first, stop):
             for_row(row, *arguments)
 
-    def do_or_offer(jobs: Array, count: int, threads: int, arguments: tuple[Any, ...]) -> None:
+    def do_or_offer(jobs: Array, threads: int, count: int, arguments: tuple[Any, ...]) -> None:
         if threads < 2:
             do_rows(0, count, arguments)
             return
@@ -164,18 +154,24 @@ def for_each_row(function: Callable[..., None]) -> Callable[..., None]:
         for share in range(threads):
             swap(job.offered[share], 1)
 
-    dispatcher: Any = kernel(do_or_offer, source=function)
-    compiled: Any = None
+    dispatcher = compile_kernel(do_or_offer, source=function)
+    return dispatcher.compile(numba.typeof((_crew.jobs, 0, 0, arguments)).types)
 
-    def run(count: int, threads: int, *arguments: Any) -> None:
-        nonlocal compiled
-        compiled = compiled or dispatcher.compile(numba.typeof((_crew.jobs, 0, 0, arguments)).types)
-        if threads < 2 or not _crew.lock.acquire(blocking=False):
-            compiled(_crew.jobs, count, 1, arguments)
+
+class Loop:
+    """A compiled loop over `function(row, *arguments)`, for arguments of the types of these."""
+
+    def __init__(self, function: Callable[..., None], arguments: tuple[Any, ...]) -> None:
+        self._compiled = _compile_loop(function, arguments)
+        # Unlike a method, this adds no Python call to each step of a small batch.
+        self.run_alone = functools.partial(self._compiled, _crew.jobs, 1)
+
+    def run_on_threads(self, rows: int, threads: int, arguments: tuple[Any, ...]) -> None:
+        """Do all rows. While the workers serve another caller, this one works alone."""
+        if not _crew.lock.acquire(blocking=False):
+            self.run_alone(rows, arguments)
             return
         try:
-            _crew.share(compiled, count, min(threads, _MOST_THREADS), arguments)
+            _crew.share(self._compiled, rows, min(threads, _MOST_THREADS), arguments)
         finally:
             _crew.lock.release()
-
-    return run
