@@ -14,11 +14,12 @@ from dominoes_env.jit import Array
 from dominoes_env.match.datasets import Decisions, decisions
 from dominoes_env.match.game import Game
 from dominoes_env.match.observation import ENV_VERSION, Layout
-from dominoes_env.match.position_reader import build_view
+from dominoes_env.match.position_input import build_view
 from dominoes_env.match.records import read_records, write_records
 from dominoes_env.match.rounds import Award, Round
 from dominoes_env.match.sampler import holder_chances, sample_games
 from dominoes_env.match.view import View, Views
+from dominoes_env.render.notebook import register_drawers
 from dominoes_env.rules import ALL_TABLES, SOLVED_TABLES, TABLES, Rules, Variant, find_table
 from dominoes_env.tiles import Event, Move, MoveOnDouble, Tile
 
@@ -58,6 +59,8 @@ __all__ = [
     "sample_games",
     "write_records",
 ]
+
+register_drawers()
 
 for _variant in get_args(Variant):
     _id, _keywords = f"dominoes/{_variant}-v{ENV_VERSION}", {"variant": _variant}

@@ -4,11 +4,12 @@ The names exported here are all that the agents may use. They check no bounds, s
 them validates every outside value. One that takes a `Table` and one hand cannot see a hidden tile.
 """
 
-from dominoes_env.engine.deal import rewind, start_match, start_next_round
+from dominoes_env.engine.deal import start_match, start_next_round
 from dominoes_env.engine.episodes import forfeit, is_terminated, pay_move, pay_side
 from dominoes_env.engine.hidden import DEALER, mix, prepare, write_game
 from dominoes_env.engine.layout import count_after, ends_after, lay, open_suits_after, points_for
 from dominoes_env.engine.observation import observe, read_layout, write_states
+from dominoes_env.engine.replay import next_action, replay_move, replay_until_turn, rewind
 from dominoes_env.engine.scoring import NO_WINNER, tiles_to_outweigh
 from dominoes_env.engine.sets import (
     DOUBLES,
@@ -89,6 +90,7 @@ __all__ = [
     "move_of",
     "moves_on_turn",
     "new_games",
+    "next_action",
     "observe",
     "open_suits_after",
     "pay_move",
@@ -101,6 +103,8 @@ __all__ = [
     "random_below",
     "random_move",
     "read_layout",
+    "replay_move",
+    "replay_until_turn",
     "rewind",
     "seat_after",
     "seed_stream",

@@ -5,13 +5,7 @@ import numpy as np
 from dominoes_env.engine.sets import DOUBLES, MOST_TILES
 from dominoes_env.engine.state import HIGHEST_DOUBLE, NOBODY, RANDOM_SEAT, WINNER, GameState, Table
 from dominoes_env.engine.streams import random_below, seed_stream
-from dominoes_env.engine.table import (
-    clear_table,
-    note_opening_draw,
-    opening_tile,
-    seat_after,
-    side_of,
-)
+from dominoes_env.engine.table import clear_table, note_opening_draw, opening_tile, seat_after
 from dominoes_env.jit import helper, inline, local_copy, widen
 from dominoes_env.rules import MOST_PLAYERS
 
@@ -89,16 +83,6 @@ def next_leader(table: Table) -> int:
     if table.rules.next_leader == WINNER and table.winning_seat != NOBODY:
         return widen(table.winning_seat)
     return seat_after(table, table.leader, 1)
-
-
-@inline
-def rewind(game: GameState) -> None:
-    """Take a round back to its deal."""
-    table = game.table
-    for side in range(table.rules.sides):
-        won = side == side_of(table, table.winning_seat)
-        table.scores[side] -= table.earned[side] + table.points * won
-    deal(game, HIGHEST_DOUBLE if game.table.forced_opening else game.table.leader)
 
 
 @helper

@@ -10,14 +10,18 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from dominoes_env.engine.replay import replay_event, rewind_table
 from dominoes_env.engine.sets import DOUBLES, EITHER_HALF_IN, MOST_TILES, OPENING_RANK, tile_set_of
-from dominoes_env.engine.state import DRAW, HIDDEN, NOBODY, PASS, TABLE, GameState, ViewState
+from dominoes_env.engine.state import DRAW, HIDDEN, NOBODY, TABLE, GameState, ViewState
 from dominoes_env.engine.streams import STREAM, random_below, seed_stream
-from dominoes_env.engine.table import clear_table, logged_move, note_move, opening_tile, seat_after
+from dominoes_env.engine.table import laid_tiles, opening_tile
 from dominoes_env.jit import Array, helper, inline, kernel, lowest_bit, widen
 from dominoes_env.rules import MOST_PLAYERS
 
+FIRST_SWEEPS = 64
+"""How long the chain runs before its first deal is used."""
 _LONGEST_CYCLE = 4 * MOST_TILES
+_MOST_MISSES = 5000
 
 DEALER = np.dtype(
     [
@@ -69,10 +73,9 @@ def _trace_round(dealer: Dealer, view: ViewState) -> None:
     table = view.table
     taken = _trace_opening(dealer, view)
     dealer.replay = table
-    clear_table(dealer.replay)
-    seat, unseen = table.leader, (1 << table.rules.tiles) - 1 & ~view.hand
+    rewind_table(dealer.replay)
     for index in range(table.log_size):
-        entry = widen(table.log[index])
+        seat, entry = dealer.replay.turn, widen(table.log[index])
         fitting = EITHER_HALF_IN[dealer.replay.open_suits]
         for place in range(taken):
             if dealer.takers[place] == seat and entry >= DRAW:
@@ -85,11 +88,8 @@ def _trace_round(dealer: Dealer, view: ViewState) -> None:
             if index + 1 == table.log_size or table.log[index + 1] < DRAW:
                 dealer.if_held[taken] = fitting
             taken += 1
-            continue
-        if entry != PASS:
-            unseen &= ~tile_set_of(entry)
-            note_move(dealer.replay, logged_move(table, index))
-        seat = seat_after(table, seat, 1)
+        replay_event(dealer.replay, table)
+    unseen = (1 << table.rules.tiles) - 1 & ~view.hand & ~laid_tiles(table)
     for place in range(table.rules.tiles):
         dealer.fits[place] |= dealer.if_held[place] & unseen
         if view.deck[place] != HIDDEN:
@@ -196,6 +196,17 @@ def _explains_turn(game: GameState, seat: int) -> bool:
     return bool(hand & opener & (DOUBLES if table.rules.drawing else -1))
 
 
+@helper
+def next_deal(dealer: Dealer, view: ViewState, sweeps: int, game: GameState) -> bool:
+    """Walk on to a deal that also explains whose turn it is, and report whether one was found."""
+    for _ in range(_MOST_MISSES + 1):
+        mix(dealer, sweeps)
+        write_game(dealer, view, game)
+        if _explains_turn(game, view.seat):
+            return True
+    return False
+
+
 @kernel
 def sample_games(
     views: Array, row: int, seed: int, sweeps: int, dealers: Array, games: Array
@@ -203,11 +214,10 @@ def sample_games(
     """Fill `games` with a view's next deals, or report that none fits. A new dealer is zeroed."""
     view, dealer = views[row], dealers[0]
     if not dealer.prepared:
-        prepare(dealer, view, seed, row, 64)
-    filled = misses = 0
-    while dealer.prepared and filled < len(games) and misses <= 5000:
-        mix(dealer, sweeps)
-        write_game(dealer, view, games[filled])
-        fits = _explains_turn(games[filled], view.seat)
-        filled, misses = filled + fits, 0 if fits else misses + 1
+        prepare(dealer, view, seed, row, FIRST_SWEEPS)
+    filled = 0
+    while dealer.prepared and filled < len(games):
+        if not next_deal(dealer, view, sweeps, games[filled]):
+            break
+        filled += 1
     return filled == len(games)

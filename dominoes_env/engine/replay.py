@@ -1,164 +1,164 @@
-"""A seat's view, built from the round's public events and the tiles that the seat took."""
+"""Replays a round from its log, either on a whole game or on the public table alone.
 
-from dominoes_env.engine.deal import rewind
-from dominoes_env.engine.layout import count_after, lay, points_for
+A replay starts from a rewound copy. The copy's own `log_size` says how far it has come, and the
+original table, called `source`, says what happened next.
+"""
+
+from dominoes_env.engine.deal import deal
+from dominoes_env.engine.layout import lay, points_for
 from dominoes_env.engine.scoring import earn, pay_count
-from dominoes_env.engine.sets import MOST_TILES, count_moves, halves, tile_set_of
-from dominoes_env.engine.state import DRAW, HIDDEN, PASS, RUNNING, Table, ViewState
+from dominoes_env.engine.sets import MOST_TILES, count_moves, tile_set_of
+from dominoes_env.engine.state import (
+    DRAW,
+    HIDDEN,
+    HIGHEST_DOUBLE,
+    PASS,
+    GameState,
+    Table,
+    ViewState,
+)
 from dominoes_env.engine.table import (
     action_of,
     clear_table,
-    is_among,
     laid_tiles,
     legal_moves,
     logged_move,
-    move_of,
     note_draw,
     note_move,
     note_opening_draw,
     note_pass,
-    seat_after,
+    side_of,
 )
-from dominoes_env.engine.turns import is_legal, play
-from dominoes_env.jit import Array, helper, inline, kernel, local_copy
+from dominoes_env.engine.turns import moves_on_turn, play
+from dominoes_env.jit import Array, helper, inline, kernel, local_copy, widen
+
+EVERY_SEAT = -1
+"""A set of seats has one bit for each."""
 
 
 @inline
-def _take(view: ViewState, seat: int, place: int) -> bool:
-    """Let `seat` take the tile at a place of the deck, which the view shows only for its own."""
-    tile = view.deck[place]
-    if seat != view.seat:
-        return bool(tile == HIDDEN)
-    if not 0 <= tile < view.table.rules.tiles or (view.hand | laid_tiles(view.table)) >> tile & 1:
-        return False
-    view.hand |= 1 << tile
-    return True
+def _take_back_points(table: Table) -> None:
+    for side in range(table.rules.sides):
+        won = side == side_of(table, table.winning_seat)
+        table.scores[side] -= table.earned[side] + table.points * won
+
+
+# On a whole game, only the moves are replayed: the draws and passes follow from the deal.
+
+
+@inline
+def rewind(game: GameState) -> None:
+    """Take a round back to its deal."""
+    _take_back_points(game.table)
+    deal(game, HIGHEST_DOUBLE if game.table.forced_opening else game.table.leader)
+
+
+@inline
+def next_action(game: GameState, source: Table) -> int:
+    """Return the action that `replay_move` would take."""
+    return action_of(source, logged_move(source, game.table.log_size))
 
 
 @helper
-def _repeat_event(table: Table, source: Table, index: int) -> None:
-    """Repeat an entry of `source`'s log on `table`, with what it earned."""
-    if source.log[index] == DRAW:
+def replay_move(game: GameState, source: Table) -> None:
+    """Make the next move of the log."""
+    play(game, logged_move(source, game.table.log_size))
+
+
+@helper
+def replay_until_turn(game: GameState, source: Table, seats: int, skip_forced: bool) -> bool:
+    """Replay moves until one of `seats` is about to make one. Return False at the log's end."""
+    table = game.table
+    while table.log_size < source.log_size:
+        is_skipped = skip_forced and count_moves(moves_on_turn(game)) == 1
+        if seats >> table.turn & 1 and not is_skipped:
+            return True
+        replay_move(game, source)
+    return False
+
+
+# On the public table, no hand says who must draw or pass, so every event is replayed.
+
+
+@helper
+def rewind_table(table: Table) -> None:
+    """Take a table back to just before the round's opening move."""
+    opening_draws = table.opening_draws
+    _take_back_points(table)
+    clear_table(table)
+    table.turn = table.leader
+    for draw in range(opening_draws):
+        note_opening_draw(table, draw % table.rules.players)
+
+
+@helper
+def note_event(table: Table, entry: int, pass_follows: bool) -> None:
+    """Apply a move, DRAW or PASS of the seat on turn, and pay what it earns."""
+    if entry == DRAW:
         note_draw(table)
-    elif source.log[index] == PASS:
+    elif entry == PASS:
         note_pass(table)
-        then_plays = index + 1 == source.log_size or source.log[index + 1] != PASS
-        if table.turn == table.mover and then_plays:
+        if table.turn == table.mover and not pass_follows:  # a block pays no bonus
             earn(table, table.rules.all_pass)
     else:
-        note_move(table, logged_move(source, index))
+        note_move(table, entry)
         pay_count(table)
 
 
 @helper
-def _can_lay(view: ViewState, source: Table, index: int) -> bool:
-    table = view.table
-    touching, left_open = halves(source.log[index])
-    if touching >= table.rules.suits or left_open >= table.rules.suits:
-        return False
-    move = logged_move(source, index)
-    tile = tile_set_of(move)
-    held = (tile & view.hand != 0) == (table.turn == view.seat) and table.hand_sizes[table.turn] > 0
-    view.hand &= ~tile
-    if not held or tile & laid_tiles(table):
-        return False
-    return is_among(table, legal_moves(table, tile), action_of(table, move))
+def replay_event(table: Table, source: Table) -> None:
+    """Apply the next entry of the log."""
+    index = table.log_size
+    entry = logged_move(source, index) if source.log[index] < DRAW else widen(source.log[index])
+    note_event(table, entry, index + 1 < source.log_size and source.log[index + 1] == PASS)
 
 
 @helper
-def _rebuild(view: ViewState) -> bool:
-    table, given = view.table, local_copy(view.table)
-    players, tiles, hand_size = table.rules.players, table.rules.tiles, table.rules.hand_size
-    if not (0 <= view.seat < players and 0 <= table.leader < players):
-        return False
-    clear_table(table)
-    for side in range(table.rules.sides):
-        table.scores[side] -= given.earned[side]
-    view.hand, table.turn, passes = 0, table.leader, 0
-    sound = given.log_size <= len(table.log)
-    for place in range(players * hand_size):
-        sound &= _take(view, place // hand_size, place)
-    for draw in range(min(given.opening_draws, table.boneyard_size)):
-        sound &= _take(view, draw % players, tiles - table.boneyard_size)
-        note_opening_draw(table, draw % players)
-    for index in range(given.log_size * sound):
-        passes = passes + 1 if given.log[index] == PASS else 0
-        if given.log[index] < DRAW:
-            possible = _can_lay(view, given, index)
-        elif passes:
-            possible = table.open_suits != 0 and passes <= players
-        else:
-            can_draw = table.open_suits != 0 and table.boneyard_size > 0
-            possible = can_draw and _take(view, table.turn, tiles - table.boneyard_size)
-        if not possible or (table.match_over and not given.end):
-            return False
-        _repeat_event(table, given, index)
-    for place in range(tiles - table.boneyard_size, MOST_TILES):
-        sound &= view.deck[place] == HIDDEN
-    nobody_drew = table.boneyard_size == tiles - players * hand_size
-    return bool(sound and (table.rules.drawing or nobody_drew))
+def rewind_view(view: ViewState, log_size: int) -> None:
+    """Take a view back to when its log had `log_size` entries."""
+    table, source = view.table, local_copy(view.table)
+    rewind_table(table)
+    while table.log_size < log_size:
+        replay_event(table, source)
+    for index in range(log_size, source.log_size):
+        table.log[index] = 0
+    view.hand = 0
+    for place in range(MOST_TILES):
+        if place >= table.rules.tiles - table.boneyard_size:
+            view.deck[place] = HIDDEN
+        elif view.deck[place] != HIDDEN:
+            view.hand |= 1 << view.deck[place] & ~laid_tiles(table)
 
 
 @kernel
-def rebuild_views(views: Array) -> bool:
-    """Work out each view again from its deal, its events and its scores at the deal.
-
-    Those can hold any values at all. Report whether every event could follow the ones before it.
-    """
-    sound = True
+def rewind_views(views: Array, log_size: int) -> None:
     for view in views:
-        sound &= _rebuild(view)
-    return sound
-
-
-@kernel
-def repeats_itself(games: Array) -> bool:
-    """Whether a game's moves, made again from its deal, give just its log and leave it running."""
-    game, table, given = games[0], games[0].table, local_copy(games[0].table)
-    rewind(game)
-    same = table.leader == given.leader and table.opening_draws == given.opening_draws
-    for index in range(given.log_size):
-        if same and index == table.log_size and given.log[index] < DRAW:
-            move = logged_move(given, index)
-            if is_legal(game, action_of(table, move)):
-                play(game, move)
-        same = same and index < table.log_size and table.log[index] == given.log[index]
-    return bool(same and table.log_size == given.log_size and table.end == RUNNING)
-
-
-@helper
-def _rewind_view(view: ViewState, log_size: int) -> None:
-    view.table.log_size = log_size
-    _rebuild(view)
-    for place in range(view.table.rules.tiles - view.table.boneyard_size, MOST_TILES):
-        view.deck[place] = HIDDEN
+        rewind_view(view, log_size)
 
 
 @kernel
 def write_earlier_choices(views: Array, earlier: Array, rows: Array, actions: Array) -> int:
-    """Note each view from before a move that its seat chose, and return how many they are."""
+    """Write the view from before each move that a view's seat chose, and return their number."""
     found = 0
     for row in range(len(views)):
-        table, seat = views[row].table, views[row].table.leader
-        for index in range(table.log_size):
-            if seat == views[row].seat and table.log[index] < DRAW:
+        source, seat = views[row].table, views[row].seat
+        for index in range(source.log_size):
+            if source.log[index] < DRAW and source.laid[seat] & tile_set_of(source.log[index]):
                 earlier[found] = views[row]
-                _rewind_view(earlier[found], index)
-                rows[found], actions[found] = row, action_of(table, logged_move(table, index))
+                rewind_view(earlier[found], index)
+                rows[found], actions[found] = row, action_of(source, logged_move(source, index))
                 found += count_moves(legal_moves(earlier[found].table, earlier[found].hand)) > 1
-            seat = seat_after(table, seat, table.log[index] != DRAW)
     return found
 
 
 @kernel
-def trace_earnings(games: Array, earnings: Array) -> None:
-    """Note what each entry of a game's log earned in play."""
-    source, table = games[0].table, local_copy(games[0].table)
-    clear_table(table)
-    table.turn = table.leader
+def trace_earnings(records: Array, earnings: Array) -> None:
+    """Write the points that each entry in the log of one game or view earned in play."""
+    source, table = records[0].table, local_copy(records[0].table)
+    rewind_table(table)
     for index in range(source.log_size):
         before = table.move_points * (source.log[index] >= DRAW)
-        _repeat_event(table, source, index)
+        replay_event(table, source)
         earnings[index] = table.move_points - before
 
 
@@ -172,10 +172,3 @@ def trace_moves(games: Array, moves: Array, tables: Array) -> None:
         lay(table, moves[index])
         table.move_points = points_for(table.count)
         tables[index + 1] = table
-
-
-@kernel
-def write_move_points(views: Array, points: Array) -> None:
-    table = views[0].table
-    for action in range(len(points) * table.rules.count_ends):
-        points[action] = points_for(count_after(table, move_of(table, action)))

@@ -1,12 +1,20 @@
-"""The entry points behind `Game` and the PettingZoo environment. `games` holds one record."""
+"""The kernels behind `Game`, `View` and the PettingZoo environment. Each takes one record."""
 
 from typing import Any
 
-from dominoes_env.engine.deal import deal, first_leader, next_leader, rewind, shuffle
+from dominoes_env.engine.deal import deal, first_leader, next_leader, shuffle
 from dominoes_env.engine.episodes import is_terminated, pay_move, pay_side
+from dominoes_env.engine.layout import count_after, points_for
 from dominoes_env.engine.observation import observe
+from dominoes_env.engine.replay import (
+    EVERY_SEAT,
+    next_action,
+    replay_move,
+    replay_until_turn,
+    rewind,
+)
 from dominoes_env.engine.state import RUNNING
-from dominoes_env.engine.table import action_of, logged_move, move_of
+from dominoes_env.engine.table import move_of
 from dominoes_env.engine.turns import is_legal, play
 from dominoes_env.jit import Array, kernel, local_copy, widen
 
@@ -16,6 +24,7 @@ ILLEGAL, ROUND_OVER, MATCH_OVER = -1, -2, -3
 
 @kernel
 def take_action(games: Array, action: int) -> int:
+    """Make a move if it is legal. Return the seat on turn, or one of the three codes above."""
     game = games[0]
     table = game.table
     if not is_legal(game, action):
@@ -45,28 +54,37 @@ def deal_round(games: Array, leader: int) -> int:
 
 @kernel
 def settle_move(games: Array, tasks: Array, rewards: Array) -> bool:
-    """Pay for the last move, and say whether an episode that ends here is terminated."""
+    """Add the last move's rewards, and return whether an episode that ends here is terminated."""
     pay_move(games[0].table, tasks[0], rewards)
     return is_terminated(games[0].table, tasks[0])
 
 
 @kernel
 def settle_forfeit(games: Array, side: int, cost: float, rewards: Array) -> None:
+    """Add the rewards of a forfeit by `side`."""
     pay_side(games[0].table, side, -cost, rewards)
 
 
 @kernel
 def list_decisions(
-    games: Array, tasks: Array, offsets: Array, out: Any, first: int, payoffs: Array
+    games: Array, tasks: Array, offsets: Array, out: Any, row: int, payoffs: Array
 ) -> int:
-    """Play a round again, filling a row of `out` for each move from `first` on. Return the next."""
+    """Replay a round, fill a row of `out` for each move from `row` on, and return the next row."""
     source, game = games[0].table, local_copy(games[0])
     rewind(game)
-    while game.table.log_size < source.log_size:
-        move = logged_move(source, game.table.log_size)
-        observe(game, game.table.turn, offsets[0], out.observation[first], out.action_mask[first])
-        out.seat[first], out.action[first] = game.table.turn, action_of(source, move)
-        play(game, move)
+    while replay_until_turn(game, source, EVERY_SEAT, False):
+        observe(game, game.table.turn, offsets[0], out.observation[row], out.action_mask[row])
+        out.seat[row], out.action[row] = game.table.turn, next_action(game, source)
+        replay_move(game, source)
         pay_move(game.table, tasks[0], payoffs)
-        first += 1
-    return first
+        row += 1
+    return row
+
+
+@kernel
+def write_move_points(views: Array, points: Array) -> None:
+    """Write what the count after each action would score in one view, legal or not."""
+    table = views[0].table
+    if table.rules.count_ends:
+        for action in range(len(points)):
+            points[action] = points_for(count_after(table, move_of(table, action)))

@@ -101,10 +101,6 @@ TABLE = np.dtype(
     align=True,
 )
 
-# What only the end of a round sets, which takes hidden tiles to work out.
-OUTCOME = ["end", "winning_seat", "points", "bonus", "tied", "counted_seats", "deducted_seats"]
-OUTCOME += ["match_over", "match_winner"]
-
 GAME = np.dtype(
     [
         ("seed", np.int64),

@@ -18,9 +18,11 @@ from dominoes_env.errors import (
 )
 from dominoes_env.jit import Array, copy_records
 from dominoes_env.jit.guarded import Guarded, sealed, unsealed
+from dominoes_env.match.deals import Tiles, read_deck, read_scores
+from dominoes_env.match.pictured import Pictured
 from dominoes_env.match.record_format import check_round, make_record, parse_record, written_moves
-from dominoes_env.match.rounds import Round, Tiles, read_deck, read_scores
-from dominoes_env.match.view import Pictured, View, trusted, views_of
+from dominoes_env.match.rounds import Round
+from dominoes_env.match.view import View, view_of
 from dominoes_env.rules import Rules, resolve_rules
 from dominoes_env.tiles import Move, Tile
 
@@ -113,9 +115,8 @@ class Game(Guarded, Pictured, fixed="rules records"):
 
     def view(self, seat: int) -> View:
         """Only what `seat` may know."""
-        seats = np.array([whole_number("seat", seat, 0, self.rules.players - 1)])
-        views = views_of(self.rules, self.records, np.zeros(1, np.int64), seats)
-        return trusted(View, self.rules, views.records)
+        seat = whole_number("seat", seat, 0, self.rules.players - 1)
+        return view_of(self.rules, self.records, seat)
 
     def legal_moves(self) -> list[Move]:
         """Those of the seat on turn, by action id."""

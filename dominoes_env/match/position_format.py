@@ -1,4 +1,7 @@
-"""A position as JSON: all that one seat knows, and no hidden tile."""
+"""Writes and reads a position as JSON: all that one seat knows, and no hidden tile.
+
+This works on `VIEW` records, and `View.to_dict` and `View.from_dict` are built on it.
+"""
 
 import difflib
 import functools
@@ -10,22 +13,20 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from dominoes_env.errors import DominoesError, error_context, lowercase_keys
+from dominoes_env.jit import Array
+from dominoes_env.match.events import read_ends, read_events
 from dominoes_env.match.notation import read_entry, read_hand, write_entry
-from dominoes_env.match.openings import begins_with_draws, implied_leader, with_implied_opening
-from dominoes_env.match.position_reader import checked_view, require_turn
-from dominoes_env.match.view import View, Views, read_ends, read_events
+from dominoes_env.match.position_faults import impossible
+from dominoes_env.match.position_reader import Position, dealt_hand, implied_leader, read_position
 from dominoes_env.rules import Rules, find_table
-from dominoes_env.tiles import TILES, Event, Tile
+from dominoes_env.tiles import TILES, Event, Tile, tiles_in
 
 POSITION_FORMAT = 1
-LONGEST_POSITION = 2**16
-"""In bytes. The longest round needs a tenth of that."""
 _TILE_TEXTS = tuple(map(str, TILES))
-_entry_json = functools.cache(lambda event: json.dumps(write_entry(event)))
 
 
-class _Written(BaseModel):
-    """Other keys, such as those that follow from these, are not read."""
+class _WrittenPosition(BaseModel):
+    """The keys that are read. Others, such as those that follow from these, are ignored."""
 
     model_config = ConfigDict(strict=True)
     rules: Any
@@ -40,15 +41,23 @@ class _Written(BaseModel):
 
 @functools.lru_cache(64)
 def move_texts(rules: Rules) -> tuple[str, ...]:
-    """By action id."""
+    """Return each move as text, by action id."""
     return tuple(str(rules.move_of(action)) for action in range(rules.num_actions))
 
 
-def write_positions(views: Views) -> Iterator[str]:
-    """A line of JSON for each. A program's speed hangs on it, so what recurs is written once."""
-    rules, records, tables = views.rules, views.records, views.records["table"]
-    masks, moves = views.observe()[1], move_texts(rules)
-    start = f'"format": {POSITION_FORMAT}, "rules": {json.dumps(rules.to_dict())}'
+@functools.cache
+def _event_json(event: Event) -> str:
+    return json.dumps(write_entry(event))
+
+
+def write_positions(rules: Rules, records: Array, masks: Array) -> Iterator[str]:
+    """Yield a line of JSON for each `VIEW` record, given its action mask.
+
+    An outside program plays only as fast as this runs, so text that recurs is encoded once.
+    """
+    tables = records["table"]
+    moves = move_texts(rules)
+    shared_keys = f'"format": {POSITION_FORMAT}, "rules": {json.dumps(rules.to_dict())}'
     columns = {
         "seat": records["seat"],
         "leader": tables["leader"],
@@ -57,8 +66,9 @@ def write_positions(views: Views) -> Iterator[str]:
         "scores": tables["scores"][:, : rules.num_sides],
         "hand_sizes": tables["hand_sizes"][:, : rules.players],
         "boneyard_size": tables["boneyard_size"],
-        **({"count": tables["count"]} if rules.count_ends else {}),
     }
+    if rules.count_ends:
+        columns["count"] = tables["count"]
     rows = zip(*(column.tolist() for column in columns.values()), strict=True)
     held = records["hand"][:, None] >> np.arange(rules.num_tiles) & 1
     for row, (table, deck, values) in enumerate(zip(tables, records["deck"], rows, strict=True)):
@@ -66,73 +76,77 @@ def write_positions(views: Views) -> Iterator[str]:
         own["hand"] = [_TILE_TEXTS[tile] for tile in held[row].nonzero()[0].tolist()]
         own["ends"] = read_ends(table)
         own["legal_moves"] = [moves[action] for action in masks[row].nonzero()[0].tolist()]
-        events = ", ".join(map(_entry_json, read_events(rules, table, deck)))
-        yield f'{{{start}, {json.dumps(own)[1:-1]}, "events": [{events}]}}'
+        events = ", ".join(map(_event_json, read_events(rules, table, deck)))
+        yield f'{{{shared_keys}, {json.dumps(own)[1:-1]}, "events": [{events}]}}'
 
 
-def _read_keys(position: Any) -> _Written:
+def _read_keys(position: Any) -> _WrittenPosition:
     if not isinstance(position, Mapping):
         raise DominoesError(f"a position is a JSON object, not {position!r:.60}")
     keys = lowercase_keys(position)
-    if (found := keys.get("format", POSITION_FORMAT)) != POSITION_FORMAT or found is True:
-        raise DominoesError(f"position format {found!r:.20} is unknown; this release reads 1")
-    for missing in _Written.model_fields.keys() - keys.keys():
-        for near in difflib.get_close_matches(missing, list(map(str, keys)), 1, cutoff=0.85):
-            raise DominoesError(f"not a position: it has {near!r} in place of {missing!r}")
-    with error_context("not a position"):
-        return _Written.model_validate(keys)
-
-
-def _view_of(rules: Rules, hand: list[Tile], events: list[Event], written: _Written) -> View:
-    """With what the rules imply for the keys that are left out."""
-    leader, number = written.leader, written.round_number
-    if leader is None:
-        leader = implied_leader(rules, events, number, otherwise=written.seat)
-
-    def read(forced: bool) -> View:
-        start = {"leader": leader, "forced_opening": forced, "round_number": number or 0}
-        return checked_view(rules, written.seat, hand, events, written.scores or (), **start)
-
-    if written.forced_opening is not None:
-        return read(written.forced_opening)
-    if begins_with_draws(events):
-        return read(forced=True)
-    return with_implied_opening(read(forced=False), lambda: read(forced=True), number)
-
-
-def read_position_dict(position: Any) -> View:
-    written = _read_keys(position)
-    if isinstance(written.rules, Mapping):
-        rules = Rules.preset(
-            **lowercase_keys({str(key): one for key, one in written.rules.items()})
+    file_format = keys.get("format", POSITION_FORMAT)
+    if file_format != POSITION_FORMAT or file_format is True:
+        raise DominoesError(
+            f"position format {file_format!r:.20} is unknown; this release reads {POSITION_FORMAT}"
         )
-    else:
-        rules = find_table(written.rules, "rules, if not an object,")
+    for missing in _WrittenPosition.model_fields.keys() - keys.keys():
+        misspelt = difflib.get_close_matches(missing, list(map(str, keys)), 1, cutoff=0.85)
+        if misspelt:
+            raise DominoesError(f"not a position: it has {misspelt[0]!r} in place of {missing!r}")
+    with error_context("not a position"):
+        return _WrittenPosition.model_validate(keys)
+
+
+def _read_rules(written: Any) -> Rules:
+    if isinstance(written, Mapping):
+        return Rules.preset(**lowercase_keys({str(key): one for key, one in written.items()}))
+    return find_table(written, "rules, if not an object,")
+
+
+def _read_hand(written: Any) -> list[Tile]:
     with error_context("hand"):
-        is_list = isinstance(written.hand, list | tuple)
-        hand = list(map(Tile.parse, written.hand)) if is_list else read_hand(str(written.hand))
+        if isinstance(written, list | tuple):
+            return [Tile.parse(tile) for tile in written]
+        return read_hand(str(written))
+
+
+def _read_entries(entries: Sequence[Any]) -> list[Event]:
     events = []
-    for number, entry in enumerate(written.events, 1):
+    for number, entry in enumerate(entries, 1):
         with error_context(f"event {number}"):
             events.append(read_entry(entry))
-    view = _view_of(rules, hand, events, written)
-    for tile in sorted(set(hand) ^ set(view.hand)):
-        fault = "has {}, which you have played" if tile in hand else "lacks {}, which you hold"
-        raise DominoesError(f"impossible position: your hand {fault.format(tile)}")
-    return view
+    return events
 
 
-def _number(text: str) -> float:
-    """Some languages write every number with a point."""
-    return int(number) if (number := float(text)).is_integer() else number
+def _require_current_hand(written: Sequence[Tile], held: Sequence[Tile]) -> None:
+    differences = set(written) ^ set(held)
+    if not differences:
+        return
+    tile = min(differences)
+    if tile in written:
+        raise impossible(f"your hand has {tile}, which you have played")
+    raise impossible(f"your hand lacks {tile}, which you hold")
 
 
-def parse_position(text: bytes) -> View:
-    """The view in some JSON, whose seat must be on turn."""
-    if len(text) > LONGEST_POSITION:
-        raise DominoesError(f"a position may have {LONGEST_POSITION:,} bytes at most")
-    try:
-        position = json.loads(text, parse_float=_number)
-    except (ValueError, RecursionError) as error:
-        raise DominoesError(f"a position must be JSON: {error}") from None
-    return require_turn(read_position_dict(position))
+def read_position_dict(keys: Any) -> tuple[Rules, Array]:
+    """Return the rules and the one `VIEW` record that a position's JSON object describes."""
+    written = _read_keys(keys)
+    rules = _read_rules(written.rules)
+    hand = _read_hand(written.hand)
+    events = _read_entries(written.events)
+    leader = written.leader
+    if leader is None:
+        leader = implied_leader(rules, events, written.round_number, otherwise=written.seat)
+    position = Position(
+        rules=rules,
+        seat=written.seat,
+        dealt=dealt_hand(rules, written.seat, hand, events),
+        events=events,
+        leader=leader,
+        forced_opening=written.forced_opening,
+        round_number=written.round_number,
+        scores_now=written.scores or None,
+    )
+    records = read_position(position)
+    _require_current_hand(hand, tiles_in(records["hand"][0]))
+    return rules, records

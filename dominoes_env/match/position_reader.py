@@ -1,364 +1,191 @@
-"""Turns a hand and a round into a view, or names what makes them impossible.
+"""The one reader of positions: it turns a hand and a round's events into a `VIEW` record.
 
-The engine says whether events can happen. The checks here restate its rules only to word why not.
+JSON, `build_view` and typed text each fill in a `Position`. The engine then decides whether it can
+happen, and `position_faults.py` words the reason where it cannot.
 """
 
-import contextlib
-import functools
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from dominoes_env.engine.replay import repeats_itself
-from dominoes_env.errors import DominoesError, error_context, whole_number
-from dominoes_env.jit import copy_records
-from dominoes_env.match.history import view_from_events
-from dominoes_env.match.notation import give_seats, read_hand, read_round, read_words, write_event
-from dominoes_env.match.openings import (
-    begins_with_draws,
-    forces_opening,
-    implied_leader,
-    with_implied_opening,
-)
-from dominoes_env.match.rounds import Tiles, read_scores
-from dominoes_env.match.sampler import sample_records
-from dominoes_env.match.view import View, trusted
-from dominoes_env.rules import Rules, resolve_rules
-from dominoes_env.tiles import Event, Move, Tile
+import numpy as np
 
-_IMPOSSIBLE = "impossible position"
+from dominoes_env.engine.positions import EVENT, Fault, follow_events
+from dominoes_env.engine.state import DRAW, HIDDEN, NOBODY, PASS, VIEW, new_games
+from dominoes_env.errors import DominoesError, whole_number
+from dominoes_env.jit import Array
+from dominoes_env.match.deals import read_scores
+from dominoes_env.match.events import encode_move
+from dominoes_env.match.position_faults import ImpossiblePositionError, describe_fault, impossible
+from dominoes_env.rules import Rules
+from dominoes_env.tiles import Event, Tile
 
 
-def _refuse_if(fault: object, reason: str) -> None:
-    if fault:
-        raise DominoesError(reason)
+@dataclass(frozen=True, kw_only=True)
+class Position:
+    """What somebody says about one seat's round. None stands for what they left out."""
+
+    rules: Rules
+    seat: int
+    dealt: Sequence[Tile]
+    events: Sequence[Event]
+    leader: int
+    forced_opening: bool | None = None
+    round_number: int | None = None
+    scores_at_deal: Sequence[int] | None = None
+    scores_now: Sequence[int] | None = None
+    awaits_move: bool = True
+    """Whether the events must end where a running round waits for a move."""
 
 
-def _who(view: View, seat: int) -> str:
-    return "you" if seat == view.seat else f"seat {seat}"
+def forces_opening(rules: Rules, round_number: int) -> bool:
+    """Return whether the highest double must open that round."""
+    return (rules.next_leader if round_number else rules.first_leader) == "highest_double"
 
 
-def _open_suits(view: View) -> str:
-    return " and ".join(map(str, sorted(set(view.ends))))
+def begins_with_draws(events: Sequence[Event]) -> bool:
+    """Return whether the seats drew for a double, which they do only for a forced opening."""
+    return bool(events) and events[0].kind == "draw"
 
 
-def _fitting_tiles(view: View) -> list[Tile]:
-    return [tile for tile in view.hand if set(tile) & set(view.ends)]
+def implied_leader(
+    rules: Rules, events: Sequence[Event], round_number: int | None, otherwise: int
+) -> int:
+    """Return the seat that played first, or else any seat that the rules name for that round."""
+    for event in events:
+        if event.kind != "draw":
+            return event.seat
+    if round_number is None or rules.first_leader != "seat_zero":
+        return otherwise
+    follows_seat_zero = round_number == 0 or rules.next_leader == "next_seat"
+    return round_number % rules.players if follows_seat_zero else otherwise
 
 
-def _ends_in_passes(view: View, count: int) -> bool:
-    return [event.kind for event in view.events[-count:]].count("pass") == count
-
-
-def _check_running(view: View) -> None:
-    if 0 in (sizes := view.hand_sizes):
-        raise DominoesError(f"the round is over: {_who(view, sizes.index(0))} went out")
-    if _ends_in_passes(view, view.rules.players):
-        raise DominoesError("the round is over: every seat has passed, so it is blocked")
-    reached = f"this round's points reached the target of {view.rules.target}"
-    _refuse_if(view.is_over, f"the match is over: {reached}")
-
-
-def _check_whole_laps(view: View) -> None:
-    if not view.ends and view.boneyard_size and len(view.events) % view.rules.players:
-        raise DominoesError("in a lap of draws for a double, every seat takes a tile")
-
-
-def _check_not_laid(view: View, tile: Tile) -> None:
-    for seat, _, move, _ in view.events:
-        if move and move.tile == tile:
-            raise DominoesError(f"{tile} is on the table already: {_who(view, seat)} played it")
-
-
-def _check_forced_opening(view: View, tile: Tile) -> None:
-    _check_whole_laps(view)
-    _refuse_if(view.rules.drawing and not tile.is_double, "this round must open with a double")
-    if higher := [held for held in view.hand if held.opening_rank > tile.opening_rank]:
-        raise DominoesError(f"you hold {higher[-1]}, which would have opened before {tile}")
-
-
-def _checked_move(view: View, seat: int, move: Move) -> Move:
-    """The move as the engine names it: with the half first that fits, and any double."""
-    tile, double = move.tile, Tile(move.touching, move.touching)
-    _check_not_laid(view, tile)
-    _refuse_if(seat == view.seat and tile not in view.hand, f"you do not hold {tile}")
-    _refuse_if(seat != view.seat and tile in view.hand, f"{tile} is in your hand")
-    if move.on_double:
-        _refuse_if(not view.rules.count_ends, "a move names a double only under count_ends")
-        _refuse_if(move.touching not in view.double_ends, f"no end is open on {double}")
-    elif view.ends:
-        ends = Counter(view.ends) - Counter(view.double_ends), view.double_ends
-        fitting = [one for one in move.readings() if one.touching in ends[one.on_double]]
-        _refuse_if(not fitting, f"{tile} fits none of the open ends, {_open_suits(view)}")
-        move = fitting[0]
-    else:
-        move = Move(*tile)
-        if view.forced_opening:
-            _check_forced_opening(view, tile)
-    if lacking := sorted(view.voids[seat] & set(tile)):
-        raise DominoesError(f"its earlier pass or draw showed that it holds no {lacking[0]}")
-    return move
-
-
-def _check_stuck(view: View, seat: int) -> None:
-    _refuse_if(not view.ends, "the leader can always open")
-    if seat == view.seat and (fitting := _fitting_tiles(view)):
-        raise DominoesError(
-            f"you hold {fitting[0]}, which fits the open {_open_suits(view)}, so you must play"
-        )
-
-
-def _check_draw(view: View, seat: int, tile: Tile | None) -> None:
-    _refuse_if(not view.rules.drawing, "nobody draws in this game; a seat that cannot play passes")
-    _refuse_if(not view.boneyard_size, "the boneyard is empty")
-    if view.ends or not view.forced_opening:
-        _check_stuck(view, seat)
-    elif seat == 0 and any(held.is_double for held in view.hand):
-        raise DominoesError("you hold a double, so nobody draws for one")
-    if seat != view.seat:
-        _refuse_if(tile, "you cannot have seen another seat's tile; write just draw")
-    elif tile is None:
-        raise DominoesError("name the tile that you drew, as in draw:6-3")
-    else:
-        _check_not_laid(view, tile)
-        _refuse_if(tile in view.hand, f"you hold {tile} already")
-
-
-def _checked_event(view: View, event: Event) -> Event:
-    _check_running(view)
-    in_lap = event.kind == "draw" and view.forced_opening and not view.ends
-    due = len(view.events) % view.rules.players if in_lap else view.current_player
-    _refuse_if(event.seat != due, f"it is seat {due}'s turn")
-    if event.move:
-        return event._replace(move=_checked_move(view, event.seat, event.move))
-    if event.kind == "draw":
-        _check_draw(view, event.seat, event.tile)
-    else:
-        _check_stuck(view, event.seat)
-        can_draw = view.rules.drawing and view.boneyard_size
-        _refuse_if(can_draw, "a seat must draw, not pass, until the boneyard is empty")
-    return event
-
-
-def _fitting_deal(view: View) -> Any:
-    """One `GAME` record, or None."""
-    with contextlib.suppress(DominoesError):
-        return sample_records(view.as_batch(), 1, seed=0, sweeps=1)[0]
-    return None
-
-
-def _follow(view_after: Callable[[list[Event]], View], events: list[Event]) -> View:
-    """Event by event, which is slow, but finds the first that cannot be."""
-    view, steps = view_after([]), []
-    for number, event in enumerate(events, 1):
-        with error_context(
-            place := f"event {number} ({write_event(event)} by {_who(view, event.seat)})"
-        ):
-            view = view_after([*view.events, _checked_event(view, event)])
-        steps.append((place, event, view))
-    # A block pays no `all_pass`, but a view pays it until the last pass is made.
-    is_stuck = view.current_player == view.seat and not _fitting_tiles(view)
-    if view.rules.all_pass and is_stuck and _ends_in_passes(view, view.rules.players - 1):
-        raise DominoesError("the round is over: no seat can play, so it is blocked")
-    _check_running(view)
-    _check_whole_laps(view)
-    if _fitting_deal(view) is not None:
-        return view
-    _refuse_if(not view.ends, "the tile that must open is not in your hand, so you do not lead")
-    # The sampler takes a seat's last draw to fit, so a position is judged only after a whole turn.
-    unfit = (step for step in steps if step[1].kind != "draw" and _fitting_deal(step[2]) is None)
-    place, event, _ = next(unfit, steps[-1])
-    if event.move is None:
-        problem = "too few unseen tiles lack the open suits for it to have none that fits"
-    else:
-        problem = f"after the opening and the earlier passes and draws, it cannot hold {event.tile}"
-    raise DominoesError(f"{place}: {problem}")
-
-
-def _as_played(view_after: Callable[[list[Event]], View], events: list[Event]) -> View | None:
-    """The quick way: the view, if the engine gives just these events from some deal."""
-    with contextlib.suppress(DominoesError):
-        deal = _fitting_deal(view := view_after(events))
-        if deal is not None and list(view.events) == events and repeats_itself(deal):
-            return view
-    return None
-
-
-def check_tiles(rules: Rules, hand: list[Tile], events: list[Event]) -> None:
+def check_tiles(rules: Rules, hand: Sequence[Tile], events: Sequence[Event]) -> None:
+    """Refuse a tile that is not in the set, and a hand that has a tile twice."""
     for tile in (*hand, *(event.tile for event in events if event.tile)):
-        if tile not in rules.tiles:
+        if tile.high > rules.max_pip:
             raise DominoesError(f"{tile} is not in a double-{rules.max_pip} set")
         if hand.count(tile) > 1:
             raise DominoesError(f"your hand has {tile} twice")
 
 
-def _dealt_hand(rules: Rules, hand: list[Tile], own_events: list[Event]) -> list[Tile]:
-    """The hand as dealt, whether it was typed as dealt or as it is now."""
-    played = {event.move.tile for event in own_events if event.move}
-    drawn = {event.tile for event in own_events if event.kind == "draw"}
-    for dealt in (set(hand) - drawn, (set(hand) | played) - drawn, set(hand)):
-        if len(dealt) == rules.hand_size:
-            return sorted(dealt)
-    _refuse_if(None in drawn, "name each tile that you drew, as in draw:6-3")
-    raise DominoesError(
-        f"your hand, plays and draws mean that you were dealt {len((set(hand) | played) - drawn)} "
-        f"tiles, but {rules} deals {rules.hand_size}"
-    )
-
-
-def _with_scores(view: View, scores: Sequence[int]) -> View:
-    records = copy_records(view.records)
-    if any(isinstance(score, int) and score >= view.rules.target for score in scores):
-        raise DominoesError(
-            f"the match is over at {view.rules.target}, "
-            f"so a score must be a whole number from 0 to {view.rules.target - 1}"
-        )
-    for side, score in enumerate(read_scores(view.rules, scores)):
-        if score < view.earned[side]:
-            raise DominoesError(
-                f"seat {side}'s side has earned {view.earned[side]} in this round, so its score "
-                f"cannot be {score}; give the scores as they are now"
-            )
-        records["table"]["scores"][0, side] = score
-    return trusted(View, view.rules, records)
-
-
-def checked_view(
-    rules: Rules, seat: int, hand: list[Tile], events: list[Event], scores: Any, **start: Any
-) -> View:
-    """As `view_from_events`, but only of what can happen. `scores` are those now, if any."""
+def dealt_hand(
+    rules: Rules, seat: int, hand: Sequence[Tile], events: Sequence[Event]
+) -> list[Tile]:
+    """Work out what `seat` was dealt, from its hand either as it is now or as it was dealt."""
     seat = whole_number("seat", seat, 0, rules.players - 1)
     check_tiles(rules, hand, events)
-    with error_context(_IMPOSSIBLE):
-        dealt = _dealt_hand(rules, hand, [event for event in events if event.seat == seat])
-        view_after = functools.partial(view_from_events, rules, seat, dealt, **start)
-        view = _as_played(view_after, events) or _follow(view_after, events)
-        return _with_scores(view, scores) if len(scores) else view
+    own_events = [event for event in events if event.seat == seat]
+    played = {event.move.tile for event in own_events if event.move}
+    drawn = {event.tile for event in own_events if event.kind == "draw"}
+    with_plays_undone = (set(hand) | played) - drawn
+    for dealt in (set(hand) - drawn, with_plays_undone, set(hand)):
+        if len(dealt) == rules.hand_size:
+            return sorted(dealt)
+    if None in drawn:
+        raise impossible("name each tile that you drew, as in draw:6-3")
+    raise impossible(
+        f"your hand, plays and draws mean that you were dealt {len(with_plays_undone)} tiles, "
+        f"but {rules} deals {rules.hand_size}"
+    )
 
 
-def _require_possible(view_after: Callable[[list[Event]], View], view: View) -> View:
-    """`view`, if it can really happen. A finished round is judged before its last play."""
-    events = list(view.events)
-    try:
-        _check_running(view)
-    except DominoesError:
-        events = events[: max(place for place, event in enumerate(events) if event.move)]
-    with error_context(_IMPOSSIBLE):
-        if _as_played(view_after, events) is None:
-            _follow(view_after, events)
-    return view
+def _record_at_deal(position: Position, forced_opening: bool) -> Array:
+    """Check the position's numbers, and put them into a `VIEW` record."""
+    rules, dealt = position.rules, position.dealt
+    seat = whole_number("seat", position.seat, 0, rules.players - 1)
+    if len(dealt) != rules.hand_size:
+        raise impossible(f"you were dealt {len(dealt)} tiles, but {rules} deals {rules.hand_size}")
+
+    records = np.zeros(1, VIEW)
+    records["seat"] = seat
+    records["hand"] = sum(1 << tile.id for tile in dealt)
+    deck = records["deck"][0]
+    deck[:] = HIDDEN
+    deck[seat * rules.hand_size : (seat + 1) * rules.hand_size] = [tile.id for tile in dealt]
+
+    table = records["table"][0]
+    table["rules"] = new_games(rules, 1)["table"]["rules"][0]
+    table["leader"] = whole_number("leader", position.leader, 0, rules.players - 1)
+    table["forced_opening"] = forced_opening
+    if position.round_number is not None:
+        last_round = rules.max_rounds - 1
+        table["round"] = whole_number("round_number", position.round_number, 0, last_round)
+    if position.scores_at_deal is not None:
+        table["scores"][: rules.num_sides] = read_scores(rules, position.scores_at_deal)
+    return records
 
 
-def _find_leader(
-    rules: Rules, seat: int, dealt: Tiles, events: list[Event], round_number: int | None
-) -> int:
-    """Where `build_view` is given none. Events that were typed as words are seated from 0."""
-    opening = next((event.tile for event in events if event.move), None)
-    if opening is None and forces_opening(rules, round_number or 0):
-        opening = max(rules.tiles, key=lambda tile: tile.opening_rank)
-    if any(Tile.parse(tile) == opening for tile in dealt):
-        return seat
-    return implied_leader(rules, events, round_number, otherwise=0)
+def _encode_event(event: Event, players: int) -> tuple[int, int, int]:
+    """Return the fields of an `EVENT` record."""
+    seat = event.seat if 0 <= event.seat < players else NOBODY
+    if event.move:
+        return seat, encode_move(event.move), HIDDEN
+    return seat, DRAW if event.kind == "draw" else PASS, event.tile.id if event.tile else HIDDEN
 
 
-def build_view(
-    rules: Rules | str,
-    seat: int,
-    dealt: Tiles | str,
-    events: Sequence[Any] = (),
-    *,
-    leader: int | None = None,
-    forced_opening: bool | None = None,
-    scores: Sequence[int] | None = None,
-    round_number: int | None = None,
-) -> View:
-    """The view of a seat that was `dealt` these tiles, after a round's `events`.
+def _set_scores(rules: Rules, records: Array, scores: Sequence[int]) -> None:
+    """Give a view the scores as they are now, which include what its events have earned."""
+    if any(isinstance(score, int) and score >= rules.target for score in scores):
+        raise impossible(
+            f"the match is over at {rules.target}, "
+            f"so a score must be a whole number from 0 to {rules.target - 1}"
+        )
+    table = records["table"][0]
+    for side, score in enumerate(read_scores(rules, scores)):
+        earned = table["earned"][side]
+        if score < earned:
+            raise impossible(
+                f"seat {side}'s side has earned {earned} in this round, so its score "
+                f"cannot be {score}; give the scores as they are now"
+            )
+        table["scores"][side] = score
 
-    Those may be `Event`s, the entries of a record, or text as `advise` takes it. Tiles that other
-    seats drew are left out. `scores` are those at the deal; the engine adds what the events earned.
 
-    `forced_opening` is by default what the rules have for that round. With no `round_number`, the
-    round is the first unless its scores or its opening show otherwise. `leader` is by default the
-    seat that the events, the hand or the rules show to lead, or else seat 0.
+def _read_as(position: Position, *, forced_opening: bool, awaits_move: bool) -> Array:
+    rules, events = position.rules, position.events
+    records = _record_at_deal(position, forced_opening)
+    encoded = np.array([_encode_event(event, rules.players) for event in events], EVENT)
+    fault, detail, index = follow_events(records, encoded, awaits_move)
+    if fault != Fault.NONE:
+        raise impossible(describe_fault(fault, detail, index, events, records))
+    if position.scores_now is not None:
+        _set_scores(rules, records, position.scores_now)
+    return records
+
+
+def _read_with_implied_opening(position: Position) -> Array:
+    """Read the opening as forced if the rules force it in this round, and otherwise as free.
+
+    With no `round_number`, the round is the first unless its scores or its opening show otherwise.
     """
-    rules = resolve_rules(rules)
-    if round_number is not None:
-        round_number = whole_number("round_number", round_number, 0, rules.max_rounds - 1)
-    dealt = read_hand(dealt) if isinstance(dealt, str) else dealt
-    events = list(events) if isinstance(events, Iterator) else events  # they are read twice
-    from_zero = read_round(events, rules.players, 0, forced=True)
-    if leader is None:
-        leader = _find_leader(rules, seat, dealt, from_zero, round_number)
-    view_after = functools.partial(
-        view_from_events,
-        rules,
-        seat,
-        dealt,
-        leader=leader,
-        scores=scores,
-        round_number=round_number or 0,
-    )
-    if forced_opening is not None:
-        return view_after(events, forced_opening=forced_opening)
-    forced_after = functools.partial(view_after, forced_opening=True)
-    if begins_with_draws(from_zero):
-        return forced_after(events)
-    return with_implied_opening(
-        view_after(events),
-        lambda: _require_possible(forced_after, forced_after(events)),
-        round_number,
-    )
-
-
-def _require_known_round(rules: Rules, seat: int, hand: list[Tile]) -> None:
-    """Refuse to take a lead for free where nothing shows that this is not the first round."""
+    rules, round_number = position.rules, position.round_number
+    free = _read_as(position, forced_opening=False, awaits_move=position.awaits_move)
+    no_points_at_deal = np.array_equal(free["table"]["scores"], free["table"]["earned"])
+    may_be_first = round_number is None and no_points_at_deal
+    if round_number is None:
+        round_number = 0 if may_be_first else 1
+    if not forces_opening(rules, round_number):
+        return free
     try:
-        first = checked_view(rules, seat, hand, [], (), leader=seat, forced_opening=True)
-    except DominoesError:
-        return
-    raise DominoesError(
-        f"which round is this? You must open the first with {first.legal_moves()[0]}, and a later "
-        f"one with any tile. Add --first-round, or else --leader {seat} or --scores above 0"
-    )
+        # Before any event, all that can speak against it is that the leader could not open.
+        awaits_move = position.awaits_move or not position.events
+        return _read_as(position, forced_opening=True, awaits_move=awaits_move)
+    except ImpossiblePositionError as error:
+        if may_be_first and not forces_opening(rules, 1):
+            return free
+        raise ImpossiblePositionError(
+            f"{error} (the rules have the highest double open this round; "
+            "if the lead was free, give forced_opening as false)"
+        ) from None
 
 
-def require_turn(view: View) -> View:
-    reason = f"after these events seat {view.current_player} is on turn, not you"
-    _refuse_if(view.current_player != view.seat, f"{_IMPOSSIBLE}: {reason}")
-    return view
-
-
-def read_position(
-    rules: Rules,
-    hand: str,
-    events: str = "",
-    *,
-    seat: int = 0,
-    leader: int | None = None,
-    scores: Sequence[int] = (),
-    first_round: bool = False,
-) -> View:
-    """The view of `seat`, on turn after `events`. docs/reference/display.md has the notation.
-
-    `scores` are those now, with what the events earned; if not given, they are just that.
-    """
-    seat = whole_number("seat", seat, 0, rules.players - 1)
-    tiles, typed = read_hand(hand), read_words(events)
-    if forces_opening(rules, 0) and not forces_opening(rules, 1) and not any(scores):
-        first_round = first_round or begins_with_draws(typed)
-        if not (first_round or typed) and leader is None:
-            _require_known_round(rules, seat, tiles)
-    assumption = ""
-    if leader is None:
-        leader = (seat - sum(event.kind != "draw" for event in typed)) % rules.players
-        who = "you" if leader == seat else f"seat {leader}"
-        assumption = f" (taking it that {who} led, so that it is now your turn)" if typed else ""
-    leader = whole_number("leader", leader, 0, rules.players - 1)
-    forced = forces_opening(rules, 0 if first_round else 1)
-    seated = give_seats(typed, rules.players, leader, forced)
-    round_number = 0 if first_round else min(1, rules.max_rounds - 1)
-    start = {"leader": leader, "forced_opening": forced, "round_number": round_number}
-    try:
-        return require_turn(checked_view(rules, seat, tiles, seated, scores, **start))
-    except DominoesError as error:
-        raise DominoesError(f"{error}{assumption * str(error).startswith(_IMPOSSIBLE)}") from None
+def read_position(position: Position) -> Array:
+    """Return the position's one `VIEW` record, or raise an error that names its contradiction."""
+    check_tiles(position.rules, position.dealt, position.events)
+    forced_opening = position.forced_opening
+    if forced_opening is None:
+        if not begins_with_draws(position.events):
+            return _read_with_implied_opening(position)
+        forced_opening = True
+    return _read_as(position, forced_opening=forced_opening, awaits_move=position.awaits_move)

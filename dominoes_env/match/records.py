@@ -14,7 +14,6 @@ from dominoes_env.match.game import Game
 from dominoes_env.match.record_format import EXPECTED_FILE
 
 LONGEST_LINE = 20_000_000
-replay = Game.replay
 
 
 def parse_line(line: str) -> Any:

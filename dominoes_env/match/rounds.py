@@ -1,7 +1,6 @@
 """A round as the engine reports it, with every hand open, and the check of a given deal."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Self
 
@@ -9,14 +8,13 @@ import numpy as np
 
 from dominoes_env.engine.replay import trace_earnings
 from dominoes_env.engine.state import BLOCKED, NOBODY, OUT, TARGET
-from dominoes_env.errors import DominoesError, whole_number
 from dominoes_env.jit import Array
 from dominoes_env.jit.guarded import sealed
-from dominoes_env.match.view import Pictured, read_events
+from dominoes_env.match.events import read_events, seen_by
+from dominoes_env.match.pictured import Pictured
 from dominoes_env.rules import MOST_PLAYERS, Rules, resolve_rules
 from dominoes_env.tiles import TILES, Event, Tile, tiles_in
 
-Tiles = Sequence[Tile | str | Sequence[int]]
 End = Literal["out", "blocked", "target"]
 Reason = Literal["count", "all_pass", "out", "blocked", "capicua"]
 _ENDS: dict[int, End] = {OUT: "out", BLOCKED: "blocked", TARGET: "target"}
@@ -51,39 +49,49 @@ def _seats_in(bits: int) -> tuple[int, ...]:
 
 @dataclass(frozen=True)
 class Round(Pictured):
-    """One round, finished or running, with its hidden tiles. Not for agents."""
+    """One round, finished or running, with its hidden tiles. Do not show it to agents."""
 
     hands: tuple[tuple[Tile, ...], ...]
-    """As dealt, before any draw."""
+    """Each seat's hand as it was dealt, before any draw."""
     boneyard: tuple[Tile, ...]
-    """As dealt, in drawing order."""
+    """The tiles that were not dealt, in drawing order."""
     leader: int
+    """The seat that opens the round."""
     events: tuple[Event, ...]
+    """The plays, draws and passes so far, with every drawn tile."""
     hands_left: tuple[tuple[Tile, ...], ...]
+    """The tiles that each seat still holds."""
     end: End | None
+    """How the round ended, or None while it is running."""
     winner: int | None
-    """A side: the one that went out, won the block or reached the target."""
+    """The side that went out, won the block or reached the target, if any did."""
     points: int
     """What the winner scored at the round's end. `awards` also has what was earned in play."""
     scores: tuple[int, ...]
-    """With this round's points."""
-    number: int = 0
-    turn: int = 0
-    forced_opening: bool = False
-    awards: tuple[Award, ...] = ()
-    counted_seats: tuple[int, ...] = ()
+    """Each side's score, with this round's points."""
+    number: int
+    """The round's number in its match, counted from 0."""
+    turn: int
+    """The seat on turn, while the round is running."""
+    forced_opening: bool
+    """Whether the highest double, or failing that the highest tile, had to open."""
+    awards: tuple[Award, ...]
+    """Every payment of points in this round, in order."""
+    counted_seats: tuple[int, ...]
     """The seats whose pips make up `points`."""
-    tied: bool = False
+    tied: bool
     """Whether several sides were lightest in a block."""
-    ends_match: bool = False
-    match_winner: int | None = None
-    deducted_seats: tuple[int, ...] = ()
+    ends_match: bool
+    """Whether the match is over after this round."""
+    match_winner: int | None
+    """The side that reached the target in this round, if any did."""
+    deducted_seats: tuple[int, ...]
     """The seats whose pips were taken off `points`, after a block that pays the difference."""
-    rules: Rules | None = field(default=None, repr=False, compare=False)
+    rules: Rules = field(repr=False, compare=False)
+    """The rules of the match."""
 
     def __post_init__(self) -> None:
-        if self.rules is not None:
-            object.__setattr__(self, "rules", resolve_rules(self.rules))
+        object.__setattr__(self, "rules", resolve_rules(self.rules))
 
     @classmethod
     def of_game(cls, rules: Rules, games: Array) -> Self:
@@ -127,10 +135,9 @@ class Round(Pictured):
 
     def events_seen(self, seat: int | None) -> tuple[Event, ...]:
         """The events without the tiles that other seats drew; with them all for None."""
-        return tuple(
-            event if event.move or seat in (None, event.seat) else event._replace(tile=None)
-            for event in self.events
-        )
+        if seat is None:
+            return self.events
+        return tuple(seen_by(seat, event) for event in self.events)
 
     def scores_after(self, events: int) -> tuple[int, ...]:
         """The scores once so many of the events have happened."""
@@ -138,40 +145,3 @@ class Round(Pictured):
         for award in self.awards:
             scores[award.side] -= award.points * (award.event >= events)
         return tuple(scores)
-
-
-def read_scores(rules: Rules, scores: Sequence[int]) -> list[int]:
-    if np.shape(np.array(scores, object)) != (rules.num_sides,):
-        raise DominoesError(f"scores must be {rules.num_sides} numbers, one a side")
-    return [whole_number("a score", score, 0, rules.target - 1) for score in scores]
-
-
-def _read_tiles(name: str, tiles: Tiles) -> list[Tile]:
-    if isinstance(tiles, str) or not isinstance(tiles, Iterable):
-        raise DominoesError(f"{name} must be a list of tiles, not {tiles!r}")
-    return [Tile.parse(tile) for tile in tiles]
-
-
-def read_deck(rules: Rules, hands: Sequence[Tiles], boneyard: Tiles | None) -> list[Tile]:
-    """The hands, then the boneyard if given, as one list that has been checked against the set."""
-    if not isinstance(hands, Sequence | np.ndarray) or len(hands) != rules.players:
-        raise DominoesError(f"hands must be a list of {rules.players} hands")
-    dealt = [_read_tiles(f"hand {seat}", hand) for seat, hand in enumerate(hands)]
-    deck = [tile for hand in dealt for tile in hand]
-    if boneyard is not None:
-        deck += _read_tiles("the boneyard", boneyard)
-    counts, whole = Counter(deck), rules.tiles
-    faults = {
-        f"not in a double-{rules.max_pip} set": [tile for tile in counts if tile not in whole],
-        "dealt twice": [tile for tile in counts if counts[tile] > 1],
-        "missing": [tile for tile in whole if tile not in counts and boneyard is not None],
-    }
-    found = [f"{' '.join(map(str, tiles))} {fault}" for fault, tiles in faults.items() if tiles]
-    found += [
-        f"hand {seat} has {len(hand)} tiles, not {rules.hand_size}"
-        for seat, hand in enumerate(dealt)
-        if len(hand) != rules.hand_size
-    ]
-    if found:
-        raise DominoesError(f"impossible deal: {'; '.join(found)}")
-    return deck

@@ -1,144 +1,62 @@
-"""What one seat knows, for one game or for many."""
+"""`View` and `Views`: what one seat knows, in one game or in many."""
 
-import functools
 import json
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeVar, overload
+from typing import Any, Self, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dominoes_env.engine.observation import observe_views, write_views
-from dominoes_env.engine.replay import rebuild_views, write_move_points
 from dominoes_env.engine.sets import MOST_SUITS
-from dominoes_env.engine.state import (
-    DRAW,
-    GAME,
-    HIDDEN,
-    NOBODY,
-    OUTCOME,
-    PASS,
-    RUNNING,
-    VIEW,
-    new_games,
-)
+from dominoes_env.engine.single import write_move_points
+from dominoes_env.engine.state import NOBODY, RUNNING, VIEW
 from dominoes_env.errors import DominoesError, IllegalMoveError, whole_number
-from dominoes_env.jit import Array, copy_records, take_records
+from dominoes_env.jit import Array, take_records
 from dominoes_env.jit.guarded import Guarded
+from dominoes_env.match.events import read_ends, read_events
 from dominoes_env.match.observation import History, layout_of
-from dominoes_env.rules import MOST_PLAYERS, Rules, resolve_rules
-from dominoes_env.tiles import TILES, Event, Move, MoveOnDouble, Tile, tiles_in
+from dominoes_env.match.pictured import Pictured
+from dominoes_env.match.position_format import read_position_dict, write_positions
+from dominoes_env.rules import Rules
+from dominoes_env.tiles import Event, Move, Tile, tiles_in
 
-_SUITS = np.arange(MOST_SUITS)
-_TILE_OF_ENTRY = {
-    first * 16 + second: 1 << tile.id for tile in TILES for first, second in (tile, tile[::-1])
-}
-
-
-@functools.cache
-def _turn(seat: int, entry: int, on_double: bool) -> Event:
-    if entry == PASS:
-        return Event(seat, "pass")
-    move = (MoveOnDouble if on_double else Move)(*divmod(entry, 16))
-    return Event(seat, "play", move, move.tile)
-
-
-def read_events(rules: Rules, table: Any, deck: Array) -> tuple[Event, ...]:
-    """A round's events from its table record. Draws show the tiles that `deck` does not hide."""
-    undealt = deck[rules.players * rules.hand_size :].tolist()
-    boneyard = (None if tile == HIDDEN else TILES[tile] for tile in undealt)
-    events = [
-        Event(draw % rules.players, "draw", tile=next(boneyard))
-        for draw in range(table["opening_draws"])
-    ]
-    seat, on_doubles = int(table["leader"]), int(table["laid_on_doubles"])
-    for entry in table["log"][: table["log_size"]].tolist():
-        if entry == DRAW:
-            events.append(Event(seat, "draw", tile=next(boneyard)))
-            continue
-        events.append(_turn(seat, entry, bool(on_doubles & _TILE_OF_ENTRY.get(entry, 0))))
-        seat = (seat + 1) % rules.players
-    return tuple(events)
-
-
-def read_ends(table: Any, which: str = "ends") -> tuple[int, ...]:
-    return tuple(_SUITS.repeat(table[which]).tolist())
+_VIEWS_A_THREAD = 300
 
 
 def unwrap_action(action: Any) -> Any:
-    """An array or a tensor as plain values, and a lone value out of its brackets."""
-    action = action.tolist() if hasattr(action, "tolist") else action
+    """Turn an array or a tensor into plain values, and take a lone value out of its brackets."""
+    if hasattr(action, "tolist"):
+        action = action.tolist()
     while isinstance(action, list | tuple) and len(action) == 1:
         action = unwrap_action(action[0])
     return action
 
 
-def _checked(rules: Rules, records: Any) -> Array:
-    """A copy of `VIEW` records from outside, if their own events give just these records."""
-    blank = new_games(rules, 1)["table"]["rules"]
-    if not isinstance(records, np.ndarray) or records.dtype != VIEW or records.ndim != 1:
-        raise DominoesError("records must be those of other views; to pick some, index the views")
-    given = copy_records(records)
-    rebuilt, tables = copy_records(given), given["table"]
-    blank["max_rounds"] = tables["rules"]["max_rounds"][:1].sum()
-    if (tables["rules"] != blank).any():
-        raise DominoesError(f"these records were not made under {rules}")
-    sound = rebuild_views(rebuilt)
-    for outcome in OUTCOME:
-        rebuilt["table"][outcome] = np.where(
-            tables["end"], tables[outcome], rebuilt["table"][outcome]
-        )
-    running = tables[tables["end"] == RUNNING]
-    in_range = (running["scores"] >= running["earned"]) & (running["scores"] < rules.target)
-    if not sound or not in_range.all() or (rebuilt != given).any():
-        raise DominoesError("these records have been altered: their events do not lead to them")
-    return given
+class ViewRecords(Guarded, fixed="rules records"):
+    """What `View` and `Views` share. Only the engine makes their records, which kernels trust."""
 
-
-_VIEWS_A_THREAD = 300
-Kind = TypeVar("Kind", "View", "Views")
-
-
-def trusted(kind: type[Kind], rules: Rules, records: Array) -> Kind:
-    """A view or views of records that the engine has just made, which need no check."""
-    made = object.__new__(kind)
-    made.rules, made.records = rules, records
-    return made
-
-
-def views_of(
-    rules: Rules, games: Array, rows: Array, seats: ArrayLike = (), threads: int = 1
-) -> "Views":
-    """Views of `games[rows]`, by default for the seats on turn. The caller vouches for all."""
-    views = trusted(Views, rules, np.empty(len(rows), VIEW))
-    views._threads = min(threads, len(rows) // _VIEWS_A_THREAD)
-    places = rows.astype(np.int64), np.array(seats, np.int64)
-    write_views(len(rows), views._threads, games, *places, views.records)
-    return views
-
-
-class Views(Guarded, fixed="rules records"):
-    """Many views under the same rules, for agents that decide in batches."""
-
-    _threads = 1
-
-    def __init__(self, rules: Rules | str, records: Array) -> None:
-        self.rules = rules = resolve_rules(rules)
-        self.records = _checked(rules, records)
-        """`VIEW` records, for kernels."""
+    rules: Rules
+    """The rules of the game."""
+    records: Array
+    """The `VIEW` records, for kernels."""
 
     @classmethod
-    def of_games(
-        cls, rules: Rules, games: Array, rows: Array, seats: Array | None = None
-    ) -> "Views":
-        """Views of the `GAME` records `games[rows]`, by default for the seats on turn."""
-        if not isinstance(games, np.ndarray) or games.dtype != GAME or games.ndim != 1:
-            raise DominoesError("games must be the records of a game or of a batch")
-        if (rows := np.arange(len(games))[rows]).ndim != 1:
-            raise DominoesError(f"rows must pick a list of games, not the shape {rows.shape}")
-        seats = np.broadcast_to(games["table"]["turn"][rows] if seats is None else seats, len(rows))
-        games, seats = np.ascontiguousarray(games), np.arange(MOST_PLAYERS)[seats]
-        return cls(rules, views_of(rules, games, rows, seats).records)
+    def of_records(cls, rules: Rules, records: Array) -> Self:
+        """Wrap `VIEW` records that the engine has made under `rules`. Nothing is checked."""
+        made = cls()
+        made.rules = rules
+        made.records = records
+        return made
+
+
+class Views(ViewRecords):
+    """Many views under the same rules, for agents that decide in batches.
+
+    `VectorEnv.views` and `View.as_batch` return them. They have a length, and can be indexed.
+    """
+
+    _threads = 1
 
     def __len__(self) -> int:
         return len(self.records)
@@ -155,8 +73,8 @@ class Views(Guarded, fixed="rules records"):
             )
         records = take_records(self.records, rows)
         if isinstance(rows, slice) or np.ndim(rows):
-            return trusted(Views, self.rules, records)
-        return trusted(View, self.rules, records)
+            return Views.of_records(self.rules, records)
+        return View.of_records(self.rules, records)
 
     def __iter__(self) -> Iterator["View"]:
         return (self[row] for row in range(len(self)))
@@ -169,24 +87,17 @@ class Views(Guarded, fixed="rules records"):
         observe_views(len(self), self._threads, self.records, layout.offsets, observations, masks)
         return observations, masks
 
-
-class Pictured:
-    """Shows itself as a picture in a notebook."""
-
-    def _repr_png_(self) -> Any:
-        from dominoes_env.render.notebook import draw_png
-
-        return draw_png(self)
+    def json_lines(self) -> Iterator[str]:
+        """Yield each position as a line of JSON, with the keys of `View.to_dict`."""
+        _, masks = self.observe()
+        return write_positions(self.rules, self.records, masks)
 
 
-class View(Guarded, Pictured, fixed="rules records"):
-    """A snapshot of all that one seat may know of the current round. It holds no hidden tile."""
+class View(ViewRecords, Pictured):
+    """A snapshot of all that one seat may know of the current round. It holds no hidden tile.
 
-    def __init__(self, rules: Rules | str, records: Array) -> None:
-        self.rules = rules = resolve_rules(rules)
-        self.records = _checked(rules, records)
-        if len(records) != 1:
-            raise DominoesError(f"a view has one record, not {len(records)}")
+    `Game.view`, `View.from_dict` and `build_view` return one.
+    """
 
     @property
     def _table(self) -> Any:
@@ -194,7 +105,7 @@ class View(Guarded, Pictured, fixed="rules records"):
 
     def as_batch(self) -> Views:
         """`Views` of this one view."""
-        return trusted(Views, self.rules, self.records)
+        return Views.of_records(self.rules, self.records)
 
     @property
     def seat(self) -> int:
@@ -292,16 +203,12 @@ class View(Guarded, Pictured, fixed="rules records"):
 
     def to_dict(self) -> dict[str, Any]:
         """The position, for JSON. docs/reference/formats.md has the keys."""
-        from dominoes_env.match.position_format import write_positions
-
-        return dict(json.loads(next(write_positions(self.as_batch()))))
+        return dict(json.loads(next(self.as_batch().json_lines())))
 
     @staticmethod
     def from_dict(position: Mapping[str, Any]) -> "View":
         """The view in a running round that `to_dict` describes. An impossible one is refused."""
-        from dominoes_env.match.position_format import read_position_dict
-
-        return read_position_dict(position)
+        return View.of_records(*read_position_dict(position))
 
     def observe(self, history: History = False) -> dict[str, Array]:
         """The observation and mask that an environment would give this seat."""
@@ -370,3 +277,22 @@ class View(Guarded, Pictured, fixed="rules records"):
     def __repr__(self) -> str:
         hand = " ".join(map(str, self.hand))
         return f"<View of seat {self.seat} in {self.rules}: hand {hand}, ends {self.ends}>"
+
+
+def views_of(
+    rules: Rules, games: Array, rows: Array, seats: ArrayLike = (), threads: int = 1
+) -> Views:
+    """Return views of the `GAME` records `games[rows]`, by default for the seats on turn.
+
+    Nothing is checked, so the arguments must not come from a user.
+    """
+    views = Views.of_records(rules, np.empty(len(rows), VIEW))
+    views._threads = min(threads, len(rows) // _VIEWS_A_THREAD)
+    rows, seats = rows.astype(np.int64), np.array(seats, np.int64)
+    write_views(len(rows), views._threads, games, rows, seats, views.records)
+    return views
+
+
+def view_of(rules: Rules, games: Array, seat: int) -> View:
+    """Return one seat's view of one `GAME` record. Nothing is checked."""
+    return View.of_records(rules, views_of(rules, games, np.zeros(1, np.int64), [seat]).records)

@@ -14,13 +14,14 @@ from typing import Any, Self
 import numpy as np
 
 from dominoes_env.engine import single
+from dominoes_env.engine.replay import rewind_views
 from dominoes_env.engine.sets import MOST_TILES
 from dominoes_env.engine.state import new_games
 from dominoes_env.errors import DominoesError, IllegalMoveError
 from dominoes_env.jit import Array, copy_records
-from dominoes_env.match.history import view_from_events
+from dominoes_env.match.events import read_events, seen_by
 from dominoes_env.match.sampler import require_a_move, sample_records
-from dominoes_env.match.view import View, read_events, trusted, views_of
+from dominoes_env.match.view import View, view_of
 from dominoes_env.rules import Rules
 from dominoes_env.task import Task
 from dominoes_env.tiles import TILES, Event, Tile
@@ -150,18 +151,15 @@ class Node:
         return events[: draws[len(self.deck) - self.rules.players * self.rules.hand_size]]
 
     def events_seen(self, seat: int) -> list[Event]:
-        return [
-            event if event.move or event.seat == seat else event._replace(tile=None)
-            for event in self.events
-        ]
+        return [seen_by(seat, event) for event in self.events]
 
     def view(self, seat: int) -> View:
         if self.records is None:
             raise DominoesError("a seat has no view until the hands are dealt")
+        view = view_of(self.rules, self.records, seat)
         if self.unfinished:  # the record has run ahead of chance
-            return view_from_events(self.rules, seat, self.dealt(seat), self.events_seen(seat))
-        views = views_of(self.rules, self.records, np.zeros(1, np.int64), np.array([seat]))
-        return trusted(View, self.rules, views.records)
+            rewind_views(view.records, len(self.events))
+        return view
 
 
 def most_tiles_in_play(rules: Rules) -> int:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from dominoes_env.match.events import read_ends
 from dominoes_env.match.game import Game
 from dominoes_env.match.history import tables_after
 from dominoes_env.match.rounds import Award, Round, awards_in_play
-from dominoes_env.match.view import View, read_ends
+from dominoes_env.match.view import View
 from dominoes_env.render.geometry import Half, LineOfPlay, Place, Placed, seat_places
 from dominoes_env.rules import Rules
 from dominoes_env.tiles import Event, Tile

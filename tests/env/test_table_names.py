@@ -22,7 +22,6 @@ OTHER_ARGUMENTS = {
     "num_envs": 2,
     "seat": 0,
     "dealt": GAME.round.hands[0],
-    "records": GAME.view(0).records,
 } | {name: value for name, value in vars(GAME.round).items() if name != "rules"}
 
 
@@ -36,7 +35,7 @@ def public_callables():
         elif inspect.isclass(found) and not issubclass(found, Exception):
             yield found
             makers = inspect.getmembers(found, inspect.ismethod)
-            internal = ("of_game", "of_games")  # these take the engine's records
+            internal = ("of_game", "of_records")  # these take the engine's records
             yield from (one for key, one in makers if key[0] != "_" and key not in internal)
 
 

@@ -2,7 +2,6 @@
 
 import io
 import re
-from dataclasses import replace
 from html import unescape
 from pathlib import Path
 
@@ -41,11 +40,6 @@ def test_a_game_a_round_and_a_view_draw_themselves(table):
     (twin,) = sample_games(game.view(1), seed=0)
     assert np.array_equal(pixels(game.view(1)), pixels(twin.view(1)))
     assert not np.array_equal(pixels(game), pixels(twin))
-
-
-def test_a_round_without_rules_falls_back_on_its_text():
-    played = replace(Game(ALL_TABLES["draw-2"], 0).round, rules=None)
-    assert list(DisplayFormatter().format(played)[0]) == ["text/plain"]
 
 
 def words_in(html: str) -> list[str]:

@@ -17,8 +17,7 @@ from dominoes_agents.loading.names import read_name
 from dominoes_agents.support.data_tables import Block, DataTable
 from dominoes_env import Array, DominoesError, View, holder_chances
 from dominoes_env.files import write_file
-from dominoes_env.match.position_format import LONGEST_POSITION, parse_position
-from dominoes_env.match.position_reader import read_position
+from dominoes_env.match.position_input import LONGEST_POSITION, parse_position, read_typed_position
 
 _STANDARD_STREAM = Path("-")
 _ANSWER_FORMAT = 1
@@ -60,7 +59,7 @@ class AdviseOptions(OutputOptions, TableOptions):
                 return parse_position(file.read(LONGEST_POSITION + 1))
         if not self.hand:
             raise DominoesError("give your --hand, or a --position")
-        return read_position(
+        return read_typed_position(
             self.rules(self.agent),
             " ".join(self.hand),
             " ".join(self.events),

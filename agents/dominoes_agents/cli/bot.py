@@ -18,7 +18,7 @@ from dominoes_agents.loading.agents import load_agent
 from dominoes_agents.loading.names import read_name
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import resolve_seed
-from dominoes_env.match.position_format import LONGEST_POSITION, parse_position
+from dominoes_env.match.position_input import LONGEST_POSITION, parse_position
 
 
 @dataclass(kw_only=True)

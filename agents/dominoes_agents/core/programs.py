@@ -13,7 +13,7 @@ from dominoes_agents.core.answers import AgentError, legal_action
 from dominoes_agents.support.option_syntax import exists
 from dominoes_agents.support.process import LineProcess, MismatchedAnswerError, ProcessError
 from dominoes_env import Array, DominoesError, Rules, View, Views
-from dominoes_env.match.position_format import move_texts, write_positions
+from dominoes_env.match.position_format import move_texts
 
 _LONGEST_WAIT = 86_400
 
@@ -92,9 +92,9 @@ class ProgramAgent(Agent):
                 actions.append(_action_of(move, views[row], row, earlier_move))
 
         try:
-            self._process.ask(write_positions(views), len(views), take)
+            self._process.ask(views.json_lines(), len(views), take)
         except ProcessError as error:
             row = min(len(actions), len(views) - 1)
-            position = next(write_positions(views[[row]]))
+            position = next(views[[row]].json_lines())
             raise AgentError(f"{error}\nThe position: {position}", row) from None
         return np.array(actions, np.int64)

@@ -14,9 +14,10 @@ from dominoes_env.engine import (
     count_moves,
     laid_tiles,
     legal_moves,
-    logged_move,
-    play,
+    next_action,
     pop_move,
+    replay_move,
+    replay_until_turn,
     rewind,
 )
 from dominoes_env.jit import inline, join_records, kernel, lowest_bit, widen
@@ -41,13 +42,12 @@ def _find_moments(deals: Array, moments: Array, actions: Array, starts: Array) -
         game.table, game.deck = now, deals[index].deck
         unseen = (1 << now.rules.tiles) - 1 & ~deals[index].hands[now.turn] & ~laid_tiles(now)
         rewind(game)
-        while game.table.log_size < now.log_size:
-            seat, move = game.table.turn, logged_move(now, game.table.log_size)
-            if seat != now.turn:
-                moments[found], actions[found] = game, action_of(now, move)
-                moments[found].hands[seat] = unseen | now.laid[seat] & ~game.table.laid[seat]
-                found += 1
-            play(game, move)
+        while replay_until_turn(game, now, ~(1 << now.turn), False):
+            seat = game.table.turn
+            moments[found], actions[found] = game, next_action(game, now)
+            moments[found].hands[seat] = unseen | now.laid[seat] & ~game.table.laid[seat]
+            found += 1
+            replay_move(game, now)
         starts[index + 1] = found
 
 

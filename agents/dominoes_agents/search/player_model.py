@@ -7,7 +7,7 @@ from dominoes_agents.networks.network_agent import NetworkAgent, softmax
 from dominoes_agents.networks.policy import ILLEGAL_SCORE
 from dominoes_agents.search.beliefs import Likelihoods, WeighedBelief
 from dominoes_env import Array, Views
-from dominoes_env.engine import action_of, count_moves, logged_move, moves_on_turn, play, rewind
+from dominoes_env.engine import next_action, replay_move, replay_until_turn, rewind
 from dominoes_env.jit import kernel, take_records
 from dominoes_env.match.sampler import Dealer
 from dominoes_env.match.view import views_of
@@ -48,25 +48,24 @@ class PlayerModel:
 
 
 @kernel
-def _replay(games: Array, targets: Array, rows: Array, resume: bool, actions: Array) -> int:
-    """Replay each target's moves up to another seat's next choice, and note what it chose.
+def _advance_to_choices(
+    games: Array, deals: Array, rows: Array, resume: bool, actions: Array
+) -> int:
+    """Replay each of `games[rows]` up to the next choice of a seat other than the searcher's.
 
-    Keep the rows that have come to such a choice, and return how many.
+    The rows that come to such a choice move to the front of `rows`, with the chosen `actions`.
+    Return their number. With `resume`, the games stand at their previous choices.
     """
     waiting = 0
     for row in rows:
-        game, target = games[row], targets[row].table
-        table, move_due = game.table, resume
-        if not resume:
+        game, now = games[row], deals[row].table
+        if resume:
+            replay_move(game, now)
+        else:
             rewind(game)
-        while table.log_size < target.log_size:
-            move = logged_move(target, table.log_size)
-            if not move_due and table.turn != target.turn and count_moves(moves_on_turn(game)) > 1:
-                rows[waiting], actions[waiting] = row, action_of(table, move)
-                waiting += 1
-                break
-            play(game, move)
-            move_due = False
+        if replay_until_turn(game, now, ~(1 << now.turn), True):
+            rows[waiting], actions[waiting] = row, next_action(game, now)
+            waiting += 1
     return waiting
 
 
@@ -74,16 +73,23 @@ class ReplayBelief(WeighedBelief):
     """Replays the round under each deal, and asks a model how likely the others' choices were."""
 
     def __init__(self, model: PlayerModel) -> None:
-        self._model, self.drawn_for_one_kept = model, model.drawn_for_one_kept
+        self._model = model
+        self.drawn_for_one_kept = model.drawn_for_one_kept
 
     def likelihoods(self, views: Views, dealers: list[Dealer]) -> Likelihoods:
-        return lambda rows, deals: self._of(deals.ravel()).reshape(deals.shape)
+        return lambda rows, deals: self._likelihoods_of(deals.ravel()).reshape(deals.shape)
 
-    def _of(self, deals: Array) -> Array:
-        games, likelihoods = take_records(deals, slice(None)), np.ones(len(deals))
-        rows, actions, resume = np.arange(len(games)), np.empty(len(games), np.int64), False
-        while len(rows := rows[: _replay(games, deals, rows, resume, actions)]):
-            views, seats = views_of(self._model.rules, games, rows), deals["table"]["turn"][rows]
-            likelihoods[rows] *= self._model.probabilities_of(views, actions[: len(rows)], seats)
-            resume = True
+    def _likelihoods_of(self, deals: Array) -> Array:
+        """Multiply the probabilities of the other seats' choices, one choice a deal at a time."""
+        games = take_records(deals, slice(None))
+        likelihoods = np.ones(len(deals))
+        rows = np.arange(len(deals))
+        actions = np.empty(len(deals), np.int64)
+        waiting = _advance_to_choices(games, deals, rows, False, actions)
+        while waiting:
+            rows = rows[:waiting]
+            views = views_of(self._model.rules, games, rows)
+            searchers = deals["table"]["turn"][rows]
+            likelihoods[rows] *= self._model.probabilities_of(views, actions[:waiting], searchers)
+            waiting = _advance_to_choices(games, deals, rows, True, actions)
         return likelihoods

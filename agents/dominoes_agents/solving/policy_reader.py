@@ -18,7 +18,6 @@ from dominoes_agents.solving.tabular import TabularAgent
 from dominoes_env import Array, DominoesError, Rules, Views
 from dominoes_env.engine import HIDDEN, VIEW, action_of, any_moves, legal_moves, pop_move
 from dominoes_env.jit import kernel, lowest_bit
-from dominoes_env.match.view import trusted
 
 _VIEWS_A_QUESTION = 512  # so that a network's layers stay in the cache
 _CHOICES_A_JOB = 2**13
@@ -41,7 +40,7 @@ def _pose(games: Array, rows: Array, hands: Array, views: Array) -> None:
 def views_with(rules: Rules, games: Array, rows: Array, hands: Array) -> Views:
     """Of `games[rows]`, if the seats on turn held `hands`."""
     _pose(games, rows, hands, views := np.zeros(len(rows), VIEW))
-    return trusted(Views, rules, views)
+    return Views.of_records(rules, views)
 
 
 @kernel

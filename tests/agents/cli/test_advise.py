@@ -14,7 +14,7 @@ from display_helpers import SHORT_MATCHES
 from dominoes_agents.cli import main
 from dominoes_env import ALL_TABLES, TABLES, DominoesError, Game, Rules, View, sample_games
 from dominoes_env.match.notation import write_event
-from dominoes_env.match.position_reader import read_position
+from dominoes_env.match.position_input import read_typed_position
 from helpers import dealt, house_rules, play, play_randomly, positions
 
 HAND = "6-3 5-5 4-1 2-0 3-3 6-1 1-0"
@@ -24,7 +24,7 @@ def retype(game: Game, hand, **options) -> View:
     view = game.view(game.current_player)
     if not view.events and not any(view.scores):  # nothing else tells a later round from the first
         options["leader"] = view.leader
-    return read_position(
+    return read_typed_position(
         game.rules,
         " ".join(map(str, hand)),
         " ".join(map(write_event, view.events)),
@@ -70,7 +70,9 @@ def test_a_mistyped_round_is_refused_or_could_really_have_happened(table):
         )
         hand = " ".join(map(str, view.hand))
         try:
-            typed = read_position(rules, hand, " ".join(words), seat=view.seat, first_round=True)
+            typed = read_typed_position(
+                rules, hand, " ".join(words), seat=view.seat, first_round=True
+            )
         except DominoesError:
             outcomes.add("refused")
             continue
@@ -82,15 +84,15 @@ def test_a_mistyped_round_is_refused_or_could_really_have_happened(table):
 
 def test_tiles_may_be_written_in_any_usual_way():
     rules = TABLES["express-2"]
-    plain = read_position(rules, HAND, "6-6 6-3 3-4 4-1 pass")
+    plain = read_typed_position(rules, HAND, "6-6 6-3 3-4 4-1 pass")
     odd_hand = "[3|6], 5:5; [4 | 1][2|0] 3–3\n6-1 0-1"
-    assert read_position(rules, odd_hand, "[6|6], 3-6, 4:3, 1|4, PASS") == plain
+    assert read_typed_position(rules, odd_hand, "[6|6], 3-6, 4:3, 1|4, PASS") == plain
     for hand in (
         "63 55 41 20 33 61 10",
         "6,3 5,5 4 1 2/0 (3, 3) 6x1,1-0",
         str(list(map(list, plain.hand))),
     ):
-        assert read_position(rules, hand, "66 6 3 [3, 4] 4/1 pass") == plain
+        assert read_typed_position(rules, hand, "66 6 3 [3, 4] 4/1 pass") == plain
 
 
 @pytest.mark.parametrize(
@@ -134,7 +136,7 @@ def test_tiles_may_be_written_in_any_usual_way():
 )
 def test_an_impossible_position_is_named(table, events, options, words):
     with pytest.raises(DominoesError, match=words):
-        read_position(ALL_TABLES[table], HAND, events, **options)
+        read_typed_position(ALL_TABLES[table], HAND, events, **options)
 
 
 @pytest.mark.parametrize(
@@ -151,12 +153,12 @@ def test_an_impossible_position_is_named(table, events, options, words):
 )
 def test_mistakes_about_ones_own_tiles_are_named(hand, events, words):
     with pytest.raises(DominoesError, match=words):
-        read_position(Rules.preset(hand_size=2), hand, events, first_round=True)
+        read_typed_position(Rules.preset(hand_size=2), hand, events, first_round=True)
 
 
 def test_a_double_need_be_named_only_where_a_plain_end_fits_too():
     def last_move(events: str) -> str:
-        return str(read_position(ALL_TABLES["fives-3"], HAND, events).events[-1].move)
+        return str(read_typed_position(ALL_TABLES["fives-3"], HAND, events).events[-1].move)
 
     assert last_move("6-6 6-5") == last_move("6-6 5-6") == "6-5@6-6"
     both_fit = "6-6 6-3 3-4 4-2 2-0"
@@ -167,22 +169,22 @@ def test_a_double_need_be_named_only_where_a_plain_end_fits_too():
 
 def test_scores_are_those_of_now_and_default_to_this_rounds_earnings():
     rules = ALL_TABLES["fives-3"]
-    assert read_position(rules, HAND, "6-4").scores == (0, 0, 10)
-    view = read_position(rules, HAND, "6-4", scores=[5, 0, 195])
+    assert read_typed_position(rules, HAND, "6-4").scores == (0, 0, 10)
+    view = read_typed_position(rules, HAND, "6-4", scores=[5, 0, 195])
     assert (view.scores, view.earned, view.is_over) == ((5, 0, 195), (0, 0, 10), False)
 
 
 @pytest.mark.parametrize("events", ["6-4", "6-4 4-2"])
 def test_a_position_past_the_target_is_refused(events):
     with pytest.raises(DominoesError, match=r"the match is over: .* the target of 10"):
-        read_position(Rules.preset("fives", 3, target=10), HAND, events)
+        read_typed_position(Rules.preset("fives", 3, target=10), HAND, events)
 
 
 def test_passes_all_round_pay_a_bonus_only_if_a_move_follows():
     rules = Rules.preset("latin", 2, hand_size=2, all_pass=25)
-    assert read_position(rules, "6-6 6-1", "6-6 pass").scores == (25, 0)
+    assert read_typed_position(rules, "6-6 6-1", "6-6 pass").scores == (25, 0)
     with pytest.raises(DominoesError, match="no seat can play, so it is blocked"):
-        read_position(rules, "6-6 2-1", "6-6 pass")
+        read_typed_position(rules, "6-6 2-1", "6-6 pass")
 
 
 def advise(capsys, arguments: str) -> str:

@@ -35,7 +35,7 @@ def positions(rules, games=4, moves=150):
     for _ in range(moves):
         records.append(envs.views().records)
         envs.step(envs.sample_actions())
-    return Views(rules, np.concatenate(records))
+    return Views.of_records(rules, np.concatenate(records))
 
 
 def scores_of(path, observations, masks):

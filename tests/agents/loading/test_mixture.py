@@ -12,7 +12,7 @@ from dominoes_agents.arena import provenance_of, run_arena
 from dominoes_agents.cli import main
 from dominoes_agents.exploit import exact_exploitability
 from dominoes_agents.learning import train
-from dominoes_env import ALL_TABLES, SOLVED_TABLES, DominoesError, Game, Rules, VectorEnv, Views
+from dominoes_env import ALL_TABLES, SOLVED_TABLES, DominoesError, Game, Rules, VectorEnv
 from dominoes_env.match.history import earlier_choices
 from helpers import house_rules, positions
 from training_helpers import small
@@ -58,7 +58,7 @@ def test_earlier_choices_are_the_views_that_the_seat_had(rules):
         assert list(zip(earlier, map(rules.move_of, actions), strict=True)) == real * 2
         for rewound, (seen, _) in zip(earlier, real, strict=False):
             assert np.array_equal(*(one.observe("full")["observation"] for one in (rewound, seen)))
-        Views(rules, earlier.records)  # which refuses a tile that the seat had yet to draw
+            assert np.array_equal(rewound.records["deck"], seen.records["deck"])  # no later draw
         before.append(view)
 
 

@@ -20,7 +20,7 @@ from dominoes_agents.networks.checkpoints import open_checkpoint
 from dominoes_agents.openspiel import AgentPolicy, PolicyAgent
 from dominoes_agents.solving import PublicTree, graph, policy_reader, solve, walk
 from dominoes_agents.solving.size import estimate_size
-from dominoes_env import SOLVED_TABLES, DominoesError, Game, Rules, Views
+from dominoes_env import SOLVED_TABLES, DominoesError, Game, Rules
 from dominoes_env.openspiel import load_game
 from exploit_helpers import plain_response, whimsical
 from helpers import dealt, house_rules, play
@@ -135,7 +135,7 @@ def test_an_agent_is_asked_once_about_each_position_and_checked_on_a_few(tree):
 
     class Counting(Agent):
         def probabilities(self, views):
-            asked.update(Views(views.rules, views.records))
+            asked.update(views)
             return load_agent("random", TINY).probabilities(views)
 
     assert exact_exploitability(Counting, TINY, threads=1).exploitability == pytest.approx(1.489537)

@@ -14,7 +14,6 @@ from dominoes_agents.web.catalogue import Catalogue
 from dominoes_agents.web.reviewing import Review, played_rounds
 from dominoes_agents.web.server import make_app
 from dominoes_env import Game, Rules, write_records
-from dominoes_env.match.records import replay
 from helpers import dealt, house_rules, play, play_randomly
 
 
@@ -185,7 +184,7 @@ def test_an_opinion_is_asked_on_the_view_that_the_mover_had(seed, rules, monkeyp
             for frame in client.get(path).json()["frames"][1:]:
                 answer = client.get(f"{path}/opinion?agent=heavy&step={frame['step']}")
                 assert answer.status_code == (200 if frame["event"]["move"] else 404)
-    before_moves = (each for each in replay(game.to_record()) if not each.is_over)
+    before_moves = (each for each in Game.replay(game.to_record()) if not each.is_over)
     assert asked == [each.view(each.current_player) for each in before_moves]
 
 
@@ -218,7 +217,7 @@ def test_routes_refuse_what_the_record_lacks(game, path, status):
 @pytest.mark.parametrize("agent", ["generalist", "champion"])
 def test_the_agents_for_any_rules_advise_where_no_ppo_fits(agent):
     game = play_randomly(Game(Rules.preset("latin", 3, False, max_pip=8, max_rounds=1), 0))
-    view = next(replay(game.to_record())).view(game.rounds[0].events[0].seat)
+    view = next(Game.replay(game.to_record())).view(game.rounds[0].events[0].seat)
     with connect(game) as client:
         assert agent in client.get("/api/setup").json()["matches"][0]["advisers"]
         opinion = client.get(f"/api/records/1/rounds/1/opinion?agent={agent}&step=1").json()

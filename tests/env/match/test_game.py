@@ -123,7 +123,7 @@ def test_a_view_can_be_built_from_events_as_a_record_or_advise_writes_them(seed)
         (["6-6", "knock"], "event 2: 'knock' is none of a move"),
         ([[0, "play", "6-6"], 7], "7 is not a play, a draw or a pass"),
         ([[0, "play"]], "is not a play"),
-        (["6-6", "6-1", "draw"], "must name its tile"),
+        (["6-6", "6-1", "draw"], "name the tile that you drew"),
         (None, "events must be text or a list"),
     ],
 )
@@ -138,16 +138,16 @@ def test_a_tile_may_be_in_angle_brackets():
 
 
 @pytest.mark.parametrize(
-    "event",
+    ("event", "reason"),
     [
-        Event(1, "play", Move(6, 5)),
-        Event(0, "play", Move(5, 4)),
-        Event(1, "play", Move(6, 6)),
-        Event(0, "pass"),
+        (Event(1, "play", Move(6, 5)), "6-5 is in your hand"),
+        (Event(0, "play", Move(5, 4)), "it is seat 1's turn"),
+        (Event(1, "play", Move(6, 6)), "6-6 is on the table already"),
+        (Event(0, "pass"), "it is seat 1's turn"),
     ],
     ids=["our tile", "out of turn", "laid already", "another's pass"],
 )
-def test_events_that_cannot_follow_one_another_build_no_view(event):
+def test_events_that_cannot_follow_one_another_build_no_view(event, reason):
     rules, opening = TABLES["express-2"].replace(hand_size=2), Event(0, "play", Move(6, 6))
-    with pytest.raises(DominoesError, match="cannot follow one another"):
+    with pytest.raises(DominoesError, match=f"event 2 .*{reason}"):
         build_view(rules, 0, ["6-6", "6-5"], [opening, event])

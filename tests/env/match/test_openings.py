@@ -4,7 +4,7 @@ import pytest
 
 from dominoes_env import ALL_TABLES, DominoesError, Game, Rules, View, build_view
 from dominoes_env.match.notation import write_event
-from dominoes_env.match.position_reader import read_position
+from dominoes_env.match.position_input import read_typed_position
 from helpers import positions
 
 LATIN = ALL_TABLES["latin-pairs"]
@@ -90,13 +90,13 @@ def test_a_finished_first_round_keeps_its_forced_opening():
 def test_a_typed_lead_that_might_be_forced_must_say_which_round_it_is():
     hand = " ".join(HAND)
     with pytest.raises(DominoesError, match=r"must open the first with 6-6.*--first-round"):
-        read_position(LATIN, hand)
-    assert moves(read_position(LATIN, hand, first_round=True)) == ["6-6"]
-    assert len(moves(read_position(LATIN, hand, scores=[0, 12]))) == 7
-    assert len(moves(read_position(LATIN, hand, leader=0))) == 7
-    assert len(moves(read_position(LATIN, " ".join(NO_DOUBLE_SIX)))) == 7
+        read_typed_position(LATIN, hand)
+    assert moves(read_typed_position(LATIN, hand, first_round=True)) == ["6-6"]
+    assert len(moves(read_typed_position(LATIN, hand, scores=[0, 12]))) == 7
+    assert len(moves(read_typed_position(LATIN, hand, leader=0))) == 7
+    assert len(moves(read_typed_position(LATIN, " ".join(NO_DOUBLE_SIX)))) == 7
 
 
 def test_typed_draws_for_a_double_show_a_first_round():
-    view = read_position(Rules.preset(hand_size=2), "6-1 5-0", "draw:4-4 draw")
+    view = read_typed_position(Rules.preset(hand_size=2), "6-1 5-0", "draw:4-4 draw")
     assert (view.round_number, moves(view)) == (0, ["4-4"])

@@ -1,14 +1,12 @@
 """Positions as JSON."""
 
 import json
-import random
 
 import numpy as np
 import pytest
 
 from dominoes_env import ALL_TABLES, DominoesError, Game, Rules, View, sample_games
-from dominoes_env.match import position_reader
-from dominoes_env.match.position_format import parse_position
+from dominoes_env.match.position_input import parse_position
 from helpers import house_rules, play_randomly, positions
 
 EXAMPLE = {
@@ -111,35 +109,3 @@ def test_four_keys_are_enough_and_may_be_written_in_any_usual_way():
 def test_an_impossible_position_is_refused_with_its_contradiction(changes, words):
     with pytest.raises(DominoesError, match=words):
         View.from_dict({key: one for key, one in (EXAMPLE | changes).items() if one is not ...})
-
-
-@pytest.mark.parametrize("table", ["draw-2", "express-3", "fives-2", "latin-pairs"])
-def test_the_quick_check_accepts_only_what_the_slow_one_does(table, monkeypatch):
-    def outcome(position):
-        try:
-            return View.from_dict(position)
-        except DominoesError as error:
-            return str(error)
-
-    rules, rng, spoilt = ALL_TABLES[table], random.Random(0), []
-    for seed in range(100):
-        game = play_randomly(Game(rules, seed), 8, seed)
-        position = game.view(game.current_player).to_dict()
-        key = rng.choice(["events", "hand"])
-        parts, tile = position[key] or position["hand"], str(rng.choice(rules.tiles))
-        place = rng.randrange(len(parts))
-        event = [parts[place][0], *rng.choice([["pass"], ["draw"], ["play", tile]])]
-        parts[place] = tile if isinstance(parts[place], str) else event
-        spoilt.append(position)
-    quickly = list(map(outcome, spoilt))
-    monkeypatch.setattr(position_reader, "_as_played", lambda *arguments: None)
-    assert quickly == list(map(outcome, spoilt))
-    assert set(map(type, quickly)) == {View, str}
-
-
-@pytest.mark.parametrize("rules", [*ALL_TABLES.values(), Rules.preset(hand_size=2)], ids=str)
-def test_a_real_position_needs_no_slow_check(rules, monkeypatch):
-    monkeypatch.delattr(position_reader, "_follow")
-    for game in positions(rules.replace(max_rounds=1), seed=4):
-        view = game.view(game.current_player)
-        assert View.from_dict(view.to_dict()) == view
