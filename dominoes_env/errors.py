@@ -1,4 +1,4 @@
-"""The errors that bad input raises, and the checks that several front ends share."""
+"""The errors that bad input raises, and the checks of arguments that the whole project shares."""
 
 import contextlib
 import math
@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 Choice = TypeVar("Choice")
-_TRUTH = TypeAdapter(bool)
+_BOOL_PARSER = TypeAdapter(bool)
 
 
 class DominoesError(ValueError):
@@ -27,27 +27,28 @@ class SetupError(DominoesError):
 
 
 def explain(error: ValidationError) -> str:
-    """Pydantic's first few findings, as one line."""
-    findings, found = [], error.errors()
-    for finding in found[:3]:
+    """Write Pydantic's first few findings as one line."""
+    findings = error.errors()
+    lines = []
+    for finding in findings[:3]:
         place = ".".join(map(str, finding["loc"]))
-        if place and any(other["loc"][:-1] == finding["loc"] for other in found):
+        if place and any(other["loc"][:-1] == finding["loc"] for other in findings):
             continue  # a list seems too short once its bad items are dropped
+        prefix = f"{place}: " if place else ""
         if finding["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
-            findings.append(f"unknown key {place!r}")
+            lines.append(f"unknown key {place!r}")
         elif finding["type"] == "missing":
-            findings.append(f"{place!r} is missing")
+            lines.append(f"{place!r} is missing")
         elif finding["type"] == "value_error":
-            findings.append(f"{place}: {finding['ctx']['error']}".removeprefix(": "))
+            lines.append(f"{prefix}{finding['ctx']['error']}")
         else:
-            problem = f"{finding['msg'].lower()}, not {finding['input']!r:.60}"
-            findings.append(f"{place}: {problem}".removeprefix(": "))
-    return "; ".join(findings)
+            lines.append(f"{prefix}{finding['msg'].lower()}, not {finding['input']!r:.60}")
+    return "; ".join(lines)
 
 
 @contextlib.contextmanager
 def error_context(place: str) -> Iterator[None]:
-    """Say where a fault lies."""
+    """Put `place` before the message of any bad-input error that is raised inside."""
     try:
         yield
     except ValidationError as error:
@@ -59,7 +60,7 @@ def error_context(place: str) -> Iterator[None]:
 
 
 def whole_number(name: str, value: Any, lowest: int, highest: int) -> int:
-    """`value` as an int, if it is a whole number from `lowest` to `highest`."""
+    """Return `value` as an int. It must be a whole number from `lowest` to `highest`."""
     try:
         number = operator.index(value)
         if lowest <= number <= highest and not isinstance(value, bool):
@@ -72,7 +73,7 @@ def whole_number(name: str, value: Any, lowest: int, highest: int) -> int:
 
 
 def require_numbers(lowest: float, *, above: bool = False, **values: Any) -> None:
-    """Each of `values` must be a number of at least `lowest`, or `above` it."""
+    """Require each of `values` to be a number of at least `lowest`, or else `above` it."""
     for name, value in values.items():
         number = float(value) if isinstance(value, Real) else math.nan
         if not (number > lowest if above else number >= lowest):
@@ -81,37 +82,42 @@ def require_numbers(lowest: float, *, above: bool = False, **values: Any) -> Non
 
 
 def lowercase(name: Any) -> Any:
-    """A name as we spell it, whatever its letter case. Other values stay as they are."""
+    """Strip a name and put it in lower case. A value that is not text stays as it is."""
     return name.strip().lower() if isinstance(name, str) else name
 
 
 def lowercase_keys(settings: Mapping[str, Any]) -> dict[str, Any]:
-    folded: dict[str, Any] = {}
+    """Put the keys in lower case, and refuse two that differ only in case."""
+    lowered: dict[str, Any] = {}
     for name, value in settings.items():
-        if lowercase(name) in folded:
-            raise DominoesError(f"{lowercase(name)!r} is given twice")
-        folded[lowercase(name)] = value
-    return folded
+        key = lowercase(name)
+        if key in lowered:
+            raise DominoesError(f"{key!r} is given twice")
+        lowered[key] = value
+    return lowered
 
 
 def one_of(name: str, value: Any, choices: Sequence[Choice]) -> Choice:
-    """The choice that `value` names, in any letter case."""
+    """Return the choice that `value` names, in any letter case."""
     exact = [one for one in choices if one == value]
-    if named := exact or [one for one in choices if lowercase(one) == lowercase(value)]:
-        return named[0]
+    matches = exact or [one for one in choices if lowercase(one) == lowercase(value)]
+    if matches:
+        return matches[0]
     raise DominoesError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
 
 def flag(name: str, value: Any) -> bool:
-    """`value` as a bool. Text is read, since to Python "false" is true."""
+    """Return `value` as a bool. Text is parsed, since to Python "false" is true."""
     try:
-        return _TRUTH.validate_python(lowercase(value)) if isinstance(value, str) else bool(value)
+        if isinstance(value, str):
+            return _BOOL_PARSER.validate_python(lowercase(value))
+        return bool(value)
     except ValueError:
         raise DominoesError(f"{name} must be true or false, not {value!r:.60}") from None
 
 
 def resolve_seed(seed: int | None) -> int:
-    """The seed as the signed 64 bits that kernels take, or a fresh one for None."""
+    """Return the seed as the signed 64 bits that kernels take, or a fresh seed for None."""
     if seed is None:
         return secrets.randbits(63)
     seed = whole_number("seed", seed, 0, 2**64 - 1)

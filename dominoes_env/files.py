@@ -1,4 +1,4 @@
-"""Writes files so that nothing is lost: never half of one, and never over another kind."""
+"""Safe writing of files: never half of one, and never over a file of another kind."""
 
 import contextlib
 import json
@@ -14,12 +14,12 @@ from typing import Any, BinaryIO
 from dominoes_env.errors import DominoesError
 
 PARTIAL_FILES = ".*.partial"
-"""What a killed writer leaves beside its target."""
+"""The pattern of the temporary files, which a killed writer leaves beside its target."""
 _MOST_BYTES_READ = 2**26
 
 
 def first_object(text: str) -> dict[str, Any]:
-    """The JSON object with which some text begins, or an empty one."""
+    """Return the JSON object with which some text begins, or an empty one if there is none."""
     try:
         first, _ = json.JSONDecoder().raw_decode(text)
     except (ValueError, RecursionError):
@@ -30,12 +30,17 @@ def first_object(text: str) -> dict[str, Any]:
 def refuse_to_replace(
     path: str | PathLike[str], unless: Callable[[str], bool] | None, option: str = "overwrite=True"
 ) -> None:
-    """Raise if `path` holds anything, `unless` its text is of the kind about to be written."""
+    """Raise if `path` holds anything, `unless` its text is of the kind about to be written.
+
+    `option` is what the message tells the user to give in order to replace the file anyway.
+    """
     path = Path(path)
     if not path.is_file() or not path.stat().st_size:
         return
-    with path.open("rb") as file:
-        if unless and unless(file.read(_MOST_BYTES_READ).decode("utf-8-sig", "replace").lstrip()):
+    if unless:
+        with path.open("rb") as file:
+            text = file.read(_MOST_BYTES_READ).decode("utf-8-sig", "replace")
+        if unless(text.lstrip()):
             return
     holds = ", and holds no earlier results of this kind" if unless else ""
     raise DominoesError(
@@ -55,7 +60,7 @@ def _move(partial: Path, target: Path) -> None:
 
 @contextlib.contextmanager
 def naming(path: str | PathLike[str]) -> Iterator[None]:
-    """A full disk's error names no file, and nobody has heard of a partial one."""
+    """Make an `OSError` name `path`, where it names no file (a full disk) or a partial one."""
     try:
         yield
     except OSError as error:
@@ -66,7 +71,7 @@ def naming(path: str | PathLike[str]) -> Iterator[None]:
 
 @contextlib.contextmanager
 def replacing(path: str | PathLike[str]) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is whole. Until then `path` can be read."""
+    """Open a file that replaces `path` once it is whole. Until then, `path` can still be read."""
     target = Path(path)
     if target.exists() and not target.is_file():  # a pipe or a device has nothing to lose
         with naming(path), target.open("wb") as file:
@@ -88,5 +93,6 @@ def replacing(path: str | PathLike[str]) -> Iterator[BinaryIO]:
 
 
 def write_file(path: str | PathLike[str], content: str | bytes) -> None:
+    """Replace the file at `path` with `content`, either wholly or not at all."""
     with replacing(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)

@@ -1,4 +1,4 @@
-"""The rules of a match as frozen data. The games are presets of it."""
+"""`Rules`, the frozen data that defines a match, and the standard tables: its named presets."""
 
 from dataclasses import MISSING, asdict, fields
 from typing import Annotated, Any, Literal, Self
@@ -11,7 +11,7 @@ from dominoes_env.tiles import LARGEST_PIP, TILES, Move, MoveOnDouble, Tile
 
 MOST_PLAYERS = 4
 HIGHEST_COUNT = 60
-"""Four arms that end in 9-9, 8-8, 7-7 and 6-6."""
+"""The highest sum of the ends: four arms that end in 9-9, 8-8, 7-7 and 6-6."""
 Variant = Literal["draw", "express", "fives", "latin", "cuban"]
 
 _COMMON: dict[str, Any] = {
@@ -42,38 +42,58 @@ _BY_PLAYERS: dict[tuple[str, int], dict[str, Any]] = {
     ("fives", 3): {"target": 200},
     ("fives", 4): {"hand_size": 5, "target": 200},
 }
-_FIRST_GAMES, _PARTNERSHIP_GAMES = ("draw", "express"), ("latin", "cuban")
+_FORMAT_1_GAMES = ("draw", "express")
+_PARTNERSHIP_GAMES = ("latin", "cuban")
 # The first file format that can hold each rule that has a default.
 _FORMAT_OF = {"count_ends": 2, "round_to": 2, "capicua": 2, "all_pass": 2, "block_points": 3}
 
 
 @dataclass(frozen=True, kw_only=True, config=ConfigDict(extra="forbid"))
 class Rules:
-    """Everything that defines a table. Made by `Rules.preset`; see docs/reference/rules.md."""
+    """All the rules of a match. Make them with `Rules.preset`; see docs/reference/rules.md."""
 
     variant: Variant
+    """The game whose preset these rules start from."""
     players: Annotated[int, Field(ge=2, le=MOST_PLAYERS)]
+    """The number of seats."""
     teams: bool
+    """Whether four players form two pairs, with partners sitting opposite each other."""
     target: Annotated[int, Field(ge=1, le=10_000)]
+    """The score that wins the match."""
     hand_size: Annotated[int, Field(ge=1)]
+    """The number of tiles dealt to each seat."""
     max_pip: Annotated[int, Field(ge=1, le=LARGEST_PIP)]
+    """The highest number in the set: 6 for a double-six set."""
     drawing: bool
+    """Whether a seat that cannot play draws from the boneyard (the undealt tiles)."""
     spinner: bool
+    """Whether the first double takes tiles on all four sides."""
     blocked: Literal["nobody", "lightest", "lightest_seat", "blocker"]
+    """Who wins a round in which nobody can play."""
     tie: Literal["leader", "nobody"]
+    """Who wins a blocked round in which several sides are lightest."""
     partner_pips: bool
+    """Whether a pair that wins a round also scores the pips left in its own hands."""
     first_leader: Literal["highest_double", "random", "seat_zero"]
+    """Who opens the first round."""
     next_leader: Literal["next_seat", "winner", "highest_double"]
+    """Who opens each later round."""
     max_rounds: Annotated[int, Field(ge=1, le=10_000)]
+    """The number of rounds after which a match stops with no winner."""
     count_ends: bool = False
+    """Whether a move scores the sum of the ends when that is a multiple of 5."""
     round_to: Annotated[int, Field(ge=1, le=10)] = 1
+    """The pips won at a round's end are rounded to the nearest multiple of this."""
     capicua: Annotated[int, Field(ge=0, le=1000)] = 0
+    """The bonus for going out with a tile that fits two different ends."""
     all_pass: Annotated[int, Field(ge=0, le=1000)] = 0
+    """The bonus for making every other seat pass, and then playing again."""
     block_points: Literal["pips", "difference"] = "pips"
+    """Whether a block's winner scores the pips, or those less its own side's."""
 
     @field_validator("*", mode="before")
     @classmethod
-    def _as_meant(cls, value: Any, field: ValidationInfo) -> Any:
+    def _normalise(cls, value: Any, field: ValidationInfo) -> Any:
         if isinstance(value, bool) and cls.__annotations__[str(field.field_name)] is not bool:
             raise ValueError(f"this rule is not true or false, so it cannot be {value}")
         return lowercase(value)
@@ -100,14 +120,15 @@ class Rules:
         table: "str | Rules | None" = None,
         **house_rules: Any,
     ) -> Self:
-        """A game at the given seating. Further keywords replace the preset's.
+        """Return a game's usual rules for a seating. Further keywords replace single rules.
 
         The game is `draw` by default. `latin` and `cuban` seat pairs unless told otherwise, and the
         others two players. A table's name, such as "express-2", gives both the game and the
         seating, either as `table` or in place of `variant`.
         """
         if _is_table(variant):
-            variant, table = None, _one_table(variant, table)
+            table = _one_table(variant, table)
+            variant = None
         if table is not None:
             named = resolve_rules(table)
             _require_seating(named, variant, players, teams)
@@ -128,28 +149,33 @@ class Rules:
             raise DominoesError(f"impossible rules: {explain(error)}") from None
 
     def replace(self, /, **changes: Any) -> Self:
-        """These rules with only the named fields changed."""
+        """Return these rules with only the named fields changed."""
         if "table" in changes or _is_table(changes.get("variant")):
             raise DominoesError("a table is no single rule: give it to Rules.preset, not replace")
         return self.preset(**(asdict(self) | changes))
 
     def to_dict(self) -> dict[str, Any]:
-        """As files hold it. A rule after the first fourteen is left out if it is off as usual."""
-        unusual = _PRESETS[self.variant]
+        """Return the rules as files hold them.
+
+        A rule that has a default is left out if both these rules and their game's preset keep it.
+        """
+        preset = _PRESETS[self.variant]
         return {
-            rule.name: value
+            rule.name: getattr(self, rule.name)
             for rule in fields(self)
-            if (value := getattr(self, rule.name)) != rule.default or rule.name in unusual
+            if getattr(self, rule.name) != rule.default or rule.name in preset
         }
 
     @property
     def file_format(self) -> int:
-        """The format of files with these rules: the first one that can hold them."""
-        used = [
-            one for one in fields(self) if one.default not in (MISSING, getattr(self, one.name))
+        """The number of the first record format that can hold these rules."""
+        fits_format_1 = self.variant in _FORMAT_1_GAMES and self.blocked in ("nobody", "lightest")
+        needed = [
+            _FORMAT_OF[rule.name]
+            for rule in fields(self)
+            if rule.default not in (MISSING, getattr(self, rule.name))
         ]
-        known = self.variant in _FIRST_GAMES and self.blocked in ("nobody", "lightest")
-        return max([1 if known else 2, *(_FORMAT_OF[rule.name] for rule in used)])
+        return max([1 if fits_format_1 else 2, *needed])
 
     @property
     def scores_in_play(self) -> bool:
@@ -158,7 +184,7 @@ class Rules:
 
     @property
     def clockwise(self) -> bool:
-        """Which way the turns go in pictures."""
+        """Whether the turns go round clockwise in pictures."""
         return self.variant in ("draw", "fives")
 
     @property
@@ -175,39 +201,44 @@ class Rules:
 
     @property
     def table_name(self) -> str:
-        """`draw-2`, `express-pairs` and so on."""
+        """The game and the seating as one name, such as `draw-2` or `express-pairs`."""
         return f"{self.variant}-{'pairs' if self.teams else self.players}"
 
     @property
     def num_sides(self) -> int:
+        """The number of scores: 2 in pairs, and otherwise one for each player."""
         return 2 if self.teams else self.players
 
     @property
     def num_suits(self) -> int:
+        """The number of different halves, from 0 to `max_pip`."""
         return self.max_pip + 1
 
     @property
     def num_tiles(self) -> int:
+        """The number of tiles in the set."""
         return self.num_suits * (self.num_suits + 1) // 2
 
     @property
     def num_actions(self) -> int:
+        """The size of the action space."""
         return self.num_suits**2 * (1 + self.count_ends)
 
     @property
     def tiles(self) -> tuple[Tile, ...]:
+        """Every tile of the set, by id."""
         return TILES[: self.num_tiles]
 
     def side_of(self, seat: int) -> int:
-        """The index of that seat's score: its own number, or in pairs 0 or 1."""
+        """Return the index of that seat's score: its own number, or in pairs 0 or 1."""
         return seat % self.num_sides
 
     def action_of(self, move: Move) -> int:
-        """The move's action id."""
+        """Return the move's action id."""
         return (move.on_double * self.num_suits + move.touching) * self.num_suits + move.left_open
 
     def move_of(self, action: int) -> Move:
-        """The move of an action id."""
+        """Return the move that an action id stands for."""
         on_double, plain = divmod(int(action), self.num_suits**2)
         return (MoveOnDouble if on_double else Move)(*divmod(plain, self.num_suits))
 
@@ -223,12 +254,12 @@ def _read_players(players: Any) -> int:
 
 
 def _is_table(variant: Any) -> bool:
-    """Whether what stands in place of a game's name is a whole table."""
+    """Return whether what was given in place of a game's name is a whole table."""
     return isinstance(variant, Rules) or (isinstance(variant, str) and "-" in variant)
 
 
 def _one_table(*given: Any) -> Rules:
-    """The rules that several arguments name, leaving out those that are None."""
+    """Return the rules on which several arguments agree, ignoring those that are None."""
     first, *others = dict.fromkeys(resolve_rules(one) for one in given if one is not None)
     if others:
         raise DominoesError(f"two tables are given, {first} and {others[0]}; give only one")
@@ -236,13 +267,15 @@ def _one_table(*given: Any) -> Rules:
 
 
 def _require_seating(table: Rules, variant: Any, players: Any, teams: Any) -> None:
+    """Refuse a game or a seating that was given beside a table and contradicts it."""
     given = {
         "variant": None if variant is None else one_of("variant", variant, tuple(_PRESETS)),
         "players": None if players is None else _read_players(players),
         "teams": None if teams is None else flag("teams", teams),
     }
     for name, value in given.items():
-        if value not in (None, own := getattr(table, name)):
+        own = getattr(table, name)
+        if value not in (None, own):
             raise DominoesError(
                 f"{table} has {name}={own!r}, not {value!r}; "
                 "give a table, or variant, players and teams, not both"
@@ -250,23 +283,22 @@ def _require_seating(table: Rules, variant: Any, players: Any, teams: Any) -> No
 
 
 def same_round(first: Rules, second: Rules) -> bool:
-    """Whether a round with a free lead, from scores of 0, is the same game under both."""
-    of_matches = ["first_leader", "next_leader", "max_rounds"]
-    of_matches += [] if first.scores_in_play else ["target"]
-    return first.replace(**{name: getattr(second, name) for name in of_matches}) == second
+    """Return whether a round with a free lead, from scores of 0, is the same under both rules."""
+    irrelevant = ["first_leader", "next_leader", "max_rounds"]
+    if not first.scores_in_play:
+        irrelevant.append("target")
+    return first.replace(**{name: getattr(second, name) for name in irrelevant}) == second
 
 
-ALL_TABLES = {
-    rules.table_name: rules
-    for variant in _PRESETS
-    for rules in (
-        *(Rules.preset(variant, size) for size in (2, 3, 4) if variant not in _PARTNERSHIP_GAMES),
-        Rules.preset(variant, 4, teams=True),
-    )
-}
-"""The fourteen standard tables by name."""
-TABLES = {name: rules for name, rules in ALL_TABLES.items() if rules.variant in _FIRST_GAMES}
-"""The eight of `draw` and `express`."""
+def _standard_tables(variant: str) -> list[Rules]:
+    sizes = () if variant in _PARTNERSHIP_GAMES else (2, 3, 4)
+    return [*(Rules.preset(variant, size) for size in sizes), Rules.preset(variant, 4, teams=True)]
+
+
+ALL_TABLES = {rules.table_name: rules for game in _PRESETS for rules in _standard_tables(game)}
+"""The fourteen standard tables by name. A table is a named set of rules, with its seating."""
+TABLES = {name: rules for name, rules in ALL_TABLES.items() if rules.variant in _FORMAT_1_GAMES}
+"""The eight standard tables of the games `draw` and `express`."""
 SOLVED_TABLES = {
     f"express-{size}": Rules.preset("express", max_pip=pip, hand_size=hand, first_leader="random")
     for size, pip, hand in (("tiny", 3, 3), ("small", 4, 4), ("medium", 5, 4), ("large", 4, 5))
@@ -276,13 +308,16 @@ FILE_FORMATS = (1, 2, 3)
 
 
 def find_table(name: Any, called: str = "table") -> Rules:
-    """The standard or solved table of this name. An error says what the name was `called`."""
+    """Return the standard or solved table of this name.
+
+    `called` is the word by which an error refers to the name.
+    """
     tables = ALL_TABLES | SOLVED_TABLES
     return tables[one_of(called, name, tuple(tables))]
 
 
 def resolve_rules(rules: Any) -> Rules:
-    """The rules that a caller gave, as `Rules` or as the name of a table such as "express-2"."""
+    """Return the rules that a caller gave, as `Rules` or as a table's name such as "express-2"."""
     if isinstance(rules, str):
         return find_table(rules)
     if not isinstance(rules, Rules):
@@ -293,16 +328,17 @@ def resolve_rules(rules: Any) -> Rules:
 
 
 def rules_from_keywords(rules: Any = None, /, **settings: Any) -> Rules:
-    """The rules that an environment's keywords give: `rules`, those of `Rules.preset`, or both.
+    """Return the rules that an environment is given: `rules`, keywords of `Rules.preset`, or both.
 
     A table's name fixes the seating. With whole `Rules`, `players` and `teams` change it.
     """
-    variant, table = settings.pop("variant", None), settings.pop("table", None)
+    variant = settings.pop("variant", None)
+    table = settings.pop("table", None)
+    tables = [one for one in (rules, table) if one is not None]
     if _is_table(variant):
-        variant, tables = None, [variant, rules, table]
-    else:
-        tables = [rules, table]
-    if not (tables := [one for one in tables if one is not None]):
+        tables.insert(0, variant)
+        variant = None
+    if not tables:
         return Rules.preset(variant, **settings)
     named = _one_table(*tables)
     if table is not None or any(isinstance(one, str) for one in tables):
@@ -312,6 +348,6 @@ def rules_from_keywords(rules: Any = None, /, **settings: Any) -> Rules:
 
 
 def find_tables(name: Any, called: str = "table") -> list[Rules]:
-    """As `find_table`, and `all` names the fourteen standard tables."""
+    """Return a list of the table of this name, or of the fourteen standard tables for `all`."""
     name = one_of(called, name, (*ALL_TABLES, *SOLVED_TABLES, "all"))
     return list(ALL_TABLES.values()) if name == "all" else [find_table(name)]

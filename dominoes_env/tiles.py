@@ -1,4 +1,4 @@
-"""Tiles, moves and events as people write them."""
+"""Tiles, moves and events, and the ways in which people write them."""
 
 import re
 from typing import Any, Literal, NamedTuple, Self
@@ -6,13 +6,14 @@ from typing import Any, Literal, NamedTuple, Self
 from dominoes_env.errors import DominoesError
 
 TILE_TEXT = r"([0-9])\s*[-–—−|:/,_xX]?\s*([0-9])"
-"""Two halves, with any usual mark between them or none."""
+"""A pattern for two halves, with any usual mark between them or none."""
 _WHOLE_TILE = re.compile(rf"\s*[\[({{<]?\s*{TILE_TEXT}\s*[\])}}>]?\s*")
 
 
 def _read_halves(tile: Any) -> tuple[int, int]:
-    """The one reader of tiles: text, or a pair of numbers. A lone number is never a tile."""
-    tile = tile.tolist() if hasattr(tile, "tolist") else tile
+    """Read a tile's halves from text or from a pair of numbers. A lone number is no tile."""
+    if hasattr(tile, "tolist"):
+        tile = tile.tolist()
     text = tile if isinstance(tile, str) else ""
     if isinstance(tile, tuple | list) and len(tile) == 2:
         text = f"{tile[0]}-{tile[1]}"
@@ -23,10 +24,12 @@ def _read_halves(tile: Any) -> tuple[int, int]:
 
 
 class Tile(NamedTuple):
-    """A tile, higher half first."""
+    """A domino tile, with its higher half first."""
 
     high: int
+    """The number on the higher half."""
     low: int
+    """The number on the lower half."""
 
     @classmethod
     def parse(cls, text: Any) -> Self:
@@ -35,20 +38,22 @@ class Tile(NamedTuple):
 
     @property
     def id(self) -> int:
-        """The tile's place in `TILES` and in the observation, whatever the size of the set."""
+        """The tile's index in the observation, which is the same for every size of set."""
         return self.high * (self.high + 1) // 2 + self.low
 
     @property
     def pips(self) -> int:
+        """The number of spots on both halves together."""
         return self.high + self.low
 
     @property
     def is_double(self) -> bool:
+        """Whether both halves are equal."""
         return self.high == self.low
 
     @property
     def opening_rank(self) -> int:
-        """Higher for the tile that must open: doubles, then most pips, then the higher half."""
+        """The order for a forced opening: doubles, then the most pips, then the higher half."""
         return 1000 * self.is_double + 16 * self.pips + self.high
 
     def __str__(self) -> str:
@@ -59,13 +64,17 @@ class Move(NamedTuple):
     """A tile with the touching half first: 6-3 goes on an open 6 and leaves a 3 open."""
 
     touching: int
+    """The number on the half that touches an open end."""
     left_open: int
+    """The number on the half that becomes an open end."""
 
     @classmethod
     def parse(cls, text: Any) -> "Move":
-        """Read a tile as it is written. `6-3@6-6` goes on the double."""
+        """Read a move, keeping its halves in the order written. `6-3@6-6` goes on the double."""
+        if isinstance(text, MoveOnDouble):
+            return text
         if not isinstance(text, str) or "@" not in text:
-            return text if isinstance(text, MoveOnDouble) else cls(*_read_halves(text))
+            return cls(*_read_halves(text))
         tile, double = map(Tile.parse, text.split("@", 1))
         if not double.is_double or double.high not in tile or tile.is_double:
             raise DominoesError(
@@ -75,16 +84,18 @@ class Move(NamedTuple):
 
     @property
     def on_double(self) -> bool:
+        """Whether the move names a double to go on, as a `MoveOnDouble` does."""
         return False
 
     def readings(self) -> list["Move"]:
-        """The moves that someone who writes this may mean, the likeliest first."""
+        """List the moves that someone who writes this one may mean, the likeliest first."""
         if self.on_double:
             return [self]
         return [kind(*halves) for halves in (self, self[::-1]) for kind in (Move, MoveOnDouble)]
 
     @property
     def tile(self) -> Tile:
+        """The tile that the move lays."""
         return Tile(max(self), min(self))
 
     def __str__(self) -> str:
@@ -92,12 +103,13 @@ class Move(NamedTuple):
 
 
 class MoveOnDouble(Move):
-    """Under `count_ends`, laying on a double is another move than laying on a plain end."""
+    """A move onto a double. Under `count_ends` it differs from the same move on a plain end."""
 
     __slots__ = ()
 
     @property
     def on_double(self) -> bool:
+        """Always True."""
         return True
 
     def __eq__(self, other: object) -> bool:
@@ -114,12 +126,16 @@ class MoveOnDouble(Move):
 
 
 class Event(NamedTuple):
-    """A play with its move, a draw with its tile (None where that is hidden), or a pass."""
+    """One step of a round: a play, a draw or a pass."""
 
     seat: int
+    """The seat that acted."""
     kind: Literal["play", "draw", "pass"]
+    """What the seat did."""
     move: Move | None = None
+    """The move, for a play."""
     tile: Tile | None = None
+    """The tile that was laid or drawn. It is None for a pass, and for a draw that is hidden."""
 
 
 LARGEST_PIP = 9
@@ -128,6 +144,6 @@ TILES = tuple(Tile(high, low) for high in range(LARGEST_PIP + 1) for low in rang
 
 
 def tiles_in(tile_set: int) -> tuple[Tile, ...]:
-    """The tiles of a bit set, by id."""
+    """Return the tiles of a bit set, in the order of their ids."""
     tile_set = int(tile_set)
     return tuple(tile for bit, tile in enumerate(TILES) if tile_set >> bit & 1)

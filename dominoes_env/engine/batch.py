@@ -1,4 +1,4 @@
-"""The entry points behind `VectorEnv`."""
+"""The kernels behind `VectorEnv`, and the `Batch` that they fill."""
 
 from typing import Any, NamedTuple
 
@@ -217,7 +217,7 @@ def check(block: int, games: Array, choices: Array, actions: Array, illegal: Arr
 @for_each_row
 def sample(block: int, games: Array, choices: Array, actions: Array) -> None:
     (first, stop), rules = _rows_of(block, len(actions)), games[0].table.rules
-    for row in range(first, stop):  # apart, so that several rows' numbers are worked on at once
+    for row in range(first, stop):  # a loop of its own, so that several rows overlap in time
         actions[row] = random_below(choices[row].stream, count_moves(_moves_in(choices[row])))
     action_at = ACTION_AT[rules.suits]
     for row in range(first, stop):

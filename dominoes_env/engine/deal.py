@@ -1,4 +1,4 @@
-"""Shuffling, dealing and finding the leader."""
+"""Kernels that shuffle, deal and find a round's leader."""
 
 import numpy as np
 
@@ -18,7 +18,7 @@ def shuffle(game: GameState) -> None:
     rules, tiles, plan = game.table.rules, game.table.rules.tiles, local_copy(_SHUFFLE[0])
     count = tiles if rules.drawing else rules.players * rules.hand_size
     seed_stream(game.shuffler, game.seed, game.match, game.table.round)
-    for place in range(count):  # apart from the swaps, which would wait for each number
+    for place in range(count):  # a loop of its own, so that no swap waits for its number
         plan.swaps[place] = place + random_below(game.shuffler, tiles - place)
     for place in range(MOST_TILES):
         game.deck[place] = place
@@ -29,7 +29,7 @@ def shuffle(game: GameState) -> None:
 
 @inline
 def top_of_boneyard(game: GameState) -> int:
-    """The next tile to be drawn, as a set."""
+    """Return the next tile to be drawn, as a set."""
     return widen(1 << game.deck[game.table.rules.tiles - game.table.boneyard_size])
 
 
@@ -50,6 +50,7 @@ def deal(game: GameState, leader: int) -> None:
 
 @helper
 def _find_leader(game: GameState) -> int:
+    """Return the seat that must open. In a drawing game, all draw until someone has a double."""
     table = game.table
     held = game.hands[0] | game.hands[1] | game.hands[2] | game.hands[3]
     while table.rules.drawing and not held & DOUBLES:
@@ -66,7 +67,7 @@ def _find_leader(game: GameState) -> int:
 
 @inline
 def first_leader(game: GameState) -> int:
-    """Who leads a match's first round, after its shuffle."""
+    """Return who leads a match's first round. Call it after that round's shuffle."""
     rules = game.table.rules
     if game.table.round > 0:  # a match joined part-way has no earlier leader to go by
         return HIGHEST_DOUBLE
@@ -77,7 +78,7 @@ def first_leader(game: GameState) -> int:
 
 @inline
 def next_leader(table: Table) -> int:
-    """Who leads after the round that has just ended."""
+    """Return who leads after the round that has just ended."""
     if table.rules.next_leader == HIGHEST_DOUBLE:
         return HIGHEST_DOUBLE
     if table.rules.next_leader == WINNER and table.winning_seat != NOBODY:
@@ -87,6 +88,7 @@ def next_leader(table: Table) -> int:
 
 @helper
 def start_match(game: GameState, match: int) -> None:
+    """Deal the first round of the seed's match of this number."""
     game.match, game.table.round = match, 0
     for side in range(MOST_PLAYERS):
         game.table.scores[side] = 0
@@ -96,6 +98,7 @@ def start_match(game: GameState, match: int) -> None:
 
 @helper
 def start_next_round(game: GameState) -> None:
+    """Deal the round after the one that has just ended."""
     leader = next_leader(game.table)
     game.table.round += 1
     shuffle(game)

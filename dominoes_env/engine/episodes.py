@@ -1,4 +1,4 @@
-"""What an episode pays and when it ends, for every environment."""
+"""Kernels for rewards and for the end of an episode, which every environment shares."""
 
 from typing import Any, TypeAlias
 
@@ -14,7 +14,7 @@ TaskState: TypeAlias = Any
 
 @helper
 def pay_side(table: Table, side: int, amount: float, rewards: Array) -> None:
-    """Add `amount` to each seat of `side`; the other sides share the opposite."""
+    """Add `amount` to the reward of each seat of `side`. The other sides share its negative."""
     share = -amount / (table.rules.sides - 1)
     for seat in range(table.rules.players):
         rewards[seat] += amount if side_of(table, seat) == side else share
@@ -22,7 +22,10 @@ def pay_side(table: Table, side: int, amount: float, rewards: Array) -> None:
 
 @helper
 def _round_winner(table: Table) -> int:
-    """Where points are earned in play, the side that earned most; NOBODY for a tie."""
+    """Return the side that won the round, or NOBODY.
+
+    Where points are earned in play, that is the one side with the most points from this round.
+    """
     winner = side_of(table, table.winning_seat)
     if not (table.rules.count_ends or table.rules.all_pass):
         return winner
@@ -50,7 +53,7 @@ def pay_move(table: Table, task: TaskState, rewards: Array) -> None:
 
 @inline
 def is_terminated(table: Table, task: TaskState) -> bool:
-    """For an episode that is over: whether it came to its end, rather than to `max_rounds`."""
+    """Return whether a finished episode is terminated, and not truncated by `max_rounds`."""
     return bool(task.single_round or table.match_winner != NOBODY)
 
 

@@ -1,4 +1,4 @@
-"""Deals that fit a seat's view.
+"""Kernels that sample deals of the hidden tiles that fit a seat's view.
 
 All that the table has shown limits which tiles can lie at each place of the deck. A fitting deal is
 then a perfect matching of places to tiles. One is found by augmenting paths, and a Markov chain
@@ -69,7 +69,7 @@ def _trace_opening(dealer: Dealer, view: ViewState) -> int:
 
 @helper
 def _trace_round(dealer: Dealer, view: ViewState) -> None:
-    """Work out `fits` and `takers` from the log."""
+    """Work out from the log which seat took each place, and which tiles can lie there."""
     table = view.table
     taken = _trace_opening(dealer, view)
     dealer.replay = table
@@ -185,7 +185,10 @@ def write_game(dealer: Dealer, view: ViewState, game: GameState) -> None:
 
 @helper
 def _explains_turn(game: GameState, seat: int) -> bool:
-    """Whether the seat on turn would be. From another seat, no single place's limit says so."""
+    """Return whether the seat on turn would be on turn under this deal.
+
+    For a seat other than the viewer's, that depends on its whole hand and not on any one place.
+    """
     table = game.table
     hand = game.hands[table.turn]
     if table.open_suits:  # a typed position may be one in which its own seat must draw or pass

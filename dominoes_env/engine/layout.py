@@ -28,6 +28,7 @@ def ends_after(table: Table, move: int, suit: int) -> int:
 
 @inline
 def open_suits_after(table: Table, move: int) -> int:
+    """The set of suits that a move leaves open."""
     touching, left_open = halves(move)
     if table.open_suits == 0:
         return 1 << touching | 1 << left_open
@@ -50,6 +51,7 @@ def counting_doubles(table: Table) -> int:
 
 @inline
 def count_after(table: Table, move: int) -> int:
+    """The count, which is the sum of the ends, that a move leaves."""
     touching, left_open = halves(move)
     if table.open_suits == 0:
         return touching + left_open
@@ -60,6 +62,7 @@ def count_after(table: Table, move: int) -> int:
 
 @inline
 def points_for(count: int) -> int:
+    """What a count scores: itself if it is a multiple of 5, and otherwise 0."""
     return count * ((count & 255) % 5 == 0)  # as an unsigned number, which is quicker
 
 

@@ -1,4 +1,4 @@
-"""Who is paid what: in play, and when a round ends."""
+"""Kernels that score points, during play and when a round ends."""
 
 from dominoes_env.engine.layout import points_for
 from dominoes_env.engine.sets import MOST_TILES, count_pips
@@ -19,7 +19,7 @@ def _award(table: Table, side: int, points: int) -> None:
 
 @never_inline
 def earn(table: Table, points: int) -> None:
-    """Pay the side that laid the last tile. Reaching the target ends the match at once."""
+    """Give points to the side that laid the last tile. Reaching the target ends the match."""
     side = side_of(table, table.mover)
     table.earned[side] += points
     table.move_points += points
@@ -30,7 +30,7 @@ def earn(table: Table, points: int) -> None:
 
 @inline
 def pay_count(table: Table) -> None:
-    """Follows every move."""
+    """Score the sum of the ends after a move, under `count_ends`."""
     table.move_points = 0
     if table.rules.count_ends:
         earn(table, points_for(table.count))
@@ -38,7 +38,7 @@ def pay_count(table: Table) -> None:
 
 @helper
 def block_winner(game: GameState) -> int:
-    """The seat that wins a blocked round, or NOBODY. A whole side wins by its first seat."""
+    """Return the seat that wins a blocked round, or NOBODY. A side wins by its first seat."""
     table = game.table
     rules = table.rules
     if rules.blocked == NO_WINNER:
@@ -80,6 +80,7 @@ def tiles_to_outweigh(table: Table) -> int:
 
 @helper
 def score_round(game: GameState, end: int, winning_seat: int) -> None:
+    """End the round in the way that `end` names, and score the pips left for its winner."""
     table = game.table
     rules = table.rules
     table.end, table.winning_seat = end, winning_seat

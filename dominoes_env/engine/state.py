@@ -146,7 +146,7 @@ def _blank_game(rules: Rules) -> bytes:
 
 
 def new_games(rules: Rules, count: int, seed: int = 0) -> Array:
-    """`count` game records under `rules`, not yet dealt."""
+    """Return `count` game records under `rules`, not yet dealt."""
     games = np.frombuffer(bytearray(_blank_game(rules)) * count, GAME)
     games["seed"] = seed
     return games

@@ -29,6 +29,7 @@ def seed_stream(stream: Stream, seed: int, major: int, minor: int) -> None:
 
 @inline
 def random_below(stream: Stream, bound: int) -> int:
+    """Draw a uniform whole number from 0 up to, but not including, `bound`."""
     stream.state += _STRIDE
     fraction = np.int64(_scramble(stream.state) >> np.uint64(32))
     return widen(fraction * bound >> 32)

@@ -53,6 +53,7 @@ def laid_tiles(table: Table) -> int:
 
 @helper
 def opening_tile(tiles: int) -> int:
+    """Return the id of the tile, among a set, that must open a forced round."""
     if tiles & DOUBLES:
         return highest_bit(tiles & DOUBLES)
     best = lowest_bit(tiles)
@@ -121,6 +122,7 @@ def clear_table(table: Table) -> None:
 
 @inline
 def logged_move(table: Table, index: int) -> int:
+    """Return the move at an index of the log, which must not be a draw or a pass."""
     move = widen(table.log[index])
     return move | ON_DOUBLE if table.laid_on_doubles & tile_set_of(move) else move
 
@@ -133,7 +135,7 @@ def _log(table: Table, entry: int) -> None:
 
 @inline
 def note_move(table: Table, move: int) -> None:
-    """The seat on turn lays a tile."""
+    """Record that the seat on turn lays a tile."""
     seat = table.turn
     touching, left_open = halves(move)
     if table.open_suits == 0:
@@ -153,6 +155,7 @@ def note_move(table: Table, move: int) -> None:
 
 @inline
 def _lower_suit_caps(table: Table, suits_laid: int) -> None:
+    """Update the most tiles of each suit that the mover can hold, as it lays one."""
     seat = table.turn
     # A tile laid straight from the boneyard takes back all the doubt that drawing it raised.
     suits = (1 << table.rules.suits) - 1 if table.log[table.log_size - 1] == DRAW else suits_laid
@@ -167,7 +170,7 @@ def _lower_suit_caps(table: Table, suits_laid: int) -> None:
 
 @inline
 def note_opening_draw(table: Table, seat: int) -> None:
-    """A draw in a lap for a double, which shows nothing of any suit."""
+    """Record a draw in a lap for a double, which shows nothing about any suit."""
     table.hand_sizes[seat] += 1
     table.boneyard_size -= 1
     table.opening_draws += 1
@@ -175,7 +178,7 @@ def note_opening_draw(table: Table, seat: int) -> None:
 
 @inline
 def note_draw(table: Table) -> None:
-    """The seat on turn has no open suit, and takes a tile that could carry any."""
+    """Record a draw: the seat on turn had no open suit, and its new tile could carry any."""
     seat = table.turn
     lacking, suits = table.voids[seat] | table.open_suits, (1 << table.rules.suits) - 1
     for first in range(0, table.rules.suits, 8):
@@ -191,6 +194,7 @@ def note_draw(table: Table) -> None:
 
 @inline
 def note_pass(table: Table) -> None:
+    """Record a pass, which shows that the seat on turn holds no open suit."""
     seat = table.turn
     table.voids[seat] |= table.open_suits
     if table.rules.drawing:

@@ -1,4 +1,4 @@
-"""A move, and the draws and passes that follow it."""
+"""Kernels that make a move, and the draws and passes that follow it."""
 
 from dominoes_env.engine.deal import top_of_boneyard
 from dominoes_env.engine.scoring import block_winner, earn, pay_count, score_round
@@ -35,7 +35,10 @@ def random_move(moves: Moves, stream: Stream) -> int:
 
 @inline
 def make_move(game: GameState, move: int) -> None:
-    """The first half of `play`. If the mover has tiles left and the next seat a move, it is all."""
+    """Lay the tile: the first half of `play`.
+
+    Nothing more is needed if the mover has tiles left and the next seat has a move.
+    """
     table = game.table
     hand = game.hands[table.turn] = game.hands[table.turn] & ~tile_set_of(move)
     if table.rules.capicua and hand == 0:
@@ -48,7 +51,7 @@ def make_move(game: GameState, move: int) -> None:
 
 @inline
 def follow_move(game: GameState) -> None:
-    """The second half: the draws and passes, or the round's end."""
+    """Make the draws and passes after a move, or end the round: the second half of `play`."""
     table = game.table
     mover = table.mover
     if game.hands[mover] == 0:
@@ -78,5 +81,6 @@ def play(game: GameState, move: int) -> None:
 
 @helper
 def play_forced_moves(game: GameState) -> None:
+    """Play on for as long as the seat on turn has only one legal move."""
     while game.table.end == RUNNING and count_moves(moves_on_turn(game)) == 1:
         play(game, pop_move(moves_on_turn(game))[0])
