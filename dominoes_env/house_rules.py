@@ -10,11 +10,13 @@ TEST_SEEDS = range(100)
 
 
 def random_rules(seed: int) -> Rules:
-    """Rules that people could play by, drawn at random.
+    """Return rules that people could play by, drawn at random.
 
-    A seed gives the same rules in every release, so those added after format 2 keep their defaults.
+    A seed gives the same rules in every release, so `block_points` and any later rule keep their
+    defaults.
     """
-    draw = random.Random(whole_number("seed", seed, 0, 2**64)).random  # the one that never changes
+    # Of its methods, Python promises only for `random` that a seed's numbers never change.
+    draw = random.Random(whole_number("seed", seed, 0, 2**64)).random
 
     def pick(*choices: int | str) -> int | str:
         return choices[int(draw() * len(choices))]
@@ -22,8 +24,10 @@ def random_rules(seed: int) -> Rules:
     def between(low: int, high: int) -> int:
         return low + int(draw() * (high + 1 - low))
 
-    players, max_pip = int(pick(2, 2, 3, 4, 4, 4)), int(pick(4, 5, 6, 6, 6, 7, 8, 9))
-    tiles, spinner = (max_pip + 1) * (max_pip + 2) // 2, draw() < 0.4
+    players = int(pick(2, 2, 3, 4, 4, 4))
+    max_pip = int(pick(4, 5, 6, 6, 6, 7, 8, 9))
+    tiles = (max_pip + 1) * (max_pip + 2) // 2
+    spinner = draw() < 0.4
     return Rules.preset(
         "express",
         players,

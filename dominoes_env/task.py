@@ -1,4 +1,4 @@
-"""What an environment calls an episode, and what it pays for."""
+"""`Task`, which defines an environment's episodes and its rewards."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,16 +20,19 @@ Reward = Literal["win", "points"]
 
 @dataclass(frozen=True)
 class Task:
-    """What an environment calls an episode and pays for. It is `env.task`."""
+    """The definition of an environment's episodes and rewards. It is `env.task`."""
 
     rules: Rules
+    """The rules of the game."""
     episode: Episode = "match"
+    """Whether an episode is a whole `match` or a single `round`."""
     reward: Reward = "win"
+    """Whether the reward is +1 for a `win`, or the `points` scored. Rewards are zero-sum."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "rules", resolve_rules(self.rules))
-        for name, choices in (("episode", Episode), ("reward", Reward)):
-            object.__setattr__(self, name, one_of(name, getattr(self, name), get_args(choices)))
+        object.__setattr__(self, "episode", one_of("episode", self.episode, get_args(Episode)))
+        object.__setattr__(self, "reward", one_of("reward", self.reward, get_args(Reward)))
 
     @property
     def episode_rules(self) -> Rules:
@@ -38,24 +41,31 @@ class Task:
 
     @property
     def forfeit_cost(self) -> float:
-        """No less than any legal play can lose in a whole episode."""
+        """The penalty for a forfeit, which is no less than legal play can lose in an episode."""
         if self.reward == "win":
             return 1.0
         rules = self.rules
         at_end = sum(tile.pips for tile in rules.tiles) + rules.round_to // 2 + rules.capicua
-        one_move = at_end + rules.all_pass + HIGHEST_COUNT * rules.count_ends
-        builds_up = self.episode == "match" or rules.scores_in_play
-        return float(one_move + rules.target * builds_up)
+        last_move = at_end + rules.all_pass + (HIGHEST_COUNT if rules.count_ends else 0)
+        earlier_moves = rules.target if self.episode == "match" or rules.scores_in_play else 0
+        return float(last_move + earlier_moves)
 
     def to_kernel(self) -> Array:
+        """Return one `TASK` record, for kernels."""
         return np.array([(self.episode == "round", self.reward == "points")], TASK)
 
 
 def round_winner(rules: Rules, winner: int | None, gains: Sequence[int]) -> int | None:
-    """The side that a single round is paid to, from who won its end and what each side gained."""
-    games, rewards = new_games(rules, 1), np.zeros(rules.players)
+    """Return the side that gets the `win` reward for a round, if any does.
+
+    `winner` is the side that won the round's end, and `gains` has each side's points from the
+    round.
+    """
+    games = new_games(rules, 1)
     table = games["table"][0]
-    table["end"], table["winning_seat"] = OUT, NOBODY if winner is None else winner
+    table["end"] = OUT
+    table["winning_seat"] = NOBODY if winner is None else winner
     table["earned"][: rules.num_sides] = gains
+    rewards = np.zeros(rules.players)
     settle_move(sealed(games), Task(rules, "round").to_kernel(), rewards)
     return int(rewards.argmax()) if rewards.any() else None

@@ -1,4 +1,4 @@
-"""The PettingZoo environment."""
+"""The PettingZoo environment under the AEC API, in which one seat acts at a time."""
 
 import math
 import warnings
@@ -28,14 +28,18 @@ _DEAL_OPTIONS = ("hands", "boneyard", "leader", "scores")
 
 
 def _names_a_move(action: Any) -> bool:
+    """Return whether an action is an action id or a move, even an illegal one."""
     try:
-        return type(action := unwrap_action(action)) is int or bool(Move.parse(action))
+        action = unwrap_action(action)
+        if type(action) is not int:
+            Move.parse(action)
     except DominoesError:
         return False
+    return True
 
 
 class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layout task"):
-    """Dominoes, one seat at a time. See docs/reference/environments.md.
+    """A PettingZoo AEC environment for dominoes. See docs/reference/environments.md.
 
     Give `rules`, whole or as a table's name, or keywords of `Rules.preset` such as `table`,
     `variant`, `players` and `teams`.
@@ -47,6 +51,15 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         "render_fps": 2,
         "is_parallelizable": False,
     }
+    """PettingZoo's description of the environment."""
+    rewards: dict[str, float]
+    """Each agent's reward for the last step."""
+    terminations: dict[str, bool]
+    """For each agent, whether the episode has come to its end."""
+    truncations: dict[str, bool]
+    """For each agent, whether `max_rounds` or `max_cycles` stopped the episode."""
+    infos: dict[str, dict[str, Any]]
+    """An empty dict for each agent."""
 
     def __init__(
         self,
@@ -62,30 +75,41 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         **settings: Any,
     ) -> None:
         self.rules = rules_from_keywords(rules, **settings)
+        """The rules of the game."""
         self.task = Task(self.rules, episode, reward)
+        """The definition of episodes and rewards."""
         self.layout = layout_of(self.rules, history)
+        """Where each part lies in an observation."""
         self.on_illegal = one_of("on_illegal", on_illegal, ("raise", "forfeit"))
+        """Whether an illegal action will `raise` an error or `forfeit` the episode."""
         self._renderer = Renderer(self.rules, render_mode, render_seat)
         self.render_mode = self._renderer.mode
-        cycles = (
-            math.inf if max_cycles is None else whole_number("max_cycles", max_cycles, 1, 2**62)
-        )
-        self._most_moves = cycles * self.rules.players
+        """How `render` shows the game: `human`, `rgb_array`, `ansi` or None."""
+        self._most_moves = math.inf
+        if max_cycles is not None:
+            self._most_moves = whole_number("max_cycles", max_cycles, 1, 2**62) * self.rules.players
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
+        """The agents' names, `player_0` and so on, by seat."""
         self.agents = []
+        """The agents that are still in the episode."""
         self.agent_selection = self.possible_agents[0]
+        """The agent on turn."""
         self.observation_spaces = {
             agent: self.layout.observation_space() for agent in self.possible_agents
         }
+        """Each agent's observation space."""
         self.action_spaces = {
             agent: MoveSpace(self.rules.num_actions) for agent in self.possible_agents
         }
+        """Each agent's action space."""
         self.state_space = self.layout.state_space()
+        """The space of what `state` returns."""
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self._episode_rules = self.task.episode_rules
-        self._pays_in_play = self.rules.scores_in_play and self.task.reward == "points"
+        self._rewards_in_play = self.rules.scores_in_play and self.task.reward == "points"
         self._kernel_task = self.task.to_kernel()
-        self._shapes = self.layout.size, self.rules.num_actions
+        self._observation_size = self.layout.size
+        self._num_actions = self.rules.num_actions
         # Drawn at the first reset, so that copies made before it deal differently.
         self._seed: int | None = None
         self._next_match = 0
@@ -99,18 +123,26 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         return self._game
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """Return the agent's space: a dict of `observation` and `action_mask`."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """Return the agent's discrete space of action ids."""
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Start the seed's first match, or without a seed the next one."""
-        seed, match = (self._seed, self._next_match) if seed is None else (seed, 0)
-        seed = resolve_seed(None) if seed is None else seed
+        """Start the seed's first match, or without a seed the next one.
+
+        `options` may have `hands`, `boneyard`, `leader` and `scores`, as `Game` takes them.
+        """
+        match = 0
+        if seed is None:
+            seed = resolve_seed(None) if self._seed is None else self._seed
+            match = self._next_match
         deal = {name: value for name, value in (options or {}).items() if name in _DEAL_OPTIONS}
         self._game = Game(self._episode_rules, seed, match=match, **deal)
-        self._seed, self._next_match = seed, match + 1
+        self._seed = seed
+        self._next_match = match + 1
         self.agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
@@ -118,29 +150,33 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos = {agent: {} for agent in self.agents}
         self.agent_selection = self.agents[self._game.current_player]
-        self._paid = self._cut_short = False
+        self._has_rewards = False
+        self._cut_short = False  # by a forfeit or `max_cycles`, of which the game knows nothing
         self._moves_left = self._most_moves
         if self.render_mode == "human":
             self.render()
 
     def agent_iter(self, max_iter: int = 2**63) -> AECIterable[str, dict[str, Array], Any]:
+        """Iterate over the agents on turn, until the episode is over."""
         if self._game is None:  # the loop would silently do nothing
             raise DominoesError("call reset() first")
         return super().agent_iter(max_iter)
 
     def observe(self, agent: str) -> dict[str, Array]:
-        """What that seat sees, at any time. Off turn the mask is all zero."""
-        game, (size, actions) = self._game or self.game, self._shapes
-        observation, mask = np.empty(size, np.int8), np.empty(actions, np.int8)
+        """Return what that agent sees, at any time. Off turn, its mask is all zero."""
+        game = self._game or self.game  # the slower property only has to raise before a reset
+        observation = np.empty(self._observation_size, np.int8)
+        mask = np.empty(self._num_actions, np.int8)
         observe_seat(game.records, self._seats[agent], observation, mask)
         if self.layout.history:
             observe_history(game.records, self._seats[agent], self.layout.offsets, observation)
         if self._cut_short:
-            mask[:] = self.layout.split(observation)["turn"][:] = 0
+            mask[:] = 0
+            self.layout.split(observation)["turn"][:] = 0
         return {"observation": observation, "action_mask": mask}
 
     def state(self) -> Array:
-        """Seat 0's observation, every hand and the boneyard, for a centralised critic."""
+        """Return seat 0's observation, every hand and the boneyard, for a centralised critic."""
         states = np.zeros((1, self.layout.state_size), np.int8)
         write_states(self.game.records, self.layout.offsets, states)
         if self._cut_short:
@@ -148,7 +184,8 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         return states.reshape(-1)
 
     def step(self, action: Any) -> None:
-        game = self._game or self.game  # which explains, but takes longer
+        """Make the move of the agent on turn, and any draws and passes that follow it."""
+        game = self._game or self.game
         if not self.agents:
             raise DominoesError("the episode is over; call reset()")
         agent = self.agent_selection
@@ -166,20 +203,23 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
             return
         self._cumulative_rewards[agent] = 0.0
         self.agent_selection = self.possible_agents[game.current_player]
-        if round_ended or self._pays_in_play:
+        if round_ended or self._rewards_in_play:
             self._settle(game.last_finished if round_ended else game.records)
-        elif self._paid:
-            self.rewards, self._paid = dict.fromkeys(self.agents, 0.0), False
+        elif self._has_rewards:
+            self.rewards = dict.fromkeys(self.agents, 0.0)
+            self._has_rewards = False
         self._moves_left -= 1
         if not self._moves_left and not game.is_over:
-            self.truncations, self._cut_short = dict.fromkeys(self.agents, True), True
+            self.truncations = dict.fromkeys(self.agents, True)
+            self._cut_short = True
         if self.render_mode == "human":
             self.render()
 
     def _settle(self, records: Array) -> None:
+        """Set the rewards of the last move, and end the episode if the match is over."""
         rewards = np.zeros(self.rules.players)
         terminated = single.settle_move(records, self._kernel_task, rewards)
-        self._pay(rewards)
+        self._set_rewards(rewards)
         if self.game.is_over:
             self.terminations = dict.fromkeys(self.agents, terminated)
             self.truncations = dict.fromkeys(self.agents, not terminated)
@@ -189,18 +229,21 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         side = self.rules.side_of(self._seats[agent])
         single.settle_forfeit(self.game.records, side, self.task.forfeit_cost, rewards)
         self._cumulative_rewards[agent] = 0.0
-        self._pay(rewards)
+        self._set_rewards(rewards)
         self.terminations = dict.fromkeys(self.agents, True)
         self._cut_short = True
 
-    def _pay(self, rewards: Array) -> None:
-        self.rewards, self._paid = dict(zip(self.agents, rewards.tolist(), strict=True)), True
+    def _set_rewards(self, rewards: Array) -> None:
+        self.rewards = dict(zip(self.agents, rewards.tolist(), strict=True))
+        self._has_rewards = True
         self._accumulate_rewards()
 
     def render(self) -> Array | str | None:
+        """Show the game as `render_mode` asks: in a window, as pixels or as text."""
         return self._renderer.render(self.game)
 
     def close(self) -> None:
+        """Close the window, if one is open."""
         self._renderer.close()
 
 
@@ -210,7 +253,7 @@ def raw_env(
     teams: bool | None = None,
     **options: Any,
 ) -> DominoesEnv:
-    """The environment in which an illegal action raises.
+    """Make the AEC environment in which an illegal action raises an error.
 
     `variant` is a game's name, "draw" by default. A table's name such as "express-2", or whole
     `Rules`, may stand in its place or be given as `table`.
@@ -226,5 +269,5 @@ def env(
     teams: bool | None = None,
     **options: Any,
 ) -> DominoesEnv:
-    """`raw_env`, but an illegal action warns and forfeits."""
+    """Make the environment of `raw_env`, in which an illegal action warns and forfeits instead."""
     return raw_env(variant, players, teams, **{"on_illegal": "forfeit"} | options)

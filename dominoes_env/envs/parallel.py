@@ -19,64 +19,90 @@ Infos = dict[str, dict[str, Any]]
 
 
 class DominoesParallelEnv(ParallelEnv[str, dict[str, Array], Any]):
-    """A step is the move of the seat on turn. Other actions are ignored, and may be left out."""
+    """A PettingZoo parallel environment, made by `parallel_env`.
+
+    A step is the move of the seat on turn. The other seats' actions are ignored, and may be left
+    out.
+    """
 
     def __init__(self, table: DominoesEnv) -> None:
-        self._table, self.agents = table, []
+        self._aec = table
         self.metadata = table.metadata | {"is_parallelizable": True}
-        self.rules, self.layout, self.render_mode = table.rules, table.layout, table.render_mode
-        self.possible_agents, self.state_space = table.possible_agents, table.state_space
-        self.observation_spaces, self.action_spaces = table.observation_spaces, table.action_spaces
+        """PettingZoo's description of the environment."""
+        self.rules = table.rules
+        """The rules of the game."""
+        self.layout = table.layout
+        """Where each part lies in an observation."""
+        self.render_mode = table.render_mode
+        """How `render` shows the game: `human`, `rgb_array`, `ansi` or None."""
+        self.possible_agents = table.possible_agents
+        """The agents' names, `player_0` and so on, by seat."""
+        self.agents = []
+        """The agents that are still in the episode."""
+        self.observation_spaces = table.observation_spaces
+        """Each agent's observation space."""
+        self.action_spaces = table.action_spaces
+        """Each agent's action space."""
+        self.state_space = table.state_space
+        """The space of what `state` returns."""
 
     @property
     def game(self) -> Game:
         """The match being played, hidden tiles and all."""
-        return self._table.game
+        return self._aec.game
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """Return the agent's space: a dict of `observation` and `action_mask`."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """Return the agent's discrete space of action ids."""
         return self.action_spaces[agent]
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observations, Infos]:
-        self._table.reset(seed, options)
+        """Start an episode as `DominoesEnv.reset` does, and return the observations and infos."""
+        self._aec.reset(seed, options)
         self.agents = self.possible_agents.copy()
         return self._observe()
 
     def step(
         self, actions: Mapping[str, Any]
     ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
-        table = self._table
+        """Make the move of the seat on turn. Each info says whether its agent is `on_turn`."""
+        aec = self._aec
         if not self.agents:
             raise DominoesError("no episode is running; call reset()")
-        if not isinstance(actions, Mapping) or table.agent_selection not in actions:
+        if not isinstance(actions, Mapping) or aec.agent_selection not in actions:
             raise DominoesError(
-                f"actions must be a dict with one for {table.agent_selection}, who is on turn"
+                f"actions must be a dict with one for {aec.agent_selection}, who is on turn"
             )
-        table.step(actions[table.agent_selection])
-        if any(table.terminations.values()) or any(table.truncations.values()):
+        aec.step(actions[aec.agent_selection])
+        if any(aec.terminations.values()) or any(aec.truncations.values()):
             self.agents = []
         seen, infos = self._observe()
-        return seen, dict(table.rewards), dict(table.terminations), dict(table.truncations), infos
+        return seen, dict(aec.rewards), dict(aec.terminations), dict(aec.truncations), infos
 
     def _observe(self) -> tuple[Observations, Infos]:
-        seen = {agent: self._table.observe(agent) for agent in self.possible_agents}
+        seen = {agent: self._aec.observe(agent) for agent in self.possible_agents}
         infos = {agent: {"on_turn": bool(own["action_mask"].any())} for agent, own in seen.items()}
         for agent, own in seen.items():
-            own["action_mask"][IDLE_ACTION] |= not infos[agent]["on_turn"]
+            if not infos[agent]["on_turn"]:
+                own["action_mask"][IDLE_ACTION] = 1
         return seen, infos
 
     def state(self) -> Array:
-        return self._table.state()
+        """Return seat 0's observation, every hand and the boneyard, for a centralised critic."""
+        return self._aec.state()
 
     def render(self) -> Array | str | None:
-        return self._table.render()
+        """Show the game as `render_mode` asks: in a window, as pixels or as text."""
+        return self._aec.render()
 
     def close(self) -> None:
-        self._table.close()
+        """Close the window, if one is open."""
+        self._aec.close()
 
 
 def parallel_env(
@@ -85,5 +111,5 @@ def parallel_env(
     teams: bool | None = None,
     **options: Any,
 ) -> DominoesParallelEnv:
-    """`env`, with its keywords, for libraries that take only the parallel API."""
+    """Make the environment of `env`, with its keywords, under the parallel API."""
     return DominoesParallelEnv(env(variant, players, teams, **options))

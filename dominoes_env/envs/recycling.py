@@ -1,4 +1,4 @@
-"""Memory for the arrays that a step returns, used again once nobody refers to it.
+"""Provides the arrays that a step returns, reusing their memory once nobody refers to it.
 
 The allocator gives large blocks back to the system, and touching fresh pages takes longer than the
 step that fills them.
@@ -43,7 +43,7 @@ _REFERENCES_WHEN_FREE = next(sys.getrefcount(block) for block in deque([np.empty
 
 
 def array_source(shape: tuple[int, ...], dtype: DTypeLike) -> Callable[[], NDArray[Any]]:
-    """A function that is `np.empty(shape, dtype)`, but quick for large arrays as well."""
+    """Return a function that acts as `np.empty(shape, dtype)`, but is quick at any size."""
     if math.prod(shape) * np.dtype(dtype).itemsize < _FEWEST_BYTES:
         return functools.partial(np.empty, shape, np.dtype(dtype))
     return _Recycler(shape, dtype)

@@ -1,4 +1,4 @@
-"""The action space."""
+"""The environments' action space."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from gymnasium import spaces
 
 
 class MoveSpace(spaces.Discrete):
-    """`Discrete` with a quick masked `sample`: the stock one takes longer than our whole step."""
+    """`Discrete` with a quick masked `sample`, since Gymnasium's takes longer than a whole step."""
 
     def sample(self, mask: Any = None, probability: Any = None) -> np.int64:
         if probability is None and type(mask) is np.ndarray and mask.shape == (self.n,):

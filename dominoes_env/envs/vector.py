@@ -1,4 +1,4 @@
-"""Many games stepped by one call."""
+"""`VectorEnv`, which steps many games in one call."""
 
 from operator import call
 from typing import Any
@@ -32,7 +32,7 @@ _SWEEPS_BETWEEN_DEALS = 4
 
 
 def read_actions(actions: ArrayLike, count: int) -> Array:
-    """`actions` as the int64 array that kernels take, if they are `count` whole numbers."""
+    """Return `actions` as the int64 array that kernels take. They must be `count` whole numbers."""
     array = np.asarray(actions)
     if array.shape != (count,) or array.dtype.kind not in "iu":
         raise IllegalMoveError(
@@ -42,7 +42,7 @@ def read_actions(actions: ArrayLike, count: int) -> Array:
 
 
 class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
-    """`num_envs` games that restart by themselves. See docs/reference/environments.md.
+    """A batch of `num_envs` games that restart by themselves. See docs/reference/environments.md.
 
     Game `i` plays matches `i`, `i + num_envs` and so on of its seed. With `skip_forced`, the engine
     makes the moves that offer no choice. No result depends on `threads`. With `copy=False`, every
@@ -63,21 +63,29 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
         copy: bool = True,
     ) -> None:
         self.num_envs = num_envs = whole_number("num_envs", num_envs, 1, MOST_ENVS)
+        """The number of games."""
         self.rules = rules = resolve_rules(rules)
+        """The rules of every game."""
         self.task = Task(rules, episode, reward)
+        """The definition of episodes and rewards."""
         self.layout = layout_of(rules, history)
+        """Where each part lies in an observation."""
         self.skip_forced = flag("skip_forced", skip_forced)
+        """Whether the engine makes the moves that offer no choice."""
         self.threads = resolve_threads(threads, num_envs)
+        """The number of threads on which a step runs."""
         self.games = new_games(self.task.episode_rules, num_envs, resolve_seed(seed))
         """The `GAME` records, hidden tiles and all, for kernels."""
         self._unseeded = seed is None  # until the first reset, so that copies deal differently
         self._kernel_task = self.task.to_kernel()
         self._light_threads = resolve_threads(threads, num_envs // 4)  # for checks and samples
         self._blocks = -(-num_envs // kernels.BLOCK)
-        self._illegal = np.zeros(1, np.int64)
+        self._first_illegal = np.zeros(1, np.int64)
         self._choices = np.zeros(num_envs, kernels.CHOICE)
-        self._started, self._starts, self._restart = False, np.zeros(0, GAME), True
-        self._sources = (  # in the order of `Batch`
+        self._started = False
+        self._starts = np.zeros(0, GAME)  # where episodes begin, if not at a new match
+        self._restart = True
+        self._array_sources = (  # in the order of `Batch`
             array_source((num_envs, self.layout.size), np.int8),
             array_source((num_envs, rules.num_actions), np.int8),
             array_source((num_envs,), np.int8),
@@ -85,7 +93,7 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
             array_source((num_envs,), np.bool_),
             array_source((num_envs,), np.bool_),
         )
-        self._only_batch = None if flag("copy", copy) else self._empty_batch()
+        self._reused_batch = None if flag("copy", copy) else self._empty_batch()
 
     @staticmethod
     def from_view(
@@ -97,7 +105,7 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
         restart: bool = True,
         **options: Any,
     ) -> "VectorEnv":
-        """Games that each start at the view's position, on a fresh deal that fits it.
+        """Make games that each start at the view's position, on a fresh deal that fits it.
 
         An episode ends with the round. After `reset`, each run of `copies` games shares its deal,
         so that different moves can be tried on it. Without `restart`, a game that has ended stays
@@ -111,52 +119,64 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
         if seed is not None or self._unseeded:
             unsealed(self.games)["seed"] = resolve_seed(seed)
         elif self._started:
-            first_match = (int(self.games["match"].max()) // self.num_envs + 1) * self.num_envs
+            last_match = int(self.games["match"].max())
+            first_match = (last_match // self.num_envs + 1) * self.num_envs
         unsealed(self.games)["match"] = np.arange(first_match, first_match + self.num_envs)
-        self._started, self._unseeded = True, False
+        self._started = True
+        self._unseeded = False
         return self._step(np.empty(0, np.int64))
 
     def step(self, actions: ArrayLike) -> Batch:
         """Take one action in each game. If any is illegal, raise and change no game."""
         self._require_reset()
         checked = read_actions(actions, self.num_envs)
-        self._illegal[0] = self.num_envs
+        self._first_illegal[0] = self.num_envs
         kernels.check(
-            self._blocks, self._light_threads, self.games, self._choices, checked, self._illegal
+            self._blocks,
+            self._light_threads,
+            self.games,
+            self._choices,
+            checked,
+            self._first_illegal,
         )
-        if (row := self._illegal.item()) < self.num_envs:
-            try:
+        row = self._first_illegal.item()
+        if row < self.num_envs:
+            try:  # the view raises, with the reason
                 self.views([row])[0].find_move(np.asarray(actions)[row])
             except IllegalMoveError as error:
                 raise IllegalMoveError(f"game {row}: {error}") from None
         return self._step(checked)
 
     def _empty_batch(self) -> Batch:
-        return tuple.__new__(Batch, map(call, self._sources))  # `Batch(...)` takes twice as long
+        return tuple.__new__(
+            Batch, map(call, self._array_sources)
+        )  # `Batch(...)` takes twice as long
 
     def _step(self, actions: Array) -> Batch:
-        games, batch = self.games, self._only_batch or self._empty_batch()
-        task = self._starts, self._restart, self._kernel_task, self.skip_forced
-        kernels.step(self._blocks, self.threads, games, self._choices, actions, *task, batch)
+        """Take actions that have been checked. With no actions at all, start the games."""
+        games = self.games
+        batch = self._reused_batch or self._empty_batch()
+        settings = self._starts, self._restart, self._kernel_task, self.skip_forced
+        kernels.step(self._blocks, self.threads, games, self._choices, actions, *settings, batch)
         if self.layout.history:
             offsets = self.layout.offsets
             kernels.show_history(self.num_envs, self.threads, games, offsets, batch.observation)
         return batch
 
     def sample_actions(self) -> Array:
-        """A uniformly random legal action for each game, from the game's own stream."""
+        """Return a uniformly random legal action for each game, from its own random stream."""
         self._require_reset()
         actions = np.empty(self.num_envs, np.int64)
         kernels.sample(self._blocks, self._light_threads, self.games, self._choices, actions)
         return actions
 
     def views(self, rows: Any = slice(None)) -> Views:
-        """What the seat on turn knows, in every game or in those that `rows` indexes."""
+        """Return what the seat on turn knows, in every game or in those that `rows` indexes."""
         self._require_reset()
         return views_of(self.rules, self.games, np.arange(self.num_envs)[rows].reshape(-1))
 
     def state(self) -> Array:
-        """int8 (num_envs, state size), with the hidden tiles, for a centralised critic."""
+        """Return the states with their hidden tiles, int8 (num_envs, state size), for a critic."""
         self._require_reset()
         states = np.zeros((self.num_envs, self.layout.state_size), np.int8)
         write_states(self.games, self.layout.offsets, states)
@@ -168,6 +188,8 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
 
 
 class _Playouts(VectorEnv):
+    """The batch that `VectorEnv.from_view` makes."""
+
     def __init__(
         self, view: View, seed: int | None, copies: int, restart: bool, **options: Any
     ) -> None:
@@ -175,7 +197,8 @@ class _Playouts(VectorEnv):
         one_of("episode", options.pop("episode", "round"), ["round"])
         super().__init__(view.rules, seed=seed, episode="round", **options)
         self._restart = flag("restart", restart)
-        self._view, self._copies = view, whole_number("copies", copies, 1, self.num_envs)
+        self._view = view
+        self._copies = whole_number("copies", copies, 1, self.num_envs)
         self._seed_dealer(seed)
 
     def _seed_dealer(self, seed: int | None) -> None:
@@ -184,10 +207,8 @@ class _Playouts(VectorEnv):
     def reset(self, seed: int | None = None) -> Batch:
         if seed is not None or self._unseeded:
             self._seed_dealer(seed)
-        games = np.arange(self.num_envs)
-        self._starts = take_records(
-            self._deal(games[-1] // self._copies + 1), games // self._copies
-        )
+        deal_of_game = np.arange(self.num_envs) // self._copies
+        self._starts = take_records(self._deal(deal_of_game[-1] + 1), deal_of_game)
         self._last = super().reset(seed)
         if self._restart:
             self._starts = self._deal(self.num_envs)
@@ -197,9 +218,9 @@ class _Playouts(VectorEnv):
         batch = super().step(actions)
         if self._restart:
             used = np.flatnonzero(batch.terminated)
-            raw = self._starts.view((np.void, GAME.itemsize))
+            raw = self._starts.view((np.void, GAME.itemsize))  # bytes copy quicker than fields
             raw[used] = self._deal(len(used)).view(raw.dtype)
-        elif self._only_batch is None:
+        elif self._reused_batch is None:
             kernels.show_finished(self._blocks, self.threads, self.games, self._last, batch)
         self._last = batch
         return batch

@@ -1,4 +1,4 @@
-"""Matches as arrays of decisions, to learn from."""
+"""Turns matches into arrays of decisions, for learning from records."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -14,41 +14,50 @@ from dominoes_env.task import Episode, Reward, Task
 
 
 class Decisions(NamedTuple):
-    """One row for each tile laid, in the order of play."""
+    """Arrays with one row for each tile laid, in the order of play."""
 
     observation: Array
     """int8 (n, size): what the seat saw."""
     action_mask: Array
-    """int8 (n, actions)."""
+    """int8 (n, actions): 1 for each legal action."""
     action: Array
-    """int64 (n,)."""
+    """int64 (n,): the action that was taken."""
     seat: Array
-    """int64 (n,)."""
+    """int64 (n,): the seat that took it."""
     match: Array
     """int64 (n,): the match's place among those given."""
     round: Array
-    """int64 (n,): from 0."""
+    """int64 (n,): the round's number in its match, counted from 0."""
     payoff: Array
     """float32 (n,): the seat's return for the whole episode; so far, if that is unfinished."""
 
 
 def _blank(rows: int, size: int, actions: int) -> Decisions:
-    numbers = (np.zeros(rows, kind) for kind in (*[np.int64] * 4, np.float32))
-    return Decisions(np.zeros((rows, size), np.int8), np.zeros((rows, actions), np.int8), *numbers)
+    return Decisions(
+        observation=np.zeros((rows, size), np.int8),
+        action_mask=np.zeros((rows, actions), np.int8),
+        action=np.zeros(rows, np.int64),
+        seat=np.zeros(rows, np.int64),
+        match=np.zeros(rows, np.int64),
+        round=np.zeros(rows, np.int64),
+        payoff=np.zeros(rows, np.float32),
+    )
 
 
-def _of_match(game: Game, layout: Layout, task: Task) -> Decisions:
+def _decisions_in(game: Game, layout: Layout, task: Task) -> Decisions:
     rounds = game.round_records
     moves = sum(int(np.bitwise_count(one["table"]["laid"]).sum()) for one in rounds)
     out = _blank(moves, layout.size, game.rules.num_actions)
-    payoffs, first, episode_start = np.zeros(game.rules.players), 0, 0
+    payoffs = np.zeros(game.rules.players)
+    first = episode_start = 0
     for records in rounds:
         stop = list_decisions(records, task.to_kernel(), layout.offsets, out, first, payoffs)
         out.round[first:stop] = records["table"]["round"]
         out.payoff[episode_start:stop] = payoffs[out.seat[episode_start:stop]]
         first = stop
         if task.episode == "round":
-            payoffs[:], episode_start = 0, stop
+            payoffs[:] = 0
+            episode_start = stop
     return out
 
 
@@ -61,13 +70,15 @@ def decisions(
     skip_forced: bool = False,
     first_match: int = 0,
 ) -> Decisions:
-    """What each seat saw, did and earned, as the environments with these options would have it.
+    """Return what each seat saw, did and earned, as an environment with these options gives it.
 
-    It holds one game at a time, so for a large file give it a few at once with `itertools.islice`.
+    It replays one game at a time but returns all rows at once, so give it a large file a few games
+    at a time, with `itertools.islice`.
     """
     parts: list[Decisions] = []
-    games = [games] if isinstance(games, Game) else games
-    for number, game in enumerate(games, whole_number("first_match", first_match, 0, 2**62)):
+    first_match = whole_number("first_match", first_match, 0, 2**62)
+    fewest_moves = 2 if flag("skip_forced", skip_forced) else 1
+    for number, game in enumerate([games] if isinstance(games, Game) else games, first_match):
         if not isinstance(game, Game):
             raise DominoesError(
                 f"decisions takes games, as read_records gives them, not {game!r:.60}"
@@ -80,8 +91,10 @@ def decisions(
                 f"match {number} is {game.rules}, whose observations have another shape than "
                 f"those of {first_layout.rules}: give each kind of table a call of its own"
             )
-        part = _of_match(game, layout, Task(game.rules, episode, reward))
+        part = _decisions_in(game, layout, Task(game.rules, episode, reward))
         part.match[:] = number
-        kept = part.action_mask.sum(axis=1) > flag("skip_forced", skip_forced)
+        kept = part.action_mask.sum(axis=1) >= fewest_moves
         parts.append(Decisions(*(column[kept] for column in part)))
-    return Decisions(*map(np.concatenate, zip(*parts, strict=True))) if parts else _blank(0, 0, 0)
+    if not parts:
+        return _blank(0, 0, 0)
+    return Decisions(*map(np.concatenate, zip(*parts, strict=True)))

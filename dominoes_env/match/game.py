@@ -1,4 +1,4 @@
-"""One match, for people and agents."""
+"""`Game`, which plays one match move by move, for people and for agents."""
 
 import contextlib
 import copy
@@ -27,6 +27,20 @@ from dominoes_env.rules import Rules, resolve_rules
 from dominoes_env.tiles import Move, Tile
 
 
+def _read_start(
+    rules: Rules, leader: int | None, scores: Sequence[int] | None, round_number: int
+) -> dict[str, Any]:
+    """Check these keywords of `Game`, and return those that differ from a usual start."""
+    start: dict[str, Any] = {}
+    if leader is not None:
+        start["leader"] = whole_number("leader", leader, 0, rules.players - 1)
+    if scores is not None and any(checked := read_scores(rules, scores)):
+        start["scores"] = checked
+    if whole_number("round_number", round_number, 0, rules.max_rounds - 1) > 0:
+        start["round_number"] = int(round_number)
+    return start
+
+
 class Game(Guarded, Pictured, fixed="rules records"):
     """A match from the first deal to the target. The engine draws and passes by itself.
 
@@ -47,34 +61,35 @@ class Game(Guarded, Pictured, fixed="rules records"):
         match: int = 0,
         round_number: int = 0,
     ) -> None:
-        self.rules = rules = resolve_rules(rules)
-        self.records = records = new_games(rules, 1, resolve_seed(seed))
-        """The one `GAME` record, for kernels."""
+        self.rules = resolve_rules(rules)
+        """The rules of the match."""
+        records = new_games(self.rules, 1, resolve_seed(seed))
         records["match"] = whole_number("match", match, 0, 2**62)
-        self.start: dict[str, Any] = {}
+        self.start = _read_start(self.rules, leader, scores, round_number)
         """The keywords by which this match began otherwise than the rules have it."""
+        if "scores" in self.start:
+            records["table"]["scores"][0, : self.rules.num_sides] = self.start["scores"]
+        if "round_number" in self.start:
+            records["table"]["round"] = self.start["round_number"]
+        self.records = records
+        """The one `GAME` record, for kernels."""
         self.extras: dict[str, Any] = {}
         """Further keys of the match's record, such as `agents`. `to_record` writes them again."""
         self._round_extras: list[dict[str, Any]] = []
-        table = records["table"]
-        if leader is not None:
-            self.start["leader"] = whole_number("leader", leader, 0, rules.players - 1)
-        if scores is not None and any(checked := read_scores(rules, scores)):
-            table["scores"][0, : rules.num_sides] = self.start["scores"] = checked
-        if whole_number("round_number", round_number, 0, rules.max_rounds - 1):
-            table["round"] = self.start["round_number"] = int(round_number)
         self._finished: list[Array] = []
         self._is_over = False
-        self._leader: int = self.start.get("leader", single.shuffle_round(self.records, True))
-        if hands is None and boneyard is not None:
-            raise DominoesError("a boneyard needs hands to go with it")
-        if hands is None:
-            self._turn = single.deal_round(self.records, self._leader)
-        else:
+
+        usual_leader = single.shuffle_round(self.records, True)
+        self._leader: int = self.start.get("leader", usual_leader)
+        if hands is not None:
             self.redeal(hands, boneyard)
+        elif boneyard is not None:
+            raise DominoesError("a boneyard needs hands to go with it")
+        else:
+            self._turn = single.deal_round(self.records, self._leader)
 
     def redeal(self, hands: Sequence[Tiles], boneyard: Tiles | None) -> None:
-        """Replace the deal of a round in which nobody has moved."""
+        """Replace the hands and the boneyard of a round in which nobody has moved yet."""
         if self.records["table"]["log_size"][0]:
             raise DominoesError("a round cannot be dealt again after its opening move")
         deck = [tile.id for tile in read_deck(self.rules, hands, boneyard)]
@@ -89,17 +104,18 @@ class Game(Guarded, Pictured, fixed="rules records"):
 
     @property
     def is_over(self) -> bool:
+        """Whether a side has reached the target, or `max_rounds` have been played."""
         return self._is_over
 
     @property
     def scores(self) -> list[int]:
-        """One for each side."""
+        """Each side's current score."""
         scores: list[int] = self.records["table"]["scores"][0, : self.rules.num_sides].tolist()
         return scores
 
     @property
     def winner(self) -> int | None:
-        """The side that reached the target; None before that, and after `max_rounds`."""
+        """The side that reached the target. It is None before that, and after `max_rounds`."""
         side = int(self.records["table"]["match_winner"][0])
         return None if side == NOBODY else side
 
@@ -114,12 +130,12 @@ class Game(Guarded, Pictured, fixed="rules records"):
         return Round.of_game(self.rules, self.records)
 
     def view(self, seat: int) -> View:
-        """Only what `seat` may know."""
+        """Return a snapshot of just what `seat` may know."""
         seat = whole_number("seat", seat, 0, self.rules.players - 1)
         return view_of(self.rules, self.records, seat)
 
     def legal_moves(self) -> list[Move]:
-        """Those of the seat on turn, by action id."""
+        """List the moves of the seat on turn, in the order of their action ids."""
         return self.view(self._turn).legal_moves()
 
     def play(self, move: Move | Tile | str | int | Sequence[int]) -> bool:
@@ -128,6 +144,7 @@ class Game(Guarded, Pictured, fixed="rules records"):
         The next round is dealt when due. An illegal move raises and changes nothing.
         """
         outcome = single.ILLEGAL
+        # An action id goes straight to the engine. A view reads all else, and explains a refusal.
         if isinstance(move, (int, np.integer)) and type(move) is not bool and 0 <= move < 256:
             outcome = single.take_action(self.records, int(move))
         if outcome == single.ILLEGAL:
@@ -145,7 +162,7 @@ class Game(Guarded, Pictured, fixed="rules records"):
         return True
 
     def _play_as_written(self, move: Move) -> bool:
-        """As `play(str(move))`, which takes far longer than the usual case needs."""
+        """Do what `play(str(move))` does, but try the move as it is first, which is far quicker."""
         if max(move) <= self.rules.max_pip:
             with contextlib.suppress(IllegalMoveError):
                 return self.play(self.rules.action_of(move))
@@ -162,13 +179,13 @@ class Game(Guarded, Pictured, fixed="rules records"):
         return self.records if self._is_over else sealed(self._finished[-1])
 
     def copy(self) -> Self:
-        """An independent game that goes on as this one would."""
+        """Return an independent game that goes on as this one would."""
         twin = object.__new__(type(self))
         own: dict[str, Any] = {
             "records": sealed(copy_records(self.records)),
             "_finished": self._finished.copy(),
+            "extras": copy.deepcopy(self.extras) if self.extras else {},
         }
-        own["extras"] = copy.deepcopy(self.extras) if self.extras else {}
         twin.__dict__.update(self.__dict__ | own)
         return twin
 
@@ -178,23 +195,22 @@ class Game(Guarded, Pictured, fixed="rules records"):
         return self.copy()
 
     def to_record(self) -> dict[str, Any]:
-        """The match so far in the format of docs/reference/formats.md."""
+        """Return the match so far as a record, in the format of docs/reference/formats.md."""
         record = make_record(self.rules, self.start, self.rounds)
-        for written, extras in zip(
-            [record, *record["rounds"]], [self.extras, *self._round_extras], strict=False
-        ):
+        parts = [record, *record["rounds"]]
+        for written, extras in zip(parts, [self.extras, *self._round_extras], strict=False):
             written |= {key: value for key, value in extras.items() if key not in written}
         return record
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any], seed: int | None = 0) -> "Game":
-        """Replay a record under its rules. `seed` deals any rounds after it."""
+        """Check a record and return its game. `seed` deals any rounds after the recorded ones."""
         *_, game = Game.replay(record, seed)
         return game
 
     @staticmethod
     def replay(record: Mapping[str, Any], seed: int | None = 0) -> Iterator["Game"]:
-        """Check a record, yielding one changing game before each move and at the end."""
+        """Check a record, and yield one changing game before each move and again at the end."""
         match, rules, rounds = parse_record(record)
         start = match.start.model_dump()
         if rules.first_leader == "random" and match.start.round_number == 0:
@@ -211,11 +227,13 @@ class Game(Guarded, Pictured, fixed="rules records"):
                 if index and rounds[index - 1].end is None:
                     raise DominoesError("the round before has not ended")
                 game.redeal(written.hands, written.boneyard)
-            ended, refusal = False, None
+            ended = False
+            refusal = None
             try:
                 for move in written_moves(written):
                     yield game
-                    if ended := game._play_as_written(move):
+                    ended = game._play_as_written(move)
+                    if ended:
                         break
             except IllegalMoveError as error:
                 refusal = error

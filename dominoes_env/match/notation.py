@@ -1,4 +1,4 @@
-"""Hands and events in writing: as words that people type, and as the entries of a record."""
+"""Reads and writes hands and events, as words that people type and as the entries of a record."""
 
 import functools
 import json
@@ -29,6 +29,7 @@ def _split(text: str) -> list[str]:
 
 
 def read_hand(text: str) -> list[Tile]:
+    """Read the tiles in some text, in any of the usual notations."""
     with error_context("your hand"):
         return [Tile.parse(word) for word in _split(text)]
 
@@ -50,7 +51,7 @@ def _read_word(word: str) -> Event:
 
 
 def read_words(text: str) -> list[Event]:
-    """Moves, `pass`, `draw` and `draw:TILE`. Whose they are follows from the order of turns."""
+    """Read moves, `pass`, `draw` and `draw:TILE` from text. `give_seats` says whose they are."""
     events = []
     for number, word in enumerate(_split(text), 1):
         try:
@@ -66,29 +67,34 @@ def read_words(text: str) -> list[Event]:
 
 
 def write_event(event: Event) -> str:
+    """Write an event as the word that `read_words` reads."""
     if event.move:
         return str(event.move)
     return f"draw:{event.tile}" if event.tile else event.kind
 
 
 def give_seats(events: Sequence[Event], players: int, leader: int, forced: bool) -> list[Event]:
-    """Draws for an opening double go round from seat 0; all else goes round from the leader."""
+    """Give each event its seat, from the order of turns.
+
+    Draws for a `forced` opening's double go round from seat 0, and all else from the leader.
+    """
     laps = list(takewhile(lambda event: forced and event.kind == "draw", events))
     seated = [event._replace(seat=index % players) for index, event in enumerate(laps)]
     turn = leader
     for event in events[len(laps) :]:
         seated.append(event._replace(seat=turn))
-        turn = (turn + (event.kind != "draw")) % players
+        if event.kind != "draw":
+            turn = (turn + 1) % players
     return seated
 
 
 def read_entry(entry: Any) -> Event:
-    """An `Event`, or `[seat, "play", move]`, `[seat, "draw", tile]` or `[seat, "pass"]`."""
+    """Read an `Event`, `[seat, "play", move]`, `[seat, "draw", tile]` or `[seat, "pass"]`."""
     parts = (*entry[:2], entry.move or entry.tile) if isinstance(entry, Event) else entry
     match list(map(lowercase, parts)) if isinstance(parts, list | tuple) else None:
         case [bool(), *_]:
-            pass
-        case [int(seat), "play", str() | Move() as written]:
+            pass  # Python counts a bool as an int, but it is no seat
+        case [int(seat), "play", str() | Move() as written]:  # the usual entry, kept quick
             return _play(seat, written)
         case [Integral() as seat, "pass" | "draw" as kind, *rest] if rest in ([], [None]):
             return Event(int(seat), kind)
@@ -100,12 +106,13 @@ def read_entry(entry: Any) -> Event:
 
 
 def write_entry(event: Event) -> list[int | str]:
+    """Write an event as an entry of a record."""
     piece = event.move or event.tile
     return [event.seat, event.kind] if piece is None else [event.seat, event.kind, str(piece)]
 
 
 def read_round(written: Iterable[Any], players: int, leader: int, forced: bool) -> list[Event]:
-    """Events in any of these forms: text, a list of words, or a list of entries."""
+    """Read a round's events from text, from a list of words or from a list of entries."""
     if not isinstance(written, Iterable):
         raise DominoesError(f"events must be text or a list, not {written!r:.60}")
     parts = [written] if isinstance(written, str) else list(written)

@@ -1,4 +1,4 @@
-"""The observation's named parts. `engine/observation.py` fills them in at these offsets."""
+"""`Layout` and the observation's named parts. `engine/observation.py` fills them in."""
 
 import functools
 import math
@@ -14,12 +14,14 @@ from dominoes_env.jit.guarded import sealed
 from dominoes_env.rules import HIGHEST_COUNT, Rules, resolve_rules
 
 ENV_VERSION = 0
-"""Raised whenever a change could alter what a learner sees or earns."""
+"""The environments' version, which rises whenever observations or rewards could change."""
 History = bool | Literal["full"]
 """Whether the round's events follow the observation; "full" adds the seat's own drawn tiles."""
 
 
 class Part(NamedTuple):
+    """One part of the observation. A size that depends on the rules is given by its name."""
+
     name: str
     dimensions: tuple[str | int, ...]
     highest: int | str
@@ -70,6 +72,7 @@ def read_history(history: Any) -> History:
 
 
 def _most_events(rules: Rules) -> int:
+    """Return the rows that a history needs: each play with its passes, and each draw."""
     dealt = rules.players * rules.hand_size
     plays = rules.num_tiles if rules.drawing else dealt
     return plays * rules.players + (plays - dealt) + 1
@@ -77,10 +80,12 @@ def _most_events(rules: Rules) -> int:
 
 @dataclass(frozen=True)
 class Layout:
-    """Where each part lies in the flat int8 observation under some rules."""
+    """Says where each part lies in the flat int8 observation under some rules."""
 
     rules: Rules
+    """The rules, which fix the size of each part."""
     history: History = False
+    """Whether the round's events follow the other parts. "full" adds the seat's own draws."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "rules", resolve_rules(self.rules))
@@ -119,14 +124,16 @@ class Layout:
 
     @functools.cached_property
     def size(self) -> int:
+        """The length of an observation."""
         return int(self.offsets["size"][0])
 
     @property
     def state_size(self) -> int:
+        """The length of a state: an observation, then every hand and the boneyard."""
         return self.size + (self.rules.players + 1) * self.rules.num_tiles
 
     def split(self, observation: NDArray[Any]) -> dict[str, NDArray[Any]]:
-        """Named views of one observation or of a batch of them."""
+        """Split an observation, or a batch of them, into its named parts. Nothing is copied."""
         starts = self.offsets[list(self.shapes)].item()
         pieces = np.split(observation, starts[1:], axis=-1)
         return {
@@ -135,7 +142,10 @@ class Layout:
         }
 
     def check(self, observations: Any, masks: Any) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
-        """A batch from outside as int8, cut to this layout, if an environment could give it."""
+        """Return a batch as int8, without a history that this layout lacks.
+
+        A batch that no environment could give, such as a normalised one, is refused.
+        """
         observations, masks = np.asarray(observations), np.asarray(masks)
         sizes = (self.size, layout_of(self.rules, True).size)
         fits = observations.ndim == 2 and observations.shape[1] in sizes
@@ -147,17 +157,22 @@ class Layout:
         if not ((masks == 0) | (masks == 1)).all():
             raise DominoesError("a mask must hold 1 for each legal action and 0 for the others")
         observations = observations[:, : self.size]
-        in_range = ((observations >= 0) & (observations <= self._highest)).all()
-        whole = np.ascontiguousarray(observations if in_range else 0 * masks, np.int8)
-        if in_range and (whole == observations).all():
-            parts = self.split(whole)
-            placed = parts["laid"].sum(axis=(1, 2)) + parts["hand_sizes"].sum(axis=1)
-            if (placed + parts["boneyard_size"][:, 0] == self.rules.num_tiles).all():
-                return whole, masks.astype(np.int8)
-        raise DominoesError(
-            f"this is no observation of {self.rules}: give the environment's own whole numbers, "
-            "not normalised, clipped or NaN"
-        )
+        if not self._could_be_observed(observations):
+            raise DominoesError(
+                f"this is no observation of {self.rules}: give the environment's own whole "
+                "numbers, not normalised, clipped or NaN"
+            )
+        return np.ascontiguousarray(observations, np.int8), masks.astype(np.int8)
+
+    def _could_be_observed(self, observations: NDArray[Any]) -> bool:
+        """Return whether all values are whole and in range, and every tile is accounted for."""
+        if not ((observations >= 0) & (observations <= self._highest)).all():
+            return False
+        whole = observations.astype(np.int8, copy=False)
+        parts = self.split(whole)
+        placed = parts["laid"].sum(axis=(1, 2)) + parts["hand_sizes"].sum(axis=1)
+        adds_up = placed + parts["boneyard_size"][:, 0] == self.rules.num_tiles
+        return bool((whole == observations).all() and adds_up.all())
 
     @functools.cached_property
     def _highest(self) -> NDArray[np.int8]:
@@ -165,13 +180,18 @@ class Layout:
         return np.repeat(highest, [math.prod(shape) for shape in self.shapes.values()])
 
     def observation_space(self) -> spaces.Space[Any]:
+        """Return the Gymnasium space of a dict of `observation` and `action_mask`."""
         return spaces.Dict(
             observation=spaces.Box(0, self._highest, dtype=np.int8),
             action_mask=spaces.Box(0, 1, (self.rules.num_actions,), np.int8),
         )
 
     def state_space(self) -> spaces.Box:
-        """Seat 0's observation, every hand, and each tile's place in the boneyard from 1."""
+        """Return the Gymnasium space of a state, for a centralised critic.
+
+        A state is seat 0's observation, every hand, and each tile's place in the boneyard, counted
+        from 1.
+        """
         tiles = self.rules.num_tiles
         hidden = np.repeat(np.array([1, tiles], np.int8), [self.rules.players * tiles, tiles])
         return spaces.Box(0, np.concatenate([self._highest, hidden]), dtype=np.int8)
@@ -179,4 +199,5 @@ class Layout:
 
 @functools.lru_cache(maxsize=256)
 def layout_of(rules: Rules, history: History = False) -> Layout:
+    """Return a shared `Layout`, whose offsets are worked out only once."""
     return Layout(rules, history)

@@ -63,7 +63,7 @@ def implied_leader(
 def check_tiles(rules: Rules, hand: Sequence[Tile], events: Sequence[Event]) -> None:
     """Refuse a tile that is not in the set, and a hand that has a tile twice."""
     for tile in (*hand, *(event.tile for event in events if event.tile)):
-        if tile.high > rules.max_pip:
+        if tile not in rules.tiles:
             raise DominoesError(f"{tile} is not in a double-{rules.max_pip} set")
         if hand.count(tile) > 1:
             raise DominoesError(f"your hand has {tile} twice")

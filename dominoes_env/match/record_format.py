@@ -1,6 +1,7 @@
-"""One match as JSON: writing it, and checking what is written against what the engine plays."""
+"""One match as a JSON record: writes it, and checks a written one against what the engine plays."""
 
 import contextlib
+import copy
 import itertools
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,6 +19,8 @@ EXPECTED_FILE = "expected JSON Lines: one whole match a line, with no array arou
 
 
 class WrittenRound(BaseModel):
+    """The keys of one round in a record."""
+
     model_config = ConfigDict(extra="allow")
     hands: list[list[Any]]
     boneyard: list[Any]
@@ -30,6 +33,8 @@ class WrittenRound(BaseModel):
 
 
 class _Start(BaseModel):
+    """The keywords of `Game` by which a match began otherwise than its rules have it."""
+
     model_config = ConfigDict(extra="forbid")
     leader: int | None = None
     scores: list[int] | None = None
@@ -37,6 +42,8 @@ class _Start(BaseModel):
 
 
 class WrittenMatch(BaseModel):
+    """The keys of a record."""
+
     model_config = ConfigDict(extra="allow")
     format: Any
     rules: dict[str, Any]
@@ -46,12 +53,12 @@ class WrittenMatch(BaseModel):
     winner: int | None
 
     def check_result(self, scores: list[int], winner: int | None) -> None:
-        require("scores", self.scores, scores)
-        require("the match's winner", self.winner, winner)
+        _require_equal("scores", self.scores, scores)
+        _require_equal("the match's winner", self.winner, winner)
 
 
 def _write_round(played: Round, file_format: int) -> dict[str, Any]:
-    return {
+    written: dict[str, Any] = {
         "hands": [list(map(str, hand)) for hand in played.hands],
         "boneyard": list(map(str, played.boneyard)),
         "leader": played.leader,
@@ -59,15 +66,18 @@ def _write_round(played: Round, file_format: int) -> dict[str, Any]:
         "end": played.end,
         "winner": played.winner,
         "points": played.points,
-        **({"awards": [award._asdict() for award in played.awards]} if file_format > 1 else {}),
     }
+    if file_format > 1:
+        written["awards"] = [award._asdict() for award in played.awards]
+    return written
 
 
 def make_record(rules: Rules, start: dict[str, Any], rounds: Sequence[Round]) -> dict[str, Any]:
-    return {
-        "format": rules.file_format,
-        "rules": rules.to_dict(),
-        **({"start": json.loads(json.dumps(start))} if start else {}),
+    """Return the record of a match, in the first format that can hold its rules."""
+    record: dict[str, Any] = {"format": rules.file_format, "rules": rules.to_dict()}
+    if start:
+        record["start"] = copy.deepcopy(start)
+    return record | {
         "rounds": [_write_round(played, rules.file_format) for played in rounds],
         "scores": list(rounds[-1].scores),
         "winner": rounds[-1].match_winner,
@@ -78,7 +88,7 @@ def _describe(event: Event) -> str:
     return f"a {event.kind} {event.move or event.tile or ''}".rstrip() + f" by seat {event.seat}"
 
 
-def require(name: str, written: Any, actual: Any) -> None:
+def _require_equal(name: str, written: Any, actual: Any) -> None:
     if written != actual:
         raise DominoesError(
             f"{name} is {json.dumps(written)}, but the rules give {json.dumps(actual)}"
@@ -86,42 +96,59 @@ def require(name: str, written: Any, actual: Any) -> None:
 
 
 def written_moves(written: WrittenRound) -> Iterator[Move]:
-    """The round's plays, as far as its events can be read."""
+    """Yield the round's moves, up to the first event that cannot be read."""
     with contextlib.suppress(DominoesError):
         yield from (event.move for event in map(read_entry, written.events) if event.move)
+
+
+def _check_event(event: Event, index: int, played: Round, refusal: Exception | None) -> None:
+    due = played.events[index] if index < len(played.events) else None
+    if due and not due.move:
+        if event != due:
+            raise DominoesError(f"{_describe(event)}, where the rules give {_describe(due)}")
+        return
+    if not due and played.end:
+        raise DominoesError(f"{_describe(event)} after the round has ended")
+    mover = due.seat if due else played.turn
+    if not event.move or event.seat != mover:
+        raise DominoesError(f"{_describe(event)}, but seat {mover} must play")
+    if not due:
+        raise DominoesError(str(refusal))
+
+
+def _check_awards(written: Any, played: Round, place: str) -> None:
+    entries = written if isinstance(written, list) else [written]
+    awards = [award._asdict() for award in played.awards]
+    for number, (entry, award) in enumerate(itertools.zip_longest(entries, awards), 1):
+        if isinstance(entry, dict) and "reason" in entry:
+            entry = entry | {"reason": lowercase(entry["reason"])}
+        _require_equal(f"{place}, award {number}: it", entry, award)
 
 
 def check_round(
     written: WrittenRound, played: Round, refusal: Exception | None, place: str
 ) -> None:
-    """Compare with the round that its moves gave. The engine met any `refusal` at its end."""
-    require(f"{place}: the leader", written.leader, played.leader)
+    """Compare a written round with the round that the engine played from its moves.
+
+    `refusal` is the error with which the engine refused a move, if it did. `place` names the round
+    in messages.
+    """
+    _require_equal(f"{place}: the leader", written.leader, played.leader)
     for index, entry in enumerate(written.events):
         with error_context(f"{place}, event {index + 1}"):
-            event, due = read_entry(entry), played.events[index : index + 1]
-            mover = due[0].seat if due else played.turn
-            if due and not due[0].move and event != due[0]:
-                raise DominoesError(f"{_describe(event)}, where the rules give {_describe(due[0])}")
-            if not due and played.end:
-                raise DominoesError(f"{_describe(event)} after the round has ended")
-            if (not due or due[0].move) and not (event.move and event.seat == mover):
-                raise DominoesError(f"{_describe(event)}, but seat {mover} must play")
-            if not due:
-                raise DominoesError(str(refusal))
-    if missing := played.events[(told := len(written.events)) :]:
-        raise DominoesError(f"{place}, event {told + 1}: {_describe(missing[0])} is missing")
+            _check_event(read_entry(entry), index, played, refusal)
+    count = len(written.events)
+    if count < len(played.events):
+        missing = _describe(played.events[count])
+        raise DominoesError(f"{place}, event {count + 1}: {missing} is missing")
     if written.awards is not None:  # they follow from the events, so a record may leave them out
-        entries = written.awards if isinstance(written.awards, list) else [written.awards]
-        for number, (entry, award) in enumerate(itertools.zip_longest(entries, played.awards), 1):
-            if isinstance(entry, dict) and "reason" in entry:
-                entry = entry | {"reason": lowercase(entry["reason"])}
-            require(f"{place}, award {number}: it", entry, award and award._asdict())
+        _check_awards(written.awards, played, place)
     for name in ("end", "winner", "points"):
-        require(f"{place}: {name}", getattr(written, name), getattr(played, name))
+        _require_equal(f"{place}: {name}", getattr(written, name), getattr(played, name))
 
 
 def parse_match(record: Mapping[str, Any]) -> WrittenMatch:
-    """All but what is inside its rules and its rounds."""
+    """Check a record's own keys, but not yet what is inside its rules and its rounds."""
     if isinstance(record, list):
         raise DominoesError(f"not a match record, but a JSON array; {EXPECTED_FILE}")
     if not isinstance(record, Mapping) or "format" not in record:
@@ -141,10 +168,11 @@ def parse_round(written: Any, number: int) -> WrittenRound:
 
 
 def parse_record(record: Mapping[str, Any]) -> tuple[WrittenMatch, Rules, list[WrittenRound]]:
+    """Check the form of a whole record, and return it with its rules and its rounds."""
     match = parse_match(record)
-    rules, rounds = Rules.preset(**lowercase_keys(match.rules)), []
-    for number, written in enumerate(match.rounds, start=1):
-        rounds.append(parse_round(written, number))
-        if match.format == 1:
-            rounds[-1].awards = None  # there it could only be a key of the user's own
+    rules = Rules.preset(**lowercase_keys(match.rules))
+    rounds = [parse_round(written, number) for number, written in enumerate(match.rounds, start=1)]
+    if match.format == 1:
+        for written in rounds:
+            written.awards = None  # in this format it could only be a key of the user's own
     return match, rules, rounds

@@ -1,4 +1,4 @@
-"""Files of match records: JSON Lines, one match a line. See docs/reference/formats.md."""
+"""Reads and writes files of match records, which are JSON Lines with one match a line."""
 
 import contextlib
 import json
@@ -17,6 +17,7 @@ LONGEST_LINE = 20_000_000
 
 
 def parse_line(line: str) -> Any:
+    """Parse one line of a records file. An error guesses what kind of file it is instead."""
     if len(line) == LONGEST_LINE:
         raise DominoesError(f"longer than {LONGEST_LINE:,} characters; {EXPECTED_FILE}")
     line = line.strip()
@@ -32,9 +33,10 @@ def parse_line(line: str) -> Any:
 
 
 def read_records(path: str | PathLike[str]) -> Iterator[Game]:
-    """The matches in a file, each checked against its rules. Blank lines are skipped."""
+    """Yield the matches in a file, each checked against its rules. Blank lines are skipped."""
     with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
-        for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), ""), start=1):
+        lines = iter(lambda: file.readline(LONGEST_LINE), "")
+        for number, line in enumerate(lines, start=1):
             if line.strip():
                 with error_context(f"{path}, line {number}"):
                     yield Game.from_record(parse_line(line))
@@ -43,9 +45,10 @@ def read_records(path: str | PathLike[str]) -> Iterator[Game]:
 def write_records(
     path: str | PathLike[str], games: Iterable[Game], *, overwrite: bool = False
 ) -> None:
-    """Replace the file once all of `games` are written, so they may be read from it meanwhile.
+    """Write `games` to a file as records, in the format of docs/reference/formats.md.
 
-    A file that holds anything other than match records is replaced only with `overwrite`.
+    The file is replaced once all are written, so `games` may be read from it meanwhile. A file that
+    holds anything other than match records is replaced only with `overwrite`.
     """
     if not overwrite:
         refuse_to_replace(path, unless=lambda text: "rounds" in first_object(text))
@@ -56,7 +59,7 @@ def write_records(
 
 @contextlib.contextmanager
 def record_writer(path: Path) -> Iterator[Callable[[Iterable[Mapping[str, Any]]], None]]:
-    """A function that adds some records to a new file, all of them or none.
+    """Provide a function that adds some records to a new file, either all of them or none.
 
     An earlier file is replaced only once there is something to put in its place.
     """
@@ -68,14 +71,15 @@ def record_writer(path: Path) -> Iterator[Callable[[Iterable[Mapping[str, Any]]]
         if file is None and (path.is_file() or not path.exists()):
             write_file(path, lines)
             lines = b""
-        file = file or stack.enter_context(path.open("ab", buffering=0))
+        if file is None:
+            file = stack.enter_context(path.open("ab", buffering=0))
         size = os.fstat(file.fileno()).st_size
         try:
             with naming(path):
                 while lines:
                     lines = lines[file.write(lines) :]
         finally:
-            if lines and path.is_file():
+            if lines and path.is_file():  # take back a write that stopped part-way
                 file.truncate(size)
 
     with contextlib.ExitStack() as stack:

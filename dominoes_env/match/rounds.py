@@ -1,4 +1,4 @@
-"""A round as the engine reports it, with every hand open, and the check of a given deal."""
+"""`Round`, which describes one round with every hand open, and the `Award`s paid in it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -21,25 +21,29 @@ _ENDS: dict[int, End] = {OUT: "out", BLOCKED: "blocked", TARGET: "target"}
 
 
 class Award(NamedTuple):
-    """Points that a side was paid."""
+    """Points that a side scored."""
 
     side: int
+    """The side that scored."""
     points: int
+    """The number of points."""
     reason: Reason
+    """What they were scored for."""
     event: int
     """The index of the event that earned them, in the round's events."""
 
 
 def awards_in_play(rules: Rules, records: Array, events: Sequence[Event]) -> list[Award]:
-    """What the `events` of a game's or a view's one record earned before the round's end."""
+    """List what the `events` of one game or view record earned before the round's end."""
     earnings = np.zeros(len(events), np.int64)
     if rules.scores_in_play:
         trace_earnings(sealed(records), earnings[records["table"]["opening_draws"][0] :])
     awards = []
     for index, (event, points) in enumerate(zip(events, earnings.tolist(), strict=True)):
-        if points:  # an all_pass goes to the seat whose turn it brings back
-            side = rules.side_of(event.seat + (event.kind == "pass"))
-            awards.append(Award(side, points, "count" if event.move else "all_pass", index))
+        if points and event.move:
+            awards.append(Award(rules.side_of(event.seat), points, "count", index))
+        elif points:  # the bonus goes to the seat whose turn the last pass brings back
+            awards.append(Award(rules.side_of(event.seat + 1), points, "all_pass", index))
     return awards
 
 
@@ -95,17 +99,21 @@ class Round(Pictured):
 
     @classmethod
     def of_game(cls, rules: Rules, games: Array) -> Self:
+        """Describe the round that the first of some `GAME` records holds."""
         game = games[0]
         table = game["table"]
         deck = tuple(TILES[tile] for tile in game["deck"][: rules.num_tiles].tolist())
-        size, winning_seat = rules.hand_size, int(table["winning_seat"])
-        events, end = read_events(rules, table, game["deck"]), _ENDS.get(int(table["end"]))
+        size = rules.hand_size
+        events = read_events(rules, table, game["deck"])
+        end = _ENDS.get(int(table["end"]))
+        winning_seat = int(table["winning_seat"])
         winner = None if winning_seat == NOBODY else rules.side_of(winning_seat)
         awards = awards_in_play(rules, games, events)
         if (end == "out" or end == "blocked") and winner is not None:
             bonus = int(table["bonus"])
             awards.append(Award(winner, int(table["points"]) - bonus, end, len(events) - 1))
-            awards += [Award(winner, bonus, "capicua", len(events) - 1)] * (bonus > 0)
+            if bonus:
+                awards.append(Award(winner, bonus, "capicua", len(events) - 1))
         return cls(
             hands=tuple(deck[seat * size : (seat + 1) * size] for seat in range(rules.players)),
             boneyard=deck[rules.players * size :],
@@ -130,18 +138,19 @@ class Round(Pictured):
 
     @property
     def pips_left(self) -> tuple[int, ...]:
-        """By seat."""
+        """The number of pips in each seat's hand."""
         return tuple(sum(tile.pips for tile in hand) for hand in self.hands_left)
 
     def events_seen(self, seat: int | None) -> tuple[Event, ...]:
-        """The events without the tiles that other seats drew; with them all for None."""
+        """Return the events without the tiles that other seats drew. None sees every tile."""
         if seat is None:
             return self.events
         return tuple(seen_by(seat, event) for event in self.events)
 
     def scores_after(self, events: int) -> tuple[int, ...]:
-        """The scores once so many of the events have happened."""
+        """Return each side's score once this number of the round's events had happened."""
         scores = list(self.scores)
         for award in self.awards:
-            scores[award.side] -= award.points * (award.event >= events)
+            if award.event >= events:
+                scores[award.side] -= award.points
         return tuple(scores)

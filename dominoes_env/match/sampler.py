@@ -1,4 +1,4 @@
-"""From one seat's view, whole games that fit all that it has seen."""
+"""Samples whole games, hidden tiles and all, that fit everything one seat has seen."""
 
 import numpy as np
 
@@ -14,23 +14,34 @@ from dominoes_env.match.view import View, Views
 MOST_SAMPLES = 1_000_000
 NO_DEAL_FITS = "no deal of the unseen tiles explains the round's passes and draws"
 _SWEEPS_FOR_INDEPENDENCE = 32
-_SWEEPS_A_CALL = 2**16  # a kernel is deaf to Ctrl-C
+_SWEEPS_A_CALL = 2**16  # Ctrl-C takes effect only between the calls of a kernel
 
 
 class Dealer(Guarded):
-    """Deals that fit one of some views, without end. Fewer `sweeps` are quicker but more alike."""
+    """An endless source of deals that fit the view `views[row]`.
+
+    `sweeps` is how far its Markov chain walks between deals. Fewer are quicker, but the deals are
+    then more alike.
+    """
 
     def __init__(self, views: Views, row: int, seed: int, sweeps: int) -> None:
         if views.records["table"]["end"][row]:
             raise DominoesError("the match is over, so there is no position to sample")
-        self._views, self._job, self._state = views, (row, seed, sweeps), np.zeros(1, hidden.DEALER)
+        self._views = views
+        self._row = row
+        self._seed = seed
+        self._sweeps = sweeps
+        self._state = np.zeros(1, hidden.DEALER)
 
     def deal(self, count: int) -> Array:
-        """`GAME` records."""
-        games, step = np.zeros(count, GAME), _SWEEPS_A_CALL // self._job[-1]
+        """Return the next deals, as `GAME` records at the view's position."""
+        games = np.zeros(count, GAME)
+        step = _SWEEPS_A_CALL // self._sweeps
         for first in range(0, count, step):
             some = games[first : first + step]
-            if not hidden.sample_games(self._views.records, *self._job, self._state, some):
+            if not hidden.sample_games(
+                self._views.records, self._row, self._seed, self._sweeps, self._state, some
+            ):
                 raise DominoesError(NO_DEAL_FITS)
         return games
 
@@ -38,13 +49,15 @@ class Dealer(Guarded):
 def sample_records(
     views: Views, count: int, seed: int | None = None, sweeps: int = _SWEEPS_FOR_INDEPENDENCE
 ) -> Array:
-    """`GAME` records, shaped (views, count)."""
-    count, seed = whole_number("the number of samples", count, 1, MOST_SAMPLES), resolve_seed(seed)
+    """Return `GAME` records that fit each view, in the shape (views, count)."""
+    count = whole_number("the number of samples", count, 1, MOST_SAMPLES)
+    seed = resolve_seed(seed)
     raw = [Dealer(views, row, seed, sweeps).deal(count).view(np.uint8) for row in range(len(views))]
     return np.array(raw, np.uint8).view(GAME).reshape(len(views), count)
 
 
 def require_a_move(view: View) -> None:
+    """Refuse a view at which no game could stand, because its seat would draw or pass at once."""
     if not isinstance(view, View):
         raise DominoesError(f"deals are sampled from one seat's View, not from {view!r:.60}")
     if view.seat == view.current_player and not view.is_over and not view.legal_moves():
@@ -52,9 +65,10 @@ def require_a_move(view: View) -> None:
 
 
 def sample_games(view: View, count: int = 1, seed: int | None = None) -> list[Game]:
-    """Games in which the view's seat sees just this view. Every deal that fits is equally likely.
+    """Return games in which the view's seat sees just this view.
 
-    Each starts at the current round, with the scores so far, and can be played on.
+    Every deal that fits is equally likely. Each game starts at the current round, with the scores
+    so far, and can be played on.
     """
     require_a_move(view)
     records = sample_records(view.as_batch(), count, seed)[0]
@@ -79,7 +93,10 @@ def sample_games(view: View, count: int = 1, seed: int | None = None) -> list[Ga
 
 
 def holder_chances(view: View, samples: int = 4000, seed: int | None = None) -> Array:
-    """float (players, tiles): the share of fitting deals in which each seat holds each tile."""
+    """Estimate the probability that each seat holds each tile, as floats (players, tiles).
+
+    Each is the share of `samples` deals that fit the view, all of which are equally likely.
+    """
     hands = sample_records(view.as_batch(), samples, seed)[0]["hands"][:, : view.rules.players]
     chances: Array = (hands[:, :, None] >> np.arange(view.rules.num_tiles) & 1).mean(axis=0)
     return chances

@@ -66,7 +66,7 @@ class Views(ViewRecords):
     @overload
     def __getitem__(self, rows: slice | list[int] | Array) -> "Views": ...
     def __getitem__(self, rows: Any) -> "View | Views":
-        """One view for a number; views for a slice, a list of rows or a mask."""
+        """Return one `View` for a number, and `Views` for a slice, a list of rows or a mask."""
         if isinstance(rows, tuple):
             raise DominoesError(
                 f"views take one index, not {len(rows)}; give several rows as a list"
@@ -80,7 +80,7 @@ class Views(ViewRecords):
         return (self[row] for row in range(len(self)))
 
     def observe(self, history: History = False) -> tuple[Array, Array]:
-        """Observations, int8 (views, size), and action masks, int8 (views, actions)."""
+        """Return the observations, int8 (views, size), and action masks, int8 (views, actions)."""
         layout = layout_of(self.rules, history)
         observations = np.empty((len(self), layout.size), np.int8)
         masks = np.empty((len(self), self.rules.num_actions), np.int8)
@@ -104,37 +104,40 @@ class View(ViewRecords, Pictured):
         return self.records["table"][0]
 
     def as_batch(self) -> Views:
-        """`Views` of this one view."""
+        """Return `Views` that hold just this view."""
         return Views.of_records(self.rules, self.records)
 
     @property
     def seat(self) -> int:
+        """The seat whose view this is."""
         return int(self.records["seat"][0])
 
     @property
     def hand(self) -> tuple[Tile, ...]:
+        """The tiles that this seat holds."""
         return tiles_in(self.records["hand"][0])
 
     @property
     def unseen(self) -> tuple[Tile, ...]:
         """The tiles in other hands or in the boneyard."""
         seen = self.records["hand"][0] | np.bitwise_or.reduce(self._table["laid"])
-        return tiles_in((1 << self.rules.num_tiles) - 1 & ~seen)
+        whole_set = (1 << self.rules.num_tiles) - 1
+        return tiles_in(whole_set & ~seen)
 
     @property
     def ends(self) -> tuple[int, ...]:
-        """The pips on the open ends, the spinner's free arms included."""
+        """The number on each open end, the spinner's free arms included."""
         return read_ends(self._table)
 
     @property
     def spinner(self) -> int | None:
-        """The spinner's number, once it is laid."""
+        """The number on the spinner (the double with four sides), or None until it is laid."""
         suit = int(self._table["spinner"])
         return None if suit == NOBODY else suit
 
     @property
     def count(self) -> int | None:
-        """The sum of the layout's ends; None without `count_ends`."""
+        """The sum of the layout's ends, or None without `count_ends`."""
         return int(self._table["count"]) if self.rules.count_ends else None
 
     @property
@@ -148,17 +151,19 @@ class View(ViewRecords, Pictured):
         return tuple(self._table["earned"][: self.rules.num_sides].tolist())
 
     def move_points(self) -> dict[Move, int]:
-        """Every legal move, with what its count would score."""
+        """Return each legal move with the points that its count would score."""
         points = np.zeros(self.rules.num_actions, np.int64)
         write_move_points(self.records, points)
         return {move: int(points[self.rules.action_of(move)]) for move in self.legal_moves()}
 
     @property
     def hand_sizes(self) -> tuple[int, ...]:
+        """The number of tiles that each seat holds."""
         return tuple(self._table["hand_sizes"][: self.rules.players].tolist())
 
     @property
     def boneyard_size(self) -> int:
+        """The number of tiles that are neither in a hand nor on the table."""
         return int(self._table["boneyard_size"])
 
     @property
@@ -171,16 +176,17 @@ class View(ViewRecords, Pictured):
 
     @property
     def scores(self) -> tuple[int, ...]:
-        """By side, as they stand."""
+        """Each side's current score."""
         return tuple(self._table["scores"][: self.rules.num_sides].tolist())
 
     @property
     def round_number(self) -> int:
-        """Counted from 0."""
+        """The round's number in its match, counted from 0."""
         return int(self._table["round"])
 
     @property
     def leader(self) -> int:
+        """The seat that opens this round."""
         return int(self._table["leader"])
 
     @property
@@ -190,42 +196,49 @@ class View(ViewRecords, Pictured):
 
     @property
     def current_player(self) -> int:
+        """The seat on turn."""
         return int(self._table["turn"])
 
     @property
     def is_over(self) -> bool:
+        """Whether the match is over."""
         return bool(self._table["end"] != RUNNING)
 
     @property
     def events(self) -> tuple[Event, ...]:
-        """The round so far. Other seats' draws have no tile."""
+        """The plays, draws and passes of the round so far. Other seats' draws have no tile."""
         return read_events(self.rules, self._table, self.records["deck"][0])
 
     def to_dict(self) -> dict[str, Any]:
-        """The position, for JSON. docs/reference/formats.md has the keys."""
+        """Return the position as a dict for JSON. docs/reference/formats.md has the keys."""
         return dict(json.loads(next(self.as_batch().json_lines())))
 
     @staticmethod
     def from_dict(position: Mapping[str, Any]) -> "View":
-        """The view in a running round that `to_dict` describes. An impossible one is refused."""
+        """Read a position of a running round, as `to_dict` writes it.
+
+        An impossible position is refused with its contradiction.
+        """
         return View.of_records(*read_position_dict(position))
 
     def observe(self, history: History = False) -> dict[str, Array]:
-        """The observation and mask that an environment would give this seat."""
+        """Return the observation and the action mask that an environment would give this seat."""
         observations, masks = self.as_batch().observe(history)
         return {"observation": observations[0], "action_mask": masks[0]}
 
     def legal_moves(self) -> list[Move]:
-        """By action id; empty off turn."""
-        return list(map(self.rules.move_of, self.observe()["action_mask"].nonzero()[0].tolist()))
+        """List the legal moves in the order of their action ids. There are none off turn."""
+        actions = self.observe()["action_mask"].nonzero()[0].tolist()
+        return [self.rules.move_of(action) for action in actions]
 
     def find_move(self, wanted: Any) -> Move:
-        """The legal move that a move, an action id, a tile, a pair of numbers or text names.
+        """Return the legal move that a move, an action id, a tile, two numbers or text names.
 
-        The last three may have their halves in either order where only one fits, and need not
-        name a double where no plain end fits.
+        The last three may have their halves in either order where only one fits, and need not name
+        a double where no plain end fits. If no legal move is named, `IllegalMoveError` says why.
         """
-        legal, wanted = self.legal_moves(), unwrap_action(wanted)
+        wanted = unwrap_action(wanted)
+        legal = self.legal_moves()
         readings = [wanted] if isinstance(wanted, Move) else self._readings(wanted)
         for move in readings:
             if move in legal:
@@ -233,10 +246,11 @@ class View(ViewRecords, Pictured):
         named = f"{readings[0]} (action {wanted})" if isinstance(wanted, int) else readings[0]
         options = f"; legal moves: {', '.join(map(str, legal))}" if legal else ""
         raise IllegalMoveError(
-            f"seat {self.seat} cannot play {named}: {self._obstacle(readings[0])}{options}"
+            f"seat {self.seat} cannot play {named}: {self._why_illegal(readings[0])}{options}"
         )
 
     def _readings(self, wanted: Any) -> list[Move]:
+        """List the moves that an action id, a tile or text may mean, the likeliest first."""
         try:
             if isinstance(wanted, str | tuple | list):
                 return Move.parse(wanted).readings()
@@ -245,7 +259,8 @@ class View(ViewRecords, Pictured):
         except DominoesError as error:
             raise IllegalMoveError(str(error)) from None
 
-    def _obstacle(self, move: Move) -> str:
+    def _why_illegal(self, move: Move) -> str:
+        """Say why a move is not among the legal ones."""
         if self.is_over:
             return "the match is over"
         if self.seat != self.current_player:
@@ -263,16 +278,16 @@ class View(ViewRecords, Pictured):
             return "it must open with the tile that made it leader"
         return "an opening move has the higher half first"
 
-    def _facts(self) -> tuple[Any, ...]:
+    def _identity(self) -> tuple[Any, ...]:
         table = self._table
         opening = self.leader, self.forced_opening, self.round_number
         return self.rules, self.seat, self.hand, self.events, self.scores, opening, table["end"]
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, View) and self._facts() == other._facts()
+        return isinstance(other, View) and self._identity() == other._identity()
 
     def __hash__(self) -> int:
-        return hash(self._facts())
+        return hash(self._identity())
 
     def __repr__(self) -> str:
         hand = " ".join(map(str, self.hand))

@@ -1,4 +1,4 @@
-"""The tree of one round behind OpenSpiel's `Game` and `State`."""
+"""OpenSpiel's `Game` and `State` for one round of dominoes, over the tree in `tree.py`."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
@@ -25,8 +25,8 @@ SPECIFICATION = {_MARK: True} | DEFAULTS
 
 
 def read_rules(parameters: Mapping[str, Any]) -> Rules:
-    """The preset that the parameters name, with the house rules among them."""
-    before_mark = set(takewhile(_MARK.__ne__, parameters))
+    """Return the preset that the parameters name, with the house rules among them."""
+    before_mark = set(takewhile(lambda name: name != _MARK, parameters))
     given = {
         name: value
         for name, value in parameters.items()
@@ -38,6 +38,7 @@ def read_rules(parameters: Mapping[str, Any]) -> Rules:
 
 
 def game_type(parameters: Mapping[str, Any], pays_in_play: bool = False) -> Any:
+    """Describe the game to OpenSpiel. `parameters` has each parameter's default."""
     kinds = pyspiel.GameType
     return kinds(
         short_name="python_dominoes_rl",
@@ -58,15 +59,18 @@ def game_type(parameters: Mapping[str, Any], pays_in_play: bool = False) -> Any:
 
 
 class DominoesGame(pyspiel.Game):
-    """One round from scores of 0, which seat 0 opens with any tile. It pays points.
+    """One round from scores of 0, which seat 0 opens with any tile. The rewards are points.
 
     All points are paid at the last step, since learners such as OpenSpiel's DQN and NFSP look only
     at their own turns and at the end. With `pay_at_end=False`, each is paid when it is earned.
     """
 
     def __init__(self, parameters: Mapping[str, Any] | None = None) -> None:
-        self.rules = rules = read_rules(parameters or {})
-        self.pay_at_end = flag("pay_at_end", (parameters or {}).get("pay_at_end", True))
+        parameters = parameters or {}
+        self.rules = rules = read_rules(parameters)
+        """The rules of the round."""
+        self.pay_at_end = flag("pay_at_end", parameters.get("pay_at_end", True))
+        """Whether all points are paid at the last step."""
         self._root = Node.root(rules)
         most_points = Task(rules, "round", "points").forfeit_cost
         info = pyspiel.GameInfo(
@@ -85,20 +89,22 @@ class DominoesGame(pyspiel.Game):
         return load_game, (self.rules, self.pay_at_end)
 
     def max_chance_nodes_in_history(self) -> int:
+        """Return the most tiles that chance can deal and draw in a round."""
         return most_tiles_in_play(self.rules)
 
     def new_initial_state(self) -> "DominoesState":
+        """Return the state before any tile is dealt."""
         return DominoesState(self, self._root)
 
     def state_after(self, history: Iterable[int]) -> "DominoesState":
-        """The state after these chance outcomes and actions."""
+        """Return the state after these chance outcomes and actions."""
         state = self.new_initial_state()
         for action in history:
             state.apply_action(action)
         return state
 
     def sample_state(self, view: View, seed: int | None = None) -> "DominoesState":
-        """A state that fits a view of any round of a match; all such deals are equally likely.
+        """Return a state that fits a view of any round. All deals that fit are equally likely.
 
         Seats are counted from the round's leader, and the scores at the deal are dropped.
         """
@@ -112,14 +118,18 @@ class DominoesGame(pyspiel.Game):
             raise DominoesError(f"this OpenSpiel game is of {self.rules}, not of {rules}")
 
     def make_py_observer(self, kind: Any = None, parameters: Any = None) -> Observer | None:
-        """None, as OpenSpiel expects, for all but the public events with one seat's tiles."""
+        """Return an observer of the public events and one seat's tiles.
+
+        For any other kind of observation the result is None, as OpenSpiel expects.
+        """
         if isinstance(kind, dict):  # as OpenSpiel's C++ asks for the default kind
             kind, parameters = None, kind
         if parameters:
             raise DominoesError(f"an observer takes no parameters, not {parameters}")
         kind = kind or pyspiel.IIGObservationType(perfect_recall=False)
-        is_seats = kind.public_info and kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
-        return Observer(self.rules, kind.perfect_recall) if is_seats else None
+        if kind.public_info and kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER:
+            return Observer(self.rules, kind.perfect_recall)
+        return None
 
 
 class DominoesState(pyspiel.State):
@@ -130,7 +140,7 @@ class DominoesState(pyspiel.State):
     def __init__(self, game: DominoesGame, node: Node) -> None:
         super().__init__(game)
         self.node = node
-        if not game.pay_at_end:  # or every clone would take longer
+        if not game.pay_at_end:  # an attribute of its own makes every clone of a state slower
             self.pay_at_end = False
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -140,21 +150,27 @@ class DominoesState(pyspiel.State):
         return whole_state(self.node)
 
     def current_player(self) -> int:
+        """Return the seat on turn, or OpenSpiel's number for chance or for the end."""
         return self.node.player
 
     def is_terminal(self) -> bool:
+        """Return whether the round is over."""
         return self.node.player == TERMINAL
 
     def returns(self) -> list[float]:
+        """Return the sum of each seat's rewards so far."""
         return self._due(self.node.returns)
 
     def rewards(self) -> list[float]:
+        """Return each seat's reward since the last decision."""
         return self._due(self.node.returns if self.pay_at_end else self.node.rewards)
 
     def _due(self, points: tuple[float, ...]) -> list[float]:
+        """Return `points`, or zeros while `pay_at_end` holds them back."""
         return [0.0] * len(points) if self.pay_at_end and not self.is_terminal() else list(points)
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
+        """List each tile id that chance can give next, with its probability."""
         return list(self.node.outcomes.items())
 
     def _legal_actions(self, player: int) -> list[int]:
@@ -170,15 +186,18 @@ class DominoesState(pyspiel.State):
         return str(rules.move_of(whole_number("an action", action, 0, rules.num_actions - 1)))
 
     def seat(self, player: int) -> int:
-        """`player`, if there is such a seat."""
+        """Return `player`, after checking that there is such a seat."""
         return whole_number("player", player, 0, self.node.rules.players - 1)
 
     def view(self, player: int) -> View:
-        """Only what that seat may know, as our agents take it."""
+        """Return just what that seat may know, as our agents take it."""
         return self.node.view(self.seat(player))
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "DominoesState":
-        """A state that `player` cannot tell from this one. `sampler` gives numbers from 0 to 1."""
+        """Return a state that `player` cannot tell from this one.
+
+        `sampler` gives random numbers from 0 to 1.
+        """
         if self.node.player < 0:
             raise DominoesError("a state can be resampled only while a seat is on turn")
         game: DominoesGame = self.get_game()
@@ -186,5 +205,5 @@ class DominoesState(pyspiel.State):
 
 
 def load_game(rules: Rules | str, pay_at_end: bool = True) -> DominoesGame:
-    """The game that `pyspiel.load_game` makes from these rules as parameters."""
+    """Return the game that `pyspiel.load_game` makes from these rules as parameters."""
     return DominoesGame(asdict(resolve_rules(rules)) | {"pay_at_end": pay_at_end})

@@ -1,4 +1,4 @@
-"""What a seat knows at a node, as text and as the environments' observation."""
+"""What a seat knows at a node, as OpenSpiel takes it: as text, and as the environments' array."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -12,48 +12,52 @@ from dominoes_env.rules import Rules
 from dominoes_env.tiles import Event
 
 
-def _listed(name: str, things: Iterable[Any]) -> str:
+def _labelled(name: str, things: Iterable[Any]) -> str:
     return " ".join([name, *map(str, things)])
 
 
-def _written(event: Event) -> str:
+def _event_text(event: Event) -> str:
     drawn = f"({event.tile})" if event.kind == "draw" and event.tile else ""
     return f"{event.seat}:{event.move or event.kind}{drawn}"
 
 
 def whole_state(node: Node) -> str:
-    hands = [_listed(f"seat {seat} dealt", node.dealt(seat)) for seat in range(node.rules.players)]
-    return "\n".join([*hands, _listed("events", map(_written, node.events))])
+    """Write every hand as it was dealt, and the events with every drawn tile."""
+    hands = [
+        _labelled(f"seat {seat} dealt", node.dealt(seat)) for seat in range(node.rules.players)
+    ]
+    return "\n".join([*hands, _labelled("events", map(_event_text, node.events))])
 
 
 def information_state(node: Node, seat: int) -> str:
-    """Saved policies are keyed by this text, so it must never change."""
+    """Write all that a seat has seen. Saved policies are keyed by it, so it must never change."""
     if seat not in node.information_states:
         parts = [
-            _listed(f"seat {seat} dealt", node.dealt(seat)),
-            _listed("events", map(_written, node.events_seen(seat))),
+            _labelled(f"seat {seat} dealt", node.dealt(seat)),
+            _labelled("events", map(_event_text, node.events_seen(seat))),
         ]
         if node.player == TERMINAL:
-            parts.append(_listed("scores", node.view(seat).scores))
+            parts.append(_labelled("scores", node.view(seat).scores))
         node.information_states[seat] = " | ".join(parts)
     return node.information_states[seat]
 
 
 def observation(node: Node, seat: int) -> str:
+    """Write what a seat knows of the present position, without the order of the events."""
     if node.records is None:
-        return _listed(f"seat {seat} holds", node.dealt(seat))
+        return _labelled(f"seat {seat} holds", node.dealt(seat))
     view = node.view(seat)
     plain_ends = (Counter(view.ends) - Counter(view.double_ends)).elements()
     ends = [*plain_ends, *(f"{end}@{end}-{end}" for end in view.double_ends)]
     laid = sorted((event.seat, event.move.tile) for event in view.events if event.move)
     voids = [f"{other}:{suit}" for other, suits in enumerate(view.voids) for suit in sorted(suits)]
     parts = [
-        _listed(f"seat {seat} holds", view.hand),
-        _listed("ends", ends),
-        _listed("laid", (f"{other}:{tile}" for other, tile in laid)),
-        _listed("voids", voids),
-        _listed("hand sizes", view.hand_sizes),
-        _listed("scores", view.scores),
+        _labelled(f"seat {seat} holds", view.hand),
+        _labelled("ends", ends),
+        _labelled("laid", (f"{other}:{tile}" for other, tile in laid)),
+        _labelled("voids", voids),
+        _labelled("hand sizes", view.hand_sizes),
+        _labelled("scores", view.scores),
         "over" if view.is_over else f"turn {view.current_player}",
     ]
     return " | ".join(parts)

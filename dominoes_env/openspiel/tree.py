@@ -49,9 +49,9 @@ class Node:
     unfinished: tuple[Array, int] | None = None
     """While a seat draws: the record before the last move, and that move."""
     children: dict[int, "Node"] | None = None
-    """Those made so far, in a tree that is small enough to keep. Solvers walk it many times."""
+    """The children made so far, if the tree is small enough to keep. Solvers walk it many times."""
     information_states: dict[int, str] = field(default_factory=dict)
-    """Those worked out so far, by seat."""
+    """The information states worked out so far, by seat."""
 
     @classmethod
     def root(cls, rules: Rules) -> Self:
@@ -67,7 +67,7 @@ class Node:
 
     @cached_property
     def outcomes(self) -> dict[int, float]:
-        """The chance of each tile to come next."""
+        """The probability of each tile to come next, at a chance node."""
         if self.player != CHANCE:
             raise DominoesError("this is no chance node")
         free = sorted(set(range(self.rules.num_tiles)).difference(self.deck))
@@ -89,6 +89,7 @@ class Node:
         return actions
 
     def after(self, action: int) -> "Node":
+        """Return the node after a move or a chance outcome."""
         if self.children is None:
             return self._make_child(action)
         if action not in self.children:
@@ -111,16 +112,18 @@ class Node:
         child = Node(self.rules, self.returns, self.rewards, history, deck)
         if len(deck) == self.rules.players * self.rules.hand_size:
             child.records = new_games(self.rules, 1)
-            _stack(child.records, deck)
+            _stack_deck(child.records, deck)
             child.player = single.deal_round(child.records, 0)
         return child
 
     def _play(
         self, before: Array, action: int, deck: tuple[int, ...], history: tuple[int, ...]
     ) -> "Node":
-        rules, records = self.rules, copy_records(before)
+        """Try a move on the game `before` it. The child is a chance node if more must be drawn."""
+        rules = self.rules
+        records = copy_records(before)
         if rules.drawing:
-            _stack(records, deck)
+            _stack_deck(records, deck)
         turn = single.take_action(records, action)
         if turn == single.ILLEGAL:
             self.view(self.player).find_move(action)  # raises, with the reason
@@ -136,6 +139,7 @@ class Node:
         return child
 
     def dealt(self, seat: int) -> list[Tile]:
+        """Return the tiles that a seat has been dealt so far."""
         size = self.rules.hand_size
         return [TILES[tile] for tile in self.deck[seat * size : (seat + 1) * size]]
 
@@ -167,6 +171,7 @@ def most_tiles_in_play(rules: Rules) -> int:
 
 
 def _is_small(rules: Rules) -> bool:
+    """Return whether the tree has so few deals that its nodes are worth keeping."""
     orders_of_a_deal: int = factorial(rules.hand_size) ** rules.players
     return perm(rules.num_tiles, most_tiles_in_play(rules)) <= _MOST_KEPT_DEALS * orders_of_a_deal
 
@@ -175,12 +180,13 @@ def _replay(rules: Rules, history: tuple[int, ...]) -> Node:
     return reduce(Node.after, history, Node.root(rules))
 
 
-def _stack(records: Array, deck: tuple[int, ...]) -> None:
+def _stack_deck(records: Array, deck: tuple[int, ...]) -> None:
+    """Put the tiles that chance has named on top of the record's deck, and the others below."""
     records["deck"][0] = (*deck, *set(range(MOST_TILES)).difference(deck))
 
 
 def sample_history(view: View, seed: int | None) -> list[int]:
-    """The actions of a round that fits a view, with its leader moved to seat 0."""
+    """Return the actions of a round that fits a view, with its leader moved to seat 0."""
     require_a_move(view)
     rules, size = view.rules, view.rules.hand_size
     if view.records["table"]["opening_draws"][0]:

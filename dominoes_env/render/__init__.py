@@ -20,32 +20,36 @@ RENDER_MODES = ("human", "rgb_array", "ansi")
 
 
 class Renderer:
-    """An environment's `render`: from `seat`'s view, or with all hands open for None."""
+    """Does an environment's `render`, from the view of `seat`, or with all hands open for None."""
 
     def __init__(self, rules: Rules, mode: str | None, seat: int | None) -> None:
         self.mode = one_of("render_mode", mode, (None, *RENDER_MODES))
-        self.seat = (
-            None if seat is None else whole_number("render_seat", seat, 0, rules.players - 1)
-        )
+        if seat is not None:
+            seat = whole_number("render_seat", seat, 0, rules.players - 1)
+        self.seat = seat
         self._window: Window | None = None
 
     def render(self, game: Game) -> Array | str | None:
         if self.mode is None:
             warnings.warn("render() needs a render_mode", stacklevel=3)
             return None
-        scene, names = current_scene(game, self.seat), player_names(game.rules)
+        scene = current_scene(game, self.seat)
+        names = player_names(game.rules)
+        caption = game_caption(game, scene, names)
         if self.mode == "ansi":
-            return draw_text(scene, names, game_caption(game, scene, names))
+            return draw_text(scene, names, caption)
 
+        # Pillow is slow to import and pygame is optional, so each waits until it is needed.
         from dominoes_env.render.picture import draw_picture
 
-        picture = draw_picture(scene, names, game_caption(game, scene, names))
+        picture = draw_picture(scene, names, caption)
         if self.mode == "rgb_array":
             return np.array(picture)
 
         from dominoes_env.render.window import Window
 
-        self._window = self._window or Window()
+        if self._window is None:
+            self._window = Window()
         self._window.show(picture)
         return None
 

@@ -1,4 +1,4 @@
-"""Where each tile lies and each seat sits. Every picture of the table starts from here.
+"""Works out where each tile lies and each seat sits, for every picture of the table.
 
 Lengths are in cells, the square half of a tile. The opening tile is centred on (0, 0), and y grows
 downwards. Inside this module a point or a direction is a complex number.
@@ -18,7 +18,7 @@ from dominoes_env.tiles import Move
 Place = Literal["south", "west", "north", "east"]
 
 HALF_WIDTH, HALF_HEIGHT = 9, 8
-"""From the middle of the table to its edges. The spinner, once laid, is the middle."""
+"""The distances from the table's middle to its edges. The spinner, once laid, is the middle."""
 # A double may jut a cell and a half past a turn, and the next arm's doubles take one more.
 _SPINNER_CLEARANCE = 3
 _EAST, _NORTH = 1 + 0j, -1j
@@ -45,6 +45,8 @@ class Placed(NamedTuple):
 
 
 class Box(NamedTuple):
+    """A rectangle, by its edges."""
+
     left: float
     top: float
     right: float
@@ -52,6 +54,7 @@ class Box(NamedTuple):
 
     @classmethod
     def around(cls, tiles: Iterable[Iterable[Half]]) -> Self:
+        """Return the smallest box that holds these tiles."""
         halves = [half for tile in tiles for half in tile]
         xs, ys = [half.x for half in halves] or [0], [half.y for half in halves] or [0]
         return cls(min(xs) - 0.5, min(ys) - 0.5, max(xs) + 0.5, max(ys) + 0.5)
@@ -67,6 +70,8 @@ class Box(NamedTuple):
 
 @dataclass(frozen=True)
 class _Arm:
+    """One open end of the line, and the way in which it will grow."""
+
     pips: int
     tip: complex
     """The centre of the last tile's free half, or of a crosswise double."""
@@ -95,13 +100,15 @@ def _placed(move: Move, near: complex, far: complex) -> Placed:
 
 
 class LineOfPlay:
-    """The tiles of one round, laid out move by move."""
+    """The places of one round's tiles on the table, laid out move by move."""
 
     def __init__(self, rules: Rules | str, moves: Iterable[Move] = ()) -> None:
         rules = resolve_rules(rules)
         self.tiles: list[Placed] = []
+        """The place of each tile, in the order of play."""
         self._arms: list[_Arm] = []
-        self._awaits_spinner, self._counts_ends = rules.spinner, rules.count_ends
+        self._awaits_spinner = rules.spinner
+        self._counts_ends = rules.count_ends
         self._spinner: complex | None = None
         for move in moves:
             self.lay(move)
@@ -114,9 +121,9 @@ class LineOfPlay:
     @property
     def counting_ends(self) -> tuple[tuple[Half, ...], ...]:
         """Under `count_ends`, where the count comes from: single halves, and whole doubles."""
-        tips = dict.fromkeys(
-            arm.tip for arm in self._arms if self._counts_ends and not arm.on_cross
-        )
+        if not self._counts_ends:
+            return ()
+        tips = dict.fromkeys(arm.tip for arm in self._arms if not arm.on_cross)
         halves = [half for tile in self.tiles for half in tile]
         return tuple(
             tuple(half for half in halves if abs(complex(half.x, half.y) - tip) <= 0.5)
@@ -124,16 +131,21 @@ class LineOfPlay:
         )
 
     def preview(self, move: Move) -> Placed:
-        """Where `move` would lie."""
-        return self._extend(self._arm_for(move), move)[0] if self.tiles else self._opening(move)
+        """Return where `move` would lie, without laying it."""
+        if not self.tiles:
+            return self._opening(move)
+        tile, _ = self._extend(self._arm_for(move), move)
+        return tile
 
     def lay(self, move: Move) -> None:
+        """Add the move's tile to the line."""
         if self.tiles:
             before = self._arm_for(move)
             tile, arm = self._extend(before, move)
             self._arms[self._arms.index(before)] = arm
         else:
-            tile, double = self._opening(move), move.tile.is_double
+            tile = self._opening(move)
+            double = move.tile.is_double
             self._arms = [
                 replace(_Arm.start(pips, 0 if double else way / 2, way, _NORTH), on_double=double)
                 for pips, way in ((move.left_open, _EAST), (move.touching, -_EAST))
@@ -149,7 +161,7 @@ class LineOfPlay:
         return _placed(move, -along / 2, along / 2)
 
     def _arm_for(self, move: Move) -> _Arm:
-        """The shortest arm that fits. A tie goes to the older, so cross arms open last."""
+        """Return the shortest arm that fits. A tie goes to the older, so cross arms open last."""
         fitting = [arm for arm in self._arms if arm.pips == move.touching]
         if self._counts_ends:
             fitting = [arm for arm in fitting if (arm.on_double or arm.on_cross) == move.on_double]
@@ -159,7 +171,8 @@ class LineOfPlay:
 
     def _branch(self, arm: _Arm) -> None:
         """Grow the spinner at `arm`'s tip. Its three new arms wind away from the older tiles."""
-        self._awaits_spinner, self._spinner = False, arm.tip
+        self._awaits_spinner = False
+        self._spinner = arm.tip
         spin = (arm.outward + arm.drift - arm.heading) / arm.heading
         onward = _Arm.start(arm.pips, arm.tip, arm.heading, spin)
         self._arms[self._arms.index(arm)] = replace(onward, on_double=True)
@@ -168,6 +181,7 @@ class LineOfPlay:
             self._arms.append(replace(cross, on_cross=True))
 
     def _extend(self, arm: _Arm, move: Move) -> tuple[Placed, _Arm]:
+        """Return where a move lies on an arm, and the arm as it is afterwards."""
         ahead = arm.tip + arm.heading
         longer = replace(
             arm,
@@ -179,23 +193,30 @@ class LineOfPlay:
         if move.tile.is_double:
             across = arm.heading * 0.5j
             return _placed(move, ahead - across, ahead + across), replace(longer, tip=ahead)
-        near, heading, row = ahead, arm.heading, arm.row
-        if self._keeps_straight(arm):
-            pass
-        elif self._awaits_spinner and arm.tip.imag:
-            # Doubling back now could leave the spinner no room for its cross arms, so a line with
-            # no double yet follows the table's side and leaves by the corner.
-            if arm.heading == arm.drift and self._meets_edge(arm):
-                heading = row = arm.outward
-                near = arm.tip + heading
-        elif arm.heading == arm.drift:
-            heading = arm.row
-            near = arm.tip + heading * 1.5 if arm.on_double else ahead
-        elif self._meets_edge(arm):
-            heading, row = arm.drift, -arm.row
-            near = arm.tip + heading * (1.5 if arm.on_double else 1)
+        near, heading, row = self._steer(arm)
         far = near + heading
         return _placed(move, near, far), replace(longer, tip=far, heading=heading, row=row)
+
+    def _steer(self, arm: _Arm) -> tuple[complex, complex, complex]:
+        """Return the next tile's near half, its heading and its row's, if it is no double."""
+        ahead = arm.tip + arm.heading
+        straight_on = ahead, arm.heading, arm.row
+        if self._keeps_straight(arm):
+            return straight_on
+        is_between_rows = arm.heading == arm.drift
+        if self._awaits_spinner and arm.tip.imag:
+            # Doubling back now could leave the spinner no room for its cross arms, so a line with
+            # no double yet follows the table's side and leaves by the corner.
+            if is_between_rows and self._meets_edge(arm):
+                return arm.tip + arm.outward, arm.outward, arm.outward
+            return straight_on
+        if is_between_rows:
+            near = arm.tip + arm.row * 1.5 if arm.on_double else ahead
+            return near, arm.row, arm.row
+        if self._meets_edge(arm):
+            near = arm.tip + arm.drift * (1.5 if arm.on_double else 1)
+            return near, arm.drift, -arm.row
+        return straight_on
 
     def _keeps_straight(self, arm: _Arm) -> bool:
         """Where ends count, no line turns at a double, whose bare long side would seem to count.
@@ -213,11 +234,12 @@ class LineOfPlay:
         return reach > (HALF_WIDTH if arm.heading.real else HALF_HEIGHT)
 
 
-Train = LineOfPlay  # its name in the first release
+Train = LineOfPlay
+"""Another name for `LineOfPlay`."""
 
 
 def seat_places(rules: Rules, south: int = 0) -> tuple[Place, ...]:
-    """Each seat's place, with turns going round the way that the game is played."""
+    """Return each seat's place, with turns going round the way that the game is played."""
     way = 1 if rules.clockwise else -1
     places = _CLOCKWISE[rules.players]
     return tuple(places[way * (seat - south) % rules.players] for seat in range(rules.players))

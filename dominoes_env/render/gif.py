@@ -1,4 +1,4 @@
-"""Rounds of a match as an animated GIF."""
+"""Draws rounds of a match as an animated GIF."""
 
 import io
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ def _duration(scene: Scene) -> int:
 
 
 def _palette(rules: Rules, samples: Sequence[Image.Image]) -> Image.Image:
-    """One palette for all frames, so that each need store only what changed."""
+    """Make one palette for all frames, so that each need store only what changed."""
     sheet = Image.new("RGB", (WIDTH, HEIGHT * len(samples) + 96))
     for index, sample in enumerate(samples):
         sheet.paste(sample, (0, HEIGHT * index))
@@ -36,7 +36,7 @@ def _palette(rules: Rules, samples: Sequence[Image.Image]) -> Image.Image:
 
 
 def make_gif(rules: Rules, rounds: Sequence[Round], seat: int | None = None) -> bytes:
-    """A frame for each deal and event of some rounds, from `seat` or with open hands."""
+    """Return a GIF with a frame for each deal and event, from `seat` or with all hands open."""
     count = sum(len(played.events) + 1 for played in rounds)
     if count > MOST_FRAMES:
         raise DominoesError(

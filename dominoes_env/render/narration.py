@@ -1,4 +1,8 @@
-"""A scene in words. `names` has one name a seat; the past tense suits "You" as well as others."""
+"""Describes a scene in words.
+
+`names` has one name for each seat. The sentences are in the past tense, which suits "You" as well
+as any other name.
+"""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -10,6 +14,7 @@ from dominoes_env.rules import Rules
 from dominoes_env.tiles import Event
 
 Names = Sequence[str]
+_MOST_DRAWS_NAMED = 3
 
 
 def player_names(rules: Rules) -> list[str]:
@@ -17,18 +22,23 @@ def player_names(rules: Rules) -> list[str]:
 
 
 def counted(number: int, noun: str) -> str:
+    """Return a number with its noun, as in "1 tile" or "2 tiles"."""
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def side_name(rules: Rules, side: int, names: Names) -> str:
+    """Join the names of a side's seats, with "You" first."""
     members = names[side :: rules.num_sides]
     return " and ".join(sorted(members, key=lambda name: name != "You"))
 
 
 def describe_table(scene: Scene) -> str:
+    """Return a heading with the game, its target and the round."""
     rules = scene.rules
     game = "All Fives" if rules.variant == "fives" else rules.variant.capitalize()
-    return f"{game}{' in pairs' * rules.teams} to {rules.target}, round {scene.round_number + 1}"
+    if rules.teams:
+        game += " in pairs"
+    return f"{game} to {rules.target}, round {scene.round_number + 1}"
 
 
 def describe_boneyard(scene: Scene) -> str:
@@ -39,12 +49,15 @@ def describe_boneyard(scene: Scene) -> str:
 
 
 def describe_sum(scene: Scene) -> str:
-    """The terms of the count, as in "2×5 + 3", where a double gives two of its number."""
-    return " + ".join(f"{'2×' * (len(end) - 1)}{end[0].pips}" for end in scene.counting_ends)
+    """Write the terms of the count, as in "2×5 + 3", where a double counts twice."""
+    terms = [
+        f"2×{end[0].pips}" if len(end) == 2 else str(end[0].pips) for end in scene.counting_ends
+    ]
+    return " + ".join(terms)
 
 
 def describe_opening(scene: Scene) -> str:
-    """Why the leader has no choice of tile; empty where the lead is free."""
+    """Say why the leader has no choice of tile, or nothing where the lead is free."""
     if not scene.forced_opening:
         return ""
     if not scene.tiles:
@@ -69,29 +82,33 @@ def _describe_all_pass(rules: Rules, awards: Sequence[Award], names: Names) -> l
     ]
 
 
+def _describe_turn(events: Sequence[Event], awards: Sequence[Award]) -> str:
+    phrases = []
+    drawn = [event.tile for event in events if event.kind == "draw"]
+    if drawn and all(drawn) and len(drawn) <= _MOST_DRAWS_NAMED:
+        phrases.append(f"drew {', '.join(map(str, drawn))}")
+    elif drawn:
+        phrases.append(f"drew {counted(len(drawn), 'tile')}")
+    for event in events:
+        if event.kind != "draw":
+            phrases.append(_describe_play(event, awards) if event.move else "passed")
+    return " and ".join(phrases)
+
+
 def describe_turns(scene: Scene, names: Names, start: int = 0) -> list[str]:
-    """Each turn from the event `start` on, with what it earned. Its draws are told together."""
-    told = []
-    for seat, run in groupby(range(start, len(scene.events)), lambda at: scene.events[at].seat):
+    """Describe each turn from the event `start` on, with its draws and what it earned."""
+    descriptions = []
+    indices = range(start, len(scene.events))
+    for seat, run in groupby(indices, key=lambda index: scene.events[index].seat):
         turn = {index: scene.events[index] for index in run}
         awards = [award for award in scene.awards if award.event in turn]
-        drawn = [event.tile for event in turn.values() if event.kind == "draw"]
-        deeds = [
-            _describe_play(event, awards) if event.move else "passed"
-            for event in turn.values()
-            if event.kind != "draw"
-        ]
-        if drawn:
-            shown = all(drawn) and len(drawn) <= 3
-            tiles = ", ".join(map(str, drawn)) if shown else counted(len(drawn), "tile")
-            deeds.insert(0, f"drew {tiles}")
-        sentence = f"{names[seat]} {' and '.join(deeds)}."
-        told.append(" ".join([sentence, *_describe_all_pass(scene.rules, awards, names)]))
-    return told
+        sentence = f"{names[seat]} {_describe_turn(list(turn.values()), awards)}."
+        descriptions.append(" ".join([sentence, *_describe_all_pass(scene.rules, awards, names)]))
+    return descriptions
 
 
 def _describe_points(result: Round) -> str:
-    """How the pips left became the winner's points."""
+    """Say how the pips left became the winner's points."""
     paid = {award.reason: award.points for award in result.awards}
     bonus = paid.get("capicua", 0)
     added = [result.pips_left[seat] for seat in result.counted_seats]
@@ -100,17 +117,22 @@ def _describe_points(result: Round) -> str:
     pips = sum(added) - sum(taken)
     if pips < 0:
         return f"0 points, as {terms} is less than nothing"
-    addition = f"{terms} = " * (len(added + taken) > 1)
-    rounding = f"{counted(pips, 'pip')}, rounded to " * (pips != result.points - bonus)
-    capicua = f", plus {bonus} for capicua" * (bonus > 0)
-    return f"{addition}{rounding}{counted(result.points - bonus, 'point')}{capicua}"
+    for_pips = result.points - bonus
+    words = counted(for_pips, "point")
+    if pips != for_pips:
+        words = f"{counted(pips, 'pip')}, rounded to {words}"
+    if len(added) + len(taken) > 1:
+        words = f"{terms} = {words}"
+    if bonus:
+        words += f", plus {bonus} for capicua"
+    return words
 
 
 def _describe_blocker(rules: Rules, result: Round, names: Names) -> str:
     blocker = result.events[last_play(result.events)].seat
     rival = (blocker + 1) % rules.players
     own, other = result.pips_left[blocker], result.pips_left[rival]
-    tie = ", and the blocker wins a tie" * (own == other)
+    tie = ", and the blocker wins a tie" if own == other else ""
     return (
         f"Blocked by {names[blocker]}, with {counted(own, 'pip')} "
         f"against {other} for {names[rival]}{tie}"
@@ -118,7 +140,7 @@ def _describe_blocker(rules: Rules, result: Round, names: Names) -> str:
 
 
 def _describe_lightest(rules: Rules, result: Round, side: int, names: Names) -> str:
-    """Why `side` won a block by its pips, up to the words for what it scored."""
+    """Say why `side` won a block by its pips. The caller adds what it scored."""
     winner = side_name(rules, side, names)
     if result.tied:
         if rules.side_of(result.leader) == side:
@@ -134,7 +156,7 @@ def _describe_lightest(rules: Rules, result: Round, side: int, names: Names) -> 
 
 
 def _describe_pips_left(rules: Rules, result: Round, names: Names) -> str:
-    """By seat or by side, as the rules compare them."""
+    """List the pips left by seat or by side, whichever the rules compare."""
     if rules.blocked == "lightest_seat":
         totals = list(zip(names, result.pips_left, strict=True))
     else:
@@ -169,27 +191,33 @@ def _describe_end(rules: Rules, result: Round, names: Names) -> str:
 
 
 def describe_result(rules: Rules, result: Round, names: Names) -> str:
-    """How a round ended and was scored, after whatever its last tile earned in play."""
+    """Say what a round's last tile earned in play, how the round ended and how it was scored."""
     index = last_play(result.events)
-    play, awards = result.events[index], [one for one in result.awards if one.event >= index]
-    counts = any(award.reason == "count" for award in awards)
-    told = [f"{names[play.seat]} {_describe_play(play, awards)}."] * counts
-    told += _describe_all_pass(rules, awards, names)
-    return " ".join([*told, _describe_end(rules, result, names)])
+    play = result.events[index]
+    awards = [award for award in result.awards if award.event >= index]
+    sentences = []
+    if any(award.reason == "count" for award in awards):
+        sentences.append(f"{names[play.seat]} {_describe_play(play, awards)}.")
+    sentences += _describe_all_pass(rules, awards, names)
+    sentences.append(_describe_end(rules, result, names))
+    return " ".join(sentences)
 
 
 def describe_match_end(rules: Rules, result: Round, names: Names) -> str:
-    """Who won the match; empty if it goes on."""
+    """Say how the match ended, or nothing if it goes on."""
     if result.match_winner is not None:
         return f"{side_name(rules, result.match_winner, names)} won the match."
-    return f"The match stopped after {counted(result.number + 1, 'round')}." * result.ends_match
+    if result.ends_match:
+        return f"The match stopped after {counted(result.number + 1, 'round')}."
+    return ""
 
 
 def caption(scene: Scene, names: Names) -> str:
-    """What has just happened: the result, or all since the last tile was laid."""
+    """Say what has just happened: the result, or everything since the last tile was laid."""
     if scene.result:
-        ending = scene.rules, scene.result, names
-        return f"{describe_result(*ending)} {describe_match_end(*ending)}".strip()
+        round_end = describe_result(scene.rules, scene.result, names)
+        match_end = describe_match_end(scene.rules, scene.result, names)
+        return f"{round_end} {match_end}".strip()
     start = last_play(scene.events)
     while start and scene.events[start - 1].kind == "draw":
         start -= 1
@@ -197,7 +225,11 @@ def caption(scene: Scene, names: Names) -> str:
 
 
 def game_caption(game: Game, scene: Scene, names: Names) -> str:
-    """A game deals again as soon as a round ends, so the new table tells how the last one went."""
-    for played in [] if scene.tiles else game.rounds[-2:-1]:
+    """Return the `caption`, or on a fresh deal the result of the round before.
+
+    A game deals again as soon as a round ends, so that result would otherwise never be shown.
+    """
+    if not scene.tiles and len(game.round_records) > 1:
+        played = game.rounds[-2]
         return f"Round {played.number + 1}: {describe_result(game.rules, played, names)}"
     return caption(scene, names)

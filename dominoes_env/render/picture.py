@@ -1,4 +1,4 @@
-"""A scene as an image, drawn with Pillow so that it needs no display."""
+"""Draws a scene as an image, with Pillow, so that it needs no display."""
 
 import functools
 import math
@@ -12,11 +12,17 @@ from dominoes_env.render.scene import Scene
 from dominoes_env.render.sprites import GOLD, panel_sprite, tile_sprite
 
 WIDTH, HEIGHT = 960, 640
-_ROOM, _FELT, _PLATE, _INK, _FAINT_INK = "#13201b", "#1d6a4b", "#124532", "#f4f1e6", "#a9cdbb"
+_BACKGROUND = "#13201b"
+_FELT = "#1d6a4b"
+_PLATE = "#124532"
+_INK = "#f4f1e6"
+_FAINT_INK = "#a9cdbb"
 _COUNTED = "#4fd8ff"
 _BAR_HEIGHT = 40
 _PLATE_WIDTH, _PLATE_HEIGHT = 112, 52
-_LARGEST_CELL, _LARGEST_HAND_CELL, _HAND_GAP = 40, 32, 3
+_LARGEST_CELL = 40
+_LARGEST_HAND_CELL = 32
+_HAND_GAP = 3
 _LONGEST_CAPTION_LINE = 150
 # The camera stays on this much of the table until a tile falls outside it.
 _FIRST_VIEW = Box(-HALF_WIDTH - 1, -4.5, HALF_WIDTH + 1, 4.5)
@@ -42,6 +48,7 @@ def _write(
     anchor: str = "mm",
     room: int = WIDTH - 32,
 ) -> None:
+    """Write a line of text, in a smaller size if it would be wider than `room`."""
     while size > 8 and _font(size).getlength(text) > room:
         size -= 1
     ImageDraw.Draw(image).text(at, text, colour, _font(size), anchor)
@@ -51,7 +58,7 @@ def _stamp(image: Image.Image, sprite: Image.Image, left: float, top: float) -> 
     image.paste(sprite, (round(left), round(top)), sprite)
 
 
-def _draw_train(image: Image.Image, scene: Scene, view: Box | None) -> None:
+def _draw_line_of_play(image: Image.Image, scene: Scene, view: Box | None) -> None:
     margin = 142 if scene.rules.players > 2 else 28
     top = 60 if scene.rules.players == 3 else 126
     area = Box(margin, top, WIDTH - margin, 514)
@@ -69,12 +76,18 @@ def _draw_train(image: Image.Image, scene: Scene, view: Box | None) -> None:
         sprite = tile_sprite((first.pips, second.pips), cell, first.x == second.x, is_last)
         _stamp(image, sprite, left, top_edge)
     for end in scene.counting_ends:
-        corners = [at + edge * cell for at, edge in zip((x, y) * 2, Box.around([end]), strict=True)]
+        box = Box.around([end])
+        corners = (
+            x + box.left * cell,
+            y + box.top * cell,
+            x + box.right * cell,
+            y + box.bottom * cell,
+        )
         ImageDraw.Draw(image).rounded_rectangle(corners, cell / 6, outline=_COUNTED, width=3)
 
 
 def _pack(count: int, length: float, depth: float) -> tuple[int, int]:
-    """The largest cell at which `count` tiles fit side by side, and how many then go in a row."""
+    """Return the largest cell at which `count` tiles fit in a box, and how many go in a row."""
     options = []
     for rows in (1, 2, 3):
         in_row = max(math.ceil(count / rows), 1)
@@ -84,8 +97,9 @@ def _pack(count: int, length: float, depth: float) -> tuple[int, int]:
 
 
 def _draw_seat(image: Image.Image, scene: Scene, seat: int, name: str) -> None:
-    hand, place = scene.hands[seat], scene.places[seat]
-    box, upright = _HAND_BOXES[place], place in ("south", "north")
+    hand = scene.hands[seat]
+    box = _HAND_BOXES[scene.places[seat]]
+    upright = scene.places[seat] in ("south", "north")
     length, depth = (box.width, box.height) if upright else (box.height, box.width)
     cell, in_row = _pack(len(hand), length, depth)
     step, row_step = cell + _HAND_GAP, 2 * cell + _HAND_GAP
@@ -100,6 +114,12 @@ def _draw_seat(image: Image.Image, scene: Scene, seat: int, name: str) -> None:
         left, top = box.left + start - _PLATE_WIDTH - 12, box.top + (depth - _PLATE_HEIGHT) / 2
     else:
         left, top = box.left, box.top + start - _PLATE_HEIGHT - 10
+    _draw_name_plate(image, scene, seat, name, left, top)
+
+
+def _draw_name_plate(
+    image: Image.Image, scene: Scene, seat: int, name: str, left: float, top: float
+) -> None:
     side = scene.rules.side_of(seat)
     has_won = scene.result is not None and scene.result.winner == side
     score = str(scene.scores[side])
@@ -107,20 +127,22 @@ def _draw_seat(image: Image.Image, scene: Scene, seat: int, name: str) -> None:
         score += f" (+{scene.just_earned(side)})"
     lit = has_won or seat == scene.turn
     _stamp(image, panel_sprite(_PLATE_WIDTH, _PLATE_HEIGHT, 10, GOLD if lit else _PLATE), left, top)
-    middle, room = left + _PLATE_WIDTH / 2, _PLATE_WIDTH - 12
-    _write(image, name, (middle, top + 15), 15, _ROOM if lit else _FAINT_INK, room=room)
-    _write(image, score, (middle, top + 36), 20, _ROOM if lit else _INK, room=room)
+    middle = left + _PLATE_WIDTH / 2
+    room = _PLATE_WIDTH - 12
+    _write(image, name, (middle, top + 15), 15, _BACKGROUND if lit else _FAINT_INK, room=room)
+    _write(image, score, (middle, top + 36), 20, _BACKGROUND if lit else _INK, room=room)
 
 
 def _draw_count(image: Image.Image, scene: Scene) -> None:
     middle = 18 + _PLATE_WIDTH / 2
-    _stamp(image, panel_sprite(_PLATE_WIDTH, _PLATE_HEIGHT, 10, _ROOM), 18, 50)
+    _stamp(image, panel_sprite(_PLATE_WIDTH, _PLATE_HEIGHT, 10, _BACKGROUND), 18, 50)
     _write(image, f"Count {scene.count}", (middle, 67), 20, _INK)
-    terms = describe_sum(scene).replace("×", "x")  # which Pillow's own font lacks
+    terms = describe_sum(scene).replace("×", "x")  # Pillow's own font has no ×
     _write(image, terms, (middle, 88), 14, _COUNTED, room=_PLATE_WIDTH - 6)
 
 
 def _draw_caption(image: Image.Image, caption: str, ink: str) -> None:
+    """Write the caption. A long one is cut in two at the pause nearest its middle."""
     lines, size = [caption], 19
     if len(caption) > _LONGEST_CAPTION_LINE:
         pauses = (pause.end() for pause in re.finditer("[.,:;] ", caption))
@@ -132,15 +154,15 @@ def _draw_caption(image: Image.Image, caption: str, ink: str) -> None:
 
 
 def draw_picture(scene: Scene, names: Names, caption: str, view: Box | None = None) -> Image.Image:
-    """An RGB image, WIDTH by HEIGHT. `view` fixes the part of the table that it shows."""
-    image = Image.new("RGB", (WIDTH, HEIGHT), _ROOM)
+    """Return an RGB image, WIDTH by HEIGHT. `view` fixes the part of the table that it shows."""
+    image = Image.new("RGB", (WIDTH, HEIGHT), _BACKGROUND)
     _stamp(image, panel_sprite(WIDTH - 16, HEIGHT - 2 * _BAR_HEIGHT, 22, _FELT), 8, _BAR_HEIGHT)
     _write(image, describe_table(scene), (20, _BAR_HEIGHT / 2), 19, _INK, "lm")
     _write(image, describe_boneyard(scene), (WIDTH - 20, _BAR_HEIGHT / 2), 17, _FAINT_INK, "rm")
     step = min(14, 420 // max(scene.boneyard_size, 1))
     for index in range(scene.boneyard_size):
         _stamp(image, tile_sprite(None, 12, True), WIDTH - 188 - index * step, 8)
-    _draw_train(image, scene, view)
+    _draw_line_of_play(image, scene, view)
     for seat, name in enumerate(names):
         _draw_seat(image, scene, seat, name)
     if scene.tiles and scene.count is not None:

@@ -1,4 +1,6 @@
-"""The rules in play, in a few sentences for someone at the table."""
+"""Describes the rules in play in a few sentences, for someone at the table."""
+
+from collections.abc import Iterator
 
 from dominoes_env.rules import Rules
 
@@ -21,48 +23,58 @@ _TIES = {
 }
 
 
-def _describe_play(rules: Rules) -> list[str]:
-    first, later = _LEADERS[rules.first_leader], _LEADERS[rules.next_leader]
-    stuck = "draw until you can, and pass once the boneyard is empty" if rules.drawing else "pass"
-    return [
+def _describe_play(rules: Rules) -> Iterator[str]:
+    partners = " Partners sit opposite each other." if rules.teams else ""
+    yield (
         f"Each player gets {rules.hand_size} of the {rules.num_tiles} tiles of a "
-        f"double-{rules.max_pip} set.{' Partners sit opposite each other.' * rules.teams}",
-        f"Every round is led by {first}."
-        if first == later
-        else f"The first round is led by {first}; later ones by {later}.",
-        f"Lay a tile on an open end that it matches. If you cannot, you {stuck}.",
-        "The first double is the spinner, and takes tiles on all four sides." * rules.spinner,
-    ]
+        f"double-{rules.max_pip} set.{partners}"
+    )
+    first, later = _LEADERS[rules.first_leader], _LEADERS[rules.next_leader]
+    if first == later:
+        yield f"Every round is led by {first}."
+    else:
+        yield f"The first round is led by {first}; later ones by {later}."
+    stuck = "draw until you can, and pass once the boneyard is empty" if rules.drawing else "pass"
+    yield f"Lay a tile on an open end that it matches. If you cannot, you {stuck}."
+    if rules.spinner:
+        yield "The first double is the spinner, and takes tiles on all four sides."
 
 
-def _describe_count(rules: Rules) -> list[str]:
-    return [
-        "A play that makes the ends add up to a multiple of 5 scores that count. "
-        "A double counts both halves, once, until both of its long sides are covered.",
-        "So the spinner stops counting once it has a tile on each long side. Only then do its two "
-        "cross arms open, and an empty one counts nothing." * rules.spinner,
-    ] * rules.count_ends
+def _describe_points_in_play(rules: Rules) -> Iterator[str]:
+    if rules.count_ends:
+        yield (
+            "A play that makes the ends add up to a multiple of 5 scores that count. "
+            "A double counts both halves, once, until both of its long sides are covered."
+        )
+    if rules.count_ends and rules.spinner:
+        yield (
+            "So the spinner stops counting once it has a tile on each long side. "
+            "Only then do its two cross arms open, and an empty one counts nothing."
+        )
+    if rules.all_pass:
+        yield f"Making everyone else pass scores {rules.all_pass}, if you can then play again."
 
 
-def _describe_scoring(rules: Rules) -> list[str]:
+def _describe_endings(rules: Rules) -> Iterator[str]:
     hands = "every hand" if rules.teams and rules.partner_pips else "the opponents' hands"
-    rounding = f", rounded to the nearest {rules.round_to}" * (rules.round_to > 1)
-    tie = f" {_TIES[rules.tie]}" * rules.blocked.startswith("lightest")
-    return [
-        *_describe_count(rules),
-        f"Making everyone else pass scores {rules.all_pass}, if you can then play again."
-        * (rules.all_pass > 0),
-        f"The first to go out wins the round. Its winner scores the pips in {hands}{rounding}.",
-        f"Going out with a tile that fits two different ends scores {rules.capicua} more (capicua)."
-        * (rules.capicua > 0),
-        f"If nobody can play, the round is blocked: {_BLOCKS[rules.blocked]}.{tie}",
-        "The winner of a block scores only the difference: the opponents' pips less those of its "
-        f"own side, and never less than 0{rounding}."
-        * (rules.block_points == "difference" and rules.blocked != "nobody"),
-        f"The first side to reach {rules.target} wins the match"
-        f"{', even in mid-round' * rules.scores_in_play}.",
-    ]
+    rounding = f", rounded to the nearest {rules.round_to}" if rules.round_to > 1 else ""
+    yield f"The first to go out wins the round. Its winner scores the pips in {hands}{rounding}."
+    if rules.capicua:
+        yield (
+            "Going out with a tile that fits two different ends "
+            f"scores {rules.capicua} more (capicua)."
+        )
+    tie = f" {_TIES[rules.tie]}" if rules.blocked in ("lightest", "lightest_seat") else ""
+    yield f"If nobody can play, the round is blocked: {_BLOCKS[rules.blocked]}.{tie}"
+    if rules.block_points == "difference" and rules.blocked != "nobody":
+        yield (
+            "The winner of a block scores only the difference: the opponents' pips less those of "
+            f"its own side, and never less than 0{rounding}."
+        )
+    in_play = ", even in mid-round" if rules.scores_in_play else ""
+    yield f"The first side to reach {rules.target} wins the match{in_play}."
 
 
 def describe_rules(rules: Rules) -> list[str]:
-    return list(filter(None, _describe_play(rules) + _describe_scoring(rules)))
+    """Return the rules as short paragraphs, from the deal to the end of the match."""
+    return [*_describe_play(rules), *_describe_points_in_play(rules), *_describe_endings(rules)]

@@ -1,4 +1,4 @@
-"""One moment of a round, holding just what a picture of it may show."""
+"""`Scene`, one moment of a round, from which every picture and description is made."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,12 +14,14 @@ from dominoes_env.tiles import Event, Tile
 
 
 def last_play(events: Sequence[Event]) -> int:
-    """The index of the event that laid the last tile; 0 if none has."""
+    """Return the index of the event that laid the last tile, or 0 if none has."""
     return max((index for index, event in enumerate(events) if event.move), default=0)
 
 
 @dataclass(frozen=True)
 class Scene:
+    """One moment of a round, holding just what a picture of it may show."""
+
     rules: Rules
     round_number: int
     scores: tuple[int, ...]
@@ -32,9 +34,9 @@ class Scene:
     count: int | None
     """The sum of the layout's ends; None without `count_ends`."""
     awards: tuple[Award, ...]
-    """So far in this round."""
+    """The points scored so far in this round."""
     events: tuple[Event, ...]
-    """So far. A draw into a hidden hand has no tile."""
+    """The events so far. A draw into a hidden hand has no tile."""
     turn: int | None
     result: Round | None
     """The round, once it has ended and all hands are open."""
@@ -42,18 +44,19 @@ class Scene:
     counting_ends: tuple[tuple[Half, ...], ...] = ()
 
     def just_earned(self, side: int) -> int:
-        """What a side has been paid for the last tile and all that followed it."""
+        """Return what a side has scored with the last tile and all that followed it."""
         since = last_play(self.events)
         return sum(one.points for one in self.awards if one.side == side and one.event >= since)
 
 
 def round_scenes(rules: Rules, played: Round, seat: int | None = None) -> Iterator[Scene]:
-    """The deal, then the table after each event, from `seat` or with all hands open.
+    """Yield the deal and then the scene after each event, from `seat` or with all hands open.
 
     Hands are turned up when the round ends, since their pips are the score.
     """
     hands = [set(hand) for hand in played.hands]
-    line, boneyard_size = LineOfPlay(rules), len(played.boneyard)
+    line = LineOfPlay(rules)
+    boneyard_size = len(played.boneyard)
     tables = tables_after(rules, (event.move for event in played.events if event.move))
     events = played.events_seen(seat)
     turns = [event.seat for event in events] + [played.turn]
@@ -88,12 +91,13 @@ def round_scenes(rules: Rules, played: Round, seat: int | None = None) -> Iterat
 
 
 def current_scene(game: Game, seat: int | None = None) -> Scene:
+    """Return the game's present scene, from `seat` or with all hands open."""
     *_, scene = round_scenes(game.rules, game.round, seat)
     return scene
 
 
 def view_scene(view: View) -> Scene:
-    """From a view alone, so no hand is turned up even once the match is over."""
+    """Return the scene of a view. No other hand is turned up, even once the match is over."""
     rules, events = view.rules, view.events
     line = LineOfPlay(rules, (event.move for event in events if event.move))
     return Scene(

@@ -1,4 +1,4 @@
-"""A scene as text: the `ansi` render, and the table in a terminal."""
+"""Draws a scene as text, for the `ansi` render mode and for a terminal."""
 
 import textwrap
 from collections import defaultdict
@@ -12,11 +12,11 @@ _COLUMNS_A_CELL, _LINES_A_CELL = 4, 2
 _WIDTH = 80
 _UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
 _STROKES = " │││─┘┐┤─└┌├─┴┬┼"
-"""Indexed by the sum of the ways that lines leave a character."""
+"""The box-drawing characters, indexed by the sum of the directions in which their lines run."""
 
 
 def draw_tiles(tiles: Sequence[Placed]) -> str:
-    """The line of play in box-drawing characters, with a star on the tile laid last."""
+    """Draw the line of play in box-drawing characters, with a star on the tile laid last."""
     table = Box.around(tiles)
 
     def locate(x: float, y: float) -> tuple[int, int]:
@@ -26,7 +26,8 @@ def draw_tiles(tiles: Sequence[Placed]) -> str:
     marks = {}
     for tile in tiles:
         box = Box.around([tile])
-        (left, top), (right, bottom) = locate(box.left, box.top), locate(box.right, box.bottom)
+        left, top = locate(box.left, box.top)
+        right, bottom = locate(box.right, box.bottom)
         for line in (top, bottom):
             for column in range(left, right):
                 strokes[column, line] |= _RIGHT
@@ -50,13 +51,15 @@ def draw_tiles(tiles: Sequence[Placed]) -> str:
 def _seat_line(scene: Scene, seat: int, names: Names) -> str:
     marker = ">" if seat == scene.turn else " "
     score = scene.scores[scene.rules.side_of(seat)]
-    label = f"{marker} {names[seat]:{max(map(len, names))}} {score:4}  "
+    name = names[seat].ljust(max(map(len, names)))
+    label = f"{marker} {name} {score:4}  "
     hand = " ".join(f"[{tile or '###'}]" for tile in scene.hands[seat]) or "(out)"
     rows = textwrap.wrap(hand, max(_WIDTH - len(label), 30), break_on_hyphens=False)
     return label + f"\n{' ' * len(label)}".join(rows)
 
 
 def draw_text(scene: Scene, names: Names, caption: str = "") -> str:
+    """Draw the whole scene: a heading, the tiles, the ends, each hand and the caption."""
     ends = f"Open ends: {' '.join(map(str, scene.ends))}" if scene.ends else ""
     count = f"Count: {scene.count}" if scene.tiles and scene.count is not None else ""
     lines = [

@@ -1,4 +1,4 @@
-"""The `human` render's window."""
+"""The window of the `human` render mode."""
 
 import time
 
@@ -32,7 +32,8 @@ class Window:
         if self._dismissed:
             return
         screen = pygame.display.get_surface() or self._open(picture.size)
-        time.sleep(min(max(self._shown_at + _SECONDS_A_FRAME - time.time(), 0), _SECONDS_A_FRAME))
+        until_due = self._shown_at + _SECONDS_A_FRAME - time.time()
+        time.sleep(min(max(until_due, 0), _SECONDS_A_FRAME))
         screen.blit(pygame.image.frombytes(picture.tobytes(), picture.size, "RGB"), (0, 0))
         pygame.display.flip()
         self._shown_at = time.time()

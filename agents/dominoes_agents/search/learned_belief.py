@@ -32,11 +32,13 @@ _Arrays = tuple[Array, Array, Array]
 
 @kernel
 def _find_moments(deals: Array, moments: Array, actions: Array, starts: Array) -> None:
-    """Note the position before each move of another seat, and its action, deal after deal.
+    """Write the moment before each move of another seat, and its action, for deal after deal.
 
-    In a moment, the mover holds every tile that the searcher cannot rule out for it.
+    In a moment, the mover holds every tile that the searcher cannot rule out for it. `starts` gets
+    the first row of each deal's moments. The last row of `moments` is room to replay in.
     """
-    game, found = moments[len(moments) - 1], 0
+    game = moments[len(moments) - 1]
+    found = 0
     for index in range(len(deals)):
         now = deals[index].table
         game.table, game.deck = now, deals[index].deck
@@ -53,7 +55,7 @@ def _find_moments(deals: Array, moments: Array, actions: Array, starts: Array) -
 
 @inline
 def _hand_at(then: Table, deal: GameState) -> int:
-    """What the seat on turn held at an earlier moment."""
+    """Return what the seat on turn held at an earlier moment, under a deal."""
     seat, tiles = then.turn, then.rules.tiles
     hand = (deal.hands[seat] | deal.table.laid[seat]) & ~then.laid[seat]
     for place in range(tiles - then.boneyard_size, tiles - deal.table.boneyard_size):
@@ -62,8 +64,12 @@ def _hand_at(then: Table, deal: GameState) -> int:
 
 
 @inline
-def _score(vectors: Array, hand: int, last: Array, total: Array) -> float:
-    """The last of the tiles' `vectors` is the empty hand's."""
+def _score(vectors: Array, hand: int, last_layer: Array, total: Array) -> float:
+    """Return one move's logit for a hand, by adding up its tiles' `vectors`.
+
+    The last vector is the empty hand's. `last_layer` has the output weights, and `total` is room
+    for the sum.
+    """
     for feature in range(FEATURES):
         total[feature] = vectors[len(vectors) - 1, feature]
     while hand:
@@ -73,20 +79,25 @@ def _score(vectors: Array, hand: int, last: Array, total: Array) -> float:
         hand &= hand - 1
     score = np.float32(0)
     for feature in range(FEATURES):
-        score += last[feature] * total[feature] * (total[feature] > 0)
+        score += last_layer[feature] * total[feature] * (total[feature] > 0)
     return float(score)
 
 
 @inline
 def _likelihood(then: Table, hand: int, taken: int, rows: Array, network: _Arrays) -> float:
-    """That the seat on turn takes an action. `rows` has each action's place among the vectors."""
-    (vectors, last, total), moves = network, legal_moves(then, hand)
-    choices, of_taken, of_all = count_moves(moves), 0.0, 0.0
+    """Return the probability that the seat on turn, holding `hand`, takes the action `taken`.
+
+    `rows` has each action's row among the network's vectors.
+    """
+    vectors, last_layer, total = network
+    moves = legal_moves(then, hand)
+    choices = count_moves(moves)
     if choices == 1:
         return 1.0
+    of_taken = of_all = 0.0
     while any_moves(moves):
         move, moves = pop_move(moves)
-        odds = np.exp(_score(vectors[rows[action_of(then, move)]], hand, last, total))
+        odds = np.exp(_score(vectors[rows[action_of(then, move)]], hand, last_layer, total))
         of_taken += odds * (action_of(then, move) == taken)
         of_all += odds
     return (1 - _SURPRISE) * of_taken / of_all + _SURPRISE / choices
@@ -94,6 +105,7 @@ def _likelihood(then: Table, hand: int, taken: int, rows: Array, network: _Array
 
 @kernel
 def _weigh(deals: Array, past: _Arrays, network: _Arrays, weights: Array) -> None:
+    """Multiply each deal's weight by the probability of every earlier move under that deal."""
     moments, actions, rows = past
     for index in range(len(deals)):
         for moment in range(len(moments)):
@@ -103,9 +115,13 @@ def _weigh(deals: Array, past: _Arrays, network: _Arrays, weights: Array) -> Non
 
 
 class LearnedBelief(WeighedBelief):
-    """The network looks at each past position once, and any number of hands are then weighed."""
+    """Weighs deals with a network that predicts moves.
 
-    sweeps, merges = 1, True
+    The network looks at each past position once, and any number of hands are then weighed.
+    """
+
+    sweeps = 1
+    merges = True
 
     def __init__(self, rules: Rules, threads: int | None = 1) -> None:
         self._predictor = MovePredictor(rules, threads)
@@ -114,19 +130,21 @@ class LearnedBelief(WeighedBelief):
 
     def likelihoods(self, views: Views, dealers: list[Dealer]) -> Likelihoods:
         most = int(views.records["table"]["log_size"].sum())
-        moments, actions = np.zeros(most + 1, GAME), np.zeros(most, np.int64)
+        moments = np.zeros(most + 1, GAME)
+        actions = np.zeros(most, np.int64)
         starts = np.zeros(len(views) + 1, np.int64)
         _find_moments(join_records([one.deal(1) for one in dealers]), moments, actions, starts)
         observations, masks = views_of(views.rules, moments, np.arange(starts[-1])).observe()
-        vectors, last = self._predictor.vectors(observations, masks), self._predictor.last
-        network = vectors, last / _TEMPERATURE, np.empty_like(last)
-        moves = masks.cumsum().reshape(masks.shape) - 1
+        vectors = self._predictor.vectors(observations, masks)
+        last_layer = self._predictor.last
+        network = vectors, last_layer / _TEMPERATURE, np.empty_like(last_layer)
+        vector_rows = masks.cumsum().reshape(masks.shape) - 1  # each legal action has one
 
         def weigh(rows: Array, deals: Array) -> Array:
             weights = np.ones(deals.shape)
             for place, row in enumerate(rows):
-                own = slice(*starts[row : row + 2])
-                past = moments[own], actions[own], moves[own]
+                own = slice(starts[row], starts[row + 1])
+                past = moments[own], actions[own], vector_rows[own]
                 _weigh(deals[place], past, network, weights[place])
             return weights
 

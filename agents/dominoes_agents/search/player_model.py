@@ -1,4 +1,4 @@
-"""How a searcher takes the seats to play, and the belief that follows from it."""
+"""A searcher's model of how the seats play, and the belief about hidden tiles that it gives."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from dominoes_env.jit import kernel, take_records
 from dominoes_env.match.sampler import Dealer
 from dominoes_env.match.view import views_of
 
-# An agent that is sure of its move has no view on the others, so none may be ruled out.
+# Added to every probability, so that a deterministic guide rules no move out.
 _DOUBT = 0.02
 # Others may not play as the guide would: its opinions are softened, and no move is ruled out.
 _TEMPERATURE = 1.5
@@ -20,7 +20,7 @@ _SURPRISE = 0.05
 
 
 def logits_of(guide: Agent, views: Views) -> Array:
-    """float (views, actions), with ILLEGAL_SCORE for illegal moves."""
+    """Return the guide's logits, float (views, actions), with ILLEGAL_SCORE for illegal moves."""
     if isinstance(guide, NetworkAgent) and guide.has_logits:
         return guide.network_scores(views)
     logits = np.log(probabilities_checked(guide, views) + _DOUBT)
@@ -28,19 +28,24 @@ def logits_of(guide: Agent, views: Views) -> Array:
 
 
 class PlayerModel:
-    """Every seat plays as the guide does. `searchers` has the searcher's own seat for each view."""
+    """Takes every seat to play as the `guide` agent does.
+
+    In its methods, `searchers` has the searcher's own seat for each view, so that a subclass can
+    model that seat otherwise than the rest.
+    """
 
     drawn_for_one_kept = 3
-    """The surer a model is, the rarer is a deal that explains the round."""
+    """How many deals are drawn for each one kept. A sharper model finds fewer deals likely."""
 
     def __init__(self, guide: Agent) -> None:
         self.guide, self.rules = guide, guide.rules
 
     def moves(self, views: Views, searchers: Array) -> Array:
+        """Return the action that each seat takes in a playout."""
         return act_checked(self.guide, views)
 
     def probabilities_of(self, views: Views, actions: Array, searchers: Array) -> Array:
-        """How likely each seat was to take its action."""
+        """Return the probability with which each seat would have taken its action."""
         logits = logits_of(self.guide, views)
         chosen = softmax(logits / _TEMPERATURE)[np.arange(len(views)), actions]
         at_random = 1 / (logits > ILLEGAL_SCORE).sum(axis=1)

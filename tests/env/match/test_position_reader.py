@@ -5,7 +5,16 @@ import itertools
 
 import pytest
 
-from dominoes_env import ALL_TABLES, DominoesError, Game, Rules, View, build_view
+from dominoes_env import (
+    ALL_TABLES,
+    DominoesError,
+    Event,
+    Game,
+    MoveOnDouble,
+    Rules,
+    View,
+    build_view,
+)
 from dominoes_env.engine.positions import Fault
 from dominoes_env.match import position_faults
 from dominoes_env.match.notation import write_entry
@@ -112,3 +121,9 @@ def test_a_missing_pass_is_named_and_the_move_before_it_is_not_blamed():
     position |= {"rules": rules | {"hand_size": 4}, "hand": ["5-5"]}
     with pytest.raises(DominoesError, match=r"position: no deal .* leaves seat 1 on turn"):
         View.from_dict(position | {"events": [*events, [0, "play", "2-6"]]})
+
+
+@pytest.mark.parametrize("halves", [(6, -1), (16, 6), (7, 6)])
+def test_a_move_outside_the_set_never_reaches_the_engine(halves):
+    with pytest.raises(DominoesError, match="is not in a double-6 set"):
+        build_view("fives-3", 0, HAND, [Event(1, "play", MoveOnDouble(*halves))])
