@@ -1,6 +1,18 @@
-"""Asks a searcher's belief directly."""
+"""Makes positions for a searcher, and asks its belief directly."""
 
 import numpy as np
+
+from dominoes_agents import load_agent
+from dominoes_env import VectorEnv
+
+
+def after_self_play(rules, count, moves=25):
+    """Games in which the seat on turn has a choice, and the generalist that played them."""
+    envs, agent = VectorEnv(rules, count, seed=0, skip_forced=True), load_agent("generalist", rules)
+    envs.reset()
+    for _ in range(moves):
+        envs.step(agent.act(envs.views()))
+    return envs, agent
 
 
 def sample(belief, views, count):

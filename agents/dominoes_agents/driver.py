@@ -1,4 +1,4 @@
-"""The one way in which a mix of agents plays a batch of games.
+"""Plays a batch of games in which the seats belong to different agents.
 
 Each game has a `SEATING` record that says who sits where. Compiled bots move inside the kernel, and
 so does everyone who has only one legal move. Other agents are asked in batches, and their answers
@@ -31,11 +31,15 @@ from dominoes_env.match.view import views_of
 from dominoes_env.rules import MOST_PLAYERS
 
 NO_MOVE = -1
-# What a game can wait for, besides an agent: only the kernel's next call, the caller, or nothing.
-KERNEL, CALLER, FINISHED = -1, -2, -3
-# Where random choices come from: each agent's own generator; the game's stream for bots; or the
-# game's stream for all, so that an agent's earlier use by others cannot change its answer.
-OWN_DICE, GAME_DICE_FOR_BOTS, GAME_DICE = range(3)
+# `waiting_for` is an agent's index, or one of these.
+KERNEL = -1  # the game can go on at the kernel's next call
+CALLER = -2  # the seat on turn is the caller's
+FINISHED = -3  # the match is over
+
+# A driver's `dice` say where its agents' random choices come from.
+OWN_DICE = 0  # each agent's own generator
+GAME_DICE_FOR_BOTS = 1  # the game's stream for compiled bots, and their own generators for the rest
+GAME_DICE = 2  # the game's stream for all, so that an agent's earlier use cannot change its answer
 
 SEATING = np.dtype(
     [
@@ -52,9 +56,10 @@ Seating: TypeAlias = Any
 
 @inline
 def next_move(game: GameState, seating: Seating, agents: Array, skip_forced: bool) -> int:
-    """The next move, in a new round if one is due; or NO_MOVE, with `waiting_for` saying why.
+    """Return the next move, dealing a new round if one is due.
 
-    With `skip_forced`, the caller too is spared the moves that offer no choice.
+    If somebody must be asked first, or the match is over, return NO_MOVE and set `waiting_for`.
+    With `skip_forced`, the caller's forced moves are made too.
     """
     table = game.table
     if seating.answer != NO_MOVE:
@@ -84,12 +89,13 @@ def next_move(game: GameState, seating: Seating, agents: Array, skip_forced: boo
 
 @inline
 def can_go_on(seating: Seating) -> bool:
+    """Whether the game has its answer or needs none, so that a kernel can advance it."""
     return bool(seating.answer != NO_MOVE or seating.waiting_for == KERNEL)
 
 
 @kernel
 def _answer_all(games: Array, seatings: Array, agents: Array, skip_forced: bool) -> int:
-    """Note each next move that needs no question, and return how many need one."""
+    """Note each next move that the kernel can decide, and count the games that need an agent."""
     questions = 0
     for row in range(len(games)):
         game, seating = games[row], seatings[row]
@@ -102,30 +108,41 @@ def _answer_all(games: Array, seatings: Array, agents: Array, skip_forced: bool)
 
 
 class Driver(Guarded):
-    """`lineups` has a row for each game, which gives each seat an agent's index or CALLER."""
+    """Gets the agents' moves for a batch of games.
+
+    `lineups` has a row for each game, which gives each seat an agent's index or CALLER.
+    """
 
     def __init__(self, rules: Rules, agents: Sequence[Agent], lineups: Array, dice: int) -> None:
-        self.rules, self.dice = rules, dice
+        self.rules = rules
+        self.dice = dice
         self.seatings = np.zeros(len(lineups), SEATING)
         self.seatings["agents"][:, : rules.players] = lineups
-        self.seatings["waiting_for"], self.seatings["answer"] = KERNEL, NO_MOVE
+        self.seatings["waiting_for"] = KERNEL
+        self.seatings["answer"] = NO_MOVE
         self.set_agents(agents)
 
     def set_agents(self, agents: Sequence[Agent]) -> None:
-        self.agents, self.names = list(agents), [agent.name for agent in agents]
-        compiled = (type(agent) is Bot and self.dice != OWN_DICE and agent for agent in agents)
-        codes = [(bot.code if bot else NOT_A_BOT, self.dice) for bot in compiled]
-        self.kernel_agents = np.array(codes, _AGENT)
-        """What `next_move` takes."""
-        self.asked = [index for index, (bot, _) in enumerate(codes) if bot == NOT_A_BOT]
+        """Replace the agents that the seatings' indices refer to."""
+        self.agents = list(agents)
+        self.names = [agent.name for agent in agents]
+        codes = [self._bot_code(agent) for agent in agents]
+        self.kernel_agents = np.array([(code, self.dice) for code in codes], _AGENT)
+        """The agents as `next_move` takes them."""
+        self.asked = [index for index, code in enumerate(codes) if code == NOT_A_BOT]
+        """The indices of the agents that are called from Python."""
+
+    def _bot_code(self, agent: Agent) -> int:
+        """A bot moves inside the kernel only if it may draw from the game's stream."""
+        return agent.code if type(agent) is Bot and self.dice != OWN_DICE else NOT_A_BOT
 
     def of_games(self, rows: Array) -> "Driver":
-        """One with the same agents, for games that are seated as these are."""
+        """Return a driver with the same agents, for games that are seated as these `rows` are."""
         lineups = self.seatings["agents"][rows, : self.rules.players]
         return Driver(self.rules, self.agents, lineups, self.dice)
 
     def next_actions(self, games: Array, skip_forced: bool = False) -> Array:
-        """For a caller that steps the games itself: each one's action, or NO_MOVE."""
+        """Return each game's next action, or NO_MOVE, to a caller that steps the games itself."""
         if not (self.agents or skip_forced):
             return np.full(len(games), NO_MOVE)
         if _answer_all(games, self.seatings, self.kernel_agents, skip_forced):
@@ -146,13 +163,16 @@ class Driver(Guarded):
                 advance()
 
     def _ask(self, index: int, games: Array, threads: int = 1) -> bool:
-        if len(rows := np.flatnonzero(self.seatings["waiting_for"] == index)):
-            if self.dice == GAME_DICE:
-                self.agents[index].reseed(self.seatings["seed"][rows[0]])
-            views = views_of(self.rules, games, rows, threads=threads)
-            try:
-                actions = act_checked(self.agents[index], views)
-            except AgentError as error:
-                raise AgentError(f"{self.names[index]} {error}", rows[error.row or 0]) from error
-            self.seatings["answer"][rows] = actions
-        return len(rows) > 0
+        """Get one agent's answers for the games that wait for it, and return whether any did."""
+        rows = np.flatnonzero(self.seatings["waiting_for"] == index)
+        if not len(rows):
+            return False
+        if self.dice == GAME_DICE:
+            self.agents[index].reseed(self.seatings["seed"][rows[0]])
+        views = views_of(self.rules, games, rows, threads=threads)
+        try:
+            actions = act_checked(self.agents[index], views)
+        except AgentError as error:
+            raise AgentError(f"{self.names[index]} {error}", rows[error.row or 0]) from error
+        self.seatings["answer"][rows] = actions
+        return True

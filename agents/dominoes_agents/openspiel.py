@@ -1,4 +1,4 @@
-"""Our agents as OpenSpiel's policies and bots, and its policies and bots as our agents."""
+"""Adapts our agents to OpenSpiel's policies and bots, and its policies and bots to our agents."""
 
 import functools
 import warnings
@@ -25,12 +25,14 @@ from open_spiel.python.policy import Policy
 MakeBot = Callable[[DominoesGame, int, int], Any]
 """Makes an OpenSpiel bot from the game, a seat and a seed."""
 _MOST_KEPT_STATES = 2**15
-_NEED = "An OpenSpiel policy is the chance of every move, while AgentBot takes any agent"
+_WHY_PROBABILITIES = (
+    "An OpenSpiel policy is the chance of every move, while AgentBot takes any agent"
+)
 _load_named = functools.lru_cache(maxsize=8)(pyspiel.load_game)
 
 
 def _our_game(game: Any) -> DominoesGame | None:
-    """The game itself, or the one of which OpenSpiel's `cached_tree` keeps a copy."""
+    """Return our game, even from inside OpenSpiel's `cached_tree`, or None for another game."""
     if isinstance(game, pyspiel.Game) and game.get_type().short_name == "cached_tree":
         game = _load_named(str(game).removeprefix("cached_tree(game=").removesuffix(")"))
     return game if isinstance(game, DominoesGame) else None
@@ -52,7 +54,8 @@ def _require_agent(agent: Any) -> Agent:
 
 
 def _policy_at(state: Any, probabilities: Callable[[Views], Array]) -> dict[int, float]:
-    view, legal = _view_on_turn(state), state.legal_actions()
+    view = _view_on_turn(state)
+    legal = state.legal_actions()
     if len(legal) == 1:
         return {legal[0]: 1.0}
     return dict(zip(legal, probabilities(view.as_batch())[0, legal].tolist(), strict=True))
@@ -66,15 +69,18 @@ class AgentPolicy(Policy):
 
     def __init__(self, agent: Agent) -> None:
         self.agent = _require_agent(agent)
-        self._probabilities = CheckedProbabilities(agent, _NEED)
+        """The agent whose probabilities these are."""
+        self._probabilities = CheckedProbabilities(agent, _WHY_PROBABILITIES)
         super().__init__(load_game(agent.rules), list(range(agent.rules.players)))
 
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
+        """Return the probability of each legal action for the seat on turn."""
         try:
             policy = _policy_at(state, self._probabilities)
         except AgentError as error:
             raise AgentError(f"{self.agent.name} {error}") from error
-        if player_id not in (None, seat := state.current_player()):
+        seat = state.current_player()
+        if player_id not in (None, seat):
             raise DominoesError(f"seat {seat} is on turn, not seat {player_id}")
         return policy
 
@@ -85,28 +91,32 @@ class AgentBot(pyspiel.Bot):
     def __init__(self, agent: Agent) -> None:
         super().__init__()
         self.agent = _require_agent(agent)
+        """The agent that makes the moves."""
 
     def restart_at(self, state: Any) -> None:
-        """An agent keeps nothing from one move to the next."""
+        """Do nothing, since an agent keeps no state from one move to the next."""
 
     def step(self, state: Any) -> int:
+        """Return the agent's action for the seat on turn."""
         return self.agent.rules.action_of(self.agent.choose(_view_on_turn(state)))
 
     def provides_policy(self) -> bool:
+        """Return True, since every agent has `probabilities`."""
         return True
 
     def get_policy(self, state: Any) -> list[tuple[int, float]]:
-        """For a searcher, that is the move of one search, as with OpenSpiel's own."""
+        """Return the legal actions with their probabilities. A searcher gives its move 1."""
         return list(_policy_at(state, functools.partial(probabilities_checked, self.agent)).items())
 
     def step_with_policy(self, state: Any) -> tuple[list[tuple[int, float]], int]:
+        """Return the policy, and an action that is sampled from it."""
         # Not by `step`: a searcher that is asked twice may answer twice differently.
         policy = self.get_policy(state)
         actions, chances = zip(*policy, strict=True)
         return policy, int(self.agent._random.choice(actions, p=chances))
 
 
-class _Guest(Agent):
+class _OpenSpielAgent(Agent):
     """Plays whole matches by asking OpenSpiel about states that are made from views alone."""
 
     value_name = "chance"
@@ -115,15 +125,17 @@ class _Guest(Agent):
         game.require_same_round(rules)
         super().__init__(name, rules, seed)
         self.game = game
+        """The OpenSpiel game whose states it asks about."""
 
-    def _answers(self, views: Views) -> Array:
-        """float (views, actions), for views that have a choice and a state in the game."""
+    def _ask_openspiel(self, views: Views) -> Array:
+        """Return action probabilities, for views that have a choice and a state in the game."""
         raise NotImplementedError
 
     def probabilities(self, views: Views) -> Array:
         self._check(views)
         masks = views.observe()[1]
-        chances, has_choice = masks / masks.sum(axis=1, keepdims=True), masks.sum(axis=1) > 1
+        chances = masks / masks.sum(axis=1, keepdims=True)
+        has_choice = masks.sum(axis=1) > 1
         has_state = views.records["table"]["opening_draws"] == 0
         if (has_choice & ~has_state).any():
             warnings.warn(
@@ -131,8 +143,9 @@ class _Guest(Agent):
                 "the OpenSpiel game lacks; first_leader=random avoids them",
                 stacklevel=1,
             )
-        if (asked := has_choice & has_state).any():
-            chances[asked] = self._answers(views[asked])
+        asked = has_choice & has_state
+        if asked.any():
+            chances[asked] = self._ask_openspiel(views[asked])
         return read_probabilities(chances, views)
 
     def _as_row(self, policy: Mapping[int, float]) -> Array:
@@ -145,7 +158,7 @@ class _Guest(Agent):
         return row / row.sum() if 0 < row.sum() < 1 else row
 
 
-class PolicyAgent(_Guest):
+class PolicyAgent(_OpenSpielAgent):
     """An OpenSpiel policy as one of our agents. `rules` are those of its `game` unless given."""
 
     def __init__(
@@ -161,34 +174,34 @@ class PolicyAgent(_Guest):
         game = getattr(policy, "game", None)  # the policies of its C++ solvers have none
         if game is None and rules is not None:
             game = load_game(rules)
-        if (game := _our_game(game)) is None:
+        game = _our_game(game)
+        if game is None:
             raise DominoesError("give a policy of python_dominoes_rl, and rules if it has no game")
         super().__init__(name, game, rules or game.rules, seed)
         self.policy = policy
-        # States and not answers, since OpenSpiel's solvers change their policies in place.
+        """The OpenSpiel policy that it plays by."""
+        # The cache holds states and not answers, since solvers change their policies in place.
         self._states: dict[bytes, DominoesState] = {}
 
-    def _answers(self, views: Views) -> Array:
+    def _ask_openspiel(self, views: Views) -> Array:
         seen = views.observe("full")[0]
         parts = layout_of(self.rules, "full").split(seen)
         for beyond_the_round in ("scores", "points_to_win", "absent_doubles"):
             parts[beyond_the_round][:] = 0
-        keys, firsts, kinds = np.unique(
-            seen.view(f"V{seen.shape[1]}").ravel(), return_index=True, return_inverse=True
-        )
+        as_bytes = seen.view(f"V{seen.shape[1]}").ravel()
+        keys, first_rows, key_of_row = np.unique(as_bytes, return_index=True, return_inverse=True)
         answers = []
-        for key, row in zip(keys.tolist(), firsts.tolist(), strict=True):
+        for key, row in zip(keys.tolist(), first_rows.tolist(), strict=True):
             if key not in self._states:
                 if len(self._states) == _MOST_KEPT_STATES:
                     self._states.clear()
                 self._states[key] = self.game.sample_state(views[row], seed=0)
-            answers.append(
-                self._as_row(self.policy.action_probabilities(self._states[key].clone()))
-            )
-        return np.array(answers)[kinds]
+            policy = self.policy.action_probabilities(self._states[key].clone())
+            answers.append(self._as_row(policy))
+        return np.array(answers)[key_of_row]
 
 
-class BotAgent(_Guest):
+class BotAgent(_OpenSpielAgent):
     """An OpenSpiel bot as one of our agents.
 
     `bot` plays every seat, or is a function `(game, seat, seed)` that makes one for each decision.
@@ -211,12 +224,14 @@ class BotAgent(_Guest):
         rules = resolve_rules(rules)
         super().__init__(name, load_game(rules), rules, seed)
         self.bot = bot
+        """The OpenSpiel bot, or the function that makes one."""
 
-    def _answers(self, views: Views) -> Array:
+    def _ask_openspiel(self, views: Views) -> Array:
         return np.array([self._as_row(self._ask(view)) for view in views])
 
     def _ask(self, view: View) -> dict[int, float]:
-        state, bot = self.game.sample_state(view, self._next_seed()), self.bot
+        state = self.game.sample_state(view, self._next_seed())
+        bot = self.bot
         if not isinstance(bot, pyspiel.Bot):
             bot = bot(self.game, state.current_player(), self._next_seed() % 2**31)
         self._catch_up(bot, state)
@@ -265,9 +280,11 @@ class ISMCTS(BotAgent):
         super().__init__(self._make_bot, rules, seed, "ismcts")
         # Its first simulation only opens the root.
         self.simulations = whole_number("simulations", simulations, 2, 10**7)
+        """The number of simulations for each move."""
         if not (isinstance(exploration, int | float) and 0 <= exploration < np.inf):
             raise DominoesError(f"exploration must be a number from 0 up, not {exploration!r}")
         self.exploration = exploration
+        """The exploration constant of UCT, in points."""
 
     def _make_bot(self, game: DominoesGame, seat: int, seed: int) -> Any:
         random = np.random.RandomState(seed)

@@ -1,4 +1,4 @@
-"""The compiled bots as agents."""
+"""Wraps the compiled bots as agents."""
 
 import numpy as np
 
@@ -10,28 +10,29 @@ from dominoes_env.errors import one_of
 from dominoes_env.rules import resolve_rules
 
 BOT_NAMES = tuple(name for name in CODES if name != "greedy")
-"""The bots that play under any rules."""
+"""The names of the bots that play under any rules."""
 
 
 def bot_names(rules: Rules | str) -> tuple[str, ...]:
-    """The bots that play under these rules."""
+    """Return the names of the bots that can play under these rules."""
     return tuple(CODES) if resolve_rules(rules).count_ends else BOT_NAMES
 
 
 class Bot(Agent):
-    """The compiled bot of that name, as an `Agent`."""
+    """A rule-based bot as an `Agent`. `name` is one of `bot_names(rules)`."""
 
     batch_size = 16384
 
     def __init__(self, name: str, rules: Rules | str, seed: int | None = None) -> None:
-        name, rules = one_of("a bot", name, tuple(CODES)), resolve_rules(rules)
+        name = one_of("a bot", name, tuple(CODES))
+        rules = resolve_rules(rules)
         if name not in bot_names(rules):
             raise DominoesError(
                 f"{name} takes the points of the count, and {rules} has no count_ends"
             )
         super().__init__(name, rules, seed)
         self.code = CODES[name]
-        """What `kernels.choose_move` takes."""
+        """The number by which `kernels.choose_move` knows this bot."""
 
     def score(self, views: Views) -> Array:
         self._check(views)
@@ -41,12 +42,13 @@ class Bot(Agent):
 
     def probabilities(self, views: Views) -> Array:
         self._check(views)
-        chances = np.zeros((len(views), self.rules.num_actions))
-        write_chances(self.code, views.records, chances)
-        return chances
+        probabilities = np.zeros((len(views), self.rules.num_actions))
+        write_chances(self.code, views.records, probabilities)
+        return probabilities
 
     def act(self, views: Views) -> Array:
         self._check(views)
-        actions, streams = np.empty(len(views), np.int64), np.zeros(1, STREAM)
+        actions = np.empty(len(views), np.int64)
+        streams = np.zeros(1, STREAM)
         choose_actions(self.code, views.records, self._next_seed(), streams, actions)
         return actions

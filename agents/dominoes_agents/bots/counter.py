@@ -1,4 +1,4 @@
-"""A bot that counts the unseen tiles, and remembers who lacks what."""
+"""Scores moves for `counter`, which counts the unseen tiles and remembers who lacks a suit."""
 
 from typing import Any
 
@@ -47,7 +47,7 @@ _MATCH_WON = 1000.0
 
 @helper
 def _worth_of_count(table: Table, move: int, kept: int, unseen: int, weights: Any) -> float:
-    """What the move scores, less what the next seat is likely to score in reply."""
+    """Value the points that a move scores, less those that the next seat is likely to score."""
     after, rival = local_copy(table), seat_after(table, table.turn, 1)
     lay(after, move)
     points, target = points_for(after.count), table.rules.target
@@ -66,13 +66,14 @@ def _worth_of_count(table: Table, move: int, kept: int, unseen: int, weights: An
 
 @inline
 def _lead_if_blocked(table: Table, kept: int, unseen: int) -> float:
-    """From -1 to 1: how sure we are to win a block, with unseen tiles at their mean."""
+    """Rate from -1 to 1 our chances in a blocked round, taking unseen tiles at their mean."""
     margin = tiles_to_outweigh(table) * count_pips(unseen) / count_bits(unseen) - count_pips(kept)
     return float(margin / (abs(margin) + 4.0))
 
 
 @inline
 def counter_score(table: Table, hand: int, move: int, count_ends: bool) -> float:
+    """Score a move in pips, as the weighted sum of the considerations in `_WORTH`."""
     weights = WEIGHTS[2 if count_ends else widen(table.rules.drawing)]
     touching, left_open = halves(move)
     tile = tile_set_of(move)

@@ -1,4 +1,4 @@
-"""Every bot behind one compiled call. It gets the public table and one hand, nothing else."""
+"""Provides the kernels that play any bot. A bot sees only the public state and its own hand."""
 
 import numpy as np
 
@@ -29,6 +29,7 @@ CODES = {"random": RANDOM, "heavy": HEAVY, "tips": TIPS, "counter": COUNTER, "gr
 
 @inline
 def score_move(bot: int, table: Table, hand: int, move: int, count_ends: bool) -> float:
+    """Return the bot's score for a legal move. Higher is better."""
     if bot == COUNTER:
         return counter_score(table, hand, move, count_ends)
     if bot == TIPS:
@@ -41,7 +42,7 @@ def score_move(bot: int, table: Table, hand: int, move: int, count_ends: bool) -
 
 @inline
 def choose_move(bot: int, table: Table, hand: int, stream: Stream) -> int:
-    """The bot's move for the seat on turn, which holds `hand`."""
+    """Return the bot's move for the seat on turn, which holds `hand`."""
     moves = legal_moves(table, hand)
     if bot == RANDOM or count_moves(moves) == 1:
         return random_move(moves, stream)
@@ -60,6 +61,7 @@ def _best_under_counts(bot: int, table: Table, hand: int, stream: Stream) -> int
 def _best_move(
     bot: int, table: Table, hand: int, moves: Moves, stream: Stream, count_ends: bool
 ) -> int:
+    """Return the move with the highest score, breaking ties uniformly at random."""
     best_move, best_score, ties = 0, -np.inf, 0
     while any_moves(moves):
         move, moves = pop_move(moves)
@@ -76,6 +78,7 @@ def _best_move(
 
 @kernel
 def choose_actions(bot: int, views: Array, seed: int, streams: Array, actions: Array) -> None:
+    """Write the bot's action for each view. `streams` is scratch space for one stream."""
     seed_stream(streams[0], seed, 0, 0)
     for row in range(len(views)):
         view = views[row]
@@ -84,6 +87,7 @@ def choose_actions(bot: int, views: Array, seed: int, streams: Array, actions: A
 
 @kernel
 def score_actions(bot: int, views: Array, scores: Array) -> None:
+    """Write the score of each legal action, and leave the other entries as they are."""
     for row in range(len(views)):
         view = views[row]
         moves = legal_moves(view.table, view.hand)
@@ -95,7 +99,7 @@ def score_actions(bot: int, views: Array, scores: Array) -> None:
 
 @kernel
 def write_chances(bot: int, views: Array, chances: Array) -> None:
-    """Share 1 among each view's best moves, in rows of zeros."""
+    """Write the bot's policy into rows of zeros: its best moves share the probability evenly."""
     for row in range(len(views)):
         table, hand, out = views[row].table, views[row].hand, chances[row]
         moves, best, ties = legal_moves(table, hand), -np.inf, 0

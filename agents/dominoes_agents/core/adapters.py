@@ -1,4 +1,4 @@
-"""A user's object or function as an agent."""
+"""Wraps a user's object or function as an `Agent`."""
 
 import functools
 from collections.abc import Callable
@@ -24,7 +24,8 @@ from dominoes_env.match.observation import History, read_history
 class ChoosingAgent(Agent):
     """Wraps an object with `choose(view)`, which returns anything that `Game.play` takes."""
 
-    value_name, batch_size = "choice", 64
+    value_name = "choice"
+    batch_size = 64
     checks_own_answers = True
 
     def __init__(self, name: str, rules: Rules, chooser: Any) -> None:
@@ -40,9 +41,9 @@ class ChoosingAgent(Agent):
 
     def probabilities(self, views: Views) -> Array:
         own = getattr(type(self.chooser), "probabilities", Agent.probabilities)
-        return (
-            super().probabilities(views) if own is Agent.probabilities else own(self.chooser, views)
-        )
+        if own is Agent.probabilities:
+            return super().probabilities(views)
+        return own(self.chooser, views)
 
     def act(self, views: Views) -> Array:
         self._check(views)
@@ -60,6 +61,7 @@ _HISTORY_WORDS = ("true", "false", "full", "1", "0")
 
 
 def _wanted_history(function: Any) -> History:
+    """Read the `history` attribute of a function, of a method's object, or behind a partial."""
     for owner in (function, getattr(function, "__self__", None)):
         wanted = getattr(owner, "history", None)
         # Any other kind of value, such as a model's log of its training, is not meant for us.
@@ -88,11 +90,13 @@ class FunctionAgent(Agent):
         self.function = function
 
     def _answer(self, views: Views) -> Array:
+        """Call the function, and return its checked actions (1-D) or probabilities (2-D)."""
         self._check(views)
         history = _wanted_history(self.function)
         answer = call_agent(lambda some: np.asarray(self.function(*some.observe(history))), views)
-        gives_chances = answer.ndim == 2 and answer.dtype.kind == "f"
-        return read_probabilities(answer, views) if gives_chances else legal_actions(answer, views)
+        if answer.ndim == 2 and answer.dtype.kind == "f":
+            return read_probabilities(answer, views)
+        return legal_actions(answer, views)
 
     def probabilities(self, views: Views) -> Array:
         answer = self._answer(views)

@@ -1,4 +1,4 @@
-"""What an agent is."""
+"""Defines `Agent`, the base class of everything that plays, and checked ways to call one."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -32,14 +32,16 @@ class Agent:
     Each takes `Views` of seats on turn. To write only `choose`, use a plain class.
     """
 
-    value_name, value_format = "score", ".2f"
-    """What `move_values` returns, and how to display it."""
+    value_name = "score"
+    """What the numbers of `move_values` are called."""
+    value_format = ".2f"
+    """The format in which they are displayed."""
     batch_size = 2048
     """How many matches the arena plays at once with this agent. Slow agents take fewer."""
     files: tuple[Path, ...] = ()
-    """What it was loaded from, which no command may then write to."""
+    """The files that it was loaded from. No command overwrites them."""
     trained_for: Rules | None = None
-    """The rules under which it learnt, if it learnt under one set of them."""
+    """The rules that it was trained under, if there was one such rule set."""
     made_with: Mapping[str, Any] = {}
     """The keywords of the user's class or function that `load_agent` made it from."""
     has_label = False
@@ -50,18 +52,22 @@ class Agent:
     """Whether `act` gives only legal moves, and fails only with an `AgentError`."""
 
     def __init__(self, name: str, rules: Rules | str, seed: int | None = None) -> None:
-        self.name, self.rules = name, resolve_rules(rules)
+        self.name = name
+        """Its name in results and messages."""
+        self.rules = resolve_rules(rules)
+        """The rules that it was loaded to play under."""
         self.reseed(seed)
 
     def reseed(self, seed: int | None) -> None:
+        """Restart its random choices from `seed`, or from a fresh seed if that is None."""
         self._random = np.random.default_rng(resolve_seed(seed) % 2**64)
 
     def resolved_options(self) -> dict[str, Any]:
-        """The options that decide how it plays, defaults included. Results record them."""
+        """Return the options that decide how it plays, with defaults. Results record them."""
         return dict(self.made_with)
 
     def named_weights(self) -> Iterable[tuple[str, Array]]:
-        """The named arrays that it has learnt. Results record their digest.
+        """Return its learnt arrays with their names. Results record their digest.
 
         Unless a subclass declares them, they are those of the agents and torch modules it holds.
         """
@@ -74,43 +80,51 @@ class Agent:
         return getattr(type(self), method) is not getattr(Agent, method)
 
     def score(self, views: Views) -> Array:
-        """float (views, actions): higher for a better move, and -inf for an illegal one."""
+        """Score every action: higher for a better move, and -inf for an illegal one.
+
+        The result is a float array of shape (views, actions).
+        """
         if not (self._implements("probabilities") or self._implements("act")):
             raise DominoesError(f"{self.name} must implement score, probabilities or act")
         return np.where(views.observe()[1], self.probabilities(views), -np.inf)
 
     def probabilities(self, views: Views) -> Array:
-        """float (views, actions): the chance of each move, as this agent really plays.
+        """Return its policy, as action probabilities of shape (views, actions).
 
-        Unless a subclass knows better, that is 1 for the move that `act` makes.
+        They describe how the agent really plays. By default, the move that `act` makes gets 1.
         """
         return np.asarray(np.arange(self.rules.num_actions) == self.act(views)[:, None], float)
 
     def act(self, views: Views) -> Array:
-        """int64 (views,): an action for each view. It is the best by `score`, if there is one."""
+        """Return an action for each view, as an int64 array.
+
+        By default it is the best by `score`, or else a sample from `probabilities`.
+        """
         if self._implements("probabilities") and not self._implements("score"):
-            return sample_actions(
-                read_probabilities(self.probabilities(views), views), self._random
-            )
-        scores, shape = np.asarray(self.score(views)), (len(views), self.rules.num_actions)
+            probabilities = read_probabilities(self.probabilities(views), views)
+            return sample_actions(probabilities, self._random)
+        scores = np.asarray(self.score(views))
+        shape = len(views), self.rules.num_actions
         if scores.shape != shape or np.isnan(scores).any():
             raise AgentError(f"answered wrongly: scores must have shape {shape} and no NaN")
         return np.asarray(scores.argmax(axis=1))
 
     def choose(self, view: View) -> Move:
-        """Its move in one view."""
+        """Return its move for a single view."""
         self._check(view.as_batch())
         legal = view.legal_moves()
-        return legal[0] if len(legal) == 1 else self.rules.move_of(self.act(view.as_batch())[0])
+        if len(legal) == 1:
+            return legal[0]
+        return self.rules.move_of(self.act(view.as_batch())[0])
 
     def move_values(self, view: View) -> dict[Move, float]:
-        """Every legal move with its value, best first."""
+        """Return every legal move with its `score`, best first."""
         scores = self.score(view.as_batch())[0]
         values = {move: float(scores[self.rules.action_of(move)]) for move in view.legal_moves()}
         return dict(sorted(values.items(), key=lambda entry: -entry[1]))
 
     def _check(self, views: Views) -> None:
-        """Kernels trust their input, so whatever hands views to one calls this first."""
+        """Validate views before they reach a kernel, since kernels trust their input."""
         if not isinstance(views, Views):
             raise DominoesError(f"{self.name} takes Views, not {type(views).__name__}")
         if not same_game(self.rules, views.rules):
@@ -128,7 +142,7 @@ def _declares_weights(thing: Any) -> bool:
 
 
 def trained_elsewhere(agent: Agent) -> Rules | None:
-    """The rules that it was trained for, if it has been loaded to play under others."""
+    """Return the rules that an agent was trained for, if it is loaded for other ones."""
     trained = agent.trained_for
     return trained if trained and not same_game(trained, agent.rules) else None
 
@@ -138,23 +152,24 @@ def describe_training(name: str, trained_for: Rules) -> str:
 
 
 def training_notes(*agents: Agent) -> list[str]:
-    """A sentence for each agent that plays under rules that it was not trained for."""
+    """Return a sentence for each agent that plays under rules it was not trained for."""
     found = {agent.name: rules for agent in agents if (rules := trained_elsewhere(agent))}
     return [describe_training(name, rules) for name, rules in found.items()]
 
 
 def training_facts(agent: Agent) -> dict[str, Any]:
-    """The same for JSON: the key `trained_for`, or nothing."""
+    """Return the JSON key `trained_for` if an agent plays under other rules, or else nothing."""
     trained = trained_elsewhere(agent)
     return {"trained_for": trained.to_dict()} if trained else {}
 
 
 def act_checked(agent: Agent, views: Views) -> Array:
-    """`agent.act(views)`, known to be legal. Any failure is an `AgentError` with its row."""
+    """Call `agent.act`, and check that its moves are legal. Any failure is an `AgentError`."""
     if agent.checks_own_answers:
         return agent.act(views)
     return legal_actions(call_agent(agent.act, views), views)
 
 
 def probabilities_checked(agent: Agent, views: Views) -> Array:
+    """Call `agent.probabilities`, and check the answer. Any failure is an `AgentError`."""
     return read_probabilities(call_agent(agent.probabilities, views), views)

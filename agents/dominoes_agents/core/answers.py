@@ -12,49 +12,52 @@ from dominoes_env.jit import kernel
 
 
 class AgentError(DominoesError):
-    """An agent raised or answered with no legal move. `row` is the view, where that is known."""
+    """An agent raised an exception, or answered with something that is no legal move."""
 
     def __init__(self, message: str, row: int | None = None) -> None:
         super().__init__(message)
         self.row = row
+        """The index of the view on which it failed, or None if that is not known."""
 
 
 @kernel
-def _draw_actions(probabilities: Array, shares: Array, actions: Array) -> None:
+def _draw_actions(probabilities: Array, uniforms: Array, actions: Array) -> None:
     for row in range(len(actions)):
-        chances = probabilities[row]
-        total = passed = chances[0] - chances[0]
-        for action in range(len(chances)):
-            total += chances[action]
-        for action in range(len(chances)):
-            passed += chances[action]
-            if passed > shares[row] * total:
+        weights = probabilities[row]
+        total = cumulative = weights[0] - weights[0]  # a zero of the array's own type
+        for action in range(len(weights)):
+            total += weights[action]
+        for action in range(len(weights)):
+            cumulative += weights[action]
+            if cumulative > uniforms[row] * total:
                 actions[row] = action
                 break
 
 
 def sample_actions(probabilities: Array, random: np.random.Generator) -> Array:
-    """One action from each row."""
+    """Sample one action from each row of probabilities, which need not be normalised."""
     actions = np.zeros(len(probabilities), np.int64)
     _draw_actions(probabilities, random.random(len(actions)), actions)
     return actions
 
 
 def read_probabilities(answer: Any, views: Views) -> Array:
-    """A user's probabilities, if they are some."""
-    chances, masks = np.asarray(answer, float), views.observe()[1]
-    if chances.shape != masks.shape:
+    """Check that an agent's answer is a policy over the legal moves, and normalise it."""
+    given = np.asarray(answer, float)
+    masks = views.observe()[1]
+    if given.shape != masks.shape:
         raise AgentError(
-            f"answered wrongly: probabilities must have shape {masks.shape}, not {chances.shape}"
+            f"answered wrongly: probabilities must have shape {masks.shape}, not {given.shape}"
         )
     for fault, rows in (
-        ("be finite and not negative", ~(np.isfinite(chances) & (chances >= 0)).all(axis=1)),
-        ("be 0 for illegal moves", (chances * (masks == 0) > 1e-6).any(axis=1)),
-        ("add up to 1", abs(chances.sum(axis=1) - 1) > 0.01),
+        ("be finite and not negative", ~(np.isfinite(given) & (given >= 0)).all(axis=1)),
+        ("be 0 for illegal moves", (given * (masks == 0) > 1e-6).any(axis=1)),
+        ("add up to 1", abs(given.sum(axis=1) - 1) > 0.01),
     ):
         if rows.any():
             raise AgentError(f"answered wrongly: probabilities must {fault}", int(rows.argmax()))
-    return np.asarray(chances * masks / (chances * masks).sum(axis=1, keepdims=True))
+    legal = given * masks
+    return np.asarray(legal / legal.sum(axis=1, keepdims=True))
 
 
 def as_agent_error(error: BaseException, row: int | None) -> AgentError:
@@ -62,6 +65,7 @@ def as_agent_error(error: BaseException, row: int | None) -> AgentError:
 
 
 def call_agent(ask: Callable[[Views], Array], views: Views) -> Array:
+    """Return `ask(views)`. Any failure becomes an `AgentError` that names the view."""
     try:
         return ask(views)
     except AgentError:
@@ -71,17 +75,22 @@ def call_agent(ask: Callable[[Views], Array], views: Views) -> Array:
 
 
 def legal_actions(answer: Any, views: Views) -> Array:
+    """Check that an agent's answer is a legal action for each view, and return the actions."""
     try:
-        actions, masks = read_actions(answer, len(views)), views.observe()[1]
+        actions = read_actions(answer, len(views))
     except (ValueError, TypeError, RuntimeError) as error:
         raise AgentError(f"answered wrongly: {error}") from None
+    masks = views.observe()[1]
     picked = np.arange(masks.shape[1]) == actions[:, None]
-    for row in np.flatnonzero(~(picked & masks).any(axis=1))[:1].tolist():
-        legal_action(views[row], int(actions[row]), row)
+    is_legal = (picked & masks).any(axis=1)
+    if not is_legal.all():
+        row = int(is_legal.argmin())
+        legal_action(views[row], int(actions[row]), row)  # raises, and says why it is illegal
     return actions
 
 
 def _first_failure(ask: Callable[[Views], Any], views: Views) -> int | None:
+    """Find the first view on which `ask` fails, by asking about each alone."""
     for row, view in enumerate(views):
         try:
             ask(view.as_batch())
@@ -91,6 +100,7 @@ def _first_failure(ask: Callable[[Views], Any], views: Views) -> int | None:
 
 
 def legal_action(view: View, move: Any, row: int) -> int:
+    """Return the action for a move in any notation, or raise if the move is illegal."""
     try:
         return view.rules.action_of(view.find_move(move))
     except DominoesError as error:

@@ -1,4 +1,4 @@
-"""Checks that an agent's `probabilities` are true, for whatever computes with them.
+"""Checks that an agent's `probabilities` are its true policy, before anything relies on them.
 
 An agent that gives only moves has a probability of 1 for the move that it makes. If it drew that
 move at random, the figure is false, and asking it again shows so.
@@ -11,13 +11,16 @@ from dominoes_agents.core.programs import ProgramAgent
 from dominoes_env import Array, DominoesError, Views
 
 _ROUNDING = 1e-4
-_FIRST_VIEWS_CHECKED, _QUESTIONS_A_LATER_CHECK = 10_000, 32
+_FIRST_VIEWS_CHECKED = 10_000
+_CALLS_PER_LATER_CHECK = 32
 
 
-def refuse_searcher(agent: Agent, need: str) -> None:
-    """`need` is a sentence that says what the probabilities are for."""
+def refuse_searcher(agent: Agent, purpose: str) -> None:
+    """Raise if the agent is a searcher. `purpose` says what its probabilities are needed for."""
     if agent.is_searcher:
-        raise DominoesError(f"{agent.name} searches at random, and gives no probabilities. {need}")
+        raise DominoesError(
+            f"{agent.name} searches at random, and gives no probabilities. {purpose}"
+        )
 
 
 def _remedy(agent: Agent) -> str:
@@ -30,29 +33,32 @@ def _remedy(agent: Agent) -> str:
     return "Give it a method probabilities(views) that returns the chance of each move"
 
 
-def probabilities_asked_twice(agent: Agent, views: Views, need: str) -> Array:
-    """The agent's probabilities, if it gives the same ones again."""
-    chances = probabilities_checked(agent, views)
-    if (abs(chances - probabilities_checked(agent, views)) > _ROUNDING).any():
+def probabilities_asked_twice(agent: Agent, views: Views, purpose: str) -> Array:
+    """Return the agent's probabilities, and raise if a second call gives different ones."""
+    probabilities = probabilities_checked(agent, views)
+    if (abs(probabilities - probabilities_checked(agent, views)) > _ROUNDING).any():
         raise AgentError(
             "answers the same position in different ways, so its probabilities are unknown. "
-            f"{_remedy(agent)}. {need}"
+            f"{_remedy(agent)}. {purpose}"
         )
-    return chances
+    return probabilities
 
 
 class CheckedProbabilities:
-    """An agent's `probabilities`, with all the first questions put twice, and a few later ones."""
+    """Calls an agent's `probabilities`, asking twice at first and now and then later."""
 
-    def __init__(self, agent: Agent, need: str) -> None:
-        refuse_searcher(agent, need)
-        self._agent, self._need = agent, need
-        self._views = self._questions = 0
+    def __init__(self, agent: Agent, purpose: str) -> None:
+        refuse_searcher(agent, purpose)
+        self._agent = agent
+        self._purpose = purpose
+        self._views_checked = 0
+        self._calls = 0
 
     def __call__(self, views: Views) -> Array:
-        self._questions += 1
-        if self._views >= _FIRST_VIEWS_CHECKED and self._questions % _QUESTIONS_A_LATER_CHECK:
+        self._calls += 1
+        is_early = self._views_checked < _FIRST_VIEWS_CHECKED
+        if not is_early and self._calls % _CALLS_PER_LATER_CHECK:
             return probabilities_checked(self._agent, views)
-        chances = probabilities_asked_twice(self._agent, views, self._need)
-        self._views += len(views)
-        return chances
+        probabilities = probabilities_asked_twice(self._agent, views, self._purpose)
+        self._views_checked += len(views)
+        return probabilities

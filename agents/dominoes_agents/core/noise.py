@@ -1,4 +1,4 @@
-"""`AGENT,noise=0.2`: any agent, made easier."""
+"""Provides the option `noise=0.2`, which weakens any agent with random moves."""
 
 from numbers import Real
 from typing import Any
@@ -9,7 +9,7 @@ from dominoes_agents.core.agent import Agent, act_checked, probabilities_checked
 from dominoes_agents.core.answers import sample_actions
 from dominoes_env import Array, DominoesError, Views
 
-_PASSED_ON = "value_name", "value_format", "batch_size", "files", "trained_for", "is_searcher"
+_INHERITED = "value_name", "value_format", "batch_size", "files", "trained_for", "is_searcher"
 
 
 class NoisyAgent(Agent):
@@ -22,7 +22,8 @@ class NoisyAgent(Agent):
             raise DominoesError(f"noise must be a number from 0 to 1, not {noise!r:.60}")
         self.agent: Agent = agent
         self.noise: float = float(noise)
-        vars(self).update({name: getattr(agent, name) for name in _PASSED_ON})
+        for attribute in _INHERITED:
+            setattr(self, attribute, getattr(agent, attribute))
         super().__init__(f"{agent.name},noise={noise}", agent.rules, seed)
 
     def reseed(self, seed: int | None) -> None:
@@ -37,10 +38,12 @@ class NoisyAgent(Agent):
         return self.agent.score(views)
 
     def probabilities(self, views: Views) -> Array:
-        meant, masks = probabilities_checked(self.agent, views), views.observe()[1]
-        return np.asarray(meant + self.noise * (masks / masks.sum(axis=1, keepdims=True) - meant))
+        intended = probabilities_checked(self.agent, views)
+        masks = views.observe()[1]
+        uniform = masks / masks.sum(axis=1, keepdims=True)
+        return np.asarray(intended + self.noise * (uniform - intended))
 
     def act(self, views: Views) -> Array:
-        meant = act_checked(self.agent, views)
+        intended = act_checked(self.agent, views)
         at_random = sample_actions(views.observe()[1].astype(float), self._random)
-        return np.where(self._random.random(len(views)) < self.noise, at_random, meant)
+        return np.where(self._random.random(len(views)) < self.noise, at_random, intended)

@@ -1,4 +1,7 @@
-"""What an unseen hand is likely to do. This is frozen, since stored networks take it as input."""
+"""Estimates how likely an unseen hand is to be stuck or to score.
+
+What it computes is frozen, since stored networks take it as input.
+"""
 
 import math
 
@@ -16,7 +19,8 @@ from dominoes_env.engine import (
 )
 from dominoes_env.jit import count_bits, helper, inline
 
-_MOST_FITTING, _LARGEST_HAND = 19, 12
+_MOST_FITTING = 19
+_LARGEST_HAND = 12
 
 
 def _chance_of_no_fit(candidates: int, fitting: int, held: int) -> float:
@@ -24,7 +28,7 @@ def _chance_of_no_fit(candidates: int, fitting: int, held: int) -> float:
     return math.comb(max(candidates - fitting, 0), held) / math.comb(candidates, held)
 
 
-# By candidates, how many of them fit, and how many are held.
+# The probability of holding no fitting tile, by [candidate tiles, those that fit, tiles held].
 NO_FIT = np.fromfunction(
     np.vectorize(_chance_of_no_fit),
     (MOST_TILES + 1, _MOST_FITTING + 1, _LARGEST_HAND + 1),
@@ -34,14 +38,14 @@ NO_FIT = np.fromfunction(
 
 @inline
 def stuck_chance(candidates: int, fitting: int, held: int) -> float:
-    """The chance that `held` tiles out of `candidates` include none of `fitting`."""
+    """Return the probability that `held` tiles out of `candidates` include none of `fitting`."""
     fits = min(count_bits(candidates & fitting), _MOST_FITTING)
     return float(NO_FIT[count_bits(candidates), fits, min(held, _LARGEST_HAND)])
 
 
 @helper
 def scoring_tiles(table: Table, tiles: int, least: int) -> int:
-    """Those of `tiles` that can be laid so that the count scores at least so much."""
+    """Return those of `tiles` that can be laid so that the count scores `least` or more."""
     moves, found = legal_moves(table, tiles), 0
     while any_moves(moves):
         move, moves = pop_move(moves)
@@ -51,7 +55,7 @@ def scoring_tiles(table: Table, tiles: int, least: int) -> int:
 
 @helper
 def likely_points(table: Table, candidates: int, held: int) -> float:
-    """What the best move of `held` tiles out of `candidates` scores, on average."""
+    """Return the expected points of the best move with `held` tiles out of `candidates`."""
     points, least, tiles = 0.0, 5, scoring_tiles(table, candidates, 5)
     while tiles:
         points += 5 * (1 - stuck_chance(candidates, tiles, held))

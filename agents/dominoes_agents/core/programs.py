@@ -1,4 +1,4 @@
-"""`program=COMMAND`: an agent that is a process, which answers each position's line with a line."""
+"""Provides `program=COMMAND`: an agent that is a process, and answers positions line by line."""
 
 import json
 import shlex
@@ -15,10 +15,10 @@ from dominoes_agents.support.process import LineProcess, MismatchedAnswerError, 
 from dominoes_env import Array, DominoesError, Rules, View, Views
 from dominoes_env.match.position_format import move_texts
 
-_LONGEST_WAIT = 86_400
+_LONGEST_WAIT = 86_400  # seconds
 
 
-def _words(command: str) -> list[str]:
+def _split_command(command: str) -> list[str]:
     try:
         words = [command] if exists(command) else shlex.split(command)
     except ValueError as error:
@@ -31,7 +31,7 @@ def _words(command: str) -> list[str]:
     return words
 
 
-def _move_in(line: bytes) -> str:
+def _read_move(line: bytes) -> str:
     try:
         answer = json.loads(line)
     except (ValueError, RecursionError):
@@ -45,7 +45,8 @@ def _move_in(line: bytes) -> str:
     raise ProcessError(f'answered {shown!r:.200}, which is not like {{"move": "6-3"}}')
 
 
-def _action_of(move: str, view: View, row: int, earlier_move: str | None) -> int:
+def _parse_action(move: str, view: View, row: int, earlier_move: str | None) -> int:
+    """Read a move that is illegal or unusually written. `earlier_move` is the answer before."""
     try:
         return legal_action(view, move, row)
     except AgentError as error:
@@ -53,7 +54,7 @@ def _action_of(move: str, view: View, row: int, earlier_move: str | None) -> int
         raise MismatchedAnswerError(f"{error}{hint if move == earlier_move else ''}") from None
 
 
-def _seconds(option: str, value: Any) -> float:
+def _require_seconds(option: str, value: Any) -> float:
     if type(value) not in (int, float) or not 0 < value <= _LONGEST_WAIT:
         raise DominoesError(
             f"{option} must be seconds, above 0 and up to {_LONGEST_WAIT:,}, not {value!r:.60}"
@@ -62,37 +63,41 @@ def _seconds(option: str, value: Any) -> float:
 
 
 class ProgramAgent(Agent):
-    """The program starts with the first question.
+    """An agent that asks a program, which is started with the first position.
 
     It has `timeout` seconds for each answer, and `grace` seconds to end once its input is closed.
     """
 
-    value_name, batch_size = "choice", 256
+    value_name = "choice"
+    batch_size = 256
     checks_own_answers = True
 
     def __init__(self, command: str, rules: Rules, timeout: Any = 30, grace: Any = 10) -> None:
-        timeout, grace = _seconds("timeout", timeout), _seconds("grace", grace)
+        timeout = _require_seconds("timeout", timeout)
+        grace = _require_seconds("grace", grace)
         super().__init__(f"program={command}", rules)
-        words = _words(command)
+        words = _split_command(command)
         self.files = tuple(Path(word) for word in words if exists(word))
         self._process = LineProcess(words, Path.cwd(), timeout, grace)
 
     def act(self, views: Views) -> Array:
         self._check(views)
-        masks, actions = views.observe()[1], list[int]()
+        masks = views.observe()[1]
+        actions: list[int] = []
         texts = move_texts(self.rules)
         action_of = {text: action for action, text in enumerate(texts)}
 
-        def take(line: bytes) -> None:
-            row, move = len(actions), _move_in(line)
+        def read_answer(line: bytes) -> None:
+            row = len(actions)
+            move = _read_move(line)
             if move in action_of and masks[row, action_of[move]]:
                 actions.append(action_of[move])
             else:
                 earlier_move = texts[actions[-1]] if actions else None
-                actions.append(_action_of(move, views[row], row, earlier_move))
+                actions.append(_parse_action(move, views[row], row, earlier_move))
 
         try:
-            self._process.ask(views.json_lines(), len(views), take)
+            self._process.ask(views.json_lines(), len(views), read_answer)
         except ProcessError as error:
             row = min(len(actions), len(views) - 1)
             position = next(views[[row]].json_lines())

@@ -1,4 +1,4 @@
-"""How likely a side is to win the match, going by the scores alone.
+"""Estimates the probability that a side wins the match, from the scores alone.
 
 Search and training both value a round by what it does to this figure, so they play for the match:
 points past the target are worth nothing, and a side far behind takes risks.
@@ -17,26 +17,27 @@ from dominoes_env.engine import NOBODY, Table, side_of
 from dominoes_env.jit import helper, kernel
 
 
-def race_of_rounds(rules: Rules, points_to_go: int) -> float:
+def _strength_by_rounds(rules: Rules, points_to_go: int) -> float:
     # A race of random jumps: the spread of its outcome grows with the root of the distance left.
     rounds_to_go = points_to_go / ((rules.players + 1.0) * rules.num_suits * 0.85)
     return math.exp(-2.0 * math.sqrt(rounds_to_go + 1.0))
 
 
-def race_of_counts(rules: Rules, points_to_go: int) -> float:
+def _strength_by_counts(rules: Rules, points_to_go: int) -> float:
     # Small steps all through a round. The factor was fitted on matches between `counter` bots.
     return math.exp(-0.6 * math.sqrt(points_to_go))
 
 
 @functools.lru_cache(maxsize=64)
 def strengths_for(rules: Rules) -> Array:
-    """By score, from 0 to just short of the target."""
-    race = race_of_counts if rules.count_ends else race_of_rounds
-    return np.array([race(rules, rules.target - score) for score in range(rules.target)])
+    """Return a side's strength for each score, from 0 to just short of the target."""
+    strength = _strength_by_counts if rules.count_ends else _strength_by_rounds
+    return np.array([strength(rules, rules.target - score) for score in range(rules.target)])
 
 
 @helper
 def win_chance(table: Table, side: int, strengths: Array) -> float:
+    """Return the probability that `side` wins the match, given the `strengths_for` its rules."""
     if table.match_winner != NOBODY:
         return 1.0 if table.match_winner == side else 0.0
     total = 0.0
@@ -54,7 +55,7 @@ def _write_chances(games: Array, strengths: Array, chances: Array) -> None:
 
 
 def win_chances(rules: Rules, games: Array) -> Array:
-    """float (games, players): each seat's chance in some `GAME` records."""
+    """Return each seat's win probability in some `GAME` records, shaped (games, players)."""
     chances = np.empty((len(games), rules.players))
     _write_chances(games, strengths_for(rules), chances)
     return chances

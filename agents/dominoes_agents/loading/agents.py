@@ -1,4 +1,4 @@
-"""Finds the agent that a name, a path or a user's object stands for."""
+"""Provides `load_agent`, which turns a name, a path or a user's object into an agent."""
 
 import copy
 import functools
@@ -21,7 +21,9 @@ from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import lowercase, lowercase_keys
 from dominoes_env.rules import resolve_rules
 
+# A user's class gets these if it has such parameters. They are not recorded as its options.
 _OFFERED = ("name", "rules", "seed", "threads")
+_TEXT_OPTIONS = ("label", "policy")
 
 
 def load_agent(
@@ -32,26 +34,29 @@ def load_agent(
     threads: int | None = None,
     **options: Any,
 ) -> Agent:
-    """The agent for a name, a run folder, a checkpoint, `"module:attribute"` or a user's object.
+    """Load an agent from a name, a run folder, a checkpoint, `"module:attribute"` or an object.
 
     Options may also follow a name after commas, as in `ppo,greedy=false`; docs/reference/agents.md
-    lists them. `label` names the agent in every output, and `noise` makes that share of its
-    choices at random. It uses `threads` at most. An `Agent` is returned itself, reseeded if a
-    `seed` is given.
+    lists them. `label` names the agent in every output, and `noise` makes that share of its choices
+    at random. The agent uses at most `threads` threads. An `Agent` is returned itself, reseeded if
+    a `seed` is given.
     """
     rules = resolve_rules(rules)
     name = read_name(agent)
     options = {**name.options, **options}
-    common = _take(options, "seed", "label", *["noise"] * (not _has_own_noise(name, options)))
-    seed, label = common.get("seed", seed), common.get("label")
+    common = _pop_options(options, "seed", "label")
+    if not _has_own_noise(name, options):
+        common |= _pop_options(options, "noise")
+    seed = common.get("seed", seed)
+    label = common.get("label")
     is_noisy = common.get("noise") not in (None, 0)
     if name.kind in ("code", "object"):
         code = import_code(name.target)
         if "seed" in common and _takes_option(code, "seed"):
             options["seed"] = common.pop("seed")
-        loaded = _adopt(code, name.head, rules, seed, threads, options)
+        loaded = _load_users_code(code, name.head, rules, seed, threads, options)
     else:
-        loaded = _load_ours(name, rules, seed, threads, options)
+        loaded = _load_by_name(name, rules, seed, threads, options)
         loaded.name = name.head
     if options:
         raise DominoesError(f"{name.head} has no option {next(iter(options))!r}")
@@ -66,19 +71,19 @@ def load_agent(
     return loaded
 
 
-def _take(options: dict[str, Any], *known: str) -> dict[str, Any]:
-    """Remove these options, in any letter case, and read their values. The rest are unknown."""
+def _pop_options(options: dict[str, Any], *known: str) -> dict[str, Any]:
+    """Remove the `known` options, in any letter case, and return them with their values read."""
     taken = lowercase_keys(
         {key: options.pop(key) for key in list(options) if lowercase(key) in known}
     )
     return {
-        key: value.read() if isinstance(value, Text) and key not in ("label", "policy") else value
+        key: value.read() if isinstance(value, Text) and key not in _TEXT_OPTIONS else value
         for key, value in taken.items()
     }
 
 
 def _has_own_noise(name: Name, options: dict[str, Any]) -> bool:
-    """Whether it is a user's code with such a parameter, or a searcher that such code guides."""
+    """Whether the option `noise` belongs to a user's code, which may be a searcher's guide."""
     if name.kind == "built-in" and "policy" in options:
         return _has_own_noise(read_name(options["policy"]), {})
     code = import_code(name.target) if name.kind in ("code", "object") else None
@@ -97,24 +102,27 @@ def _require_seedable(agent: Agent) -> None:
         raise DominoesError(f"{refusal}: name a class whose constructor takes one")
 
 
-def _load_ours(
+def _load_by_name(
     name: Name, rules: Rules, seed: int | None, threads: int | None, options: dict[str, Any]
 ) -> Agent:
-    take = functools.partial(_take, options)
+    """Load a built-in agent, a program or a file, and remove the `options` that it uses."""
+    pop_options = functools.partial(_pop_options, options)
 
-    def take_threads() -> Any:
-        """Only for agents that use them, so that the others refuse the option."""
-        return take("threads").get("threads", threads)
+    def pop_threads() -> Any:
+        """Only agents that use threads take the option, so that the others refuse it."""
+        return pop_options("threads").get("threads", threads)
 
     match name.kind, name.target:
         case "program", command:
-            return ProgramAgent(command, rules, **take("timeout", "grace"))
+            return ProgramAgent(command, rules, **pop_options("timeout", "grace"))
         case "built-in", bot if bot in CODES:
             return Bot(bot, rules, seed)
         case "built-in", "search":
-            return SearchAgent(rules, seed, threads=take_threads(), **take("samples"))
+            return SearchAgent(rules, seed, threads=pop_threads(), **pop_options("samples"))
         case "built-in", "champion":
-            own, threads = take("samples", "policy", "weigh_deals", "race"), take_threads()
+            own = pop_options("samples", "policy", "weigh_deals", "race")
+            threads = pop_threads()
+            # The guide gets every option that the champion does not know.
             guide = load_agent(
                 own.pop("policy", "generalist"), rules, seed, threads=threads, **options
             )
@@ -125,12 +133,12 @@ def _load_ours(
         # Imported here, because no other agent should wait for the solver to load.
         from dominoes_agents.solving.tabular import read_tabular
 
-        return read_tabular(name.head, checkpoint, rules, seed, **take("greedy"))
-    own = take("greedy", "network")
-    return agent_from_checkpoint(name.head, checkpoint, rules, seed, threads=take_threads(), **own)
+        return read_tabular(name.head, checkpoint, rules, seed, **pop_options("greedy"))
+    own = pop_options("greedy", "network")
+    return agent_from_checkpoint(name.head, checkpoint, rules, seed, threads=pop_threads(), **own)
 
 
-def _adopt(
+def _load_users_code(
     thing: Any,
     name: str,
     rules: Rules,
@@ -138,7 +146,9 @@ def _adopt(
     threads: int | None,
     options: dict[str, Any],
 ) -> Agent:
-    code, keywords = thing, {}
+    """Make an agent of a user's class, function or object, and remove the `options` it uses."""
+    code = thing
+    keywords: dict[str, Any] = {}
     if inspect.isclass(code):
         offered = {"name": name, "rules": rules, "seed": seed}
         if threads is not None:
@@ -155,13 +165,18 @@ def _adopt(
     if isinstance(thing, Agent) and seed is not None and "seed" not in keywords:
         thing.reseed(seed)
     if agent is not code:
-        given = [one for one in parameters_of(code).values() if one.default is not one.empty]
-        made_with = {one.name: one.default for one in given} | keywords
-        agent.made_with = {key: one for key, one in made_with.items() if key not in _OFFERED}
+        defaults = {
+            key: parameter.default
+            for key, parameter in parameters_of(code).items()
+            if parameter.default is not parameter.empty
+        }
+        made_with = defaults | keywords
+        agent.made_with = {key: value for key, value in made_with.items() if key not in _OFFERED}
     return agent
 
 
 def _as_agent(thing: Any, name: str, rules: Rules, seed: int | None) -> Agent:
+    """Wrap a user's object or function in the adapter that fits it."""
     if isinstance(thing, Agent):
         if not hasattr(thing, "rules"):
             raise DominoesError(f"{name} must call super().__init__(name, rules, seed)")
@@ -175,8 +190,9 @@ def _as_agent(thing: Any, name: str, rules: Rules, seed: int | None) -> Agent:
     if any(kind.__module__.startswith(("pyspiel", "open_spiel")) for kind in type(thing).__mro__):
         from dominoes_agents.openspiel import BotAgent, PolicyAgent
 
-        is_policy = hasattr(thing, "action_probabilities")
-        return (PolicyAgent if is_policy else BotAgent)(thing, rules, seed, name)
+        if hasattr(thing, "action_probabilities"):
+            return PolicyAgent(thing, rules, seed, name)
+        return BotAgent(thing, rules, seed, name)
     if callable(thing):
         return FunctionAgent(name, rules, thing, seed)
     raise DominoesError(f"{name} has no choose(view), and is no function of observations and masks")

@@ -1,1 +1,1 @@
-"""All that a trained network needs in order to play, on NumPy and kernels alone."""
+"""Lets trained networks play on NumPy and kernels alone. `pytorch/` has their torch forms."""

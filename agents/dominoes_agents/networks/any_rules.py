@@ -1,4 +1,4 @@
-"""Inputs that mean the same under any rules, so that one network can learn every table.
+"""Gives inputs the same meaning under any rules, so that one network can learn every table.
 
 A table's encoder writes only the columns that the table has. Each has a place among the columns of
 all tables, by its name, in which a seat goes by its role and not by its number. `traits` adds what
@@ -25,30 +25,33 @@ _WIDEST = [Rules.preset("fives", 4, teams, max_pip=9) for teams in (False, True)
 
 
 def _names(namer: Namer, rules: Rules) -> Sequence[str]:
-    between = ["partner" if rules.teams else "across"] * (rules.players == 4)
-    seats = ["own", "next", *between, "previous"][: rules.players]
+    if rules.players == 4:
+        seats = ["own", "next", "partner" if rules.teams else "across", "previous"]
+    else:
+        seats = ["own", "next", "previous"][: rules.players]
     return namer(seats, seats[: rules.num_sides], rules.num_suits, rules.count_ends)
 
 
 @functools.cache
 def all_columns(namer: Namer) -> dict[str, int]:
+    """Return the index of every column that any table has, by its name."""
     names = dict.fromkeys(name for rules in _WIDEST for name in _names(namer, rules))
     return {name: place for place, name in enumerate(names)}
 
 
 def places(namer: Namer, rules: Rules) -> Array:
-    """Where each of a table's columns lies among `all_columns`."""
+    """Return where each of a table's columns lies among `all_columns`."""
     return np.array([all_columns(namer)[name] for name in _names(namer, rules)])
 
 
 def added_traits(tables: Iterable[Rules]) -> tuple[str, ...]:
-    """The choices that some tables make and the first traits cannot tell, as `rule=value`."""
+    """List, as `rule=value`, the house rules of some tables that the fixed traits do not cover."""
     choices = (choice for rules in tables for choice in rules.house_rules.items())
     return tuple(sorted({f"{rule}={value}" for rule, value in choices if rule not in _FIRST_RULES}))
 
 
 def traits(rules: Rules, added: Sequence[str] = ()) -> Array:
-    """float32: the rules as numbers near 0, which stay bounded however odd the rules are.
+    """Describe the rules as float32 numbers near 0, which stay bounded however odd the rules are.
 
     These never change. A network that has met later rules names its `added_traits`, which follow.
     """
@@ -74,7 +77,7 @@ def traits(rules: Rules, added: Sequence[str] = ()) -> Array:
 
 
 def rule_shapes(trait_count: int, hidden: Sequence[int]) -> dict[str, tuple[int, ...]]:
-    """The stored arrays through which the traits scale and shift each hidden unit."""
+    """Return the shapes of the arrays through which traits scale and shift each hidden unit."""
     return {
         "by_rules.0.weight": (RULE_FEATURES, trait_count),
         "by_rules.0.bias": (RULE_FEATURES,),
@@ -85,7 +88,7 @@ def rule_shapes(trait_count: int, hidden: Sequence[int]) -> dict[str, tuple[int,
 def layers_at_table(
     layers: Layers, arrays: Mapping[str, Array], places: Array, traits: Array
 ) -> Layers:
-    """The layers of all tables as those of one. `arrays` has those of `rule_shapes`.
+    """Specialise a mix's layers to one table. `arrays` includes those of `rule_shapes`.
 
     It works in double precision, so that every processor comes to the same bits and digest.
     """

@@ -1,4 +1,7 @@
-"""Checkpoint files: safetensors with a JSON header. Nothing is ever unpickled."""
+"""Reads and checks checkpoints, which are safetensors files with a JSON header.
+
+Nothing is ever unpickled.
+"""
 
 import hashlib
 import io
@@ -23,12 +26,13 @@ from dominoes_env.task import Episode, Reward
 
 Scores = Literal["logits", "values"]
 REWARD_SCALE = 5.0
-"""Stored values are a change in the chance to win times this, which gives a spread near 1."""
+"""Stored values are a change in win probability times this, which gives a spread near 1."""
 CHECKPOINT_FORMAT = 4
 # Format 1 had no field for the kind of scores, so their names stand for it.
 _FIRST_ALGORITHMS: dict[str, Scores] = {"ppo": "logits", "dmc": "values"}
 _FLOATS = {"F16": "<f2", "F32": "<f4", "F64": "<f8"}
-_LARGEST_FILE, _LARGEST_INDEX = 2**33, 2**24
+_LARGEST_FILE = 2**33
+_LARGEST_INDEX = 2**24
 _EXPECTED = (
     "expected a run folder of `dominoes-rl train`, or a .safetensors file from one. A torch.save "
     "file is never opened: load it in a module of yours, and give the agent as module:attribute"
@@ -36,6 +40,8 @@ _EXPECTED = (
 
 
 class Header(BaseModel):
+    """What a checkpoint records about its network and about how it was trained."""
+
     env_version: int = ENV_VERSION
     rules: dict[str, Any]
     algorithm: str
@@ -55,13 +61,13 @@ class Header(BaseModel):
     mixed: bool = False
     """Whether it was trained on a mix of tables, with parameters that fit any."""
     reward: Reward | None = None
-    """What it was paid, if that was not the change in its chance to win."""
+    """The training reward, or None for the change in the probability of winning the match."""
     traits: tuple[str, ...] = ()
     """The `added_traits` of a mix."""
     named_optimisers: bool = False
     """Whether its optimisers' state goes by the names of parameters, and not by their order."""
     tabular: bool = False
-    """Whether it holds no network, but the chances in every position of a round."""
+    """Whether it holds no network, but action probabilities for every position of a round."""
 
     tables: tuple[dict[str, Any], ...] | None = None
     """For a mix, the `Rules.settings` of the tables that it has played. Of random rules it has only
@@ -74,6 +80,7 @@ class Header(BaseModel):
 
     @property
     def scores(self) -> Scores:
+        """Whether the network's outputs are a policy's logits or action values."""
         return self.own_scores or _FIRST_ALGORITHMS.get(self.algorithm, "logits")
 
     @property
@@ -81,7 +88,10 @@ class Header(BaseModel):
         return [Rules.preset(**settings) for settings in self.tables or ()]
 
     def trained_for(self, rules: Rules) -> Rules | None:
-        """Its table, or that of its mix which is most like `rules`. None if it is meant for any."""
+        """Return the rules that it was trained under, or None if it is meant for any.
+
+        For a mix, that is the table of the mix that is most like `rules`.
+        """
         if not self.mixed:
             return Rules.preset(**self.rules)
         if self.tables is None or self.random_rules:
@@ -89,7 +99,7 @@ class Header(BaseModel):
         return min(self.mixed_tables, key=lambda table: len(differences(table, rules)))
 
     def metadata(self, tensors: Mapping[str, Any]) -> dict[str, str]:
-        """What a file with this header and these tensors' bytes says of itself."""
+        """Return the safetensors metadata for a file with this header and these tensors."""
         text = self.model_dump_json()
         return {
             "format": str(CHECKPOINT_FORMAT),
@@ -102,6 +112,8 @@ class Header(BaseModel):
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A checkpoint file that has been read, and whose checksum matches."""
+
     path: Path
     header: Header
     content: bytes
@@ -110,20 +122,21 @@ class Checkpoint:
     def arrays(
         self, section: str, shapes: Mapping[str, tuple[int, ...]] | None = None
     ) -> dict[str, Array]:
-        """float32: the tensors under `section.`, which must have the `shapes` if any are given."""
-        arrays = {
-            name.removeprefix(f"{section}."): np.frombuffer(one["data"], _FLOATS[one["dtype"]])
-            .reshape(one["shape"])
-            .astype(np.float32)
-            for name, one in safetensors.deserialize(self.content)
-            if name.startswith(f"{section}.") and one["dtype"] in _FLOATS
-        }
+        """Return the tensors under `section.` as float32, checking their `shapes` if given."""
+        prefix = f"{section}."
+        arrays = {}
+        for name, tensor in safetensors.deserialize(self.content):
+            if name.startswith(prefix) and tensor["dtype"] in _FLOATS:
+                stored = np.frombuffer(tensor["data"], _FLOATS[tensor["dtype"]])
+                arrays[name.removeprefix(prefix)] = stored.reshape(tensor["shape"]).astype(
+                    np.float32
+                )
         if shapes is not None and {name: one.shape for name, one in arrays.items()} != shapes:
             raise DominoesError(f"the weights in {self.path} do not fit its header: it is damaged")
         return arrays
 
     def require_trained_inputs(self, rules: Rules) -> None:
-        """A mix has weights for the inputs of all tables, but has trained only those of its own."""
+        """Raise if `rules` use inputs that no table of the network's mix has trained."""
         tables = self.header.mixed_tables
         if tables and has_new_inputs(rules, tables):
             names = ", ".join(dict.fromkeys(table.table_name for table in tables))
@@ -133,7 +146,11 @@ class Checkpoint:
             )
 
     def require_fit(self, rules: Rules, own_network: bool) -> Header:
-        """Its header, if its weights fit `rules`, with or without a network that a user names."""
+        """Check that the weights fit `rules`, and return the header.
+
+        `own_network` says whether the user has named a network class, which must agree with the
+        file.
+        """
         path, header = self.path, self.header
         if header.tabular:
             raise DominoesError(f"{path} holds a table of chances, and no network")
@@ -161,7 +178,7 @@ def _checksum(header: str, tensors: Mapping[str, Any]) -> str:
 
 
 def _read_metadata(path: Path, file: BinaryIO) -> dict[str, str]:
-    """From the file's index alone, so that a foreign file is refused before it is read."""
+    """Read only the file's index, so that a foreign file is refused before it is loaded."""
     length = int.from_bytes(file.read(8), "little")
     try:
         index = json.loads(file.read(length if length < _LARGEST_INDEX else 0))
@@ -176,7 +193,8 @@ def _read_metadata(path: Path, file: BinaryIO) -> dict[str, str]:
             f"{path} has checkpoint format {metadata.get('format')}; "
             f"this release reads 1 to {CHECKPOINT_FORMAT}"
         )
-    if (actual := file.seek(0, io.SEEK_END)) != size:
+    actual = file.seek(0, io.SEEK_END)
+    if actual != size:
         raise DominoesError(f"{path} is damaged: it has {actual:,} bytes, and should have {size:,}")
     if size > _LARGEST_FILE:
         raise DominoesError(f"{path} is no checkpoint: it has over {_LARGEST_FILE:,} bytes")
@@ -184,7 +202,7 @@ def _read_metadata(path: Path, file: BinaryIO) -> dict[str, str]:
 
 
 def open_checkpoint(path: Path) -> Checkpoint:
-    """A checked file, or the policy of a run folder."""
+    """Read and check a checkpoint file, or the policy of a run folder."""
     path = path / POLICY_FILE if path.is_dir() else path
     if not path.is_file():
         raise DominoesError(f"there is no checkpoint {path}")
@@ -212,7 +230,7 @@ def open_checkpoint(path: Path) -> Checkpoint:
 
 
 def _completed_from_config(header: Header, path: Path) -> Header:
-    """Before format 4, a run kept its mix and the end of its returns in its config alone."""
+    """Add what formats below 4 keep only in the run's config: the mix, and where returns end."""
     try:
         config = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         known = {"episode": config.get("episode", "match"), "credit": config["credit"]}
@@ -226,12 +244,12 @@ def _completed_from_config(header: Header, path: Path) -> Header:
 
 
 def differences(first: Rules, second: Rules) -> set[str]:
-    """The names of the rules in which two tables differ."""
+    """Return the names of the rules in which two rule sets differ."""
     return {name for name, _ in vars(first).items() - vars(second).items()}
 
 
 def mismatch(trained: Rules, rules: Rules, history: History = False) -> str | None:
-    """Why a network's inputs or outputs would mean something else under `rules`, if they would."""
+    """Say why a network's inputs or outputs would not fit `rules`, or return None if they do."""
     for name, what in (
         ("players", "the seats in its observation"),
         ("teams", "the sides in its observation"),

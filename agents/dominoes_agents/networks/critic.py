@@ -1,4 +1,4 @@
-"""The critic's input. It may see every hand: those of a game in training, or of a sampled deal."""
+"""Encodes a game for the critic, which may see every hand in training or in a sampled deal."""
 
 import functools
 from collections.abc import Sequence
@@ -37,8 +37,11 @@ def _columns(
     names += named("hand_size leads", seats)
     for rank in range(suits):
         names += named("suit_pips ends laid", [rank]) + named("void", [rank], seats)
-    for seat in seats if sight == "hands" else seats[:1]:
-        names += named("pips fitting doubles" + " likely_points scorers" * count_ends, [seat])
+    visible_hands = seats if sight == "hands" else seats[:1]
+    for seat in visible_hands:
+        names += named("pips fitting doubles", [seat])
+        if count_ends:
+            names += named("likely_points scorers", [seat])
         names += named("held lacks", [seat], range(suits)) + named("suits_held", [seat])
     return names
 
@@ -105,36 +108,42 @@ def _write_row(
 
 
 class CriticEncoder:
-    """With `general`, its columns are the same under any rules, and end with their traits."""
+    """Describes a game from the seat on turn, with only its own hand or with all `"hands"`.
+
+    For a `mixed` run the columns are the same under any rules, and end with the rules' traits.
+    """
 
     def __init__(
         self,
         rules: Rules,
         sight: CriticSight,
-        general: bool = False,
+        mixed: bool = False,
         added: Sequence[str] = (),
         threads: int = 1,
     ) -> None:
-        self._strengths, self._general = strengths_for(rules), general
-        self._places, self._traits = places(_NAMERS[sight], rules), traits(rules, added)
+        self._strengths = strengths_for(rules)
+        self._mixed = mixed
+        self._places = places(_NAMERS[sight], rules)
+        self._traits = traits(rules, added)
         self._threads = resolve_threads(threads)
         all_width = len(all_columns(_NAMERS[sight])) + len(self._traits)
-        self.width = all_width if general else len(self._places)
+        self.width = all_width if mixed else len(self._places)
 
     def __call__(self, games: Array, chosen: Array) -> Array:
-        """float32 (chosen, width), for the seats on turn in `games[chosen]`."""
+        """Return a float32 row of `width` columns for each of `games[chosen]`."""
         rows = np.empty((len(chosen), len(self._places)), np.float32)
         threads = min(self._threads, len(rows) // _ROWS_A_THREAD)
         chosen = np.array(chosen, np.int64)
         _write_row(len(rows), threads, games, chosen, self._strengths, _BLANK_ORDER, rows)
-        if not self._general:
+        if not self._mixed:
             return rows
         spread = np.zeros((len(chosen), self.width), np.float32)
-        spread[:, self._places], spread[:, -len(self._traits) :] = rows, self._traits
+        spread[:, self._places] = rows
+        spread[:, -len(self._traits) :] = self._traits
         return spread
 
-    def layers_at_table(self, general: Layers) -> Layers:
-        """The layers of a mix's critic, for the narrower rows of this table alone."""
-        (first, bias), *others = general
+    def layers_at_table(self, mixed_layers: Layers) -> Layers:
+        """Specialise a mixed critic's layers to the narrower rows of these rules alone."""
+        (first, bias), *others = mixed_layers
         of_rules = (first[:, -len(self._traits) :] * self._traits).sum(axis=1)
         return [(first[:, self._places], bias + of_rules), *others]

@@ -10,6 +10,7 @@ Version 2, for `count_ends`, puts columns about the count before those of versio
 
 import functools
 import itertools
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -63,21 +64,23 @@ _Position: TypeAlias = Any
 
 
 def named(names: str, *labels: Iterable[Any]) -> list[str]:
-    """Each of some names for every combination of labels, as in `void[0, 1]`."""
+    """Make column names such as `void[0, 1]`, from each word and each combination of labels."""
     places = itertools.product(*labels)
     return [f"{name}{list(place) or ''}" for place in places for name in names.split()]
 
 
 @functools.cache
 def column_namer(inputs: Inputs) -> Namer:
+    """Return the function that names this choice of columns for any seats and suits."""
     return functools.partial(_columns, inputs)
 
 
 def _columns(
     inputs: Inputs, seats: Sequence[Any], sides: Sequence[Any], suits: int, count_ends: bool
 ) -> tuple[str, ...]:
-    """Names in the order in which the kernels write them. See docs/reference/encoder.md."""
-    ranks, others = range(suits), seats[1:]
+    """Name the columns in the order in which they are written. See docs/reference/encoder.md."""
+    ranks = range(suits)
+    others = seats[1:]
     pairs = [f"[{first}, {second}]" for first, second in itertools.combinations(ranks, 2)]
     names = []
     if count_ends:
@@ -91,13 +94,15 @@ def _columns(
     names += named("pips_kept suits_kept ends_owned open_suits boneyard we_lead")
     names += named("stuck hand_size last_tile leads", others) + named("pip_lead block_gain")
     names += named("score near_target", sides)
-    for rank in ranks if inputs != "summary" else ():
+    if inputs == "summary":
+        return tuple(names)
+    for rank in ranks:
         names += named("suit_pips ends kept unseen double_kept double_unseen", [rank])
         for seat in seats:
-            names += named("void laid left_open" + " cap" * (seat in others), [rank], [seat])
-    names += [
-        f"tile_{who}{pair}" for who in ("kept", "unseen") for pair in pairs if inputs != "summary"
-    ]
+            names += named("void laid left_open", [rank], [seat])
+            if seat in others:
+                names += named("cap", [rank], [seat])
+    names += [f"tile_{who}{pair}" for who in ("kept", "unseen") for pair in pairs]
     if inputs == "whole":
         for rank in ranks:
             names += named("spinner double_absent", [rank]) + named("double_laid", [rank], seats)
@@ -258,7 +263,7 @@ def _put_pairs(row: Array, column: int, tiles: int, order: Array, suits: int) ->
 
 @inline
 def _describe_suits(observation: Array, at: Any, rules: Any, position: _Position) -> None:
-    """Once for a position, since most of a suit's columns are the same after every move."""
+    """Work out, once for a position, the columns of each suit that no move changes."""
     for suit in range(rules.suits):
         tiles, row = SUIT_TILES[suit], position.by_suit[suit]
         row[0], row[3] = suit / 3 - 1, count_bits(position.unseen & tiles) / 3 - 1
@@ -343,7 +348,7 @@ def _write_rows(
 
 
 def legal_places(masks: Array) -> Array:
-    """Where the legal moves lie in the flattened masks, which are int8 or bool."""
+    """Return the indices of the legal moves in the flattened masks, which are int8 or bool."""
     return np.flatnonzero(masks.view(np.bool_))
 
 
@@ -351,23 +356,36 @@ class Encoder:
     """Describes each legal move in `width` columns, which `columns` names."""
 
     def __init__(self, rules: Rules, inputs: Inputs = "suits", threads: int | None = 1) -> None:
-        self.rules, self.inputs = rules, one_of("inputs", inputs, get_args(Inputs))
+        self.rules = rules
+        self.inputs = one_of("inputs", inputs, get_args(Inputs))
         self.version = 2 if rules.count_ends else 1
         seats, sides = range(rules.players), range(rules.num_sides)
         self.columns = _columns(self.inputs, seats, sides, rules.num_suits, rules.count_ends)
         self.width = len(self.columns)
-        self._layout, self._threads = layout_of(rules), resolve_threads(threads)
+        self._layout = layout_of(rules)
+        self._threads = resolve_threads(threads)
         self._blanks = new_games(rules, 1), np.zeros(1, _POSITION)
 
     def rows(self, observations: Array, masks: Array) -> Array:
-        """float32 (legal moves, width). The arrays must come from the engine, or `Layout.check`."""
+        """Return a float32 row for each legal move.
+
+        The arrays must come from the engine, or have passed `Layout.check`.
+        """
         return self.rows_at(observations, legal_places(masks))
 
     def rows_at(self, observations: Array, legal: Array) -> Array:
-        """The same, given the masks' `legal_places`."""
+        """Return the same rows, given the masks' `legal_places`."""
         rows = np.empty((len(legal), self.width), np.float32)
         threads = min(self._threads, len(legal) // _ROWS_A_THREAD)
-        seen, fixed = np.ascontiguousarray(observations), (self._layout.offsets, *self._blanks)
-        blocks = -(-len(rows) // _BLOCK)
-        _write_rows(blocks, threads, seen, legal, self.rules.num_actions, *fixed, rows)
+        blocks = math.ceil(len(rows) / _BLOCK)
+        _write_rows(
+            blocks,
+            threads,
+            np.ascontiguousarray(observations),
+            legal,
+            self.rules.num_actions,
+            self._layout.offsets,
+            *self._blanks,
+            rows,
+        )
         return rows

@@ -1,4 +1,4 @@
-"""The tables of a mix: reading their names, and what a network that learnt them can play."""
+"""Reads the tables of a training mix, and tells which rules its network has learnt inputs for."""
 
 from collections.abc import Iterable
 
@@ -11,7 +11,7 @@ from dominoes_env.rules import find_tables
 
 
 def read_mix(entries: Iterable[str]) -> list[Rules]:
-    """The tables of a config's `mix`. Each entry is a name or `all`, with any house rules."""
+    """Read a config's `mix`. Each entry is a table's name or `all`, with any house rules."""
     tables = []
     for entry in entries:
         name, house_rules = split_options(entry)
@@ -25,7 +25,7 @@ def read_mix(entries: Iterable[str]) -> list[Rules]:
 
 
 def inputs_of(rules: Rules) -> set[int]:
-    """The inputs of a network for all tables that a game under these rules trains."""
+    """Return the inputs of a mix's network that games under these rules train."""
     return set(places(column_namer("suits"), rules).tolist())
 
 

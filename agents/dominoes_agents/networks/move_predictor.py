@@ -23,15 +23,19 @@ class PublicEncoder:
     """Describes each legal move as one who cannot see the mover's hand would."""
 
     def __init__(self, rules: Rules, threads: int | None = 1) -> None:
-        self._encoder, self._layout = Encoder(rules, "suits", threads), layout_of(rules)
-        suits, tiles = range(rules.num_suits), TILES[: rules.num_tiles]
+        self._encoder = Encoder(rules, "suits", threads)
+        self._layout = layout_of(rules)
+        suits = range(rules.num_suits)
+        tiles = TILES[: rules.num_tiles]
         self._pips = [self._encoder.columns.index(name) for name in named("suit_pips", suits)]
-        terms = [[(suit in one, one.high == one.low == suit) for suit in suits] for one in tiles]
+        terms = [
+            [(suit in tile, tile.high == tile.low == suit) for suit in suits] for tile in tiles
+        ]
         self.tile_terms = np.array(terms, np.float32).reshape(len(tiles), -1)
         """By tile, for each suit: whether it has the suit, and whether it is its double."""
 
     def __call__(self, observations: Array, masks: Array) -> tuple[Array, Array]:
-        """A row for each move, and each suit's rank in it."""
+        """Return a row for each legal move, and each suit's rank in that row."""
         public = observations.astype(np.int8)
         self._layout.split(public)["hand"][:] = 0
         rows = self._encoder.rows(public, masks)
@@ -39,25 +43,34 @@ class PublicEncoder:
 
 
 class MovePredictor:
-    """The shipped one. A hand's score is `last` times the positive part of its vectors' sum."""
+    """The shipped predictor. A move's score is `last @ relu(the sum of the hand's vectors)`."""
 
     def __init__(self, rules: Rules, threads: int | None = 1) -> None:
         self.arrays = arrays = open_checkpoint(PREDICTOR).arrays("policy")
-        self._inputs, self.last = PublicEncoder(rules, threads), arrays["last.weight"][0]
-        by_rules, second, base, by_rank = (
-            (arrays[f"{name}.weight"], arrays[f"{name}.bias"])
-            for name in ("by_rules", "second", "base", "by_rank")
+        self._inputs = PublicEncoder(rules, threads)
+        self.last = arrays["last.weight"][0]
+        # The rules are fixed, so their effect on the first layer is a bias.
+        first = (
+            arrays["first.weight"][:, places(column_namer("suits"), rules)],
+            arrays["by_rules.weight"] @ traits(rules) + arrays["by_rules.bias"],
         )
-        first = arrays["first.weight"][:, places(column_namer("suits"), rules)]
+        second = arrays["second.weight"], arrays["second.bias"]
+        # The two heads become one layer, without the outputs for suits that this set lacks.
         used = (1 + 2 * rules.num_suits) * FEATURES
-        weight, bias = (np.concatenate(both)[:used] for both in zip(base, by_rank, strict=True))
-        layers = [(first, by_rules[0] @ traits(rules) + by_rules[1]), second, (weight, bias)]
-        self._perceptron = Perceptron(layers, threads)
+        heads = (
+            np.concatenate([arrays["base.weight"], arrays["by_rank.weight"]])[:used],
+            np.concatenate([arrays["base.bias"], arrays["by_rank.bias"]])[:used],
+        )
+        self._perceptron = Perceptron([first, second, heads], threads)
 
     def vectors(self, observations: Array, masks: Array) -> Array:
-        """float32 (legal moves, tiles + 1, FEATURES). The last is the empty hand's."""
+        """Return each tile's vector for each legal move, shaped (moves, tiles + 1, FEATURES).
+
+        The last of a move's vectors is that of the empty hand, and is part of every sum.
+        """
         rows, ranks = self._inputs(observations, masks)
-        (moves, suits), outputs = ranks.shape, self._perceptron(rows)
+        moves, suits = ranks.shape
+        outputs = self._perceptron(rows)
         by_rank = outputs[:, FEATURES:].reshape(moves, suits, 2 * FEATURES)
         by_suit = by_rank[np.arange(moves)[:, None], ranks].reshape(moves, 2 * suits, FEATURES)
         return np.hstack([self._inputs.tile_terms @ by_suit, outputs[:, None, :FEATURES]])

@@ -1,4 +1,4 @@
-"""Trained networks as agents."""
+"""Wraps a trained network as an agent."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -13,7 +13,7 @@ from dominoes_env import Array, DominoesError, Views
 from dominoes_env.errors import flag
 from dominoes_env.match.observation import layout_of
 
-# By the reward that trained them: what a network's values are, their format, and their unit.
+# For each training reward: the name of a network's action values, their format, and their unit.
 _VALUES = {
     None: ("gain in the chance to win", ".1%", REWARD_SCALE),
     "win": ("gain in the reward for winning", ".2f", 1.0),
@@ -40,8 +40,10 @@ class NetworkAgent(Agent):
         greedy: bool = True,
     ) -> None:
         super().__init__(name, policy.rules, seed)
-        self.policy, self.header = policy, header
-        self.algorithm, self.greedy = header.algorithm, flag("greedy", greedy)
+        self.policy = policy
+        self.header = header
+        self.algorithm = header.algorithm
+        self.greedy = flag("greedy", greedy)
         self.has_logits = header.scores == "logits"
         if not (self.has_logits or self.greedy):
             raise DominoesError(f"{name} values moves, and has no probabilities to sample from")
@@ -73,7 +75,7 @@ class NetworkAgent(Agent):
         return actions if np.ndim(action_mask) == 2 else int(actions[0])
 
     def network_scores(self, views: Views) -> Array:
-        """float32 (views, actions): the network's own numbers, very low for an illegal move."""
+        """Return the raw logits or action values, with `ILLEGAL_SCORE` for illegal moves."""
         self._check(views)
         return self.policy.scores(*views.observe(self.policy.history))
 

@@ -1,6 +1,7 @@
-"""The one forward pass with which built-in networks play."""
+"""Provides the compiled multilayer perceptron with which the built-in networks play."""
 
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -40,27 +41,33 @@ class Perceptron:
     """Dense layers with a ReLU between them. No result depends on the batch or the threads."""
 
     def __init__(self, layers: Layers, threads: int | None = 1) -> None:
-        self.layers, self._threads = layers, resolve_threads(threads)
-        shapes = [weight.shape for weight, _ in layers]
-        starts = np.cumsum([0, *(inputs + 1 for _, inputs in shapes)]).tolist()
-        places = zip(starts, starts[1:], shapes, strict=False)
-        self.places = np.array([(*rows, *shape[::-1]) for *rows, shape in places], _LAYER)
+        self.layers = layers
+        self._threads = resolve_threads(threads)
+        self.places = np.zeros(len(layers), _LAYER)
+        """Where each layer lies in the packed weights."""
+        height = 0
+        for index, (weight, _) in enumerate(layers):
+            outputs, inputs = weight.shape
+            self.places[index] = height, height + inputs + 1, inputs, outputs
+            height += inputs + 1
         # An odd number of tiles, or the rows of a wide layer would share a few lines of the cache.
-        tiles = -(-max(shapes)[0] // TILE_COLUMNS) | 1
-        self._packed = _aligned_zeros(starts[-1], tiles * TILE_COLUMNS)
-        for (weight, bias), (start, stop, _, width) in zip(
-            layers, self.places.tolist(), strict=True
-        ):
-            self._packed[start : stop - 1, :width], self._packed[stop - 1, :width] = weight.T, bias
+        tiles = math.ceil(self.places["outputs"].max() / TILE_COLUMNS) | 1
+        self._packed = _aligned_zeros(height, tiles * TILE_COLUMNS)
+        for (weight, bias), place in zip(layers, self.places.tolist(), strict=True):
+            start, stop, _, outputs = place
+            self._packed[start : stop - 1, :outputs] = weight.T
+            self._packed[stop - 1, :outputs] = bias
         self._products = sum(weight.size for weight, _ in layers)
 
     def threads_for(self, rows: int) -> int:
+        """Return how many threads are worth using on this many rows."""
         return min(self._threads, rows * self._products // _PRODUCTS_A_THREAD)
 
     def __call__(self, rows: Array) -> Array:
-        """float32 (rows, outputs)."""
+        """Return the outputs for some rows of inputs, as float32 of shape (rows, outputs)."""
         threads = self.threads_for(len(rows))
-        return self._run(rows, threads * _SHARES_A_THREAD if threads > 1 else 1, 2)[0]
+        shares = threads * _SHARES_A_THREAD if threads > 1 else 1
+        return self._run(rows, shares, layers_kept=2)[0]
 
     def with_units(self, rows: Array) -> tuple[Array, Array]:
         """With every layer's outputs too: (blocks, layers, rows, units), in even blocks."""
@@ -77,14 +84,14 @@ class Perceptron:
 
 
 def _aligned_zeros(rows: int, columns: int) -> Array:
-    """They start on a line of the cache, so that no tile of them lies across two."""
+    """Return zeros that start on a cache line, so that no tile of them lies across two."""
     zeros = np.zeros(rows * columns + TILE_COLUMNS, np.float32)
     skipped = -zeros.ctypes.data // zeros.itemsize % TILE_COLUMNS
     return zeros[skipped : skipped + rows * columns].reshape(rows, columns)
 
 
 def layer_shapes(width: int, hidden: Sequence[int], prefix: str = "") -> dict[str, tuple[int, ...]]:
-    """The arrays of a stored perceptron that gives each row one number, by name."""
+    """Return the names and shapes of the arrays of a stored perceptron with one output."""
     shapes: dict[str, tuple[int, ...]] = {}
     for index, (inputs, outputs) in enumerate(itertools.pairwise((width, *hidden, 1))):
         shapes[f"{prefix}{2 * index}.weight"] = outputs, inputs
@@ -93,7 +100,11 @@ def layer_shapes(width: int, hidden: Sequence[int], prefix: str = "") -> dict[st
 
 
 def read_layers(arrays: Mapping[str, Array], prefix: str = "") -> Layers:
-    """From arrays that are named as in `layer_shapes`."""
-    names = (f"{prefix}{2 * index}" for index in itertools.count())
-    stored = itertools.takewhile(lambda name: f"{name}.weight" in arrays, names)
-    return [(arrays[f"{name}.weight"], arrays[f"{name}.bias"]) for name in stored]
+    """Collect the layers from arrays that are named as in `layer_shapes`."""
+    layers: Layers = []
+    # Torch numbers the ReLUs too, so the dense layers are 0, 2, 4 and so on.
+    for index in itertools.count(step=2):
+        if f"{prefix}{index}.weight" not in arrays:
+            break
+        layers.append((arrays[f"{prefix}{index}.weight"], arrays[f"{prefix}{index}.bias"]))
+    return layers

@@ -1,4 +1,4 @@
-"""The matrix product, in vector instructions.
+"""Provides a matrix product that is written in vector instructions.
 
 A library's product would bring threads that spin on a busy machine, and sums whose order depends on
 the batch. Here every sum runs in one order, so a row's result depends on that row alone.
@@ -21,6 +21,7 @@ _LANES = ir.VectorType(ir.FloatType(), TILE_COLUMNS)
 
 
 def _emit_tile(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Emit the LLVM code for one tile of the product, whose sums stay in registers."""
     left, right, starts, outputs = (
         (kind, context.make_array(kind)(context, builder, value))
         for kind, value in zip(signature.args[:4], values, strict=False)
@@ -75,7 +76,7 @@ _write_tile: Callable[..., None] = intrinsic(_type_tile)
 def add_product(
     left: Array, right: Array, starts: Array, outputs: Array, width: int, floor: float
 ) -> None:
-    """`outputs = max(left @ right + starts, floor)` for `width` columns, in float32.
+    """Compute `outputs = max(left @ right + starts, floor)` for `width` columns, in float32.
 
     `starts` may be one row for all, or `outputs` itself. `left` may be too large, and the others
     must have room for whole tiles of columns.

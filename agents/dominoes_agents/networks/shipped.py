@@ -10,7 +10,11 @@ GENERALIST = WEIGHTS / "generalist.safetensors"
 
 
 def shipped_weights(name: str, rules: Rules) -> Path | None:
-    """Those of the rules' own table, or else of the likest that draws or passes as they do."""
+    """Return the shipped weights of an algorithm for `rules`, or None if none fit.
+
+    They are those of the rules' own table, or else of the most similar table that draws or passes
+    in the same way.
+    """
     if name == GENERALIST.stem:
         return GENERALIST
 

@@ -1,4 +1,4 @@
-"""Beliefs about the hidden tiles: weighted deals that fit a view."""
+"""Provides beliefs about the hidden tiles, as weighted samples of the deals that fit a view."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from dominoes_env.jit import for_each_row, join_records, kernel, resolve_threads
 from dominoes_env.match.sampler import NO_DEAL_FITS, Dealer
 
 SCRAMBLER = 0x2545F4914F6CDD1D  # any large odd number, for hashing
-_WALK = np.dtype([("seed", np.int64), ("dealt", np.int64), ("dealer", DEALER)])
+_CHAIN = np.dtype([("seed", np.int64), ("dealt", np.int64), ("dealer", DEALER)])
 
 
 class Deals(NamedTuple):
@@ -19,33 +19,34 @@ class Deals(NamedTuple):
 
     games: Array
     starts: Array
-    """Where each view's begin, and the last one's end."""
+    """The index of each view's first deal, and at the end the number of deals."""
     weights: Array
-    """Not normalised, so that a view's samples add up."""
+    """The importance weights. They are not normalised, so that a view's samples can be pooled."""
     noises: Array
     """How much each deal adds to the variance of a weighted sum."""
 
 
 Sampler = Callable[[Array, int], Deals]
-"""For some rows of the views, at most so many more deals each."""
+"""Takes some rows of the views and a count, and returns up to that many more deals for each."""
 Likelihoods = Callable[[Array, Array], Array]
-"""For some rows of the views and their deals, (rows, deals): how well each explains the round."""
+"""Takes some rows of the views and their deals, and returns how well each explains the round."""
 
 
 @for_each_row
-def _walk_on(place: int, rows: Array, views: Array, walks: Array, games: Array) -> None:
-    view, walk = views[rows[place]], walks[rows[place]]
-    if walk.dealt == 0:
-        prepare(walk.dealer, view, walk.seed, 0, 16)
-    for sample in range(games.shape[1] * walk.dealer.prepared):
-        mix(walk.dealer, 1)
-        write_game(walk.dealer, view, games[place, sample])
-        seed_stream(games[place, sample].stream, walk.seed, 1, walk.dealt)
-        walk.dealt += 1
+def _continue_chain(place: int, rows: Array, views: Array, chains: Array, games: Array) -> None:
+    """Write a view's next deals, by further steps of its Markov chain over the deals."""
+    view, chain = views[rows[place]], chains[rows[place]]
+    if chain.dealt == 0:
+        prepare(chain.dealer, view, chain.seed, 0, 16)
+    for sample in range(games.shape[1] * chain.dealer.prepared):
+        mix(chain.dealer, 1)
+        write_game(chain.dealer, view, games[place, sample])
+        seed_stream(games[place, sample].stream, chain.seed, 1, chain.dealt)
+        chain.dealt += 1
 
 
 class Belief:
-    """Every deal that fits counts the same."""
+    """The uniform belief, in which every deal that fits a view counts the same."""
 
     named_weights: Sequence[tuple[str, Array]] = ()
 
@@ -53,14 +54,18 @@ class Belief:
         self._threads = resolve_threads(threads)
 
     def sampler(self, views: Views, random: np.random.Generator) -> Sampler:
-        walks = np.zeros(len(views), _WALK)
-        walks["seed"] = [random.integers(2**63) for _ in range(len(views))]
+        """Return a function that draws more deals for these views at each call."""
+        chains = np.zeros(len(views), _CHAIN)
+        chains["seed"] = [random.integers(2**63) for _ in range(len(views))]
 
         def sample(rows: Array, count: int) -> Deals:
-            games, ones = np.empty((len(rows), count), GAME), np.ones(len(rows) * count)
-            _walk_on(len(rows), min(self._threads, len(rows)), rows, views.records, walks, games)
-            if 0 in walks["dealt"].tolist():
+            games = np.empty((len(rows), count), GAME)
+            _continue_chain(
+                len(rows), min(self._threads, len(rows)), rows, views.records, chains, games
+            )
+            if 0 in chains["dealt"].tolist():
                 raise DominoesError(NO_DEAL_FITS)
+            ones = np.ones(games.size)
             return Deals(games.ravel(), np.arange(0, games.size + 1, count), ones, ones)
 
         return sample
@@ -82,11 +87,15 @@ def _write_futures(deals: Array, keys: Array) -> None:
 class WeighedBelief(Belief):
     """Draws more deals than it is asked for, and keeps the likely ones. A subclass says which."""
 
-    drawn_for_one_kept, sweeps = 1, 2
+    drawn_for_one_kept = 1
+    """How many deals are drawn and weighed for each one that is kept."""
+    sweeps = 2
+    """How many times the dealer mixes the hidden tiles between two deals."""
     merges = False
     """Whether deals with the same future become one."""
 
     def likelihoods(self, views: Views, dealers: list[Dealer]) -> Likelihoods:
+        """Return the function that weighs these views' deals. By default they all get 1."""
         return lambda rows, deals: np.ones(deals.shape)
 
     def sampler(self, views: Views, random: np.random.Generator) -> Sampler:
@@ -100,22 +109,29 @@ class WeighedBelief(Belief):
             kept = (self._keep(*own, count, random) for own in zip(drawn, weighed, strict=True))
             games, weights, noises = zip(*kept, strict=True)
             starts = np.cumsum([0, *map(len, games)])
-            return Deals(join_records(games), starts, *map(np.concatenate, (weights, noises)))
+            return Deals(
+                join_records(games), starts, np.concatenate(weights), np.concatenate(noises)
+            )
 
         return sample
 
     def _keep(
         self, deals: Array, likelihoods: Array, count: int, random: np.random.Generator
     ) -> tuple[Array, Array, Array]:
-        """Priority sampling (Duffield, Lund and Thorup) keeps nothing twice, and is unbiased."""
+        """Keep up to `count` of the deals, and return them with their weights and noises.
+
+        Priority sampling (Duffield, Lund and Thorup) keeps nothing twice, and is unbiased.
+        """
         futures = np.arange(len(deals))
         if self.merges:
             _write_futures(deals, futures)
-        _, firsts, kinds = np.unique(futures, return_index=True, return_inverse=True)
-        merged = np.bincount(kinds, likelihoods)
+        _, firsts, future_of_deal = np.unique(futures, return_index=True, return_inverse=True)
+        merged = np.bincount(future_of_deal, likelihoods)
         priorities = merged / (1 - random.random(len(merged)))
         order = np.argsort(-priorities)
-        kept, runner_up = order[:count], order[count : count + 1]
-        weights = np.maximum(merged[kept], priorities[runner_up].sum())
+        kept = order[:count]
+        threshold = priorities[order[count]] if len(order) > count else 0.0
+        weights = np.maximum(merged[kept], threshold)
+        # The variance has two parts: that of being kept, and that of having been drawn.
         noises = weights * (weights - merged[kept] + likelihoods[firsts[kept]])
         return take_records(deals, firsts[kept]), weights, noises

@@ -1,4 +1,4 @@
-"""Evaluators, which say what a move is worth on one deal by playing the round on."""
+"""Provides evaluators, which value a move on one deal by playing the round on."""
 
 import functools
 from collections.abc import Sequence
@@ -16,10 +16,12 @@ from dominoes_env.match.view import views_of
 
 
 class Evaluator:
+    """The base class. `named_weights` has the arrays of any network that it uses."""
+
     named_weights: Sequence[tuple[str, Array]] = ()
 
     def chances(self, deals: Array, chosen: Array, actions: Array) -> Array:
-        """The mover's chance to win the match after each action, on its deal in `deals[chosen]`."""
+        """Return the mover's win probability after each action, on its deal in `deals[chosen]`."""
         raise NotImplementedError
 
 
@@ -40,10 +42,12 @@ class CounterPlayouts(Evaluator):
     """`counter` plays every seat to the round's end, in one kernel."""
 
     def __init__(self, rules: Rules, threads: int | None = 1) -> None:
-        self._rules, self._threads = rules, resolve_threads(threads)
+        self._rules = rules
+        self._threads = resolve_threads(threads)
 
     def chances(self, deals: Array, chosen: Array, actions: Array) -> Array:
-        chances, strengths = np.empty(len(chosen)), strengths_for(self._rules)
+        chances = np.empty(len(chosen))
+        strengths = strengths_for(self._rules)
         _finish_round(len(chosen), self._threads, deals, chosen, actions, strengths, chances)
         return chances
 

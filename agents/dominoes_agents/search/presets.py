@@ -1,4 +1,4 @@
-"""The built-in searchers. docs/reference/agents.md says how each decides."""
+"""Defines the searchers `search` and `champion`. docs/reference/agents.md describes them."""
 
 import math
 from collections.abc import Iterator
@@ -19,9 +19,10 @@ from dominoes_env import Array, Rules, Views
 from dominoes_env.errors import flag, whole_number
 from dominoes_env.match.sampler import MOST_SAMPLES
 
-_DEALS_AT_ONCE, _COMPILED_AT_ONCE = 4096, 10_000
+_GUIDED_DEALS_AT_ONCE = 4096
+_COUNTER_DEALS_AT_ONCE = 10_000
 _MOST_GUIDED_SAMPLES = 100_000
-_SLIVER = 1e-6
+_CLIP_MARGIN = 1e-6
 
 
 class SearchAgent(Searcher):
@@ -33,13 +34,17 @@ class SearchAgent(Searcher):
         self, rules: Rules, seed: int | None = None, samples: int = 300, threads: int | None = None
     ) -> None:
         samples = whole_number("samples", samples, 1, MOST_SAMPLES)
-        budget = Budget(samples, max(_COMPILED_AT_ONCE // samples, 1), _COMPILED_AT_ONCE)
-        parts = Belief(threads), CounterPlayouts(rules, threads), budget
-        super().__init__("search", rules, seed, *parts)
+        budget = Budget(
+            samples,
+            views_at_once=max(_COUNTER_DEALS_AT_ONCE // samples, 1),
+            deals_at_once=_COUNTER_DEALS_AT_ONCE,
+        )
+        evaluator = CounterPlayouts(rules, threads)
+        super().__init__("search", rules, seed, Belief(threads), evaluator, budget)
 
 
 class Champion(Searcher):
-    """`champion`: a search with a guide.
+    """`champion`: a search that starts from the policy of another agent, its guide.
 
     In a `race`, small shipped networks weigh the deals and play them on, and close moves get more
     deals. They imitate `generalist`, so that is the default for a guide of its kind: a greedy
@@ -60,10 +65,12 @@ class Champion(Searcher):
         threads: int | None = None,
         model: PlayerModel | None = None,
     ) -> None:
-        rules, samples = guide.rules, whole_number("samples", samples, 2, _MOST_GUIDED_SAMPLES)
-        is_general = isinstance(guide, NetworkAgent) and guide.header.mixed and guide.greedy
-        self.race = is_general if race is None else flag("race", race)
-        self.weigh_deals, self.trained_for = flag("weigh_deals", weigh_deals), guide.trained_for
+        rules = guide.rules
+        samples = whole_number("samples", samples, 2, _MOST_GUIDED_SAMPLES)
+        is_like_generalist = isinstance(guide, NetworkAgent) and guide.header.mixed and guide.greedy
+        self.race = is_like_generalist if race is None else flag("race", race)
+        self.weigh_deals = flag("weigh_deals", weigh_deals)
+        self.trained_for = guide.trained_for
         self.files = (*guide.files, PREDICTOR, PLAYER, GENERALIST) if self.race else guide.files
         evaluator: Evaluator
         if self.race:
@@ -71,13 +78,24 @@ class Champion(Searcher):
             evaluator = ShortPlayouts(rules, threads)
             # Where ends are counted, playouts often overrule even a confident guide.
             widest_gap = math.inf if rules.count_ends else 30
-            budget = Budget(samples, self.batch_size, 1024, (0.2, 0.8, 3, 12), widest_gap)
+            budget = Budget(
+                samples,
+                views_at_once=self.batch_size,
+                deals_at_once=1024,
+                laps=(0.2, 0.8, 3, 12),
+                widest_gap=widest_gap,
+            )
             blend = Blend(worth_of_a_nat=0.014, error=0.16, unseen_deals=3)
         else:
             model = model or PlayerModel(guide)
             belief = ReplayBelief(model) if self.weigh_deals else WeighedBelief()
             evaluator = ModelPlayouts(model)
-            budget = Budget(samples, max(_DEALS_AT_ONCE // samples, 1), samples, widest_gap=12)
+            budget = Budget(
+                samples,
+                views_at_once=max(_GUIDED_DEALS_AT_ONCE // samples, 1),
+                deals_at_once=samples,
+                widest_gap=12,
+            )
             blend = Blend(worth_of_a_nat=0.0125, error=0.15)
         super().__init__("champion", rules, seed, belief, evaluator, budget, guide, blend)
 
@@ -87,21 +105,27 @@ class Champion(Searcher):
 
     def act(self, views: Views) -> Array:
         actions = super().act(views)
-        for row, action in self._wins(views):
+        for row, action in self._winning_actions(views):
             actions[row] = action
         return actions
 
     def score(self, views: Views) -> Array:
         values = super().score(views)
-        if self.race:  # its critic may overshoot in a match that is all but decided
-            values = (1 - _SLIVER) * values.clip(_SLIVER, 1 - _SLIVER) + _SLIVER * values
-        for row, action in self._wins(views):
+        if self.race:
+            # The critic may overshoot in a match that is all but decided. A trace of the unclipped
+            # value keeps the moves in their order.
+            clipped = values.clip(_CLIP_MARGIN, 1 - _CLIP_MARGIN)
+            values = (1 - _CLIP_MARGIN) * clipped + _CLIP_MARGIN * values
+        for row, action in self._winning_actions(views):
             values[row, action] = 1
         return values
 
-    def _wins(self, views: Views) -> Iterator[tuple[int, int]]:
-        """The moves whose count wins the match. In a race, an estimate could pass for better."""
-        for row, view in enumerate(views if self.race and self.rules.count_ends else ()):
+    def _winning_actions(self, views: Views) -> Iterator[tuple[int, int]]:
+        """Yield each row and action whose count wins the match, which no estimate may outrank."""
+        if not (self.race and self.rules.count_ends):
+            return
+        for row, view in enumerate(views):
             needed = self.rules.target - view.scores[self.rules.side_of(view.seat)]
-            wins = (move for move, points in view.move_points().items() if points >= needed)
-            yield from ((row, self.rules.action_of(move)) for move in wins)
+            for move, points in view.move_points().items():
+                if points >= needed:
+                    yield row, self.rules.action_of(move)

@@ -1,4 +1,4 @@
-"""What the playouts so far and a guide say of some views' moves, and which are still worth more."""
+"""Estimates moves' values from playouts and a guide, and drops the moves that are clearly worse."""
 
 import math
 from typing import NamedTuple
@@ -10,7 +10,8 @@ from dominoes_agents.search.evaluators import Evaluator
 from dominoes_env import Array
 from dominoes_env.jit import kernel
 
-# A move's sums over its deals. A gain is its chance less that of the guide's favourite on the deal.
+# A move's sums over its deals. Its chance is its win probability on a deal, and its gain is that
+# less the chance of the guide's favourite move on the same deal.
 _SUMS = np.dtype(
     [
         ("weight", float),  # and the next three times each deal's weight
@@ -27,10 +28,10 @@ _erfc = np.frompyfunc(math.erfc, 1, 1)
 
 
 class Blend(NamedTuple):
-    """How far a guide is believed. The unit is the spread of the playouts' differences."""
+    """How far a guide is trusted. The unit is the spread of the differences between playouts."""
 
     worth_of_a_nat: float
-    """The loss that each unit of a gap in the guide's logits foretells."""
+    """The loss that is expected of a move for each unit that its logit is below the best."""
     error: float
     """How far that forecast is typically off."""
     unseen_deals: int = 0
@@ -51,18 +52,18 @@ def _add_up(
     chances: Array,
     sums: Array,
 ) -> None:
-    """`chances` goes by view, then by running move, then by deal."""
+    """Add playouts to the `sums`. `chances` is ordered by view, running move and deal."""
     done = 0
     for place in range(len(rows)):
         row, first, stop = rows[place], starts[place], starts[place + 1]
-        usual = done
+        favourite_start = done
         for action in range(favourites[row]):
-            usual += (stop - first) * running[row, action]
+            favourite_start += (stop - first) * running[row, action]
         for action in range(running.shape[1]):
             own = sums[row, action]
             for deal in range(first, stop * running[row, action]):
                 weight, noise, chance = weights[deal], noises[deal], chances[done]
-                gain, done = chance - chances[usual + deal - first], done + 1
+                gain, done = chance - chances[favourite_start + deal - first], done + 1
                 own.weight += weight
                 own.chance += weight * chance
                 own.gain += weight * gain
@@ -73,60 +74,89 @@ def _add_up(
 
 
 class Race:
-    """Arrays are by view and action. A value is -inf for a move that was not `tried`."""
+    """The running estimates of the moves in some views.
+
+    Arrays are indexed by view and action. A value is -inf for a move that was not `tried`.
+    """
 
     def __init__(self, logits: Array, tried: Array, blend: Blend) -> None:
-        self._logits, self._tried, self._blend, self.running = logits, tried, blend, tried
+        self._logits = logits
+        self._tried = tried
+        self._blend = blend
         self._favourites = logits.argmax(axis=1)
-        self.rows = self._all = np.arange(len(logits))
-        """`rows` has the views that are not yet decided."""
+        self._all_rows = np.arange(len(logits))
         self._sums = np.zeros(logits.shape, _SUMS)
+        self.running = tried
+        """Whether each move is still being played out."""
+        self.rows = self._all_rows
+        """The views that are not yet decided."""
 
     def run(self, deals: Deals, evaluator: Evaluator) -> None:
         """Try each running move on each deal of its view."""
-        (places, actions), starts = self.running[self.rows].nonzero(), deals.starts.tolist()
-        by_move = [np.arange(starts[place], starts[place + 1]) for place in places.tolist()]
-        playouts = np.concatenate(by_move), actions.repeat([len(one) for one in by_move])
-        chances = evaluator.chances(deals.games, *playouts)
-        _add_up(self.running, self._favourites, self.rows, *deals[1:], chances, self._sums)
+        places, actions = self.running[self.rows].nonzero()
+        starts = deals.starts.tolist()
+        deals_by_move = [np.arange(starts[place], starts[place + 1]) for place in places.tolist()]
+        counts = [len(own) for own in deals_by_move]
+        chances = evaluator.chances(
+            deals.games, np.concatenate(deals_by_move), actions.repeat(counts)
+        )
+        _add_up(
+            self.running,
+            self._favourites,
+            self.rows,
+            deals.starts,
+            deals.weights,
+            deals.noises,
+            chances,
+            self._sums,
+        )
 
     def mean_chances(self) -> Array:
+        """Return each move's win probability by the playouts alone."""
         means = np.full(self._tried.shape, -np.inf)
         np.divide(self._sums["chance"], self._sums["weight"], out=means, where=self._tried)
         return means
 
     def blended_values(self) -> Array:
-        usual = self.mean_chances()[self._all, self._favourites]
-        return np.asarray(usual[:, None] + self._estimate()[0])
+        """Return each move's win probability by the playouts and the guide together."""
+        baseline = self.mean_chances()[self._all_rows, self._favourites]
+        gains, _ = self._estimate()
+        return np.asarray(baseline[:, None] + gains)
 
     def _estimate(self) -> tuple[Array, Array]:
-        """Each move's gain, with guide and playouts counted by precision; and its variance."""
+        """Return each move's estimated gain over the favourite, and that estimate's variance."""
         sums, blend = self._sums, self._blend
-        weight, squared = np.where(self._tried, sums["weight"], 1), sums["noisy_squared_gain"]
+        weight = np.where(self._tried, sums["weight"], 1)
         measured = sums["gain"] / weight
+        squared = sums["noisy_squared_gain"]
         scatter = squared - 2 * measured * sums["noisy_gain"] + measured**2 * sums["noise"]
         scatter *= scatter > _ROUNDING * squared  # so that moves which always end alike tie
+        # The typical size of a gain in each view, which is the unit of the blend.
         spread = np.sqrt((sums["squared_gain"] / weight).max(axis=1, keepdims=True)) + _ROUNDING
-        noise = scatter / weight**2 + blend.unseen_deals * (spread * sums["noise"] / weight**2) ** 2
-        trust = 1 / (1 + noise / (blend.error * spread) ** 2)
+        unseen = blend.unseen_deals * (spread * sums["noise"] / weight**2) ** 2
+        variance = scatter / weight**2 + unseen
+        # The playouts' share in a mean that weighs them and the guide by their precisions.
+        trust = 1 / (1 + variance / (blend.error * spread) ** 2)
         gaps = self._logits - self._logits.max(axis=1, keepdims=True)
         gains = trust * measured + (1 - trust) * blend.worth_of_a_nat * spread * gaps
-        return np.where(self._tried, gains, -np.inf), trust**2 * noise
+        return np.where(self._tried, gains, -np.inf), trust**2 * variance
 
     def drop(self, price: float) -> bool:
-        """Stop the moves whose expected lead, if the noise fell another way, is below a price.
+        """Stop the moves whose expected improvement on the leader is below `price`.
 
-        Return whether any go on.
+        Return whether any view is still undecided.
         """
         gains, variances = self._estimate()
-        leaders = self._all, gains.argmax(axis=1)
+        leaders = self._all_rows, gains.argmax(axis=1)
         errors = np.sqrt(variances + variances[leaders][:, None]) + _ROUNDING
         behind = np.minimum((gains[leaders][:, None] - gains) / errors, 10)
         density = np.exp(-(behind**2) / 2) / math.sqrt(2 * math.pi)
         overtakes = _erfc(behind / math.sqrt(2)).astype(float) / 2
-        self.running = self.running & (errors * (density - behind * overtakes) > price)
+        expected_improvement = errors * (density - behind * overtakes)
+        self.running = self.running & (expected_improvement > price)
+        # The leader and the favourite, against which gains are measured, run while any rival does.
         self.running[leaders] = False
         goes_on = self.running.any(axis=1)
-        self.running[leaders] = self.running[self._all, self._favourites] = goes_on
+        self.running[leaders] = self.running[self._all_rows, self._favourites] = goes_on
         self.rows = np.flatnonzero(goes_on)
         return len(self.rows) > 0

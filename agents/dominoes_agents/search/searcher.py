@@ -1,4 +1,4 @@
-"""The one search: a belief deals, an evaluator values each move on each deal, a budget stops."""
+"""Defines `Searcher`, which joins a belief, an evaluator and a budget into an agent."""
 
 import math
 from collections.abc import Iterable
@@ -16,7 +16,8 @@ from dominoes_env import Array, Rules, Views
 
 # A move stays in the race while dropping it would cost more than its deals so far times a price.
 # In a long match each move matters less. The price falls with `samples` so that all laps scale.
-_PRICE, _SHORT_MATCH = 1.55, 100
+_PRICE = 1.55
+_SHORT_MATCH = 100
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,9 @@ class Budget:
     samples: int
     views_at_once: int
     deals_at_once: int
-    """For each view. These two bound the memory, and the time that a kernel is deaf to Ctrl-C."""
+    """Deals for each view. With `views_at_once`, it bounds the memory and the wait for Ctrl-C."""
     laps: tuple[float, ...] = (1,)
-    """In units of `samples`: the deals by the end of each lap. Only close moves run the next."""
+    """The total deals after each lap, in units of `samples`. Only close moves run the next lap."""
     widest_gap: float = math.inf
     """A move whose logit is this far below the guide's favourite is never made."""
 
@@ -50,8 +51,13 @@ class Searcher(Agent):
         guide: Agent | None = None,
         blend: Blend = PLAYOUTS_ALONE,
     ) -> None:
-        self.belief, self.evaluator, self.budget = belief, evaluator, budget
-        self.guide, self.blend, self.samples = guide, blend, budget.samples
+        self.belief = belief
+        self.evaluator = evaluator
+        self.budget = budget
+        self.guide = guide
+        self.blend = blend
+        self.samples = budget.samples
+        """The number of deals on which a move is played out."""
         super().__init__(name, rules, seed)
 
     def reseed(self, seed: int | None) -> None:
@@ -63,13 +69,13 @@ class Searcher(Agent):
         return super().resolved_options() | {"samples": self.samples}
 
     def named_weights(self) -> Iterable[tuple[str, Array]]:
-        of_guide = self.guide.named_weights() if self.guide else ()
-        return *of_guide, *self.belief.named_weights, *self.evaluator.named_weights
+        guide_weights = self.guide.named_weights() if self.guide else ()
+        return *guide_weights, *self.belief.named_weights, *self.evaluator.named_weights
 
     def act(self, views: Views) -> Array:
         if not self.guide:
             return np.asarray(self.score(views).argmax(axis=1))
-        logits, legal = self._opinions(views)
+        logits, legal = self._prior(views)
         tried = legal & (logits > logits.max(axis=1, keepdims=True) - self.budget.widest_gap)
         actions: Array = logits.argmax(axis=1)
         rows = np.flatnonzero(tried.sum(axis=1) > 1)
@@ -78,29 +84,33 @@ class Searcher(Agent):
         return actions
 
     def score(self, views: Views) -> Array:
-        """People read these values, so even a poor move gets all its `samples`."""
-        return self._search(views, *self._opinions(views), fewest_deals=self.samples)
+        """Value every legal move. People read these, so even a poor move gets all `samples`."""
+        return self._search(views, *self._prior(views), fewest_deals=self.samples)
 
-    def _opinions(self, views: Views) -> tuple[Array, Array]:
-        """Each action's logit, and whether it is legal."""
+    def _prior(self, views: Views) -> tuple[Array, Array]:
+        """Return each action's logit under the guide, and whether it is legal."""
         self._check(views)
         legal = views.observe()[1] > 0
-        return logits_of(self.guide, views) if self.guide else legal - 1.0, legal
+        logits = logits_of(self.guide, views) if self.guide else np.where(legal, 0.0, -1.0)
+        return logits, legal
 
     def _search(self, views: Views, logits: Array, tried: Array, fewest_deals: int) -> Array:
+        """Return the values of the `tried` moves, each from at least `fewest_deals` deals."""
         # In float64: in a match that is all but won, moves differ in the last digits.
-        values, step = np.empty(logits.shape), self.budget.views_at_once
+        values = np.empty(logits.shape)
+        step = self.budget.views_at_once
         laps = sorted({max(round(lap * self.samples), fewest_deals) for lap in self.budget.laps})
         for first in range(0, len(views), step):
-            some = slice(first, first + step)
-            race = Race(logits[some], tried[some], self.blend)
-            own = views[some] if len(views) > step else views  # a copy would slow a single move
-            self._run(race, self.belief.sampler(own, self._random), laps)
-            values[some] = race.blended_values() if self.guide else race.mean_chances()
+            part = slice(first, first + step)
+            race = Race(logits[part], tried[part], self.blend)
+            own = views[part] if len(views) > step else views  # a copy would slow a single move
+            self._run_laps(race, self.belief.sampler(own, self._random), laps)
+            values[part] = race.blended_values() if self.guide else race.mean_chances()
         return values
 
-    def _run(self, race: Race, sample: Sampler, laps: Iterable[int]) -> None:
-        price, played = _PRICE / max(self.rules.target, _SHORT_MATCH) / self.samples**1.5, 0
+    def _run_laps(self, race: Race, sample: Sampler, laps: Iterable[int]) -> None:
+        price = _PRICE / max(self.rules.target, _SHORT_MATCH) / self.samples**1.5
+        played = 0
         for due in laps:
             if played and not race.drop(price * played):
                 return

@@ -1,4 +1,4 @@
-"""Short playouts: a small network makes a few moves, and a critic values the rest of the round."""
+"""Provides `champion`'s evaluator: a small network plays a few moves, and a critic takes over."""
 
 import functools
 
@@ -61,4 +61,5 @@ class ShortPlayouts(Evaluator):
 
     def _expected_gain(self, games: Array, rows: Array) -> Array:
         """Estimate what the rest of the round adds to the win probability of the side on turn."""
-        return self._critic(self._critic_inputs(games, rows))[:, 0] * self._critic_scale
+        values: Array = self._critic(self._critic_inputs(games, rows))[:, 0]
+        return values * self._critic_scale

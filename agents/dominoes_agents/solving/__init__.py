@@ -1,4 +1,4 @@
-"""One round of a small set, solved whole: equilibria, best responses and exploitability."""
+"""Solves one round of a small set exactly, for equilibria, best responses and exploitability."""
 
 from dominoes_agents.solving.equilibrium import Equilibrium, solve
 from dominoes_agents.solving.size import require_solvable

@@ -17,7 +17,9 @@ from dominoes_env import Array, DominoesError, Rules
 
 DEFAULT_UNTIL = 0.001
 _LEAST_UNTIL = 1e-6  # the weights are float32
-_AVERAGE_POWER, _REGRET_POWER, _NEGATIVE_KEPT = 3.0, 1.5, 0.5
+_AVERAGE_POWER = 3.0  # the paper's gamma
+_REGRET_POWER = 1.5  # its alpha
+_NEGATIVE_KEPT = 0.5  # its beta of 0
 
 
 @dataclass(frozen=True)
@@ -27,17 +29,18 @@ class Equilibrium:
     agent: TabularAgent
     """The policy. Its `save` writes a file."""
     value: float
-    """What the leader expects, in points. The game's true value is within `exploitability`."""
+    """The leader's expected points. The game's true value is within `exploitability` of it."""
     exploitability: float
     """What a best response gains on it, in points a round."""
     iterations: int
+    """The number of iterations of regret minimisation that were run."""
     positions: int
-    """With a choice."""
+    """The number of positions in which the seat on turn has a choice."""
     complete: bool
     """Whether the exploitability is as low as was asked for."""
 
     def summary(self) -> str:
-        """What the command prints."""
+        """Return the sentences that `dominoes-rl solve` prints."""
         return (
             f"{self.agent.rules}: the leader expects {self.value:.5f} points a round.\n"
             f"After {self.iterations:,} iterations over {self.positions:,} positions with a "
@@ -48,14 +51,16 @@ class Equilibrium:
         return as_html([self.summary()])
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the figures and the rules as JSON data, without the policy."""
         figures = {name: one for name, one in vars(self).items() if name != "agent"}
         return figures | {"rules": self.agent.rules.to_dict()}
 
 
 def _iterate(tree: PublicTree, regrets: Array, average: Array, past: int) -> None:
-    """The seats learn in turn. The more iterations are `past`, the less is forgotten."""
+    """Update each seat in turn. The more iterations are `past`, the less is discounted."""
     positive_kept = past**_REGRET_POWER / (past**_REGRET_POWER + 1)
-    share, kept = past**_AVERAGE_POWER, (_NEGATIVE_KEPT, positive_kept)
+    share = past**_AVERAGE_POWER
+    kept = _NEGATIVE_KEPT, positive_kept
     for seat in (0, 1):
         walk = Walk(seat, LEARN, (regrets, regrets), written=average, share=share, kept=kept)
         walk_tree(tree.graph, walk, tree.threads)
@@ -69,7 +74,7 @@ def solve(
     gigabytes: float = DEFAULT_GIGABYTES,
     report: Callable[[Equilibrium], object] = lambda best: None,
 ) -> Equilibrium:
-    """A policy on which a best response gains at most `until` points, in a `PublicTree`'s round.
+    """Find a policy whose exploitability is at most `until` points, in a `PublicTree`'s round.
 
     `report` is given the best policy so far, each time that there is a better one.
     """
@@ -77,7 +82,8 @@ def solve(
         raise DominoesError(f"{option_text('until')} must be {_LEAST_UNTIL:f} or more, not {until}")
     tree = PublicTree(rules, threads, gigabytes)
     regrets, average = np.zeros((2, tree.graph.choices), np.float32)
-    done, least = 0, math.inf
+    done = 0
+    lowest_gain = math.inf
     while True:
         more = max(min(done, 4), done // 8, 2)  # a measurement costs as much as an iteration
         for past in range(done, done + more):
@@ -85,9 +91,12 @@ def solve(
         done += more
         agent = TabularAgent("equilibrium", tree.rules, tree.graph, average)
         leading, following = tree.best_values(agent)
-        value, gain = (leading - following) / 2, max(leading + following, 0.0) / 2
-        if gain < least:
-            least, agent.weights = gain, average.copy()
-            report(best := Equilibrium(agent, value, gain, done, tree.positions, gain <= until))
+        value = (leading - following) / 2
+        gain = max(leading + following, 0.0) / 2
+        if gain < lowest_gain:
+            lowest_gain = gain
+            agent.weights = average.copy()
+            best = Equilibrium(agent, value, gain, done, tree.positions, complete=gain <= until)
+            report(best)
             if best.complete:
                 return best

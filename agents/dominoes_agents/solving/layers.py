@@ -68,13 +68,13 @@ def by_seat(make: Callable[[int], Array]) -> Pair:
 
 
 def hands_of(tiles: Iterable[Tile], size: int) -> Array:
-    """Every hand of these tiles, each as a set."""
+    """Return every hand of `size` of these tiles, each as a bit set."""
     bits = [1 << tile.id for tile in tiles]
     return np.fromiter(map(sum, itertools.combinations(bits, size)), np.int64)
 
 
 def starts(counts: Array) -> Array:
-    """Where each of some runs begins, if they lie one after another."""
+    """Return where runs of these lengths begin, if they lie one after another."""
     return np.asarray(counts.cumsum(axis=0, dtype=np.int64) - counts)
 
 
@@ -85,6 +85,8 @@ def _deal(games: Array) -> None:
 
 
 class Layer(NamedTuple):
+    """Some nodes of the tree that have the same number of tiles laid, with their hands."""
+
     nodes: Array
     games: Array
     """A `GAME` record for each node, with two hands that lead to it."""
@@ -92,23 +94,27 @@ class Layer(NamedTuple):
 
     @classmethod
     def dealt(cls, rules: Rules, tiles: Pair) -> Self:
-        """A round that has not begun for each row of `tiles`."""
-        nodes, games = np.zeros(len(tiles[0]), NODE), new_games(rules, len(tiles[0]))
+        """Make a root node for each row of `tiles`, which has each seat's possible hands."""
+        nodes = np.zeros(len(tiles[0]), NODE)
+        games = new_games(rules, len(tiles[0]))
         games["deck"] = _UNKNOWN_TILE
         _deal(games)
         hands = by_seat(lambda seat: np.zeros(tiles[seat].size, HAND))
         for seat, width in enumerate((rules.hand_size, 1)):
-            hands[seat]["tiles"], hands[seat]["width"] = tiles[seat].ravel(), width
+            hands[seat]["tiles"] = tiles[seat].ravel()
+            hands[seat]["width"] = width
             nodes["hands"][:, seat] = tiles[seat].shape[1]
             nodes["places"][:, seat] = tiles[seat].shape[1] * width
         return cls(nodes, games, hands)
 
     def only(self, wanted: Array) -> "Layer":
+        """Return the layer of the nodes for which `wanted` is true."""
         sizes = self.nodes["hands"]
         hands = by_seat(lambda seat: take_records(self.hands[seat], wanted.repeat(sizes[:, seat])))
         return Layer(take_records(self.nodes, wanted), take_records(self.games, wanted), hands)
 
     def halves(self) -> tuple["Layer", "Layer"]:
+        """Split the nodes into two layers."""
         middle = len(self.nodes) // 2
         cuts = self.nodes["hands"][:middle].sum(axis=0)
         first, second = zip(*map(np.split, self.hands, cuts[:, None]), strict=True)
@@ -119,6 +125,8 @@ class Layer(NamedTuple):
 
 
 class _Step(NamedTuple):
+    """The input, output and scratch space of one `expand`."""
+
     above: Layer
     live: Pair
     below: Layer
@@ -131,7 +139,7 @@ class _Step(NamedTuple):
     """By that turn: a game that came to it."""
 
 
-_NODES, _ENDINGS = 2, 3
+_NODES, _ENDINGS = 2, 3  # indices into `_Step.made`, after those of the two seats
 
 
 @inline
@@ -175,6 +183,7 @@ def _try_move(step: _Step, index: int, move: int) -> None:
 
 @inline
 def _add_child(step: _Step, node: Node, move: int, turn: int) -> None:
+    """Add the node that follows `move` with `turn` on turn, and the hands marked for it."""
     child, game = step.below.nodes[step.made[_NODES]], step.games[turn]
     step.below.games[step.made[_NODES]], child.turn, child.move = game, turn, move
     node.edges += 1
@@ -213,9 +222,10 @@ def _expand(step: _Step) -> None:
 def expand(rules: Rules, layer: Layer, live: Pair | None = None) -> tuple[Layer, Array]:
     """Make the move of every place, or of the `live` ones. Return the next layer and the endings.
 
-    It has a node for each move and for who is then on turn.
+    The next layer has a node for each move and for each seat that can then be on turn.
     """
-    nodes, places = layer.nodes, layer.nodes["places"].T.astype(np.int64, order="C")
+    nodes = layer.nodes
+    places = nodes["places"].T.astype(np.int64, order="C")
     nodes["first_hand"] = starts(nodes["hands"])
     for hands in layer.hands:
         hands["next_place"] = starts(hands["width"])
@@ -224,8 +234,10 @@ def expand(rules: Rules, layer: Layer, live: Pair | None = None) -> tuple[Layer,
     most = [2 * places[seat].dot(np.where(nodes["turn"] == seat, 1, moves)) for seat in (0, 1)]
     room = by_seat(lambda seat: np.empty(most[seat], HAND))
     below = Layer(np.empty(2 * moves.sum(), NODE), np.empty(2 * moves.sum(), GAME), room)
-    endings, made = np.empty(places[0].dot(places[1]), ENDING), np.zeros(4, np.int64)
+    endings = np.empty(places[0].dot(places[1]), ENDING)
+    made = np.zeros(4, np.int64)
     live = live or by_seat(lambda seat: np.ones(places[seat].sum(), bool))
     _expand(_Step(layer, live, below, endings, made, np.empty(4, np.int64), np.empty(2, GAME)))
-    count, kept = made[_NODES], by_seat(lambda seat: room[seat][: made[seat]])
-    return Layer(below.nodes[:count], below.games[:count], kept), endings[: made[_ENDINGS]]
+    count = made[_NODES]
+    hands_below = by_seat(lambda seat: room[seat][: made[seat]])
+    return Layer(below.nodes[:count], below.games[:count], hands_below), endings[: made[_ENDINGS]]

@@ -1,4 +1,4 @@
-"""From the number of a choice to its position, and from a view to its choices."""
+"""Converts between the numbers of a graph's choices and the positions that they belong to."""
 
 import numpy as np
 
@@ -47,16 +47,20 @@ def _list_positions(
 
 
 def list_positions(graph: Graph, first: int, stop: int) -> tuple[Array, Array, Array]:
-    """Those whose first choice is in this range: games, and each position's row and hand."""
+    """List the positions whose first choice is in `range(first, stop)`.
+
+    Return some games, and for each position its row among them and the hand on turn.
+    """
     room = (stop - first) // 2 + 2
-    games, (rows, hands) = np.empty(room, GAME), np.empty((2, room), np.int64)
+    games = np.empty(room, GAME)
+    rows, hands = np.empty((2, room), np.int64)
     count = _list_positions(graph, first, min(stop, graph.choices), games, rows, hands)
     return games, rows[:count], hands[:count]
 
 
 @inline
 def _first_choice(graph: Graph, table: Table, hand: int) -> int:
-    """That of the hand on turn, or NOBODY if no deal leads there."""
+    """Return the number of the hand's first choice, or NOBODY if no deal leads there."""
     node, choice, logged = graph.nodes[0], 0, 0
     while logged < table.log_size:
         move, parent = logged_move(table, logged), node
@@ -80,7 +84,7 @@ def _first_choice(graph: Graph, table: Table, hand: int) -> int:
 def look_up(
     graph: Graph, weights: Array, greedy: bool, views: Array, found: Array, chances: Array
 ) -> None:
-    """Write each action's chance. They are even where no deal leads to the view."""
+    """Write each view's action probabilities, which are uniform where no deal leads to it."""
     for row in range(len(views)):
         table, hand = views[row].table, views[row].hand
         moves = legal_moves(table, hand)

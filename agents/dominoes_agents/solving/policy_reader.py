@@ -1,4 +1,4 @@
-"""Asks an agent for its chances in the positions of a tree."""
+"""Reads an agent's policy, by asking for its probabilities in the positions of a tree."""
 
 import contextlib
 import threading
@@ -19,14 +19,16 @@ from dominoes_env import Array, DominoesError, Rules, Views
 from dominoes_env.engine import HIDDEN, VIEW, action_of, any_moves, legal_moves, pop_move
 from dominoes_env.jit import kernel, lowest_bit
 
-_VIEWS_A_QUESTION = 512  # so that a network's layers stay in the cache
+_VIEWS_PER_CALL = 512  # so that a network's layers stay in the cache
 _CHOICES_A_JOB = 2**13
 _JOBS_CHECKED = 20
-_NEED = "An exact figure needs the chance of every move. Use --method train for a lower bound"
+_WHY_PROBABILITIES = (
+    "An exact figure needs the chance of every move. Use --method train for a lower bound"
+)
 
 
 @kernel
-def _pose(games: Array, rows: Array, hands: Array, views: Array) -> None:
+def _write_views(games: Array, rows: Array, hands: Array, views: Array) -> None:
     for index in range(len(views)):
         view, table = views[index], games[rows[index]].table
         view.seat, view.hand, view.table = table.turn, hands[index], table
@@ -38,8 +40,9 @@ def _pose(games: Array, rows: Array, hands: Array, views: Array) -> None:
 
 
 def views_with(rules: Rules, games: Array, rows: Array, hands: Array) -> Views:
-    """Of `games[rows]`, if the seats on turn held `hands`."""
-    _pose(games, rows, hands, views := np.zeros(len(rows), VIEW))
+    """Return the views of `games[rows]` that the seats on turn would have with `hands`."""
+    views = np.zeros(len(rows), VIEW)
+    _write_views(games, rows, hands, views)
     return Views.of_records(rules, views)
 
 
@@ -57,14 +60,15 @@ def _read_places(views: Array, by_action: Array, found: Array) -> int:
 
 
 def by_place(views: Views, by_action: Array) -> Array:
-    """From a row for each view, the numbers of the legal actions alone, in one run."""
-    found, by_action = np.empty(by_action.size), np.ascontiguousarray(by_action, float)
-    return found[: _read_places(views.records, by_action, found)].copy()
+    """Flatten a (views, actions) array to its legal actions' entries, in the order of places."""
+    found = np.empty(by_action.size)
+    count = _read_places(views.records, np.ascontiguousarray(by_action, float), found)
+    return found[:count].copy()
 
 
 @contextlib.contextmanager
 def agent_error_context(culprit: str, views: Views) -> Iterator[None]:
-    """For views that are of no game in play, so that an error's row would mean nothing."""
+    """Name the agent and the view in an `AgentError`, for views of no game that is in play."""
     try:
         yield
     except AgentError as error:
@@ -73,33 +77,37 @@ def agent_error_context(culprit: str, views: Views) -> Iterator[None]:
 
 
 class PolicyReader:
-    """Any number of threads may use it. A user's agent is asked by one at a time, and checked."""
+    """Asks an agent for its probabilities, from any number of threads.
+
+    A user's agent is asked by one thread at a time, and its answers are checked.
+    """
 
     def __init__(self, agent: Agent) -> None:
         if not isinstance(agent, Agent):
             raise DominoesError(f"expected an agent from load_agent, not {agent!r:.80}")
-        refuse_searcher(agent, _NEED)
+        refuse_searcher(agent, _WHY_PROBABILITIES)
         self.agent = agent
         self.views_to_ask_twice = 0
+        """How many of the next views are asked twice, to see that the answers agree."""
         self._stopping = threading.Event()
         self._one_at_a_time = threading.Lock()
-        self._is_ours = type(agent) in (Bot, TabularAgent) or (
+        self._is_trusted = type(agent) in (Bot, TabularAgent) or (
             type(agent) is NetworkAgent and type(agent.policy) is PerceptronPolicy
         )
 
     def chances(self, games: Array, rows: Array, hands: Array) -> Array:
-        """Of the places of all `hands`, each on turn in its row of `games`, in one run."""
+        """Return the probabilities of all places of `hands`, each on turn in its row of `games`."""
         parts = [np.empty(0)]
-        for first in range(0, len(rows), _VIEWS_A_QUESTION):
-            some = slice(first, first + _VIEWS_A_QUESTION)
-            views = views_with(self.agent.rules, games, rows[some], hands[some])
+        for first in range(0, len(rows), _VIEWS_PER_CALL):
+            part = slice(first, first + _VIEWS_PER_CALL)
+            views = views_with(self.agent.rules, games, rows[part], hands[part])
             parts.append(by_place(views, self.ask(views)))
         return np.concatenate(parts)
 
     def fill(self, graph: Graph, weights: Array, threads: int) -> Iterator[float]:
-        """Ask about each position of a whole tree, yielding the share that is done.
+        """Write the policy for a whole tree into `weights`, yielding the share that is done.
 
-        To see that the agent is steady, a few questions from all over the tree are put twice.
+        To see that the agent is consistent, a few positions from all over the tree are asked twice.
         """
         firsts = range(0, len(weights), _CHOICES_A_JOB)
         checked = firsts[:: max(len(firsts) // _JOBS_CHECKED, 4)]
@@ -118,7 +126,7 @@ class PolicyReader:
 
     @contextlib.contextmanager
     def pool(self, threads: int) -> Iterator[ThreadPoolExecutor]:
-        """Threads for jobs that ask. On leaving, they stop at their next question."""
+        """Provide threads for jobs that use this reader. On exit they stop at their next call."""
         with ThreadPoolExecutor(threads) as pool:
             try:
                 yield pool
@@ -128,13 +136,14 @@ class PolicyReader:
                 self._stopping.clear()
 
     def ask(self, views: Views) -> Array:
+        """Return the agent's action probabilities for some views."""
         if self._stopping.is_set():
             raise CancelledError
         agent = self.agent
-        if self._is_ours:
+        if self._is_trusted:
             return agent.probabilities(views)
         with self._one_at_a_time, agent_error_context(agent.name, views):
             if self.views_to_ask_twice <= 0:
                 return probabilities_checked(agent, views)
             self.views_to_ask_twice -= len(views)
-            return probabilities_asked_twice(agent, views, _NEED)
+            return probabilities_asked_twice(agent, views, _WHY_PROBABILITIES)

@@ -1,4 +1,4 @@
-"""Whether a round can be solved whole, judged from some random rounds before anything is built."""
+"""Estimates the size of a round's tree from random rounds, before anything is built."""
 
 import math
 from typing import NamedTuple
@@ -23,11 +23,13 @@ from dominoes_env.jit import count_bits, kernel
 from dominoes_env.rules import resolve_rules
 
 DEFAULT_GIGABYTES = 4.0
-_ROUNDS = 8192
+_SAMPLED_ROUNDS = 8192
 # Measured on the solved tables: the bytes at the peak of solving, and by how much each tile
 # multiplies the lines that end in one node of the graph. Points won in play keep lines apart.
-_BYTES_A_CHOICE, _BYTES_AN_ENDING = 28, 17
-_SHARING, _SHARING_WITH_POINTS = 1.6, 1.35
+_BYTES_PER_CHOICE = 28
+_BYTES_PER_ENDING = 17
+_SHARING = 1.6
+_SHARING_WITH_POINTS = 1.35
 
 
 class Size(NamedTuple):
@@ -69,23 +71,31 @@ def _sample(games: Array, sharing: float) -> tuple[float, float, float]:
 
 
 def estimate_size(rules: Rules) -> Size:
-    games = new_games(rules.replace(first_leader="seat_zero"), _ROUNDS)
+    """Estimate the positions, choices and memory of solving a round."""
+    games = new_games(rules.replace(first_leader="seat_zero"), _SAMPLED_ROUNDS)
     sums = _sample(games, _SHARING_WITH_POINTS if rules.scores_in_play else _SHARING)
     deals = float(count_hands(rules) * count_opposing_hands(rules))
-    positions, choices, endings = np.multiply(sums, deals / _ROUNDS).tolist()
-    return Size(positions, choices, (_BYTES_A_CHOICE * choices + _BYTES_AN_ENDING * endings) / 1e9)
+    positions, choices, endings = np.multiply(sums, deals / _SAMPLED_ROUNDS).tolist()
+    return Size(
+        positions, choices, (_BYTES_PER_CHOICE * choices + _BYTES_PER_ENDING * endings) / 1e9
+    )
 
 
 def has_public_tree(rules: Rules) -> bool:
+    """Whether the solver takes such rules at all: two players who do not draw."""
     return rules.players == 2 and not rules.drawing
 
 
 def roughly(number: float) -> str:
-    return f"{float(f'{number:.2g}'):,.15g}" if number < 1e15 else f"{number:.0e}"
+    """Write a number to two significant digits, such as 1,200,000."""
+    if number >= 1e15:
+        return f"{number:.0e}"
+    rounded = float(f"{number:.2g}")
+    return f"{rounded:,.15g}"
 
 
 def require_solvable(rules: Rules | str, gigabytes: float = DEFAULT_GIGABYTES) -> None:
-    """Refuse, at once, rules that a `PublicTree` cannot take or that need more memory than this."""
+    """Raise at once if a `PublicTree` cannot take the rules, or needs more than `gigabytes`."""
     rules = resolve_rules(rules)
     instead = "The solved tables are express-tiny, express-small, express-medium and express-large"
     if not has_public_tree(rules):
@@ -94,7 +104,8 @@ def require_solvable(rules: Rules | str, gigabytes: float = DEFAULT_GIGABYTES) -
         )
     if not gigabytes > 0:
         raise DominoesError(f"{option_text('gigabytes')} must be above 0, not {gigabytes}")
-    if (size := estimate_size(rules)).gigabytes > gigabytes:
+    size = estimate_size(rules)
+    if size.gigabytes > gigabytes:
         raise DominoesError(
             f"a round of {rules} has about {roughly(size.positions)} positions with a choice, and "
             f"would take about {roughly(size.gigabytes)} GB where {gigabytes:g} are allowed. "

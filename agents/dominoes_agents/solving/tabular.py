@@ -1,9 +1,8 @@
-"""A policy for every position of a round, as an agent and as a file."""
+"""Provides tabular policies, which cover every position of a round, as agents and as files."""
 
 import math
 from collections.abc import Iterable
 from os import PathLike
-from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -22,11 +21,11 @@ from dominoes_env.rules import same_round
 
 
 class TabularAgent(Agent):
-    """Looks its moves up: an equilibrium, a best response, or another agent's answers.
+    """A policy that is looked up: an equilibrium, a best response, or another agent's answers.
 
-    It draws each move by its chances, unless it is `greedy`. It plays any round of a match as the
-    one that was solved, for that round's points, heeding neither the scores nor what a forced
-    opening shows.
+    It samples each move from its probabilities, unless it is `greedy`. It plays any round of a
+    match as the one that was solved, for that round's points, heeding neither the scores nor what a
+    forced opening shows.
     """
 
     value_name, value_format = "chance", ".1%"
@@ -42,7 +41,10 @@ class TabularAgent(Agent):
         greedy: bool = False,
     ) -> None:
         super().__init__(name, rules, seed)
-        self.graph, self.weights, self.greedy = graph, weights, flag("greedy", greedy)
+        self.graph = graph
+        self.weights = weights
+        self.greedy = flag("greedy", greedy)
+        """Whether it takes its most probable move instead of sampling one."""
 
     def probabilities(self, views: Views) -> Array:
         self._check(views)
@@ -52,6 +54,7 @@ class TabularAgent(Agent):
         return chances
 
     def walk(self, seat: int, aim: int) -> Walk:
+        """Return the walk for `seat` in which both seats have this policy."""
         return Walk(seat, aim, (self.weights, self.weights), (self.greedy, self.greedy))
 
     def resolved_options(self) -> dict[str, bool]:
@@ -67,27 +70,38 @@ class TabularAgent(Agent):
         """
         require_replaceable(path, overwrite)
         tensors = {"table.choices": self.weights.astype(np.float32, copy=False)}
-        no_network: Any = {"inputs": "summary", "hidden": (), "steps": 0, "seconds": 0}
         rules = (self.trained_for or self.rules).to_dict()
-        header = Header(rules=rules, algorithm="table", tabular=True, **no_network)
+        header = Header(
+            rules=rules,
+            algorithm="table",
+            tabular=True,
+            inputs="summary",
+            hidden=(),
+            steps=0,
+            seconds=0,
+        )
         write_file(path, safetensors.numpy.save(tensors, header.metadata(tensors)))
 
 
 def read_tabular(
     name: str, checkpoint: Checkpoint, rules: Rules, seed: int | None = None, greedy: bool = False
 ) -> TabularAgent:
-    path, solved = checkpoint.path, Rules.preset(**checkpoint.header.rules)
+    """Make an agent of a checkpoint that `TabularAgent.save` wrote."""
+    path = checkpoint.path
+    solved = Rules.preset(**checkpoint.header.rules)
     if not same_round(solved, rules):
         raise DominoesError(f"{path} is for a round of {solved}, not of {rules}")
     weights = checkpoint.arrays("table").get("choices", np.array(math.nan))
     # The estimate comes first, or a small file could have a huge tree built.
-    if not (
+    is_plausible = (
         has_public_tree(solved)
         and np.isfinite(weights).all()
         and estimate_size(solved).choices < 2 * weights.size + 1000
-        and weights.shape == ((graph := build_graph(solved)).choices,)
-    ):
+    )
+    graph = build_graph(solved) if is_plausible else None
+    if graph is None or weights.shape != (graph.choices,):
         raise DominoesError(f"the table in {path} does not fit its rules: it is damaged")
     agent = TabularAgent(name, rules, graph, weights, seed, greedy)
-    agent.files, agent.trained_for = (path,), solved
+    agent.files = (path,)
+    agent.trained_for = solved
     return agent

@@ -1,6 +1,4 @@
-"""The whole tree of a round, built once and used for any number of agents."""
-
-from collections import deque
+"""Provides `PublicTree`, the tree of a round, which is built once for any number of agents."""
 
 import numpy as np
 
@@ -28,48 +26,52 @@ class PublicTree:
     ) -> None:
         rules = resolve_rules(rules)
         require_solvable(rules, gigabytes)
-        self.rules, self.threads = rules, resolve_threads(threads)
+        self.rules = rules
+        """The rules of the round."""
+        self.threads = resolve_threads(threads)
         self.graph = build_graph(rules)
 
     @property
     def positions(self) -> int:
-        """How many have a choice: a hand on turn with several moves, after some events."""
+        """The number of positions with a choice: a history, and a hand with several moves."""
         return int(self.graph.nodes["positions"][0])
 
     def tabulate(self, agent: Agent) -> TabularAgent:
-        """An agent that plays as this one does now. Set its `greedy` for the likeliest moves."""
+        """Record an agent's policy as a table. Set its `greedy` for the likeliest moves."""
         reader = PolicyReader(agent)
         if not same_round(agent.rules, self.rules):
             raise DominoesError(f"{agent.name} was loaded for {agent.rules}, not for {self.rules}")
         if type(agent) is TabularAgent:
             return agent
         table = TabularAgent(agent.name, agent.rules, self.graph, np.empty(self.graph.choices))
-        deque(reader.fill(self.graph, table.weights, self.threads), maxlen=0)
+        for _ in reader.fill(self.graph, table.weights, self.threads):
+            pass
         return table
 
     def exploitability(self, agent: Agent) -> float:
-        """What a best response gains on `agent`."""
+        """Return the points a round that a best response gains on `agent`."""
         return sum(self.best_values(agent)) / 2
 
     def best_values(self, agent: Agent) -> tuple[float, float]:
-        """What a best response to `agent` expects when it leads, and when it follows."""
+        """Return the expected points of a best response to `agent`, leading and following."""
         table = self.tabulate(agent)
         return self._value(table.walk(0, RESPOND)), self._value(table.walk(1, RESPOND))
 
     def best_response(self, agent: Agent) -> TabularAgent:
-        """The agent that gains most on `agent`."""
-        table, best = self.tabulate(agent), np.zeros(self.graph.choices, np.float32)
+        """Return the agent that gains most on `agent`."""
+        table = self.tabulate(agent)
+        best = np.zeros(self.graph.choices, np.float32)
         for seat in (0, 1):
             self._value(table.walk(seat, RESPOND)._replace(written=best))
         return TabularAgent("response", self.rules, self.graph, best)
 
     def payoff(self, agent: Agent, opponent: Agent) -> float:
-        """What `agent` expects against `opponent`."""
-        tables = self.tabulate(agent), self.tabulate(opponent)
-        first, second = (np.asarray(table.weights, float) for table in tables)
-        greedy = tables[0].greedy, tables[1].greedy
-        leading = Walk(0, FOLLOW, (first, second), greedy)
-        following = Walk(1, FOLLOW, (second, first), (greedy[1], greedy[0]))
+        """Return the expected points a round of `agent` against `opponent`."""
+        own, other = self.tabulate(agent), self.tabulate(opponent)
+        own_weights = np.asarray(own.weights, float)
+        other_weights = np.asarray(other.weights, float)
+        leading = Walk(0, FOLLOW, (own_weights, other_weights), (own.greedy, other.greedy))
+        following = Walk(1, FOLLOW, (other_weights, own_weights), (other.greedy, own.greedy))
         return (self._value(leading) + self._value(following)) / 2
 
     def _value(self, walk: Walk) -> float:

@@ -1,7 +1,7 @@
-"""One pass over the whole tree for one seat, depth first. It needs no rules, only the graph.
+"""Walks the whole tree for one seat, depth first. It needs no rules, only the graph.
 
-Down go each seat's *reach*, its chance of having played so with each hand. Up come the seat's
-values, which are sums over the other's hands, weighted by their reach.
+Each seat's *reach*, its probability of having played so with each hand, is carried down. The seat's
+counterfactual values are carried up: sums over the other's hands, weighted by their reach.
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -25,6 +25,8 @@ _CHOICES_FOR_THREADS = 100_000  # with fewer, a thread costs more to wake than i
 
 
 class Walk(NamedTuple):
+    """The settings of one pass over the tree. `aim` is FOLLOW, RESPOND or LEARN."""
+
     seat: int
     aim: int
     weights: Pair
@@ -39,7 +41,7 @@ class Walk(NamedTuple):
 
 
 class _Stack(NamedTuple):
-    """All but `mistakes` are by depth. Reach and values are by hand, or by place in between."""
+    """A walk's state. All but `mistakes` are by depth, and then by hand or by place."""
 
     frames: Array
     reach: Array
@@ -51,7 +53,7 @@ class _Stack(NamedTuple):
 
 @inline
 def write_chances(weights: Array, greedy: bool, chances: Array) -> None:
-    """A position's chances go by its positive weights, and are even if it has none."""
+    """Write probabilities in proportion to the positive weights, or uniform if there are none."""
     total, best = 0.0, 0
     for move in range(len(weights)):
         total += max(weights[move], 0.0)
@@ -87,6 +89,7 @@ def _enter(graph: Graph, walk: Walk, stack: _Stack, depth: int) -> None:
 def _note_mistake(
     graph: Graph, stack: _Stack, depth: int, hand: int, choice: int, weight: float, reach: float
 ) -> None:
+    """Insert a position into the sorted list of the worst mistakes."""
     node, worst = graph.nodes[stack.frames[depth].node], stack.mistakes
     rank, waiter = len(worst) - 1, 1 - node.turn
     while rank and worst[rank - 1].weight < weight:
@@ -185,23 +188,34 @@ def _walk_opening(graph: Graph, walk: Walk, stack: _Stack, opening: int) -> None
 
 
 def walk_tree(graph: Graph, walk: Walk, threads: int, mistakes: int = 1) -> tuple[Array, Array]:
-    """What each of the seat's hands expects, and under RESPOND the worst mistakes of each opening.
+    """Return the value of each of the seat's hands, and under RESPOND the worst mistakes.
 
-    The openings are walked side by side, and added up in their order.
+    The openings are walked in parallel and added up in their order. Each gives its own `mistakes`.
     """
     hands = graph.hands[0][: graph.nodes["hands"][0, 0]]
-    shape = 2 * int(np.bitwise_count(hands[0])), graph.widest
+    depth = 2 * int(np.bitwise_count(hands[0]))
+    shape = depth, graph.widest
     opposing = np.count_nonzero(hands & hands[0] == 0)
 
     def run(opening: int, values: Array | float = 0.0) -> _Stack:
-        frames, reach = np.zeros(shape[0], _FRAME), np.empty((shape[0], 2, shape[1]))
-        stack = _Stack(frames, reach, np.empty(shape), np.empty(shape), np.zeros(mistakes, MISTAKE))
-        reach[0, walk.seat], reach[0, 1 - walk.seat], stack.values[0] = 1, 1 / opposing, values
+        stack = _Stack(
+            frames=np.zeros(depth, _FRAME),
+            reach=np.empty((depth, 2, graph.widest)),
+            chances=np.empty(shape),
+            values=np.empty(shape),
+            mistakes=np.zeros(mistakes, MISTAKE),
+        )
+        stack.reach[0, walk.seat] = 1
+        stack.reach[0, 1 - walk.seat] = 1 / opposing
+        stack.values[0] = values
         _walk_opening(graph, walk, stack, opening)
         return stack
 
-    with ThreadPoolExecutor(threads) as pool:
-        shared = threads > 1 and graph.choices > _CHOICES_FOR_THREADS
-        stacks = list((pool.map if shared else map)(run, range(graph.nodes["edges"][0])))
+    openings = range(graph.nodes["edges"][0])
+    if threads > 1 and graph.choices > _CHOICES_FOR_THREADS:
+        with ThreadPoolExecutor(threads) as pool:
+            stacks = list(pool.map(run, openings))
+    else:
+        stacks = [run(opening) for opening in openings]
     stacks.append(run(NOBODY, sum(stack.values[0] for stack in stacks)))
     return stacks[-1].values[0, : len(hands)], np.concatenate([one.mistakes for one in stacks])

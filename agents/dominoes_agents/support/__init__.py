@@ -1,1 +1,1 @@
-"""Plumbing with no dominoes in it: processes, signals, progress, plots and a user's code."""
+"""General helpers for processes, signals, progress bars, plots and loading a user's code."""

@@ -1,4 +1,4 @@
-"""The life of a child process: its error output is shown, and it gets time to end, but ends."""
+"""Starts a child process, shows its error output, and makes sure that it ends."""
 
 import contextlib
 import io
@@ -14,12 +14,15 @@ from pathlib import Path
 from subprocess import PIPE, Popen
 from typing import Any
 
-_ERRORS_KEPT, _BYTES_A_READ = 2000, 2**16
-_SECONDS_A_LOOK, _SECONDS_UNANNOUNCED, _SECONDS_FOR_LAST_ERRORS = 0.01, 2, 1
+_ERROR_CHARACTERS_KEPT = 2000
+_BYTES_PER_READ = 2**16
+_POLL_SECONDS = 0.01
+_SECONDS_BEFORE_NOTICE = 2
+_SECONDS_FOR_LAST_ERRORS = 1
 
 
 def _show(text: str) -> None:
-    # Our own error output may be gone, as after a hang-up, and the child must still be heard out.
+    # Our own error output may be gone, as after a hang-up, but the child's must still be read.
     with contextlib.suppress(OSError, ValueError):
         print(text, end="", file=sys.stderr, flush=True)
 
@@ -32,40 +35,52 @@ class Child:
     """
 
     def __init__(self, words: list[str], folder: Path, grace: float) -> None:
-        pipes: Any = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE, "bufsize": 0}
-        process: Any = Popen(words, cwd=folder, start_new_session=True, **pipes)
+        process: Any = Popen(
+            words,
+            cwd=folder,
+            start_new_session=True,
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=PIPE,
+            bufsize=0,
+        )
         os.set_blocking(process.stdin.fileno(), False)
         self.process = process
         self.last_errors = ""
         self.lines_left = 0
-        """How many it wrote that nobody had read when it was asked to end, or wrote after that."""
-        self._command, self._grace, self._parent = shlex.join(words), grace, os.getpid()
+        """The number of its output lines that were still unread once it was asked to end."""
+        self._command = shlex.join(words)
+        self._grace = grace
+        self._parent = os.getpid()
         self._asked_to_end = queue.SimpleQueue[None]()  # unlike an event, safe in a finaliser
         self._ended = threading.Event()
-        self._relay = threading.Thread(target=self._pass_errors_on, daemon=True)
+        self._relay = threading.Thread(target=self._relay_errors, daemon=True)
         self._relay.start()
         threading.Thread(target=self._end_when_asked, daemon=True).start()
 
     @property
     def is_ours_to_end(self) -> bool:
-        """A fork must leave its parent's child alone."""
+        """Whether it still runs and this process started it. A fork must leave it alone."""
         return os.getpid() == self._parent and not self._ended.is_set()
 
     def ask_to_end(self) -> None:
-        """Close its input. After its grace it is killed, with all that it has started."""
+        """Close its input. If it outlasts its grace period, kill it and all that it started."""
         self._asked_to_end.put(None)
+
+    def wait_for_end(self) -> None:
+        self._ended.wait()
 
     def kill(self) -> None:
         if self.is_ours_to_end:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.process.pid, signal.SIGKILL)
 
-    def _pass_errors_on(self) -> None:
-        """In whole lines, since a progress bar takes what is flushed in mid-line for markup."""
+    def _relay_errors(self) -> None:
+        """Show whole lines only, since a progress bar takes a partial line for markup."""
         with io.BufferedReader(self.process.stderr) as errors:
-            while line := errors.readline(_BYTES_A_READ):
+            while line := errors.readline(_BYTES_PER_READ):
                 text = line.decode(errors="replace").removesuffix("\n") + "\n"
-                self.last_errors = (self.last_errors + text)[-_ERRORS_KEPT:]
+                self.last_errors = (self.last_errors + text)[-_ERROR_CHARACTERS_KEPT:]
                 _show(text)
 
     def _end_when_asked(self) -> None:
@@ -81,7 +96,7 @@ class Child:
             self._ended.set()
 
     def _wait_out_grace(self) -> None:
-        quiet_seconds = min(self._grace, _SECONDS_UNANNOUNCED)
+        quiet_seconds = min(self._grace, _SECONDS_BEFORE_NOTICE)
         if self._ends_within(quiet_seconds):
             return
         if self._grace > quiet_seconds:
@@ -93,27 +108,28 @@ class Child:
             )
 
     def _ends_within(self, seconds: float) -> bool:
-        """Its output is read meanwhile, or a full pipe would hold it up."""
-        output, deadline = self.process.stdout, time.monotonic() + seconds
+        """Wait for it to end, reading its output so that a full pipe cannot block it."""
+        output = self.process.stdout
+        deadline = time.monotonic() + seconds
         os.set_blocking(output.fileno(), False)
         while True:
             has_ended = self.process.poll() is not None
-            written = output.read(_BYTES_A_READ) or b""
+            written = output.read(_BYTES_PER_READ) or b""
             self.lines_left += written.count(b"\n")
             if (has_ended and not written) or time.monotonic() > deadline:
                 return has_ended
             if not written:
-                time.sleep(_SECONDS_A_LOOK)
+                time.sleep(_POLL_SECONDS)
 
 
 def end_children(children: Sequence[Child]) -> None:
-    """Let them end side by side, and wait for that. An interruption kills them all at once."""
+    """Ask the children to end, and wait for all. An interruption kills them at once."""
     running = [child for child in children if child.is_ours_to_end]
     try:
         for child in running:
             child.ask_to_end()
         for child in running:
-            child._ended.wait()
+            child.wait_for_end()
     finally:
         for child in running:
             child.kill()

@@ -1,4 +1,4 @@
-"""Whether a command or a user's program is calling, and what follows from that."""
+"""Tells library code whether a command is running, so that messages can name flags or keywords."""
 
 import contextlib
 import json
@@ -9,18 +9,19 @@ from typing import Any
 from dominoes_env import ALL_TABLES, Rules
 
 COMMAND: ContextVar[contextlib.ExitStack | None] = ContextVar("command", default=None)
-"""Within a command, the stack of what lasts until its end."""
+"""While a command runs, the stack of clean-ups that are due at its end. Otherwise None."""
 
 
 @contextlib.contextmanager
 def as_command() -> Iterator[contextlib.ExitStack]:
+    """Mark a block as the run of a command, and yield the stack of its clean-ups."""
     with contextlib.ExitStack() as stack:
         stack.callback(COMMAND.reset, COMMAND.set(stack))
         yield stack
 
 
 def option_text(keyword: str, value: Any = None) -> str:
-    """For a message: `episode="round"` as Python has it, or `--episode round` in a command."""
+    """Spell an option for a message: `episode="round"`, or `--episode round` in a command."""
     if COMMAND.get() is None:
         written = json.dumps(value, ensure_ascii=False) if isinstance(value, str) else value
         return keyword if value is None else f"{keyword}={written}"
@@ -29,7 +30,7 @@ def option_text(keyword: str, value: Any = None) -> str:
 
 
 def rules_as_flags(rules: Rules) -> str:
-    """What gives a command these rules."""
+    """Return the command-line flags that select these rules."""
     table = f"--table {rules.table_name}"
     if rules.table_name not in ALL_TABLES:
         table = f"--variant {rules.variant} --players {rules.players} --rule teams=false"

@@ -1,16 +1,16 @@
-"""Results as sentences and tables, which the terminal, a notebook and the report all show."""
+"""Holds results as sentences and tables, for the terminal, notebooks and the HTML report."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 
 class Cell(NamedTuple):
-    """A table's cell that is more than its text. The terminal shows the words alone."""
+    """A cell with an interval, a style or a link. The terminal shows only its words."""
 
     text: str
     interval: str = ""
     shade: float = 0
-    """From 0 for none to 1."""
+    """The strength of its background colour, from 0 to 1."""
     kind: str = ""
     """Its class in HTML."""
     link: str = ""
@@ -20,7 +20,7 @@ class Cell(NamedTuple):
 
 
 class DataTable(NamedTuple):
-    """A table, whose columns of names come before those of figures."""
+    """A table of results. `names` and `figures` head its text and number columns, in order."""
 
     names: Sequence[str]
     figures: Sequence[str]
@@ -33,7 +33,7 @@ Block = str | DataTable
 
 
 def fill_template(name: str, **values: Any) -> str:
-    """One of the package's HTML templates. Whatever is put into it stays text."""
+    """Render one of the package's HTML templates, with every value escaped."""
     import jinja2
 
     loader = jinja2.PackageLoader("dominoes_agents", ".")
@@ -44,5 +44,5 @@ def fill_template(name: str, **values: Any) -> str:
 
 
 def as_html(blocks: Iterable[Block]) -> str:
-    """For a `_repr_html_`."""
+    """Render sentences and tables for a notebook's `_repr_html_`."""
     return fill_template("support/data_tables.html", blocks=blocks)

@@ -1,4 +1,4 @@
-"""Finds the weights that a user's agent holds, though it does not declare them."""
+"""Finds the weights inside a user's agent that does not declare them."""
 
 import contextlib
 import functools
@@ -9,22 +9,29 @@ from typing import Any
 
 from dominoes_env import Array
 
-# Enough for an agent's function's object's network, with a guide in front.
+# Deep enough for a searcher whose guide wraps a method of an object that holds a network.
 _DEEPEST = 6
 # A longer list is taken for data, such as a replay buffer, and is not searched.
 _LARGEST_ENSEMBLE = 100
 
 
 def held_weights(thing: Any, declares: Callable[[Any], bool]) -> Iterator[tuple[str, Array]]:
-    """Those of each torch module that it can reach, and of each object that `declares` its own."""
+    """Yield the named weights of the torch modules that can be reached from `thing`.
+
+    An object for which `declares` is true is asked for its `named_weights` instead.
+    """
     torch = sys.modules.get("torch")  # if nobody has imported it, nobody holds a module
     modules = torch.nn.Module if torch else ()
-    for held in _held(thing, lambda one: declares(one) or issubclass(type(one), modules)):
-        yield from held.named_weights() if declares(held) else _tensors(held)
+
+    def has_weights(candidate: Any) -> bool:
+        return declares(candidate) or issubclass(type(candidate), modules)
+
+    for held in _find_reachable(thing, has_weights):
+        yield from held.named_weights() if declares(held) else _tensor_bytes(held)
 
 
-def _tensors(module: Any) -> Iterator[tuple[str, Array]]:
-    """As bytes, since NumPy lacks some of torch's types."""
+def _tensor_bytes(module: Any) -> Iterator[tuple[str, Array]]:
+    """Yield a module's tensors as bytes, since NumPy lacks some of torch's types."""
     torch = sys.modules["torch"]
     tensors = module.state_dict().items()
     # The names are the same whether or not `torch.compile` has wrapped a part of the module.
@@ -34,21 +41,24 @@ def _tensors(module: Any) -> Iterator[tuple[str, Array]]:
             yield name, plain.cpu().contiguous().reshape(-1).view(torch.uint8).numpy()
 
 
-def _held(thing: Any, wanted: Callable[[Any], bool]) -> Iterator[Any]:
-    """The wanted objects that `thing` can reach, each once and the nearest first."""
-    layer, seen = [thing], dict[int, Any]()
+def _find_reachable(thing: Any, wanted: Callable[[Any], bool]) -> Iterator[Any]:
+    """Yield the wanted objects that `thing` refers to, each once and the nearest first."""
+    layer = [thing]
+    seen: dict[int, Any] = {}
     for _ in range(_DEEPEST):
-        fresh, layer = {id(one): one for one in layer if id(one) not in seen}, []
+        fresh = {id(one): one for one in layer if id(one) not in seen}
         seen |= fresh
+        layer = []
         for one in fresh.values():
             if wanted(one):
                 yield one
             else:
                 with contextlib.suppress(Exception):  # a user's proxy may fail at any question
-                    layer += _parts(one)
+                    layer += _references(one)
 
 
-def _parts(thing: Any) -> list[Any]:
+def _references(thing: Any) -> list[Any]:
+    """Return the objects that `thing` refers to directly."""
     if isinstance(thing, functools.partial):
         return [thing.func, *thing.args, *thing.keywords.values()]
     if inspect.ismethod(thing):

@@ -1,6 +1,7 @@
-"""Which existing files an output may replace unasked: only earlier results of its own kind.
+"""Decides which existing files an output may replace without `overwrite`.
 
-Weights, solutions, a person's match and the files of other programs are of no such kind.
+It may replace only an earlier result of its own kind. Weights, solutions, a person's match and the
+files of other programs are never replaced that way.
 """
 
 from os import PathLike
@@ -21,13 +22,17 @@ _JSON_KEYS: tuple[tuple[ResultKind, set[str]], ...] = (
 
 
 def _kind_of(text: str) -> ResultKind | None:
+    """Tell the kind of result from a file's text, or return None if it is none of ours."""
     if text.startswith("table,agent,partner,opponent,"):
         return "csv"
     if text.startswith("<!doctype html>") and "<title>Arena: " in text:
         return "report"
     first = first_object(text)
-    kind = next((kind for kind, keys in _JSON_KEYS if keys <= first.keys()), None)
-    return None if kind == "records" and "'human'" in str(first["agents"]) else kind
+    for kind, keys in _JSON_KEYS:
+        if keys <= first.keys():
+            is_persons_match = kind == "records" and "'human'" in str(first["agents"])
+            return None if is_persons_match else kind
+    return None
 
 
 def require_replaceable(

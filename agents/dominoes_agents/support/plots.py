@@ -1,4 +1,4 @@
-"""The look of our Matplotlib plots."""
+"""Gives our Matplotlib plots one style."""
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -7,7 +7,7 @@ COLOURS = ("#1b6ca8", "#c8553d", "#2a9d6f", "#8a5fbf", "#b8860b", "#5c6b73")
 
 
 def new_plots(height: float, count: int) -> tuple[Figure, list[Axes]]:
-    """Plots above each other, on a figure that needs no display and none of pyplot's state."""
+    """Make `count` stacked plots, on a figure that needs no display and no pyplot state."""
     figure = Figure(figsize=(7.2, height), layout="constrained")
     for axes in figure.subplots(count, squeeze=False, sharex=True).flat:
         axes.spines[["top", "right"]].set_visible(False)
@@ -17,5 +17,5 @@ def new_plots(height: float, count: int) -> tuple[Figure, list[Axes]]:
 
 
 def as_label(name: str) -> str:
-    """A user's name for an agent, kept short and safe from being read as mathematics."""
+    """Shorten an agent's name for a plot, and keep it from being read as mathematics."""
     return (name if len(name) <= 30 else f"…{name[-29:]}").replace("$", r"\$")

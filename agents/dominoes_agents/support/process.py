@@ -1,4 +1,4 @@
-"""A child process that answers lines of text, and is never left behind."""
+"""Exchanges lines of text with a child process, which is never left running."""
 
 import contextlib
 import itertools
@@ -17,7 +17,8 @@ from dominoes_agents.support.commands import COMMAND
 from dominoes_env import DominoesError
 
 LONGEST_LINE = 2**16
-_LINES_A_WRITE, _SECONDS_FOR_STATUS = 16, 0.5
+_LINES_PER_WRITE = 16
+_SECONDS_FOR_STATUS = 0.5
 _SPARE_LINES = (
     "wrote more lines than it was sent positions. It must answer each with one line, "
     "and write anything else to its error output"
@@ -34,7 +35,7 @@ class MismatchedAnswerError(ProcessError):
 
 
 def _end_with(owner: object, child: Child) -> Callable[[], object]:
-    """What ends the child. It is called by itself when `owner` is dropped, or at exit."""
+    """Arrange for the child to end when `owner` is dropped, and return a way to end it now."""
     if (command := COMMAND.get()) is None:
         return weakref.finalize(owner, end_children, [child])
     # A command saves its results first, and then waits for all of its children together.
@@ -45,14 +46,20 @@ def _end_with(owner: object, child: Child) -> Callable[[], object]:
 
 
 class LineProcess:
-    """It starts when it is first asked, and again after a failure. A copy has its own child."""
+    """A child process that answers each line with a line.
+
+    It starts when it is first asked, and again after a failure. A copy has its own child.
+    """
 
     def __init__(self, words: list[str], folder: Path, timeout: float, grace: float) -> None:
-        self._words, self._folder, self._timeout, self._grace = words, folder, timeout, grace
+        self._words = words
+        self._folder = folder
+        self._timeout = timeout
+        self._grace = grace
         self._child: Child | None = None
         self._lock = threading.Lock()
         self._lines_due = 0
-        """The lines that were sent, less those that came back."""
+        """The number of lines that were sent, less those that came back."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._words, self._folder, self._timeout, self._grace)
@@ -63,31 +70,33 @@ class LineProcess:
                 self._child = Child(self._words, self._folder, self._grace)
             except OSError as error:
                 raise ProcessError(f"could not start: {error}") from None
-            self._stop, self._lines_due = _end_with(self, self._child), 0
+            self._stop = _end_with(self, self._child)
+            self._lines_due = 0
         return self._child
 
-    def ask(self, questions: Iterator[str], count: int, take: Callable[[bytes], None]) -> None:
-        """Send all `count` questions without waiting, and hand each answer to `take` in order."""
+    def ask(self, questions: Iterator[str], count: int, on_answer: Callable[[bytes], None]) -> None:
+        """Send all `count` questions without waiting, and call `on_answer` for each in order."""
         with self._lock:
             child = self._running_child()
             try:
                 with selectors.DefaultSelector() as pipes:
-                    self._exchange(child, pipes, questions, count, take)
+                    self._exchange(child, pipes, questions, count, on_answer)
             except BaseException as error:
                 self._child = None  # answers are still on their way, and would meet other questions
                 self._stop()
                 if isinstance(error, ProcessError):
-                    raise self._explained(error, child) from None
+                    raise self._with_diagnosis(error, child) from None
                 raise
 
-    def _explained(self, error: ProcessError, child: Child) -> ProcessError:
-        """Only once the child has ended is all that it wrote known."""
+    def _with_diagnosis(self, error: ProcessError, child: Child) -> ProcessError:
+        """End the child, since only then is all its output known, and add that to the error."""
         end_children([child])
         is_out_of_step = (
             isinstance(error, MismatchedAnswerError) and child.lines_left > self._lines_due
         )
-        cause, said = _SPARE_LINES if is_out_of_step else error, child.last_errors.strip()
-        return ProcessError(f"{cause}\nIts last error output: {said or 'none'}")
+        cause = _SPARE_LINES if is_out_of_step else error
+        last_errors = child.last_errors.strip() or "none"
+        return ProcessError(f"{cause}\nIts last error output: {last_errors}")
 
     def _exchange(
         self,
@@ -95,34 +104,40 @@ class LineProcess:
         pipes: Any,
         questions: Iterator[str],
         count: int,
-        take: Callable[[bytes], None],
+        on_answer: Callable[[bytes], None],
     ) -> None:
-        process, unsent, unfinished = child.process, b"", b""
+        """Write questions and read answers as the pipes allow, so that neither side blocks."""
+        process = child.process
+        unsent = b""
+        unfinished = b""  # the start of an answer whose newline has not come yet
         pipes.register(process.stdin, selectors.EVENT_WRITE)
         pipes.register(process.stdout, selectors.EVENT_READ)
-        asked, answered, deadline = 0, 0, time.monotonic() + self._timeout
+        asked = answered = 0
+        deadline = time.monotonic() + self._timeout
         while answered < count:
             ready = [key.fileobj for key, _ in pipes.select(deadline - time.monotonic())]
             if process.stdout in ready:
                 *lines, unfinished = (unfinished + _read_output(process)).split(b"\n")
                 self._lines_due -= len(lines)
                 for line in lines[: asked - answered]:
-                    take(line)
+                    on_answer(line)
                     deadline = time.monotonic() + self._timeout
                 answered += len(lines)
                 if len(unfinished) > LONGEST_LINE:
                     raise ProcessError(f"wrote a line of more than {LONGEST_LINE:,} bytes")
-                if answered + bool(unfinished and answered == count) > asked:
+                if answered > asked or (answered == count and unfinished):
                     raise ProcessError(_SPARE_LINES)
             if process.stdin in ready:
                 if not unsent:
-                    some = list(itertools.islice(questions, _LINES_A_WRITE))
-                    unsent, asked = "\n".join([*some, ""]).encode(), asked + len(some)
+                    batch = list(itertools.islice(questions, _LINES_PER_WRITE))
+                    unsent = "".join(f"{line}\n" for line in batch).encode()
+                    asked += len(batch)
                 try:
                     unsent = self._send(process, unsent)
                 except BrokenPipeError:  # what it did write, and how it ended, say more
-                    unsent, questions = b"", iter(())
-                if not unsent and (asked == count or not some):
+                    unsent = b""
+                    questions = iter(())
+                if not unsent and (asked == count or not batch):
                     pipes.unregister(process.stdin)
             if time.monotonic() > deadline:
                 child.kill()

@@ -1,4 +1,4 @@
-"""A progress bar for a terminal or a notebook, on a stream whose failure stops no work."""
+"""Shows a progress bar in a terminal or a notebook. A broken stream does not stop the work."""
 
 import io
 import random
@@ -6,10 +6,10 @@ import sys
 from collections.abc import Callable
 from typing import Any, TextIO, cast
 
-_users_chance = random.getstate()  # importing Rich draws a number
+_random_state = random.getstate()  # importing Rich draws a number
 from rich import console, live, progress  # noqa: E402
 
-random.setstate(_users_chance)
+random.setstate(_random_state)
 
 
 class LossyStream:
@@ -42,7 +42,7 @@ class LossyStream:
 
 
 class _NotebookLive(live.Live):
-    """Replaces one output. Rich's own way needs widgets, and Jupyter garbles a terminal's."""
+    """Redraws one notebook output. Rich needs widgets for that, and Jupyter garbles ANSI codes."""
 
     _output: Any = None
 
@@ -54,7 +54,7 @@ class _NotebookLive(live.Live):
 
 
 def progress_bar(*extra: str) -> progress.Progress:
-    """Each `extra` column is a format, such as `{task.fields[status]}`."""
+    """Make a progress bar. Each `extra` column is a format, such as `{task.fields[status]}`."""
     in_notebook = console.Console().is_jupyter
     errors = cast(TextIO, LossyStream(sys.stderr))
     screen = console.Console(file=errors, quiet=in_notebook, force_jupyter=False)

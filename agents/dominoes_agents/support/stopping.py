@@ -1,4 +1,4 @@
-"""Ctrl-C, SIGTERM and SIGHUP unwind the stack, but not in the middle of what must be whole."""
+"""Turns Ctrl-C, SIGTERM and SIGHUP into exceptions, and defers them during critical blocks."""
 
 import contextlib
 import os
@@ -26,62 +26,66 @@ class Terminated(KeyboardInterrupt):
         self.number = number
 
 
-class _Holds(threading.local):
+class _SignalState(threading.local):
     depth = 0
-    waiting: KeyboardInterrupt | None = None
-    over_fork: frozenset[int] = frozenset()
+    """How many `uninterrupted` blocks are open."""
+    deferred: KeyboardInterrupt | None = None
+    """The signal that came during such a block, and is raised at its end."""
+    blocked_for_fork: frozenset[int] = frozenset()
     terminating = False
 
 
-_holds = _Holds()
+_state = _SignalState()
 
 
-def _stop(number: int, frame: FrameType | None) -> None:
-    if number == _HANG_UP and _holds.terminating:
+def _handle_signal(number: int, frame: FrameType | None) -> None:
+    if number == _HANG_UP and _state.terminating:
         return  # the shell and the kernel each send one, and the second must not cut saving short
     callers = (caller.f_code.co_filename for caller, _ in traceback.walk_stack(frame))
-    if not _holds.depth and any("llvmlite" in caller for caller in callers):
+    if not _state.depth and any("llvmlite" in caller for caller in callers):
         # The compiler calls back into Python from C, which would swallow the exception.
         threading.Timer(0.01, signal.raise_signal, [number]).start()
         return
     stop = KeyboardInterrupt() if number == signal.SIGINT else Terminated(number)
-    _holds.terminating |= isinstance(stop, Terminated)
-    if not _holds.depth:
+    _state.terminating |= isinstance(stop, Terminated)
+    if not _state.depth:
         raise stop
-    _holds.waiting = stop
+    _state.deferred = stop
 
 
-def _hold_for_fork() -> None:
+def _block_for_fork() -> None:
     # Python forgets a signal that reaches a child before it has woken, as a pool's SIGTERM can.
-    ours = frozenset(number for number in _DEFAULT_HANDLERS if signal.getsignal(number) is _stop)
-    _holds.over_fork = ours - signal.pthread_sigmask(signal.SIG_BLOCK, ours)
+    ours = frozenset(
+        number for number in _DEFAULT_HANDLERS if signal.getsignal(number) is _handle_signal
+    )
+    _state.blocked_for_fork = ours - signal.pthread_sigmask(signal.SIG_BLOCK, ours)
 
 
-def _release_after_fork() -> None:
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, _holds.over_fork)
+def _unblock_after_fork() -> None:
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _state.blocked_for_fork)
 
 
-def _give_back_in_child() -> None:
+def _restore_handlers_in_child() -> None:
     """A forked child is somebody else's process, and must die of SIGTERM as it would without us."""
     for number, default in _DEFAULT_HANDLERS.items():
-        if signal.getsignal(number) is _stop:
+        if signal.getsignal(number) is _handle_signal:
             signal.signal(number, default)
-    _release_after_fork()
+    _unblock_after_fork()
 
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
-        before=_hold_for_fork,
-        after_in_parent=_release_after_fork,
-        after_in_child=_give_back_in_child,
+        before=_block_for_fork,
+        after_in_parent=_unblock_after_fork,
+        after_in_child=_restore_handlers_in_child,
     )
 
 
 @contextlib.contextmanager
 def stoppable() -> Iterator[None]:
-    """Take each signal, unless the program has its own use for it or ignores it, as under nohup.
+    """Make the signals unwind the stack within this block. SIGTERM and SIGHUP then exit.
 
-    SIGTERM and SIGHUP then exit.
+    A signal is left alone if the program handles it itself, or ignores it as under nohup.
     """
     in_main = threading.current_thread() is threading.main_thread()
     taken = [
@@ -90,7 +94,7 @@ def stoppable() -> Iterator[None]:
         if in_main and signal.getsignal(number) == default
     ]
     for number in taken:
-        signal.signal(number, _stop)
+        signal.signal(number, _handle_signal)
     try:
         yield
     except Terminated as stop:
@@ -101,17 +105,18 @@ def stoppable() -> Iterator[None]:
         for number in taken:
             signal.signal(number, _DEFAULT_HANDLERS[number])
         if taken:
-            _holds.terminating = False
+            _state.terminating = False
 
 
 @contextlib.contextmanager
 def uninterrupted() -> Iterator[None]:
     """Within `stoppable`, make a signal wait for the end of this short block."""
-    _holds.depth += 1
+    _state.depth += 1
     try:
         yield
     finally:
-        _holds.depth -= 1
-        if not _holds.depth and (stop := _holds.waiting):
-            _holds.waiting = None
+        _state.depth -= 1
+        if not _state.depth and _state.deferred:
+            stop = _state.deferred
+            _state.deferred = None
             raise stop

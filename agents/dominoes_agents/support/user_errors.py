@@ -1,4 +1,4 @@
-"""Explains the failures of a user's code."""
+"""Reports a failure in a user's code as our error, with the place where it happened."""
 
 import contextlib
 import sysconfig
@@ -10,14 +10,14 @@ import dominoes_env
 from dominoes_env import DominoesError
 
 FAILURES = (Exception, SystemExit)
-"""What a user's code can end with. `sys.exit()` there must not pass for our own success."""
+"""The exceptions that a user's code can fail with. Its `sys.exit()` is no success of ours."""
 _OURS = (str(Path(__file__).parents[1]), str(Path(dominoes_env.__file__).parent), "<frozen")
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib"))
 
 
 @contextlib.contextmanager
 def blamed(doing: str) -> Iterator[None]:
-    """Turn a failure of a user's code into our error, which keeps it as its cause."""
+    """Turn a failure in a user's code into a `DominoesError` that starts with `doing`."""
     try:
         yield
     except FAILURES as error:
@@ -33,10 +33,11 @@ def _users_frames(error: BaseException) -> list[traceback.FrameSummary]:
 
 
 def user_traceback(error: BaseException) -> str:
-    """Where a user's code failed, to follow our message; empty if none did."""
+    """Describe where a user's code failed, to follow our message. It is empty if none did."""
     frames: list[traceback.FrameSummary] = []
     while error.__cause__:
-        frames = _users_frames(error := error.__cause__) or frames
+        error = error.__cause__
+        frames = _users_frames(error) or frames
     if not frames:
         return ""
     lines = "".join(

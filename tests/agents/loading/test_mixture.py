@@ -1,4 +1,4 @@
-"""`Mixture` plays as if a member were drawn for each round, and `noise=` makes any agent easier."""
+"""`Mixture` plays as if a member were drawn for each round."""
 
 import json
 import random
@@ -7,25 +7,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from agent_helpers import some_views
 from dominoes_agents import AgentError, Mixture, load_agent
 from dominoes_agents.arena import provenance_of, run_arena
 from dominoes_agents.cli import main
 from dominoes_agents.exploit import exact_exploitability
 from dominoes_agents.learning import train
-from dominoes_env import ALL_TABLES, SOLVED_TABLES, DominoesError, Game, Rules, VectorEnv
+from dominoes_env import ALL_TABLES, SOLVED_TABLES, DominoesError, Game, Rules
 from dominoes_env.match.history import earlier_choices
 from helpers import house_rules, positions
 from training_helpers import small
 
 EXPRESS = ALL_TABLES["express-2"]
-
-
-def some_views(count=64, steps=5):
-    envs = VectorEnv(EXPRESS, count, seed=0, skip_forced=True)
-    envs.reset()
-    for _ in range(steps):
-        envs.step(envs.sample_actions())
-    return envs.views()
 
 
 def first(observations, masks):
@@ -203,46 +196,6 @@ def test_a_member_that_fails_is_named():
 
     with pytest.raises(AgentError, match="member broken that raised RuntimeError: oh dear"):
         Mixture(["heavy", broken], rules=EXPRESS).act(some_views())
-
-
-@pytest.mark.parametrize("name", ["ppo", "heavy", "random", "ppo,greedy=false", "search@2"])
-def test_noise_makes_its_share_of_the_choices_at_random(name):
-    views, noisy = some_views(4), load_agent(f"{name},noise=0.3", EXPRESS, 0)
-    repeated, masks = views[np.repeat(np.arange(4), 3000)], views.observe()[1]
-    plain, made = (
-        np.eye(49)[agent.act(repeated)].reshape(4, -1, 49).mean(axis=1)
-        for agent in (load_agent(name, EXPRESS, 1), noisy)
-    )
-    expected = 0.7 * plain + 0.3 * masks / masks.sum(axis=1, keepdims=True)
-    assert made == pytest.approx(expected, abs=0.04)
-    assert noisy.is_searcher or noisy.probabilities(views) == pytest.approx(expected, abs=0.04)
-    assert noisy.name == f"{name},noise=0.3"
-
-
-def test_results_record_the_noise_beside_the_weights():
-    plain, noisy = (provenance_of(load_agent("ppo", EXPRESS, noise=one)) for one in (0, 0.5))
-    assert (plain.options, noisy.options) == ({"greedy": True}, {"greedy": True, "noise": 0.5})
-    assert plain.weights == noisy.weights
-
-
-@pytest.mark.parametrize("noise", ["1.5", "-0.1", "nan", "true", "20%", "[1]"])
-def test_noise_is_a_share(noise):
-    with pytest.raises(DominoesError, match="noise must be a number from 0 to 1"):
-        load_agent(f"heavy,noise={noise}", EXPRESS)
-
-
-def test_a_users_own_noise_stays_its_own(folder):
-    Path("own.py").write_text(
-        "class Plain:\n"
-        "    def choose(self, view): return view.legal_moves()[0]\n"
-        "class Own(Plain):\n"
-        "    def __init__(self, noise=0): self.noise = noise\n"
-    )
-    assert load_agent("own:Own,noise=7", EXPRESS).chooser.noise == 7
-    guide = provenance_of(load_agent("champion=own:Own,noise=7", EXPRESS)).options["policy"]
-    assert guide["options"] == {"noise": 7}
-    views = some_views()
-    assert (load_agent("own:Plain,noise=1", EXPRESS).act(views) != first(*views.observe())).any()
 
 
 def test_a_learner_trains_against_it(folder):

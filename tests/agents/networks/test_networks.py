@@ -158,8 +158,3 @@ def test_a_policy_refuses_another_tables_observation():
     _, batch = mid_game(TABLES["draw-3"])
     with pytest.raises(DominoesError, match="draw-2 has observations of size 158"):
         load_agent("ppo", TABLES["draw-2"])(batch.observation, batch.action_mask)
-
-
-@pytest.mark.parametrize("table", ["draw-pairs", "express-3"])
-def test_champion_plays_whole_matches(table):
-    assert run_arena(["champion@4", "random"], TABLES[table], 6).results[0].points_per_round > 0

@@ -218,7 +218,7 @@ def function(observations, masks):
     "command",
     [
         "arena heavy",
-        "advise --hand 6-3 5-5 4-1 2-0 3-3 6-1 1-0 --agent",
+        "advise --leader=0 --hand 6-3 5-5 4-1 2-0 3-3 6-1 1-0 --agent",
         "play --terminal --seed 1 --seat 1 --rule first_leader=seat_zero --opponents",
         "train --out run --evaluation-matches 4 --opponents",
     ],
