@@ -61,5 +61,5 @@ class ShortPlayouts(Evaluator):
 
     def _expected_gain(self, games: Array, rows: Array) -> Array:
         """Estimate what the rest of the round adds to the win probability of the side on turn."""
-        values: Array = self._critic(self._critic_inputs(games, rows))[:, 0]
-        return values * self._critic_scale
+        values = self._critic(self._critic_inputs(games, rows))[:, 0]
+        return np.asarray(values * self._critic_scale)
