@@ -131,7 +131,7 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
         self._require_reset()
         checked = read_actions(actions, self.num_envs)
         self._first_illegal[0] = self.num_envs
-        kernels.check(
+        kernels.check.on_cpu(
             self._blocks,
             self._light_threads,
             self.games,
@@ -157,7 +157,9 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
         games = self.games
         batch = self._reused_batch or self._empty_batch()
         settings = self._starts, self._restart, self._kernel_task, self.skip_forced
-        kernels.step(self._blocks, self.threads, games, self._choices, actions, *settings, batch)
+        kernels.step.on_cpu(
+            self._blocks, self.threads, games, self._choices, actions, *settings, batch
+        )
         if self.layout.history:
             offsets = self.layout.offsets
             kernels.show_history(self.num_envs, self.threads, games, offsets, batch.observation)
@@ -167,7 +169,7 @@ class VectorEnv(Guarded, fixed="rules layout task num_envs games"):
         """Return a uniformly random legal action for each game, from its own random stream."""
         self._require_reset()
         actions = np.empty(self.num_envs, np.int64)
-        kernels.sample(self._blocks, self._light_threads, self.games, self._choices, actions)
+        kernels.sample.on_cpu(self._blocks, self._light_threads, self.games, self._choices, actions)
         return actions
 
     def views(self, rows: Any = slice(None)) -> Views:

@@ -104,21 +104,19 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_new_workers)
 
 
-class Loop:
+class _Loop:
     """A compiled loop over `function(row, *arguments)`."""
 
-    def __init__(self, function: Callable[..., None], arguments: tuple[Any, ...]) -> None:
+    def __init__(self, function: Callable[..., None]) -> None:
         row_function = compile_helper(function, inline=True)
         self._take_rows = _compile_cached(_take_rows, function, _row_function=row_function)
         self._seconds_per_row = math.inf
-        self.run_alone(0, arguments)  # so that no worker has to compile
 
-    def run_alone(self, rows: int, arguments: tuple[Any, ...]) -> None:
-        """Do all rows on the calling thread."""
-        self._take_rows(np.zeros(1, np.int64), rows, rows + 1, arguments)
-
-    def run_on_threads(self, rows: int, threads: int, arguments: tuple[Any, ...]) -> None:
+    def run(self, rows: int, threads: int, *arguments: Any) -> None:
         """Do all rows. The caller works too, and waits for no thread that has not started."""
+        if threads < 2:
+            self._take_rows(np.zeros(1, np.int64), rows, rows + 1, arguments)
+            return
         claim_size = rows // (threads * _CLAIMS_PER_THREAD) + 1
         job: tuple[Any, ...] = np.zeros(1, np.int64), rows, claim_size, arguments
         offers = []
@@ -135,3 +133,10 @@ class Loop:
             for offer in offers:
                 if not offer.cancel():
                     offer.result()
+
+
+def compile_loop(function: Callable[..., None], example: tuple[Any, ...]) -> Callable[..., None]:
+    """Compile a loop over `function(row, *arguments)`, with the argument types of `example`."""
+    loop = _Loop(function)
+    loop.run(0, 1, *example)  # so that no worker has to compile
+    return loop.run

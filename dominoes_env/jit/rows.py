@@ -32,18 +32,17 @@ class RowKernel:
 
     def __init__(self, function: Callable[..., None]) -> None:
         self.function = function
-        self._cpu_loop: backend.Loop | None = None
+        self.on_cpu: Callable[..., None] = self._compile_and_run
+        """Takes what `__call__` takes. It is quicker by a call, which counts in tiny batches."""
 
     def __call__(self, rows: int, threads: int, *arguments: Any) -> None:
         """Call `function(row, *arguments)` for each row below `rows`, on the CPU's threads."""
-        loop = self._cpu_loop
-        if loop is None:
-            require_jit()
-            loop = self._cpu_loop = backend.Loop(self.function, arguments)
-        if threads < 2:
-            loop.run_alone(rows, arguments)
-        else:
-            loop.run_on_threads(rows, threads, arguments)
+        self.on_cpu(rows, threads, *arguments)
+
+    def _compile_and_run(self, rows: int, threads: int, *arguments: Any) -> None:
+        require_jit()
+        self.on_cpu = backend.compile_loop(self.function, arguments)
+        self.on_cpu(rows, threads, *arguments)
 
 
 def for_each_row(function: Callable[..., None]) -> RowKernel:

@@ -5,6 +5,6 @@ the bound in `jit/backend.py` and run the tests.
 """
 
 from dominoes_env.jit.tuned.pipeline import awaits_caching, compile_helper, compile_kernel
-from dominoes_env.jit.tuned.threads import Loop
+from dominoes_env.jit.tuned.threads import compile_loop
 
-__all__ = ["Loop", "awaits_caching", "compile_helper", "compile_kernel"]
+__all__ = ["awaits_caching", "compile_helper", "compile_kernel", "compile_loop"]

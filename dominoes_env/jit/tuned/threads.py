@@ -133,8 +133,8 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_crew.__init__)  # type: ignore[misc]
 
 
-def _compile_loop(function: Callable[..., None], arguments: tuple[Any, ...]) -> Any:
-    """Compile a loop over `function(row, *arguments)`. It checks no types."""
+def compile_loop(function: Callable[..., None], example: tuple[Any, ...]) -> Callable[..., None]:
+    """Compile a loop over `function(row, *arguments)`, with the argument types of `example`."""
     for_row = compile_helper(function, inline=True)
 
     @functools.partial(compile_helper, inline=False)
@@ -155,23 +155,16 @@ def _compile_loop(function: Callable[..., None], arguments: tuple[Any, ...]) -> 
             swap(job.offered[share], 1)
 
     dispatcher = compile_kernel(do_or_offer, source=function)
-    return dispatcher.compile(numba.typeof((_crew.jobs, 0, 0, arguments)).types)
+    compiled = dispatcher.compile(numba.typeof((_crew.jobs, 0, 0, example)).types)
 
-
-class Loop:
-    """A compiled loop over `function(row, *arguments)`, for arguments of the types of these."""
-
-    def __init__(self, function: Callable[..., None], arguments: tuple[Any, ...]) -> None:
-        self._compiled = _compile_loop(function, arguments)
-        # Unlike a method, this adds no Python call to each step of a small batch.
-        self.run_alone = functools.partial(self._compiled, _crew.jobs, 1)
-
-    def run_on_threads(self, rows: int, threads: int, arguments: tuple[Any, ...]) -> None:
-        """Do all rows. While the workers serve another caller, this one works alone."""
-        if not _crew.lock.acquire(blocking=False):
-            self.run_alone(rows, arguments)
+    def run(rows: int, threads: int, *arguments: Any) -> None:
+        # While the workers serve another caller, this one works alone.
+        if threads < 2 or not _crew.lock.acquire(blocking=False):
+            compiled(_crew.jobs, 1, rows, arguments)
             return
         try:
-            _crew.share(self._compiled, rows, min(threads, _MOST_THREADS), arguments)
+            _crew.share(compiled, rows, min(threads, _MOST_THREADS), arguments)
         finally:
             _crew.lock.release()
+
+    return run
