@@ -42,7 +42,9 @@ def commands(page):
             line = "dominoes-rl train " + (given[1].strip('"') if given else "")
         if found := COMMAND.fullmatch(line):
             words = shlex.split(re.split(r" [|>] ", found["arguments"] or "")[0], comments=True)
-            yield line, ["train"] * bool(found["train"]) + words, found["launcher"] == "torchrun"
+            if found["train"]:
+                words = ["train", *words]
+            yield line, words, found["launcher"] == "torchrun"
 
 
 @pytest.fixture(autouse=True)

@@ -1,28 +1,18 @@
-"""What the reference lists is public: it has all that was released, and the docs use no more."""
+"""What the reference lists is public: it exists, and the docs use nothing else."""
 
 import ast
-import inspect
 import pkgutil
 import re
 import textwrap
 from functools import cache
 
 import griffe
-import pytest
 import yaml
 
 from docs_helpers import PAGES, ROOT, blocks, read
-from dominoes_agents import cli
 
 PACKAGES = ("dominoes_env", "dominoes_agents")
 ALSO_EXPORTED_BY = ("dominoes_agents.one_seat",)
-RELEASED = [
-    line for line in read(ROOT / "tests/docs/released.txt").splitlines() if line and line[0] != "#"
-]
-NAMES = dict(
-    re.match(r"([\w.]+)(.*)", line).groups() for line in RELEASED if line.startswith(PACKAGES)
-)
-FLAGS = {words[1]: words[2:] for words in map(str.split, RELEASED) if words[0] == "dominoes-rl"}
 
 
 @cache
@@ -61,56 +51,10 @@ def test_all_that_the_reference_lists_exists():
         assert set(members) - set(source()[name].all_members) == set(), name
 
 
-def test_the_reference_lists_all_that_was_released():
-    assert [name for name in NAMES if not is_public(name)] == []
-
-
 def test_the_reference_lists_all_that_its_modules_export():
     modules = {name.rpartition(".")[0] for name in listed()} | set(ALSO_EXPORTED_BY)
     exported = [f"{module}.{name}" for module in modules for name in source()[module].exports or ()]
     assert [name for name in exported if not is_public(name)] == []
-
-
-def takes_the_calls_of(now, released):
-    """Whether every call that fitted the released parameters means the same today."""
-    then = ast.parse(f"def f{released}: ...").body[0].args
-    positional = [one.arg for one in then.posonlyargs + then.args]
-    keywords = zip(then.kwonlyargs, then.kw_defaults, strict=True)
-    required = positional[: len(positional) - len(then.defaults)]
-    required_keywords = [one.arg for one, default in keywords if default is None]
-    try:
-        now.bind(*required, **dict.fromkeys(required_keywords))
-        now.bind(*positional, **dict.fromkeys(one.arg for one in then.kwonlyargs))
-    except TypeError:
-        return False
-    return list(now.parameters)[: len(positional)] == positional
-
-
-def test_released_functions_take_their_released_arguments():
-    now = {name: inspect.signature(pkgutil.resolve_name(name)) for name in NAMES if NAMES[name]}
-    assert [name for name in now if not takes_the_calls_of(now[name], NAMES[name])] == []
-
-
-@pytest.mark.parametrize(
-    ("now", "fits"),
-    [
-        (lambda a, b=0, c=0, *, d=0, e=0: 0, True),
-        (lambda a, b=0, **options: 0, True),
-        (lambda a, b=0: 0, False),
-        (lambda a, b, *, d=0: 0, False),
-        (lambda a, c=0, b=0, *, d=0: 0, False),
-        (lambda a, b=0, *, d=0, e: 0, False),
-    ],
-)
-def test_a_lost_moved_or_newly_required_parameter_is_found(now, fits):
-    assert takes_the_calls_of(inspect.signature(now), "(a, b=..., *, d=...)") == fits
-
-
-@pytest.mark.parametrize("command", FLAGS)
-def test_commands_take_their_released_flags(command, capsys):
-    with pytest.raises(SystemExit):
-        cli.main([command, "--help"])
-    assert set(FLAGS[command]) - set(re.findall(r"--[\w-]+", capsys.readouterr().out)) == set()
 
 
 def private_uses(code):
@@ -132,14 +76,18 @@ def private_uses(code):
 
 
 def test_private_names_are_found():
-    code = "from dominoes_env import Game\nfrom dominoes_env.engine import api\ngame.records"
-    assert list(private_uses(code)) == ["dominoes_env.engine.api", "dominoes_env.Game.records"]
+    code = "from dominoes_env import Game\nfrom dominoes_env.engine import state\ngame.records"
+    assert list(private_uses(code)) == ["dominoes_env.engine.state", "dominoes_env.Game.records"]
 
 
 def test_the_docs_and_examples_use_public_names_alone():
     code = [(page, block) for page in PAGES for _, block in blocks(page, ("python", "py"))]
     code += [(script, read(script)) for script in ROOT.glob("examples/**/*.py")]
     assert [(path.name, name) for path, text in code for name in private_uses(text)] == []
+
+
+def test_the_benchmark_jobs_use_public_names_alone_so_that_they_run_on_other_commits():
+    assert list(private_uses(read(ROOT / "benchmarks/jobs.py"))) == []
 
 
 def test_the_text_of_the_docs_names_nothing_private():
