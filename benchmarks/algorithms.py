@@ -40,7 +40,7 @@ USUAL = {
     "PSRO": "examples.own.response_oracles:generations,count=4/8/16",
 }
 SEEDS, TUNING_SEED = (1, 2, 3), 0
-_UNLESS_GIVEN = "learning_rate=0.0057/0.017/0.051"
+_DEFAULT_SEARCH = "learning_rate=0.0057/0.017/0.051"
 _POINTS = 4
 _SET_BY_THE_STUDY = "seed", "steps", "minutes", "threads", "evaluations"
 
@@ -60,7 +60,7 @@ class Contender:
     @classmethod
     def read(cls, label: str, text: str) -> "Contender":
         algorithm, _, search = text.partition(",")
-        found = re.fullmatch(r"(\w+)=([^/]+)/([^/]+)/([^/]+)", search or _UNLESS_GIVEN)
+        found = re.fullmatch(r"(\w+)=([^/]+)/([^/]+)/([^/]+)", search or _DEFAULT_SEARCH)
         try:
             setting, *values = found.groups() if found else ()
             numbers = tuple(map(json.loads, values))
@@ -101,10 +101,8 @@ class Study:
 
     def curve(self, contender: Contender, value: float, seed: int) -> Curve:
         words = re.sub(r"[^\w.=]", "-", f"{contender.algorithm} {contender.setting}={value}")
-        name, points = (
-            f"{words}-seed-{seed}-{contender.source}",
-            1 if seed == TUNING_SEED else _POINTS,
-        )
+        name = f"{words}-seed-{seed}-{contender.source}"
+        points = 1 if seed == TUNING_SEED else _POINTS
         run = self._grow if "folder" in contender.options else self._train
         settings = {contender.setting: value, "seed": seed, "threads": self.tree.threads}
         return self.remembered(name, lambda: run(contender, settings, points, self.folder / name))
@@ -126,7 +124,8 @@ class Study:
 
     def _grow(self, contender: Contender, settings: dict, points: int, out: Path) -> Curve:
         """A population, which a function like `response_oracles.generations` trains."""
-        count, curve = settings.get("count", contender.options["count"].default), []
+        count = settings.get("count", contender.options["count"].default)
+        curve = []
         with tempfile.TemporaryDirectory(dir=self.folder) as runs:
             grown = contender.code(self.tree.rules, runs, steps=self.steps // count, **settings)
             for done, (steps, agent) in enumerate(grown, 1):
@@ -194,7 +193,8 @@ def plot(outcomes: list[Outcome], lines: dict[str, float], title: str, path: Pat
         axes.axhline(gain, color="#777777", linestyle="--", linewidth=0.8)
         axes.text(1.01, gain, name, va="center", transform=axes.get_yaxis_transform())
     axes.set_yscale("symlog", linthresh=0.1, linscale=0.3)
-    axes.set_yticks(ticks := [0, 0.1, 0.2, 0.5, 1, 2], map(str, ticks))
+    ticks = [0, 0.1, 0.2, 0.5, 1, 2]
+    axes.set_yticks(ticks, map(str, ticks))
     axes.set(title=title, xlabel="millions of decisions", ylabel="exploitability, points a round")
     axes.set(xlim=(0, None), ylim=(-0.01, 1.15 * max(lines.values())))
     figure.legend(loc="outside lower center", ncols=5, frameon=False)
@@ -229,7 +229,8 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(f"{parser.prog}: {error}")
     except KeyboardInterrupt:
         sys.exit("Stopped. The same command goes on from here.")
-    write_file(folder / "table.md", f"{(table := tabulate(outcomes, lines))}\n")
+    table = tabulate(outcomes, lines)
+    write_file(folder / "table.md", f"{table}\n")
     title = f"{given.table}: the mean and the range of {len(SEEDS)} seeds"
     plot(outcomes, lines, title, folder / "plot.png")
     print(f"{table}\n\nThe plot is {folder / 'plot.png'}.")

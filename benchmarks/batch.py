@@ -8,45 +8,10 @@ import os
 import random
 from typing import Any
 
-from benchmarks.processes import RELEASE, release, worker
+from benchmarks.jobs import GAMES, random_play
 from benchmarks.table import Table
-from benchmarks.timing import Effort, Rate, Work, measure
-from dominoes_env import ALL_TABLES, TABLES, VectorEnv
-
-GAMES = 4096
-_EVERY_TABLE = """
-import time, zlib
-from dominoes_env import ALL_TABLES, VectorEnv
-
-def answers():
-    yield 0
-    for rules in ALL_TABLES.values():
-        envs, checksum = VectorEnv(rules, {games}, seed=0, threads=1), 0
-        envs.reset()
-        for _ in range({trials}):
-            envs.step(envs.sample_actions())
-            start = time.perf_counter()
-            for _ in range(30):
-                batch = envs.step(envs.sample_actions())
-            yield 30 * {games} / (time.perf_counter() - start)
-            checksum = zlib.crc32(b"".join(batch), checksum)
-        yield checksum
-
-rate = answers().__next__
-"""
-
-
-def random_play(
-    table: str = "express-2", games: int = GAMES, threads: int | None = None, copy: bool = True
-) -> Work:
-    envs = VectorEnv(table, games, seed=0, threads=threads, copy=copy)
-    held = [envs.reset()]  # as in a user's loop, a batch lives until the next has been made
-
-    def step() -> int:
-        held[0] = envs.step(envs.sample_actions())
-        return games
-
-    return step
+from benchmarks.timing import Effort, Work, measure
+from dominoes_env import ALL_TABLES, TABLES
 
 
 def cost_of_copies(effort: Effort) -> Table:
@@ -126,23 +91,11 @@ def against_pgx(effort: Effort) -> Table:
     return table
 
 
-def against_release(effort: Effort) -> Table:
-    """On one thread, each with its defaults. Each also reports a checksum of its outputs."""
-    table = Table(["table", "decisions/s, `copy=True`", RELEASE, "ratio", "same bytes"])
-    code = _EVERY_TABLE.format(games=GAMES, trials=effort.count(15))
-    with worker(code) as ours, worker(code, release()) as theirs:
-        for name in ALL_TABLES:
-            laps = [(ours(), theirs()) for _ in range(effort.count(15))]
-            now, then = (Rate(list(rates)) for rates in zip(*laps, strict=True))
-            table.add(
-                f"`{name}`", now.median, then.median, now.times(then), str(ours() == theirs())
-            )
-    return table
-
-
 def against_draw(effort: Effort) -> Table:
     table = Table(["table", "decisions/s, `copy=True`", "`draw-2`", "ratio"])
-    for name in (name for name in ALL_TABLES if name not in TABLES):
+    for name in ALL_TABLES:
+        if name in TABLES:
+            continue
         ours, draw = measure(effort, random_play(name), random_play("draw-2"), trials=15)
         table.add(f"`{name}`", ours.median, draw.median, ours.times(draw))
     return table

@@ -20,7 +20,8 @@ LARGEST = [
 
 def _choices(rules: Rules, count: int, moves: int) -> Views:
     """Views in which there is a choice, after `generalist` has made so many."""
-    envs, agent = VectorEnv(rules, count, moves, skip_forced=True), load_agent("generalist", rules)
+    envs = VectorEnv(rules, count, seed=moves, skip_forced=True)
+    agent = load_agent("generalist", rules)
     envs.reset()
     for _ in range(moves):
         envs.step(agent.act(envs.views()))

@@ -35,7 +35,8 @@ def compare(
 ) -> str:
     rules = (ALL_TABLES | SOLVED_TABLES)[name]
     task = {"episode": "round", "reward": "points"} if name in SOLVED_TABLES else {}
-    tree, cells = PublicTree(rules, 1) if task else None, []
+    tree = PublicTree(rules, 1) if task else None
+    cells = []
     for seed in seeds:
         settings = {"minutes": seconds / 60, "seed": seed, "threads": 1} | task
         agents = [trained(rules, Config(algorithm=one, **settings)) for one in algorithms]

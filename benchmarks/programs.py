@@ -35,7 +35,9 @@ class _Counted(Agent):
 
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent.name, agent.rules)
-        self.agent, self.batch_size, self.asked = agent, agent.batch_size, []
+        self.agent = agent
+        self.batch_size = agent.batch_size
+        self.asked = []
 
     def act(self, views: Views):
         self.asked.append(views)
@@ -69,11 +71,14 @@ def bot_answers(effort: Effort) -> Table:
     command = [sys.executable, "-m", "dominoes_agents", "bot", "generalist"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as bot:
         for name in _TABLES:
-            agent, times = load_agent("generalist", ALL_TABLES[name]), []
+            agent = load_agent("generalist", ALL_TABLES[name])
+            times = []
             for view in itertools.chain(*_decisions(agent, effort.count(8))):
-                line, start = json.dumps(view.to_dict()), time.perf_counter()
+                line = json.dumps(view.to_dict())
+                start = time.perf_counter()
                 print(line, file=bot.stdin, flush=True)
-                answer, middle = bot.stdout.readline(), time.perf_counter()
+                answer = bot.stdout.readline()
+                middle = time.perf_counter()
                 move = agent.choose(view)
                 times.append((middle - start, time.perf_counter() - middle))
                 assert json.loads(answer)["move"] == str(move)
@@ -101,10 +106,8 @@ def mixture_of_ten(effort: Effort) -> Table:
 
     table = Table(["table", "members", "mixture, decisions/s", "against one member"])
     for name in _TABLES[:2]:
-        rules, config = (
-            ALL_TABLES[name],
-            Config(algorithm="ppo", steps=400_000, evaluation_matches=4),
-        )
+        rules = ALL_TABLES[name]
+        config = Config(algorithm="ppo", steps=400_000, evaluation_matches=4)
         with tempfile.TemporaryDirectory() as folder:
             train(rules, config, folder)
             paths = sorted(Path(folder, "snapshots").iterdir())[-10:]

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from benchmarks.batch import GAMES, random_play
+from benchmarks.jobs import GAMES, random_play
 from benchmarks.table import Table
 from benchmarks.timing import Effort, Work, measure
 from dominoes_env import TABLES, VectorEnv
@@ -26,7 +26,10 @@ def _side_by_side(games: int) -> Work:
         stop = time.perf_counter() + _TRIAL_SECONDS
 
         def play(half: Work) -> int:
-            return sum(iter(lambda: half() if time.perf_counter() < stop else None, None))
+            decisions = 0
+            while time.perf_counter() < stop:
+                decisions += half()
+            return decisions
 
         with ThreadPoolExecutor(2) as pool:
             return sum(pool.map(play, halves))

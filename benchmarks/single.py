@@ -1,37 +1,14 @@
 """One game at a time: the PettingZoo loop, and bare playouts."""
 
 import random
-from typing import Any
 
 import pettingzoo
 
 import dominoes_env
+from benchmarks.jobs import agent_iter_loop
 from benchmarks.playouts import bare_playouts
 from benchmarks.table import Table
 from benchmarks.timing import Effort, Work, measure
-
-
-def _agent_iter_loop(env: Any, same_sampler: bool) -> Work:
-    rng = random.Random(0)
-    env.reset(seed=0)
-
-    def play_episode() -> int:
-        env.reset()
-        decisions = 0
-        for agent in env.agent_iter():
-            seen, _, terminated, truncated, _ = env.last()
-            if terminated or truncated:
-                env.step(None)
-                continue
-            mask = seen["action_mask"]
-            if same_sampler:
-                env.step(rng.choice(mask.nonzero()[0]))
-            else:
-                env.step(env.action_space(agent).sample(mask))
-            decisions += 1
-        return decisions
-
-    return play_episode
 
 
 def against_tic_tac_toe(effort: Effort) -> Table:
@@ -42,7 +19,7 @@ def against_tic_tac_toe(effort: Effort) -> Table:
                 dominoes_env.env(dominoes_env.TABLES[name]),
                 pettingzoo.make("aec", "classic/tictactoe-v3"),
             )
-            loops = (_agent_iter_loop(env, same_sampler) for env in envs)
+            loops = (agent_iter_loop(env, same_sampler) for env in envs)
             ours, theirs = measure(effort, *loops, trials=21)
             sampler = "the same cheap one" if same_sampler else "`action_space.sample(mask)`"
             figures = ours.median, theirs.median, ours.times(theirs)

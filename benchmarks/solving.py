@@ -32,7 +32,8 @@ def _tables(effort: Effort) -> list[str]:
 def _command(*words: str) -> tuple[dict[str, Any], list[float]]:
     """What a command writes as JSON, and what its whole process cost. Linux only."""
     with tempfile.TemporaryDirectory() as folder:
-        written, start = Path(folder, "result.json"), time.perf_counter()
+        written = Path(folder, "result.json")
+        start = time.perf_counter()
         arguments = [*words, f"--json={written}", f"--out={folder}/agent"]
         code = f"from dominoes_agents.cli import main\nmain({arguments!r}){PRINT_PEAK_MB}"
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
@@ -83,9 +84,11 @@ def against_open_spiel(effort: Effort) -> Table:
     from dominoes_env.openspiel import load_game
 
     rules = SOLVED_TABLES["express-tiny"].replace(first_leader="seat_zero")
-    rules = rules.replace(hand_size=2) if effort.quick else rules
+    if effort.quick:
+        rules = rules.replace(hand_size=2)
     game = pyspiel.load_game(f"cached_tree(game={load_game(rules)})")
-    solver, iterations = pyspiel.CFRPlusSolver(game), 0
+    solver = pyspiel.CFRPlusSolver(game)
+    iterations = 0
     while pyspiel.exploitability(game, solver.average_policy()) > UNTIL["express-tiny"]:
         for _ in range(4):
             solver.evaluate_and_update_policy()

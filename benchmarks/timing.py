@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from benchmarks.table import figure
 
+TRIAL_SECONDS = 0.06
 Work = Callable[[], int]
 """Does a little work, and returns how many units, such as decisions, it was."""
 
@@ -37,16 +38,20 @@ class Rate:
         return f"{figure(statistics.median(ratios))}×"
 
 
-def _trial(work: Work, seconds: float) -> float:
-    units, start = 0, time.perf_counter()
+def rate_of(work: Work, seconds: float) -> float:
+    """Do some work for that long, and at least once. Return its units a second."""
+    units = 0
+    start = time.perf_counter()
     while (elapsed := time.perf_counter() - start) < seconds or not units:
         units += work()
     return units / elapsed
 
 
-def measure(effort: Effort, *works: Work, trials: int = 31, seconds: float = 0.06) -> list[Rate]:
+def measure(
+    effort: Effort, *works: Work, trials: int = 31, seconds: float = TRIAL_SECONDS
+) -> list[Rate]:
     """The rate of each work, after an untimed call that compiles it."""
     for work in works:
         work()
-    laps = [[_trial(work, seconds) for work in works] for _ in range(effort.count(trials))]
+    laps = [[rate_of(work, seconds) for work in works] for _ in range(effort.count(trials))]
     return [Rate(list(rates)) for rates in zip(*laps, strict=True)]

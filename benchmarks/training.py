@@ -15,8 +15,7 @@ def against_maskable_ppo(effort: Effort) -> Table:
     import gymnasium
     from sb3_contrib import MaskablePPO
 
-    from dominoes_agents.learning.config import Config
-    from dominoes_agents.learning.run.loop import train
+    from dominoes_agents.learning import Config, train
 
     peer = MaskablePPO("MultiInputPolicy", gymnasium.make("dominoes_agents:Dominoes-v0"), seed=0)
     peer.get_env().reset()  # compiles the kernels
@@ -30,7 +29,8 @@ def against_maskable_ppo(effort: Effort) -> Table:
                 algorithm="ppo", steps=1 if effort.quick else 600_000, seed=trial, evaluations=1
             )
             learner = train(TABLES["draw-2"], config, folder)
-        own_steps, own_seconds = own_steps + learner.steps, own_seconds + learner.seconds
+        own_steps += learner.steps
+        own_seconds += learner.seconds
     ours, theirs = own_steps / own_seconds, peer.num_timesteps / peer_seconds
     table = Table(["table", "decisions/s", "`MaskablePPO`", "ratio"])
     table.add("`draw-2`", ours, theirs, f"{figure(ours / theirs)}×")
@@ -47,9 +47,7 @@ def peak_bytes() -> int:
 
 def memory() -> Table:
     """The process's peak memory over ten times the usual run."""
-    from dominoes_agents.learning.config import Config
-    from dominoes_agents.learning.learner import Learner
-    from dominoes_agents.learning.run.loop import train
+    from dominoes_agents.learning import Config, Learner, train
 
     table = Table(["decisions", "peak MB"])
 
