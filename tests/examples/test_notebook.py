@@ -13,7 +13,7 @@ from nbclient import NotebookClient
 from PIL import Image
 
 from dominoes_agents.arena import run_arena, run_experiment
-from dominoes_agents.arena.wording import tell_standings
+from dominoes_agents.arena.standings import tell_standings
 from dominoes_agents.cli.display import print_blocks
 from dominoes_agents.exploit import exact_exploitability
 from dominoes_env import ALL_TABLES, SOLVED_TABLES, Game, sample_games

@@ -66,7 +66,7 @@ def test_results_can_be_rerun_and_keep_every_field(number, tmp_path):
     standings = run_arena(stored["agents"], rules, stored["matches"], stored["seed"], threads=1)
     standings.write_json(tmp_path / "again.json")
     again = json.loads((tmp_path / "again.json").read_text())
-    assert again["format"] == stored["format"] == number
+    assert (stored["format"], again["format"]) == (number, 3)
     assert again["rules"] == stored["rules"]
     assert [row["win_rate"] for row in again["results"]] == [
         row["win_rate"] for row in stored["results"]
@@ -88,7 +88,7 @@ def test_an_experiment_keeps_its_json_and_its_csv(folder):
     stored, again = (json.loads((at / "experiment-2.json").read_text()) for at in (HERE, folder))
     assert fields(stored) <= fields(again)
     for old, new in zip(stored["tables"], again["tables"], strict=True):
-        assert figures(old).items() <= new.items()
+        assert figures(old | {"format": 3}).items() <= new.items()
     stored, again = (
         list(csv.DictReader((at / "experiment-1.csv").read_text().splitlines()))
         for at in (HERE, folder)

@@ -1,11 +1,15 @@
-"""Who is stronger, and how sure that is. See docs/arena.md and docs/experiments.md."""
+"""Plays agents against each other, and reports who is stronger, with confidence intervals.
+
+See docs/arena.md and docs/experiments.md.
+"""
 
 from dominoes_agents.arena.csv_file import write_csv
 from dominoes_agents.arena.experiment import Experiment, run_experiment
 from dominoes_agents.arena.matches import MatchError
 from dominoes_agents.arena.provenance import Provenance, provenance_of
 from dominoes_agents.arena.report import write_report
-from dominoes_agents.arena.results import NO_VERDICT, Rating, Result, Run, Standings, write_json
+from dominoes_agents.arena.results import NO_VERDICT, Rating, Result, Run
+from dominoes_agents.arena.standings import Standings, write_json
 from dominoes_agents.arena.tournament import Arena, run_arena
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""The arena's results as CSV, a row for each pairing at each table."""
+"""Writes the arena's results as CSV, with a row for each pairing at each table."""
 
 import csv
 import io
@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import Any
 
-from dominoes_agents.arena.results import NO_VERDICT, Result, Standings, by_table, versions
+from dominoes_agents.arena.results import NO_VERDICT, Result, versions
+from dominoes_agents.arena.standings import Standings, by_table
 from dominoes_agents.support.overwriting import require_replaceable
 from dominoes_env import DominoesError
 from dominoes_env.files import write_file
@@ -17,7 +18,7 @@ CSV_FORMAT = 1
 _NO_ESTIMATE = None, None, None
 
 
-def _as_text(cell: Any) -> Any:
+def _escape_formula(cell: Any) -> Any:
     """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
     if not isinstance(cell, str):
         return cell
@@ -25,42 +26,46 @@ def _as_text(cell: Any) -> Any:
     return f"'{cell}" if is_formula or cell.startswith(tuple("\t\r\n")) else cell
 
 
-def _estimate(name: str, figures: Sequence[float | None]) -> dict[str, float | None]:
+def _estimate_columns(name: str, figures: Sequence[float | None]) -> dict[str, float | None]:
     return dict(zip((name, f"{name}_low", f"{name}_high"), figures, strict=True))
 
 
-def _entry(role: str, name: str | None, standings: Standings) -> dict[str, Any]:
+def _entry_columns(role: str, name: str | None, standings: Standings) -> dict[str, Any]:
     runs = standings.provenance.get(name, []) if name is not None else []
     agents = [agent for run in runs for agent in run]
     options = dict.fromkeys(json.dumps(agent.options) for agent in agents if agent.options)
+    digests = [f"sha256:{agent.weights}" for agent in agents if agent.weights]
     return {
         f"{role}_runs": len(runs) or None,
         f"{role}_options": " ".join(options),
-        f"{role}_weights": " ".join(f"sha256:{one.weights}" for one in agents if one.weights),
+        f"{role}_weights": " ".join(digests),
         f"{role}_trained_for": str(standings.trained_for.get(name or "", "")),
     }
 
 
 def _row(standings: Standings, result: Result) -> dict[str, Any]:
     names = {"agent": result.agent, "partner": result.partner, "opponent": result.opponent}
-    won = _NO_ESTIMATE if result.verdict == NO_VERDICT else (result.win_rate, *result.win_rate_ci)
+    has_verdict = result.verdict != NO_VERDICT
+    won = (result.win_rate, *result.win_rate_ci) if has_verdict else _NO_ESTIMATE
     elos = {rating.agent: (rating.elo, *rating.elo_ci) for rating in standings.ratings}
     row = {
         "table": str(standings.rules),
         **names,
         "episode": result.episode,
         "matches": result.matches,
-        **_estimate("win_rate", won),
-        **_estimate("points_per_round", (result.points_per_round, *result.points_per_round_ci)),
+        **_estimate_columns("win_rate", won),
+        **_estimate_columns(
+            "points_per_round", (result.points_per_round, *result.points_per_round_ci)
+        ),
         "verdict": result.verdict,
         "fair_share": result.fair_share,
         "unfinished": result.unfinished,
         "drawn": result.drawn,
-        **_estimate("agent_elo", elos.get(result.agent, _NO_ESTIMATE)),
-        **_estimate("opponent_elo", elos.get(result.opponent, _NO_ESTIMATE)),
+        **_estimate_columns("agent_elo", elos.get(result.agent, _NO_ESTIMATE)),
+        **_estimate_columns("opponent_elo", elos.get(result.opponent, _NO_ESTIMATE)),
     }
     for role, name in names.items():
-        row |= _entry(role, name, standings)
+        row |= _entry_columns(role, name, standings)
     row |= {"seed": standings.seed, "sequential": result.sequential, "complete": standings.complete}
     return row | versions(CSV_FORMAT)
 
@@ -71,7 +76,7 @@ def write_csv(
     *,
     overwrite: bool = False,
 ) -> None:
-    """A row for each pairing at each table.
+    """Write the standings as CSV, with a row for each pairing at each table.
 
     A file of another kind is replaced only with `overwrite`.
     """
@@ -85,8 +90,9 @@ def write_csv(
 def write_rows(
     path: str | PathLike[str], rows: list[dict[str, Any]], line_end: str = "\r\n"
 ) -> None:
+    """Write rows as CSV under a header of the first one's keys, with formulas escaped."""
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0]), lineterminator=line_end)
     writer.writeheader()
-    writer.writerows({name: _as_text(cell) for name, cell in row.items()} for row in rows)
+    writer.writerows({name: _escape_formula(cell) for name, cell in row.items()} for row in rows)
     write_file(path, text.getvalue().encode(errors="backslashreplace"))

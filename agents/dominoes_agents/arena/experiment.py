@@ -1,4 +1,4 @@
-"""The same tournament at several tables."""
+"""Plays the same tournament at several tables."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -6,10 +6,11 @@ from typing import Any
 
 from dominoes_agents.arena.entries import Entries
 from dominoes_agents.arena.matches import DuplicateMatches
+from dominoes_agents.arena.overview import overview
 from dominoes_agents.arena.repeats import Keeper
-from dominoes_agents.arena.report import notebook_html
-from dominoes_agents.arena.results import Standings
+from dominoes_agents.arena.standings import Standings, tell_standings
 from dominoes_agents.arena.tournament import USUAL_MATCHES, Arena, in_turns, play_all
+from dominoes_agents.support.data_tables import as_html
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import resolve_seed
 from dominoes_env.rules import find_tables, resolve_rules
@@ -18,24 +19,33 @@ Tables = str | Rules | Iterable[str | Rules]
 
 
 def read_tables(tables: Tables) -> list[Rules]:
-    """Rules, names of tables or `all`, as a list without repeats."""
+    """Turn rules, names of tables or `all` into a list of rules without repeats."""
+    if isinstance(tables, str | Rules):
+        tables = [tables]
     found: list[Rules] = []
-    for table in [tables] if isinstance(tables, str | Rules) else tables:
-        found += find_tables(table, "a table") if isinstance(table, str) else [resolve_rules(table)]
+    for table in tables:
+        if isinstance(table, str):
+            found += find_tables(table, "a table")
+        else:
+            found.append(resolve_rules(table))
     if not found:
         raise DominoesError("an experiment needs at least one table")
     return list(dict.fromkeys(found))
 
 
 class _AllStandings(list[Standings]):
+    """A list that a notebook shows as the `arena` command prints it, after an overview."""
+
     def _repr_html_(self) -> str:
-        return notebook_html(self)
+        summary = overview(self) if len(self) > 1 else ()
+        return as_html(block for block in (*summary, *tell_standings(self)) if block != "")
 
 
 class Experiment:
-    """An `Arena` for each table, whose keywords it takes. Each gives what it would give alone.
+    """An `Arena` at each of several tables. Further keywords are those of `Arena`.
 
-    All agents are loaded before any plays. Cross-play is left out at the tables without pairs.
+    Each table gives the results that it would give alone. All agents are loaded before any plays.
+    Cross-play is left out at the tables without pairs.
     """
 
     def __init__(
@@ -49,10 +59,13 @@ class Experiment:
         cross_play: bool = False,
         **options: Any,
     ) -> None:
-        tables, seed = read_tables(tables), resolve_seed(seed) % 2**64
+        tables = read_tables(tables)
+        seed = resolve_seed(seed) % 2**64
         has_pairs = any(rules.teams for rules in tables)
         self.arenas: list[Arena] = []
+        """The arena at each table, in the order given."""
         for rules in tables:
+            # With no table of pairs at all, the first arena refuses cross-play.
             options["cross_play"] = cross_play if rules.teams or not has_pairs else False
             try:
                 self.arenas.append(Arena(entries, rules, matches, seed, threads, **options))
@@ -63,24 +76,27 @@ class Experiment:
 
     @property
     def files(self) -> list[Path]:
+        """The files that the agents were loaded from."""
         return [path for arena in self.arenas for path in arena.files]
 
     @property
     def total_matches(self) -> int:
+        """The sum of `Arena.total_matches` over all tables."""
         return sum(arena.total_matches for arena in self.arenas)
 
     @property
     def repeats_left_out(self) -> int:
-        """As `Arena.repeats_left_out`, over all tables."""
+        """The sum of `Arena.repeats_left_out` over all tables."""
         return sum(arena.repeats_left_out for arena in self.arenas)
 
     def play(
         self, keep: Keeper | None = None, *, repeats: bool = False
     ) -> Iterator[DuplicateMatches]:
-        """As `Arena.play`. The tables take turns too."""
+        """Play the matches that are left, as `Arena.play` does. The tables take turns too."""
         return in_turns(arena.play(keep, repeats=repeats) for arena in self.arenas)
 
     def standings(self) -> list[Standings]:
+        """Return the outcome so far at each table."""
         return _AllStandings(arena.standings() for arena in self.arenas)
 
 
@@ -94,7 +110,10 @@ def run_experiment(
     progress: bool = False,
     **options: Any,
 ) -> list[Standings]:
-    """The standings at each table. See `Experiment`, and `run_arena` for `progress`."""
+    """Play an `Experiment` to its end, and return the standings at each table.
+
+    `progress` shows a bar, in a terminal or a notebook.
+    """
     experiment = Experiment(entries, tables, matches, seed, threads, **options)
     play_all(experiment, progress)
     return experiment.standings()

@@ -1,4 +1,4 @@
-"""Plays some duplicate matches to their ends."""
+"""Plays a block of duplicate matches, in which each deal is played from every side."""
 
 from typing import Any
 
@@ -21,15 +21,16 @@ from dominoes_env.errors import resolve_seed
 from dominoes_env.jit import for_each_row, kernel, resolve_threads
 from dominoes_env.task import Task
 
-_MOVES_A_CALL = 400  # in each match; a kernel is deaf to Ctrl-C
+_MOVES_PER_CALL = 400  # in each match; Ctrl-C is heard only between calls of a kernel
 
 
 class MatchError(DominoesError):
-    """An agent raised or played illegally. `record` is the match up to its turn."""
+    """An agent raised an exception or played an illegal move."""
 
     def __init__(self, message: str, record: dict[str, Any]) -> None:
         super().__init__(message)
         self.record = record
+        """The record of the match, up to that agent's turn."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (str(self), self.record)
@@ -38,7 +39,8 @@ class MatchError(DominoesError):
 @kernel
 def _start(games: Array, first_deal: int, lineups: int, rotations: int) -> None:
     for row in range(len(games)):
-        game, deal = games[row], first_deal + row // lineups
+        game = games[row]
+        deal = first_deal + row // lineups
         seed_stream(game.stream, game.seed, deal, -1 - row % rotations)
         start_match(game, deal)
 
@@ -47,9 +49,10 @@ def _start(games: Array, first_deal: int, lineups: int, rotations: int) -> None:
 def _advance(
     row: int, games: Array, seatings: Array, agents: Array, made: Array, log: Array
 ) -> None:
+    """Play and log the bots' moves, until the match ends or an agent in Python is on turn."""
     game, seating = games[row], seatings[row]
     if can_go_on(seating):
-        for _ in range(_MOVES_A_CALL):
+        for _ in range(_MOVES_PER_CALL):
             move = next_move(game, seating, agents, False)
             if move == NO_MOVE:
                 return
@@ -60,7 +63,7 @@ def _advance(
 
 
 @kernel
-def _judge(games: Array, task: Array, rewards: Array, finished: Array) -> None:
+def _read_outcomes(games: Array, task: Array, rewards: Array, finished: Array) -> None:
     for row in range(len(games)):
         pay_move(games[row].table, task[0], rewards[row])
         finished[row] = is_terminated(games[row].table, task[0])
@@ -73,8 +76,11 @@ class DuplicateMatches:
     """
 
     def __init__(self, task: Task, roster: Roster, lineups: Array, seed: int, deals: range) -> None:
-        self.rules = rules = task.episode_rules
-        self.seed, self._task, self._roster = seed, task, roster
+        rules = task.episode_rules
+        self.rules = rules
+        self.seed = seed
+        self._task = task
+        self._roster = roster
         self.seating = np.tile(lineups.reshape(-1, rules.players), (len(deals), 1))
         self.games = new_games(rules, len(self.seating), resolve_seed(seed))
         self._driver = Driver(rules, roster.agents, self.seating, GAME_DICE_FOR_BOTS)
@@ -85,6 +91,7 @@ class DuplicateMatches:
         _start(self.games, deals.start, len(self.games) // len(deals), lineups.shape[-2])
 
     def play(self, threads: int) -> None:
+        """Play all matches to their ends."""
         driver, games = self._driver, self.games
         if np.isin(driver.asked, self.seating).any():  # each call then makes only a few moves
             threads = resolve_threads(threads, len(games))
@@ -96,22 +103,24 @@ class DuplicateMatches:
             raise MatchError(str(error), self.record(error.row or 0, numbered=True)) from error
 
     def outcomes(self, rows: slice) -> tuple[Array, Array]:
-        """Each seat's reward for winning, as the environment pays it, and which games finished."""
+        """Return each seat's `win` reward, and which matches ended before `max_rounds`."""
         games = self.games[rows]
-        rewards, finished = np.zeros((len(games), self.rules.players)), np.zeros(len(games), bool)
-        _judge(games, self._task.to_kernel(), rewards, finished)
+        rewards = np.zeros((len(games), self.rules.players))
+        finished = np.zeros(len(games), bool)
+        _read_outcomes(games, self._task.to_kernel(), rewards, finished)
         return rewards, finished
 
     @property
     def moves_made(self) -> int:
+        """The number of moves in all matches together."""
         return int(self._made.sum())
 
     def deal(self, row: int) -> int:
-        """The number that a match shares with all those that are played on the same shuffles."""
+        """Return the number that a match shares with those that have the same shuffles."""
         return int(self.games["match"][row])
 
     def record(self, row: int, numbered: bool = False) -> dict[str, Any]:
-        """The match so far, with the agents' names by seat: as given, or as results number them."""
+        """Return the record of a match so far. With `numbered`, names are as in the results."""
         game = Game(self.rules, self.seed, match=self.deal(row))
         for action in self._log[: self._made[row], row].tolist():
             game.play(action)

@@ -1,4 +1,4 @@
-"""An experiment at a glance: grids of tables by agents, with the leader at each table."""
+"""Summarises an experiment in grids of tables by agents, with the leader at each table marked."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -6,13 +6,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from dominoes_agents.arena import wording
-from dominoes_agents.arena.results import NO_VERDICT, Result, Standings
+from dominoes_agents.arena.results import NO_VERDICT, Result
+from dominoes_agents.arena.standings import Standings
 from dominoes_agents.support.data_tables import Block, Cell, DataTable
 
 Figures = dict[str, Sequence[float]]
-"""By agent: its figure, and the ends of that figure's interval."""
-_ELO, _PERCENT = ("{:+.0f}", "[{:+.0f}, {:+.0f}]"), ("{:.1f}%", "[{:.1f}, {:.1f}]")
-_MARKS = {"clear": ("★ ", 1.0), "unclear": ("☆ ", 0.4)}
+"""For each agent: its figure, and the two ends of that figure's interval."""
+_ANY_OPPONENT = ""
+_ELO_FORMATS = "{:+.0f}", "[{:+.0f}, {:+.0f}]"
+_PERCENT_FORMATS = "{:.1f}%", "[{:.1f}, {:.1f}]"
+_STAR_AND_SHADE = {"clear": ("★ ", 1.0), "unclear": ("☆ ", 0.4)}
 
 
 def _is_head_to_head(standings: Standings) -> bool:
@@ -21,71 +24,106 @@ def _is_head_to_head(standings: Standings) -> bool:
 
 
 def _win_rates(standings: Standings, results: Sequence[Result]) -> Figures:
-    """Means over the pairings. The mean of some intervals' ends is wide enough for their mean."""
+    """Average each agent's win rate over its pairings, in percent.
+
+    The intervals' ends are averaged too, which gives an interval that is wide enough for the mean.
+    """
     rates = defaultdict(list)
-    for one in results:
-        low, high = one.win_rate_ci
-        for name in dict.fromkeys((one.agent, one.partner or one.agent)):
-            rates[name].append([one.win_rate, low, high])
+    for result in results:
+        low, high = result.win_rate_ci
+        for name in dict.fromkeys((result.agent, result.partner or result.agent)):
+            rates[name].append([result.win_rate, low, high])
         if _is_head_to_head(standings):
-            mirrored = [wording.opponents_share(one, rate) for rate in (one.win_rate, high, low)]
-            rates[one.opponent].append(mirrored)
+            mirrored = result.win_rate, high, low
+            shares = [wording.opponents_share(result, rate) for rate in mirrored]
+            rates[result.opponent].append(shares)
     return {name: list(100 * np.mean(pairings, axis=0)) for name, pairings in rates.items()}
 
 
-def _judge(standings: Standings, opponent: str, is_rated: bool) -> tuple[str, dict[str, Cell]]:
-    """A word for the lead, and each agent's figure, with the leader's marked."""
-    results = [one for one in standings.results if opponent in ("", one.opponent)]
-    if not results or any(one.verdict == NO_VERDICT for one in results):
-        return NO_VERDICT if results else "not played", {}
-    ratings: Figures = {one.agent: (one.elo, *one.elo_ci) for one in standings.ratings}
-    figures = ratings if is_rated else _win_rates(standings, results)
-    value, interval = _ELO if is_rated else _PERCENT
+def _is_clear_lead(
+    leader: str, standings: Standings, results: Sequence[Result], figures: Figures
+) -> bool:
+    if not _is_head_to_head(standings):
+        return all(min(figures[leader]) > max(figures[name]) for name in figures if name != leader)
+    return all(
+        result.verdict == ("stronger" if result.agent == leader else "weaker")
+        for result in results
+        if leader in (result.agent, result.opponent)
+    )
+
+
+def _summarise_table(
+    standings: Standings, opponent: str, is_rated: bool
+) -> tuple[str, dict[str, Cell]]:
+    """Return a word for the lead, and a cell for each agent, with the leader's marked."""
+    results = [
+        result for result in standings.results if opponent in (_ANY_OPPONENT, result.opponent)
+    ]
+    if not results:
+        return "not played", {}
+    if any(result.verdict == NO_VERDICT for result in results):
+        return NO_VERDICT, {}
+    figures: Figures
+    if is_rated:
+        figures = {rating.agent: (rating.elo, *rating.elo_ci) for rating in standings.ratings}
+    else:
+        figures = _win_rates(standings, results)
+    figure_format, interval_format = _ELO_FORMATS if is_rated else _PERCENT_FORMATS
     cells = {
-        name: Cell(value.format(figure), interval.format(*ends))
+        name: Cell(figure_format.format(figure), interval_format.format(*ends))
         for name, (figure, *ends) in figures.items()
     }
     if not standings.complete:
         return "stopped early", cells
-    leader, *others = sorted(figures, key=lambda name: -figures[name][0])
-    if _is_head_to_head(standings):
-        met = [one for one in results if leader in (one.agent, one.opponent)]
-        wins = [one.verdict == ("stronger" if one.agent == leader else "weaker") for one in met]
-    else:
-        wins = [min(figures[leader]) > max(figures[other]) for other in others]
-    lead = "clear" if all(wins) else "unclear"
-    mark, shade = _MARKS[lead]
-    marked = cells[leader]._replace(text=mark + cells[leader].text, shade=shade, kind="leader")
-    return lead, cells | {leader: marked}
+    leader = max(figures, key=lambda name: figures[name][0])
+    lead = "clear" if _is_clear_lead(leader, standings, results, figures) else "unclear"
+    star, shade = _STAR_AND_SHADE[lead]
+    plain = cells[leader]
+    cells[leader] = Cell(star + plain.text, plain.interval, shade, kind="leader")
+    return lead, cells
 
 
 def _caption(standings: Standings, opponent: str, is_rated: bool) -> str:
-    won = f"{'Rounds' if standings.episode == 'round' else 'Matches'} won"
-    measure = "Elo ratings" if is_rated else f"{won} by a side, averaged over its pairings"
-    if opponent:
-        measure = f"{won} against {opponent}{', with each partner' * standings.cross_play}"
-    proof = "its interval lies above all the others"
+    won = "Rounds won" if standings.episode == "round" else "Matches won"
+    if opponent != _ANY_OPPONENT:
+        measure = f"{won} against {opponent}"
+        if standings.cross_play:
+            measure += ", with each partner"
+    elif is_rated:
+        measure = "Elo ratings"
+    else:
+        measure = f"{won} by a side, averaged over its pairings"
     if _is_head_to_head(standings):
         proof = "it is the stronger in each of its pairings"
+    else:
+        proof = "its interval lies above all the others"
     return f"{measure}. A star marks the leader, and is filled where the lead is clear: {proof}."
 
 
 def overview(tables: Sequence[Standings], link: str = "") -> Iterator[Block]:
-    """A grid for each opponent that all played against. `link` formats a table's number."""
+    """Yield a caption and a grid for each opponent that all played against.
+
+    A table's name links to `link`, formatted with the table's number.
+    """
     grids = defaultdict(list)
     for number, standings in enumerate(tables, 1):
+        heading = Cell(str(standings.rules), link=link.format(number))
         # The opponents' names in the results, which are numbered where they repeat an entry's.
         opponents = list(standings.provenance)[len(standings.agents) :] or standings.against
-        for opponent in opponents or [""]:
-            heading = Cell(str(standings.rules), link=link.format(number))
+        for opponent in opponents or [_ANY_OPPONENT]:
             grids[opponent, standings.cross_play].append((heading, standings))
     for (opponent, _), grid in grids.items():
-        is_rated = {bool(one.ratings) for _, one in grid if one.results} == {True}
-        judged = [(heading, *_judge(one, opponent, is_rated)) for heading, one in grid]
-        names = list(dict.fromkeys(name for *_, cells in judged for name in cells))
+        played = [standings for _, standings in grid if standings.results]
+        is_rated = bool(played) and all(standings.ratings for standings in played)
+        summaries = [
+            (heading, *_summarise_table(standings, opponent, is_rated))
+            for heading, standings in grid
+        ]
+        names = list(dict.fromkeys(name for _, _, cells in summaries for name in cells))
         rows = [
             (heading, lead, *(cells.get(name, "") for name in names))
-            for heading, lead, cells in judged
+            for heading, lead, cells in summaries
         ]
-        yield _caption(grid[0][1], opponent, is_rated)
+        _, first_table = grid[0]
+        yield _caption(first_table, opponent, is_rated)
         yield DataTable(("table", "lead"), names, rows, is_matrix=True)

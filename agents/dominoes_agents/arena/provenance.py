@@ -1,4 +1,4 @@
-"""What played under a name: an agent's options, and a digest of its weights."""
+"""Records exactly which agent played: its options, and a digest of its weights."""
 
 import hashlib
 import math
@@ -14,22 +14,24 @@ from dominoes_agents.loading.names import read_name
 
 @dataclass(frozen=True)
 class Provenance:
-    """What played under a name."""
+    """What identifies an agent in the results."""
 
     agent: str
     """Its name or path, without options."""
     options: dict[str, Any]
-    """With defaults filled in. An agent among them, such as a guide, has its own provenance."""
+    """Its options, with the defaults. An agent among them, such as a guide, has a provenance."""
     weights: str | None
     """The SHA-256 of its `named_weights`, if it has any."""
 
 
 def provenance_of(agent: Agent, given: Any = None) -> Provenance:
-    """`given` is what `load_agent` made the agent from."""
+    """Return an agent's `Provenance`. `given` is what `load_agent` made the agent from."""
     name = read_name(given)
-    own_seed = {"seed": name.options["seed"].read()} if "seed" in name.options else {}
-    options = _as_json(agent.resolved_options() | own_seed)
-    return Provenance(agent.name if name.kind == "object" else name.head, options, _digest(agent))
+    options = agent.resolved_options()
+    if "seed" in name.options:
+        options = options | {"seed": name.options["seed"].read()}
+    shown_name = agent.name if name.kind == "object" else name.head
+    return Provenance(shown_name, _as_json(options), _digest(agent))
 
 
 def _as_json(value: Any) -> Any:
@@ -38,9 +40,9 @@ def _as_json(value: Any) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, list | tuple):
-        return [_as_json(one) for one in value]
+        return [_as_json(item) for item in value]
     if isinstance(value, dict):
-        return {str(key): _as_json(one) for key, one in value.items()}
+        return {str(key): _as_json(item) for key, item in value.items()}
     if isinstance(value, PathLike) or (isinstance(value, float) and not math.isfinite(value)):
         return str(value)
     if isinstance(value, str | int | float | None):
@@ -49,8 +51,11 @@ def _as_json(value: Any) -> Any:
 
 
 def _digest(agent: Agent) -> str | None:
-    """It is of the weights in memory, so every file that holds them gives the same."""
-    digest, weights = hashlib.sha256(), list(agent.named_weights())
+    """Hash the weights in memory, so that every file that holds them gives the same digest."""
+    weights = list(agent.named_weights())
+    if not weights:
+        return None
+    digest = hashlib.sha256()
     for name, array in weights:
         digest.update(name.encode() + array.tobytes())
-    return digest.hexdigest() if weights else None
+    return digest.hexdigest()

@@ -7,16 +7,20 @@ from typing import Any
 
 Record = dict[str, Any]
 Keeper = Callable[[list[Record]], None]
+"""A function that stores some records of matches."""
 
 
 def _digest(record: Record) -> bytes:
-    """Of the hands and what was done with them, whoever played and whichever deal gave them."""
-    rounds = [(list(map(sorted, one["hands"])), one["events"]) for one in record["rounds"]]
+    """Hash a match's hands and events, whoever played and whichever deal gave them."""
+    rounds = [
+        ([sorted(hand) for hand in played["hands"]], played["events"])
+        for played in record["rounds"]
+    ]
     return hashlib.blake2b(json.dumps(rounds).encode(), digest_size=12).digest()
 
 
 class RepeatFilter:
-    """For one table. A match that is in a dataset twice would leak across any split of it."""
+    """Filters one table's records. A match that a dataset holds twice leaks across any split."""
 
     def __init__(self) -> None:
         self._seen: set[bytes] = set()
@@ -26,7 +30,8 @@ class RepeatFilter:
         """Give `keep` those records whose matches it has not been given."""
         fresh: dict[bytes, Record] = {}
         for record in records:
-            if (digest := _digest(record)) not in self._seen:
+            digest = _digest(record)
+            if digest not in self._seen:
                 fresh.setdefault(digest, record)
         keep(list(fresh.values()))
         self._seen.update(fresh)  # only now, since matches that `keep` fails on are played again

@@ -1,4 +1,7 @@
-"""Intervals and ratings. A sample is one deal, with all the matches that were played on it."""
+"""The arena's confidence intervals and ratings.
+
+A sample is one deal, with all the matches that were played on it.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,10 +12,11 @@ from scipy import optimize, special
 from dominoes_env import Array
 
 Interval = tuple[float, float]
-_ELO_A_NAT = 400 / np.log(10)
+_ELO_PER_NAT = 400 / np.log(10)
 _BOOTSTRAP_REPEATS = 1000
-_LARGEST_SHIFT = 8.0  # in log odds; with two runs Student's law has no variance
-_ERROR_RATE, _NORMAL_MARGIN = 0.05, 1.96
+_LARGEST_SHIFT = 8.0  # in log odds; with two runs Student's t distribution has no variance
+_ERROR_RATE = 0.05
+_NORMAL_MARGIN = 1.96
 _LOW, _HIGH = _ERROR_RATE / 2, 1 - _ERROR_RATE / 2
 # The shares of its wealth that each gambler stakes, for and against. Small ones suit small leads.
 _STAKES = np.outer([0.9, -0.9], 0.5 ** np.arange(8)).reshape(-1, 1)
@@ -21,16 +25,18 @@ _PRIOR_PRECISION = 0.02
 
 
 def win_rate_interval(shares: Array) -> Interval:
-    """A 95% interval for the mean of `shares`: the part of its matches won on each deal.
+    """Return a 95% interval for the mean of `shares`, the share of matches won on each deal.
 
     It is Jeffreys' interval at the number of independent matches that would vary as much.
     """
-    rate, deals = float(shares.mean()), len(shares)
-    single_match = rate * (1 - rate)
+    rate = float(shares.mean())
+    deals = len(shares)
+    match_variance = rate * (1 - rate)
     effective = float(deals)
-    if single_match > 0:
+    if match_variance > 0:
         # One imagined deal of the widest spread keeps a run of ties from claiming certainty.
-        effective *= deals * single_match / (((shares - rate) ** 2).sum() + single_match)
+        squared_errors = ((shares - rate) ** 2).sum() + match_variance
+        effective *= deals * match_variance / squared_errors
     wins, losses = rate * effective + 0.5, (1 - rate) * effective + 0.5
     low, high = special.betaincinv(wins, losses, [_LOW, _HIGH])
     # However alike the deals were, as many as a clean sweep leaves in doubt may be unlike them.
@@ -39,10 +45,11 @@ def win_rate_interval(shares: Array) -> Interval:
 
 
 def sequential_win_rate_interval(shares: Array) -> Interval:
-    """An interval that holds the mean at every number of deals at once, in 95% of all runs.
+    """Return a 95% confidence sequence: an interval that holds at every number of deals at once.
 
-    It is the means that gamblers, betting on each deal, have not got rich against. Against the
-    true one their wealth is a martingale, so it ever grows twentyfold with a chance of 5% at most.
+    Imagine gamblers who bet on each deal, for or against some mean. Against the true mean their
+    wealth is a martingale, so the probability that it ever grows twentyfold is at most 5%. The
+    interval holds the means against which it has not.
     """
     values, counts = np.unique(shares, return_counts=True)
 
@@ -58,14 +65,18 @@ def sequential_win_rate_interval(shares: Array) -> Interval:
 
 
 def duplicate_gain(shares: Array, rotations: int) -> float | None:
-    """How many times more matches the same precision would take without duplicate deals."""
+    """Return how many times more matches this precision would take without duplicate deals."""
     rate, spread = shares.mean(), shares.var()
     return float(rate * (1 - rate) / (rotations * spread)) if spread > 1e-12 else None
 
 
 def ratio_interval(totals: Array, counts: Array, sequential: bool = False) -> Interval:
-    """A 95% interval for `totals.sum() / counts.sum()`, by the delta method. Needs two samples."""
-    ratio, deals = totals.sum() / counts.sum(), len(totals)
+    """Return a 95% interval for `totals.sum() / counts.sum()`, by the delta method.
+
+    It needs at least two samples.
+    """
+    ratio = totals.sum() / counts.sum()
+    deals = len(totals)
     error = (totals - ratio * counts).std(ddof=1) / np.sqrt(deals) / counts.mean()
     margin = special.stdtrit(deals - 1, _HIGH) * error
     if sequential:  # Robbins' normal mixture, which allows for stopping at any time
@@ -75,7 +86,7 @@ def ratio_interval(totals: Array, counts: Array, sequential: bool = False) -> In
 
 
 def run_means(values: Array) -> list[Array]:
-    """From (deals, runs of one entry, runs of the next, ...) to (deals, runs) for each entry."""
+    """Average (deals, runs of one entry, runs of the next, ...) to (deals, runs) for each entry."""
     axes = set(range(1, values.ndim))
     return [values.mean(axis=tuple(axes - {axis})) for axis in sorted(axes)]
 
@@ -107,25 +118,29 @@ def across_runs(
 
 
 class Meeting(NamedTuple):
+    """The outcome of one pairing, with its two entries as indices."""
+
     agent: int
     opponent: int
     shares: Array
+    """The share of the matches on each deal that the agent won."""
     rotations: int
     by_run: Sequence[Array] = ()
     """The agent's win rate with each of its runs, and against each of the opponent's."""
 
 
-def _other_runs(meetings: Sequence[Meeting], random: np.random.Generator) -> Array:
-    """How far each meeting's log odds might move, had the entries been trained again.
+def _sample_retraining_shifts(meetings: Sequence[Meeting], random: np.random.Generator) -> Array:
+    """Sample how far each meeting's log odds would move, had the entries been trained again.
 
-    Each entry's mean over its runs moves by Student's law, in all of its meetings together.
+    Each entry's mean over its runs moves by Student's t distribution, in all its meetings at once.
     """
     weights: dict[int, Array] = {}
     shifts = np.zeros(len(meetings))
     for column, meeting in enumerate(meetings):
         doubt = 0.5 / len(meeting.shares)  # keeps a sweep's odds finite
-        for entry, rates in zip(meeting[:2], meeting.by_run, strict=False):
-            if (runs := len(rates)) > 1:
+        for entry, rates in zip((meeting.agent, meeting.opponent), meeting.by_run, strict=False):
+            runs = len(rates)
+            if runs > 1:
                 if entry not in weights:
                     normal = random.normal(size=runs)
                     weights[entry] = normal / np.sqrt(runs * random.chisquare(runs - 1))
@@ -135,16 +150,18 @@ def _other_runs(meetings: Sequence[Meeting], random: np.random.Generator) -> Arr
 
 
 def fit_ratings(meetings: Sequence[Meeting], sides: int, seed: int) -> tuple[Array, Array]:
-    """Elo ratings with mean 0, and their 95% intervals from resampling deals and runs.
+    """Fit Elo ratings with mean 0, and their 95% intervals from resampling deals and runs.
 
     The model is Bradley-Terry: a side wins in proportion to its strength.
     """
     count = 1 + max(max(meeting.agent, meeting.opponent) for meeting in meetings)
-    design = np.array([np.eye(count)[one.agent] - np.eye(count)[one.opponent] for one in meetings])
+    one_hot = np.eye(count)
+    design = np.array([one_hot[meeting.agent] - one_hot[meeting.opponent] for meeting in meetings])
     # Meetings share their deals, so a deal is resampled with its results in all of them.
     by_deal = np.zeros((max(len(meeting.shares) for meeting in meetings), 2, len(meetings)))
-    for column, (_, _, shares, rotations, _) in enumerate(meetings):
-        by_deal[: len(shares), :, column] = np.stack([shares, 1 - shares], axis=1) * rotations
+    for column, meeting in enumerate(meetings):
+        won_and_lost = np.stack([meeting.shares, 1 - meeting.shares], axis=1)
+        by_deal[: len(meeting.shares), :, column] = won_and_lost * meeting.rotations
 
     def fit(outcomes: Array, start: Array) -> Array:
         wins, losses = outcomes
@@ -164,6 +181,7 @@ def fit_ratings(meetings: Sequence[Meeting], sides: int, seed: int) -> tuple[Arr
         # A Bayesian bootstrap. The imagined halves vary too, or a sweep would seem exact.
         resampled = np.tensordot(random.gamma(frequencies), patterns, axes=1)
         resampled += random.gamma(0.5, size=resampled.shape)
-        tilted = resampled * np.exp(np.outer([0.5, -0.5], _other_runs(meetings, random)))
+        shifts = _sample_retraining_shifts(meetings, random)
+        tilted = resampled * np.exp(np.outer([0.5, -0.5], shifts))
         repeats.append(fit(tilted * (resampled.sum(axis=0) / tilted.sum(axis=0)), best))
-    return best * _ELO_A_NAT, np.quantile(repeats, [_LOW, _HIGH], axis=0).T * _ELO_A_NAT
+    return best * _ELO_PER_NAT, np.quantile(repeats, [_LOW, _HIGH], axis=0).T * _ELO_PER_NAT

@@ -14,7 +14,8 @@ from dominoes_agents.arena.entries import Entries, Entry, Roster
 from dominoes_agents.arena.matches import DuplicateMatches
 from dominoes_agents.arena.pairing import Pairing
 from dominoes_agents.arena.repeats import Keeper, RepeatFilter
-from dominoes_agents.arena.results import NO_VERDICT, Rating, Standings
+from dominoes_agents.arena.results import NO_VERDICT, Rating
+from dominoes_agents.arena.standings import Standings
 from dominoes_agents.core.agent import trained_elsewhere
 from dominoes_agents.support.commands import option_text
 from dominoes_agents.support.progress import progress_bar
@@ -25,21 +26,37 @@ from dominoes_env.jit import resolve_threads
 from dominoes_env.rules import resolve_rules
 from dominoes_env.task import Episode, Task
 
-USUAL_MATCHES, MOST_MATCHES = 1000, 10_000_000
-_LARGEST_MOVE_LOG = 2**28
-_MATCHES_A_WRITE = 96
+USUAL_MATCHES = 1000
+MOST_MATCHES = 10_000_000
+_LARGEST_MOVE_LOG = 2**28  # in bytes, for one block
+_MATCHES_PER_WRITE = 96
 _FIRST_LOOK = 32  # in deals. After that a sequential test looks whenever they grow by a quarter
-_CROSS_PLAY_FIELD = "counter"
+_CROSS_PLAY_OPPONENT = "counter"
 
 
 def in_turns(sources: Iterable[Iterator[DuplicateMatches]]) -> Iterator[DuplicateMatches]:
-    """A block from each in turn, so that a run that is stopped has something on all of them."""
+    """Yield a block from each in turn, so that a run that is stopped has results for all."""
     queue = deque(sources)
     while queue:
         blocks = queue.popleft()
         if block := next(blocks, None):
             queue.append(blocks)
             yield block
+
+
+def _count_and_keep(pairing: Pairing, block: DuplicateMatches, keep: Keeper) -> None:
+    """Count a block in parts, since records are slow to make and a stop waits for its part."""
+    rows = range(len(block.games))
+    deals_per_write = max(_MATCHES_PER_WRITE // pairing.matches_per_deal, 2)
+    step = deals_per_write * pairing.matches_per_deal
+    for start in rows[::step]:
+        part = slice(start, start + step)
+        records = [
+            block.record(row, numbered=True) | {"deal": block.deal(row)} for row in rows[part]
+        ]
+        with uninterrupted():
+            keep(records)
+            pairing.add(block, part)
 
 
 class Arena:
@@ -67,56 +84,68 @@ class Arena:
         sequential: bool = False,
     ) -> None:
         rules = resolve_rules(rules)
-        self.rules, self._task = rules, Task(rules, episode)
+        self.rules = rules
+        """The rules of the table."""
+        self._task = Task(rules, episode)
         self.matches = whole_number("matches", matches, 1, MOST_MATCHES)
+        """The number of matches that was asked for, in each pairing of runs."""
         self.seed = resolve_seed(seed) % 2**64
+        """The seed of the deals and of the agents' random choices."""
         self.threads = resolve_threads(threads)
+        """The number of threads that play. No result depends on it."""
         self.cross_play = flag("cross_play", cross_play)
+        """Whether each entry plays with each as its partner."""
         self.sequential = flag("sequential", sequential)
+        """Whether a pairing stops once it is decided."""
         if self.cross_play and not rules.teams:
             raise DominoesError(
                 f"{option_text('cross_play')} takes a table of pairs, which {rules} is not"
             )
         self._roster = Roster(self._task.episode_rules, self.seed, threads)
         self._entries = self._roster.enter(entries)
-        self._field = self._roster.enter(() if against is None else against)
-        if self.cross_play and not self._field:
-            self._field = self._roster.enter(_CROSS_PLAY_FIELD)
-        if len(self._entries) < (1 if self._field else 2):
+        self._against = self._roster.enter(() if against is None else against)
+        if self.cross_play and not self._against:
+            self._against = self._roster.enter(_CROSS_PLAY_OPPONENT)
+        if len(self._entries) < (1 if self._against else 2):
             raise DominoesError(
                 "the arena needs at least two agents, or one and some to play against. "
                 "Runs that share a label count as one"
             )
         self._repeats = RepeatFilter()
         self.names = [entry.name for entry in self._roster.entries]
+        """The names of all entries and opponents, as the results have them."""
         self._pairings = [
             Pairing(self._task, self.matches, self.sequential, *met) for met in self._meetings()
         ]
 
     def _meetings(self) -> Iterable[tuple[Entry, ...]]:
-        """An agent, its opponent, and in cross-play its partner."""
+        """List each pairing as an agent, its opponent, and in cross-play its partner."""
         if self.cross_play:
-            if paired := [one.name for one in self._entries if max(map(len, one.runs)) > 1]:
+            paired = [entry.name for entry in self._entries if max(map(len, entry.runs)) > 1]
+            if paired:
                 raise DominoesError(
                     f"{option_text('cross_play')} picks the partners, but {paired[0]} has one"
                 )
             teams = list(itertools.combinations_with_replacement(self._entries, 2))
-            return [(one, rival, partner) for rival in self._field for one, partner in teams]
-        if self._field:
-            return itertools.product(self._entries, self._field)
+            return [
+                (agent, opponent, partner) for opponent in self._against for agent, partner in teams
+            ]
+        if self._against:
+            return itertools.product(self._entries, self._against)
         # Against copies of the other, a meeting is not the mirror image of its reverse.
-        both_ways = self.rules.num_sides > 2 and len(self._entries) > 2
-        return (itertools.permutations if both_ways else itertools.combinations)(self._entries, 2)
+        if self.rules.num_sides > 2 and len(self._entries) > 2:
+            return itertools.permutations(self._entries, 2)
+        return itertools.combinations(self._entries, 2)
 
     @property
     def files(self) -> list[Path]:
-        """What the agents were loaded from."""
+        """The files that the agents were loaded from."""
         return [path for agent in self._roster.agents for path in agent.files]
 
     @property
     def total_matches(self) -> int:
-        """It falls whenever a sequential test decides a pairing."""
-        return sum(pairing.deals * pairing.matches_a_deal for pairing in self._pairings)
+        """The number of matches in all. It falls when a sequential test decides a pairing."""
+        return sum(pairing.deals * pairing.matches_per_deal for pairing in self._pairings)
 
     @property
     def repeats_left_out(self) -> int:
@@ -124,31 +153,28 @@ class Arena:
         return self._repeats.left_out
 
     def _next_deals(self, pairing: Pairing) -> range:
-        rules, first = self._task.episode_rules, pairing.deals_played
-        most = [_LARGEST_MOVE_LOG // (rules.max_rounds * rules.num_tiles * pairing.matches_a_deal)]
+        """Choose a block's deals: as many as the move log and every agent's batch size allow."""
+        rules = self._task.episode_rules
+        first = pairing.deals_played
+        log_bytes_per_deal = rules.max_rounds * rules.num_tiles * pairing.matches_per_deal
+        limits = [_LARGEST_MOVE_LOG // log_bytes_per_deal]
         for index in np.unique(pairing.lineups):
-            matches_a_deal = (pairing.lineups == index).any(axis=-1).sum()
-            most.append(self._roster.agents[index].batch_size // matches_a_deal)
+            its_matches_per_deal = (pairing.lineups == index).any(axis=-1).sum()
+            limits.append(self._roster.agents[index].batch_size // its_matches_per_deal)
         if self.sequential:
-            most.append(max(_FIRST_LOOK, first // 4))
-        return range(first, min(first + max(min(most), 2), pairing.deals))
+            limits.append(max(_FIRST_LOOK, first // 4))
+        size = max(min(limits), 2)
+        return range(first, min(first + size, pairing.deals))
 
     def _blocks(self, pairing: Pairing, keep: Keeper | None) -> Iterator[DuplicateMatches]:
         while deals := self._next_deals(pairing):
             block = DuplicateMatches(self._task, self._roster, pairing.lineups, self.seed, deals)
             block.play(self.threads)
-            # Records are slow to make, so a stop need not wait for a whole block's.
-            rows, a_deal = range(len(block.games)), pairing.matches_a_deal
-            step = max(_MATCHES_A_WRITE // a_deal, 2) * a_deal if keep else len(rows)
-            for part in (slice(start, start + step) for start in rows[::step]):
-                records = [
-                    block.record(row, numbered=True) | {"deal": block.deal(row)}
-                    for row in (rows[part] if keep else ())
-                ]
+            if keep:
+                _count_and_keep(pairing, block, keep)
+            else:
                 with uninterrupted():
-                    if keep:
-                        keep(records)
-                    pairing.add(block, part)
+                    pairing.add(block, slice(None))
             pairing.stop_if_decided()
             yield block
 
@@ -165,12 +191,13 @@ class Arena:
         return in_turns(self._blocks(pairing, keep) for pairing in self._pairings)
 
     def standings(self) -> Standings:
-        """The outcome of the blocks played so far."""
+        """Return the outcome of the blocks played so far."""
         roster = self._roster
         results = [pairing.result() for pairing in self._pairings if pairing.deals_played]
-        judged = sum(result.verdict != NO_VERDICT for result in results) == len(self._pairings)
+        verdicts = sum(result.verdict != NO_VERDICT for result in results)
         # The ratings' intervals take a round robin whose length does not depend on its outcome.
-        rated = judged and len(self._entries) > 2 and not (self._field or self.sequential)
+        is_fixed_round_robin = not (self._against or self.sequential)
+        rated = is_fixed_round_robin and len(self._entries) > 2 and verdicts == len(self._pairings)
         return Standings(
             rules=self.rules,
             agents=[entry.given_name for entry in self._entries],
@@ -189,7 +216,7 @@ class Arena:
                 for entry in roster.entries
                 if entry.given_as
             },
-            against=[entry.given_name for entry in self._field],
+            against=[entry.given_name for entry in self._against],
             episode=self._task.episode,
             cross_play=self.cross_play,
             sequential=self.sequential,
@@ -209,7 +236,8 @@ class Arena:
 def play_all(tournament: Any, progress: bool, keep: Keeper | None = None) -> None:
     """Play an `Arena` or an `Experiment` to its end."""
     if not flag("progress", progress):
-        deque(tournament.play(keep), maxlen=0)
+        for _ in tournament.play(keep):
+            pass
         return
     with progress_bar() as bar:
         task = bar.add_task("playing", total=tournament.total_matches)

@@ -1,4 +1,4 @@
-"""`dominoes-rl arena`."""
+"""`dominoes-rl arena`, which measures agents against each other."""
 
 import itertools
 import json
@@ -15,8 +15,8 @@ from typing import Annotated
 import tyro
 
 from dominoes_agents.arena import Experiment, MatchError, write_csv, write_json, write_report
+from dominoes_agents.arena.standings import tell_standings
 from dominoes_agents.arena.tournament import USUAL_MATCHES, play_all
-from dominoes_agents.arena.wording import tell_standings
 from dominoes_agents.cli.display import print_blocks
 from dominoes_agents.cli.options import RuleOptions, parse
 from dominoes_agents.cli.outputs import OutputOptions, check_outputs, save_outputs
@@ -33,7 +33,7 @@ _LIKE_A_TABLE = re.compile(r"[a-z]{1,20}-(\d|pairs?)")
 
 
 @dataclass(kw_only=True)
-class Options(OutputOptions, RuleOptions):
+class ArenaOptions(OutputOptions, RuleOptions):
     """Measure agents against each other on duplicate deals. Stopping keeps what was played."""
 
     agents: tyro.conf.Positional[list[str]]
@@ -71,12 +71,13 @@ class Options(OutputOptions, RuleOptions):
     """Write an HTML page with plots here."""
 
     def rules(self) -> list[Rules]:
-        names = [
-            one
-            for name in self.table
-            for one in (ALL_TABLES if lowercase(name) == "all" else [name])
-        ]
-        return [self._rules_at(name) for name in names] or [self._rules_at(None)]
+        """Return the rules of each table that was asked for."""
+        if not self.table:
+            return [self._rules_at(None)]
+        names: list[str] = []
+        for name in self.table:
+            names += ALL_TABLES if lowercase(name) == "all" else [name]
+        return [self._rules_at(name) for name in names]
 
     def _rules_at(self, name: str | None) -> Rules:
         lineups = map(read_lineup, itertools.chain(self.agents, *self.against))
@@ -88,23 +89,24 @@ class Options(OutputOptions, RuleOptions):
 
 
 def _is_table(word: str) -> bool:
-    """A misspelt table counts too, so that the error lists the right ones."""
+    """Whether a word names a table. A misspelt one counts, so that the error lists the tables."""
     misspelt = _LIKE_A_TABLE.fullmatch(lowercase(word)) and not exists(word)
     return bool(lowercase(word) in (*ALL_TABLES, *SOLVED_TABLES, "all") or misspelt)
 
 
-def _one_table_an_option(arguments: Sequence[str]) -> Iterator[str]:
-    """`--table a b ppo` as `--table a --table b ppo`, so that agents may follow the tables."""
+def _split_table_options(arguments: Sequence[str]) -> Iterator[str]:
+    """Rewrite `--table a b ppo` as `--table a --table b ppo`, so that agents may follow tables."""
     in_tables = False
     for before, word in itertools.pairwise(["", *arguments]):
-        if in_tables := in_tables and _is_table(word):
+        if in_tables and _is_table(word):
             yield "--table"
-        in_tables = in_tables or before == "--table" or word.startswith("--table=")
+        else:
+            in_tables = before == "--table" or word.startswith("--table=")
         yield word
 
 
 @uninterrupted()
-def _publish(experiment: Experiment, options: Options) -> None:
+def _save_and_print(experiment: Experiment, options: ArenaOptions) -> None:
     tables = experiment.standings()
     if not any(table.results for table in tables):
         return
@@ -123,8 +125,20 @@ def _publish(experiment: Experiment, options: Options) -> None:
             print(left_out, file=sys.stderr)
 
 
+def _save_failed_match(error: MatchError, experiment: Experiment) -> str:
+    """Write the match in which an agent failed to a file, and return the message for the user."""
+    with tempfile.NamedTemporaryFile(
+        "w", prefix="failed-match-", suffix=".jsonl", delete=False
+    ) as file:
+        print(json.dumps(error.record), file=file)
+    message = f"{error}{user_traceback(error)}\nThe match up to that turn is in {file.name}"
+    if len(experiment.arenas) == 1:
+        return message
+    return f"at {Rules.preset(**error.record['rules']).table_name}: {message}"
+
+
 def run(arguments: Sequence[str]) -> None:
-    options = parse(Options, "arena", list(_one_table_an_option(arguments)))
+    options = parse(ArenaOptions, "arena", list(_split_table_options(arguments)))
     if not all(options.against):
         raise DominoesError("--against takes one or more agents")
     if options.against and not options.agents:
@@ -152,12 +166,6 @@ def run(arguments: Sequence[str]) -> None:
         with record_writer(options.records) if options.records else nullcontext() as keep:
             play_all(experiment, progress=True, keep=keep)
     except MatchError as error:
-        with tempfile.NamedTemporaryFile(
-            "w", prefix="failed-match-", suffix=".jsonl", delete=False
-        ) as file:
-            print(json.dumps(error.record), file=file)
-        message = f"{error}{user_traceback(error)}\nThe match up to that turn is in {file.name}"
-        table, several = Rules.preset(**error.record["rules"]).table_name, experiment.arenas[1:]
-        raise DominoesError(f"at {table}: {message}" if several else message) from None
+        raise DominoesError(_save_failed_match(error, experiment)) from None
     finally:
-        _publish(experiment, options)
+        _save_and_print(experiment, options)

@@ -1,15 +1,14 @@
-"""`dominoes-rl solve`."""
+"""`dominoes-rl solve`, which finds an equilibrium of one round on a small set of tiles."""
 
 import json
 import math
 import sys
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from dominoes_agents.arena.results import versions
+from dominoes_agents.arena.results import RESULTS_FORMAT, versions
 from dominoes_agents.cli.options import TableOptions, parse
 from dominoes_agents.cli.outputs import OutputOptions, check_outputs, save_outputs
 from dominoes_agents.solving import Equilibrium, require_solvable, solve
@@ -21,7 +20,7 @@ from dominoes_env.files import write_file
 
 
 @dataclass(kw_only=True)
-class Options(OutputOptions, TableOptions):
+class SolveOptions(OutputOptions, TableOptions):
     """Find an equilibrium of one round with a free lead, for two players who do not draw and a
     small set, such as --table express-small. Stopping keeps the best so far."""
 
@@ -38,8 +37,8 @@ class Options(OutputOptions, TableOptions):
 
 
 @uninterrupted()
-def _report(best: Equilibrium, options: Options) -> None:
-    figures = json.dumps(versions(3) | best.to_dict(), indent=2) + "\n"
+def _report(best: Equilibrium, options: SolveOptions) -> None:
+    figures = json.dumps(versions(RESULTS_FORMAT) | best.to_dict(), indent=2) + "\n"
     try:
         save_outputs(
             (options.out, partial(best.agent.save, overwrite=options.overwrite)),
@@ -54,15 +53,18 @@ def _report(best: Equilibrium, options: Options) -> None:
 
 
 def run(arguments: Sequence[str]) -> None:
-    options = parse(Options, "solve", arguments)
+    options = parse(SolveOptions, "solve", arguments)
     check_outputs((options.out, None), (options.json, "solved"), overwrite=options.overwrite)
-    require_solvable(rules := options.rules(), options.gigabytes)
-    bar, latest = progress_bar(), deque[Equilibrium](maxlen=1)
+    rules = options.rules()
+    require_solvable(rules, options.gigabytes)
+    latest: Equilibrium | None = None
+    bar = progress_bar()
     task = bar.add_task("building the tree", total=1)
 
     def keep(best: Equilibrium) -> None:
-        latest.append(best)
-        # It falls about as the square of the iterations.
+        nonlocal latest
+        latest = best
+        # The exploitability falls about as the square of the iterations.
         done = math.sqrt(options.until / max(best.exploitability, options.until))
         bar.update(task, completed=done, description=f"exploitability {best.exploitability:.3g}")
 
@@ -71,4 +73,4 @@ def run(arguments: Sequence[str]) -> None:
             solve(rules, options.until, threads=options.threads, gigabytes=math.inf, report=keep)
     finally:
         if latest:
-            _report(latest[0], options)
+            _report(latest, options)

@@ -70,13 +70,13 @@ def test_a_single_round_is_won_and_scored_as_in_the_environment(rules):
 def test_single_rounds_get_a_verdict(capsys):
     written = arena("counter random --table express-2 --episode round")
     assert (written["episode"], written["results"][0]["verdict"]) == ("round", "stronger")
-    assert (written["format"], written["rules"]["max_rounds"]) == (2, 200)
+    assert (written["format"], written["rules"]["max_rounds"]) == (3, 200)
     assert "fair share of rounds" in capsys.readouterr().out
 
 
 def test_no_output_has_a_verdict_where_most_matches_are_unfinished(capsys):
     written = arena("counter heavy random --rule max_rounds=1 --matches 100")
-    assert (written["format"], written["ratings"]) == (1, [])
+    assert (written["format"], written["ratings"]) == (3, [])
     assert {row["verdict"] for row in (*written["results"], *csv_rows())} == {NO_VERDICT}
     assert {row["win_rate"] for row in csv_rows()} == {""}
     for text in (capsys.readouterr().out, Path("r.html").read_text()):
@@ -90,7 +90,7 @@ def test_a_few_unfinished_matches_leave_the_verdict():
 
 def test_each_table_gives_what_it_gives_alone():
     written = arena("tips heavy --table all --rule target=30 --matches 12 --records r.jsonl")
-    assert (written["format"], written["complete"]) == (2, True)
+    assert (written["format"], written["complete"]) == (3, True)
     for table, rules in zip(written["tables"], ALL_TABLES.values(), strict=True):
         alone = run_arena(["tips", "heavy"], rules.replace(target=30), 12)
         assert table == json.loads(json.dumps(alone.to_dict()))

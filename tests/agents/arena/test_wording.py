@@ -7,12 +7,9 @@ import pytest
 from dominoes_agents import Mixture
 from dominoes_agents.arena import Result, Run, Standings, run_arena, run_experiment, write_report
 from dominoes_agents.arena.overview import overview
-from dominoes_agents.arena.wording import (
-    cross_play_sheets,
-    provenance_sheet,
-    runs_sheet,
-    tell_standings,
-)
+from dominoes_agents.arena.report import tabulate_provenance
+from dominoes_agents.arena.standings import tell_standings
+from dominoes_agents.arena.wording import tabulate_cross_play, tabulate_runs
 from dominoes_agents.cli.display import print_blocks
 from dominoes_env import ALL_TABLES
 
@@ -94,13 +91,13 @@ def test_a_table_without_a_whole_result_has_no_leader_and_says_why(tmp_path, cap
 def test_cross_play_is_ordered_by_its_row_means():
     rates = {"aa": 0.2, "ab": 0.5, "bb": 0.6}
     teams = [result(one, "x", rate, partner=other) for (one, other), rate in rates.items()]
-    matrix = cross_play_sheets(teams, with_means=True)["x"]
+    matrix = tabulate_cross_play(teams, with_means=True)["x"]
     assert list(matrix.figures) == ["with b", "with a", "mean"]
     assert [list(map(str, row)) for row in matrix.rows] == [
         ["b", "60.0% [56.0, 64.0]", "50.0% [46.0, 54.0]", "55.0%"],
         ["a", "50.0% [46.0, 54.0]", "20.0% [16.0, 24.0]", "35.0%"],
     ]
-    _, own, partner, mean = cross_play_sheets(teams[:2], with_means=True)["x"].rows[0]
+    _, own, partner, mean = tabulate_cross_play(teams[:2], with_means=True)["x"].rows[0]
     assert (own.text, partner.text, mean) == ("not played", "50.0%", "")
 
 
@@ -110,12 +107,12 @@ def test_cross_play_is_ordered_by_its_row_means():
 )
 def test_a_row_about_runs_has_their_own_win_rates(sides, row):
     runs = Run("a", 1, 0.65, 0), Run("a", 2, 0.75, 0), Run("b", 1, 0.8, 0), Run("b", 2, 0.6, 0)
-    rows = runs_sheet([result("a", "b", 0.7, sides, runs=runs)]).rows
+    rows = tabulate_runs([result("a", "b", 0.7, sides, runs=runs)]).rows
     assert rows == [("a", "b", "a", "65.0%, 75.0%"), row]
 
 
 def test_what_played_is_told_once_with_the_tables_where_it_differs():
-    rows = provenance_sheet(run_experiment(["ppo", "heavy"], ["draw-2", "express-2"], 4)).rows
+    rows = tabulate_provenance(run_experiment(["ppo", "heavy"], ["draw-2", "express-2"], 4)).rows
     where = [("ppo", "draw-2"), ("ppo", "express-2"), ("heavy", "all")]
     assert [(row[0], row[-1]) for row in rows] == where
     assert rows[0][3] != rows[1][3]
@@ -123,5 +120,5 @@ def test_what_played_is_told_once_with_the_tables_where_it_differs():
 
 def test_a_mixtures_members_are_named():
     mixture = Mixture(["heavy", "tips"], [0.7, 0.3], rules := ALL_TABLES["express-2"])
-    row, _ = provenance_sheet([run_arena([mixture, "random"], rules, 4)]).rows
+    row, _ = tabulate_provenance([run_arena([mixture, "random"], rules, 4)]).rows
     assert row[2] == "members: [heavy, tips], weights: [0.7, 0.3]"
