@@ -1,4 +1,4 @@
-"""`dominoes-rl play`"""
+"""`dominoes-rl play`, which lets a person play against agents."""
 
 import json
 import sys
@@ -57,6 +57,7 @@ def run(arguments: Sequence[str]) -> None:
     rules = Rules.preset(**settings)
     # Also for the browser: a bad seat or agent is refused here, and the kernels are ready there.
     live = LiveMatch(rules, options.seat, options.opponents, options.seed)
+    live.reply_until_own_turn()
     agents = *live.agents.values(), load_agent(options.hints, rules)
     inputs = [path for agent in agents for path in agent.files]
     check_outputs((options.record, None), overwrite=options.overwrite, inputs=inputs)

@@ -1,1 +1,1 @@
-"""What people use directly: a match against agents, a typed position, and an agent's opinion."""
+"""A person's match against agents, its terminal interface, and agents' opinions of moves."""

@@ -1,10 +1,11 @@
-"""A person's match against agents."""
+"""Runs a match between a person and agents, for the terminal and the browser."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from dominoes_agents.core.agent import Agent
 from dominoes_agents.core.noise import NoisyAgent
 from dominoes_agents.driver import CALLER, NO_MOVE, OWN_DICE, Driver
 from dominoes_agents.interactive.opinions import Opinion, ask_opinion
@@ -17,7 +18,7 @@ from dominoes_env.render.scene import Scene, round_scenes
 
 
 class LiveMatch:
-    """The agents move at once, or without `replies` one at a time, at each call of `reply`.
+    """A match in which a person has one seat. The agents move only when they are asked to reply.
 
     `opponents` fill the other seats in turn order after the person's; one name fills them all.
     Those who play against the person make a share `noise` of their choices at random.
@@ -32,7 +33,6 @@ class LiveMatch:
         opponents: Sequence[str],
         seed: int | None = None,
         match: int = 0,
-        replies: bool = True,
         noise: float = 0,
     ) -> None:
         self.rules = rules
@@ -45,24 +45,24 @@ class LiveMatch:
             )
         seeds = np.random.SeedSequence([resolve_seed(seed) % 2**64, match])
         self._hint_seed, *agent_seeds = seeds.generate_state(rules.players).tolist()
-        self.agents = {
-            other: load_agent(opponents[index % len(opponents)], rules, agent_seeds[index])
-            for index, other in enumerate(others)
-        }
-        for other, agent_seed in zip(others, agent_seeds, strict=True):
+        self.agents: dict[int, Agent] = {}
+        """The agent in each of the other seats."""
+        for index, (other, agent_seed) in enumerate(zip(others, agent_seeds, strict=True)):
+            agent = load_agent(opponents[index % len(opponents)], rules, agent_seed)
             if noise and rules.side_of(other) != rules.side_of(seat):
-                self.agents[other] = NoisyAgent(self.agents[other], noise, agent_seed)
+                agent = NoisyAgent(agent, noise, agent_seed)
+            self.agents[other] = agent
         self.names = [
             "You" if place == "south" else place.capitalize() for place in seat_places(rules, seat)
         ]
         lineup = [CALLER if at == self.seat else others.index(at) for at in range(rules.players)]
         self._driver = Driver(rules, list(self.agents.values()), np.array([lineup]), OWN_DICE)
         self.game = Game(rules, seed, match=match)
-        while replies and self._reply_in(self.game):
-            pass
 
     def _reply_in(self, game: Game) -> bool:
-        if (action := self._driver.next_actions(game.records)[0]) == NO_MOVE:
+        """Make an agent's move in `game`. Return false if it is no agent's turn."""
+        action = self._driver.next_actions(game.records)[0]
+        if action == NO_MOVE:
             return False
         game.play(action)
         return True
@@ -79,29 +79,38 @@ class LiveMatch:
         self._reply_in(game)
         self.game = game
 
-    def play(self, move: Move | str, replies: bool = True) -> None:
-        """Make the person's move and the replies. If any of them fails, none is made."""
-        game = self.game.copy()
-        game.play(game.view(self.seat).find_move(move))
-        while replies and self._reply_in(game):
+    def play(self, move: Move | str) -> None:
+        """Make the person's move."""
+        self.game = self._after(move)
+
+    def reply_until_own_turn(self, after: Move | str | None = None) -> None:
+        """Make the person's move `after`, if given, and all replies. If any fails, none is made."""
+        game = self.game.copy() if after is None else self._after(after)
+        while self._reply_in(game):
             pass
         self.game = game
 
+    def _after(self, move: Move | str) -> Game:
+        game = self.game.copy()
+        game.play(game.view(self.seat).find_move(move))
+        return game
+
     def move_points(self) -> dict[Move, int]:
-        """The person's legal moves, with what each would score."""
+        """Return the person's legal moves, with what each would score."""
         return self.game.view(self.seat).move_points()
 
     def hint(self, agent: str) -> Opinion:
-        """Asking twice gives the same answer, and changes nothing that the opponents do."""
+        """Ask an agent about the person's moves. The answer repeats, and affects no opponent."""
         adviser = load_agent(agent, self.rules, self._hint_seed)
         return ask_opinion(adviser, self.game.view(self.seat))
 
     @property
     def step(self) -> int:
+        """The step of the latest scene."""
         return sum(len(played.events) + 1 for played in self.game.rounds) - 1
 
     def scenes(self, since: int, only_round: int | None = None) -> list[tuple[int, Scene]]:
-        """What the person sees from step `since` on, with the steps. Rounds count from 1."""
+        """List the person's scenes from step `since` on, with their steps. Rounds count from 1."""
         scenes: list[tuple[int, Scene]] = []
         first = 0
         for played in self.game.rounds:
@@ -111,7 +120,7 @@ class LiveMatch:
         return [(step, scene) for step, scene in scenes if step >= since]
 
     def record(self) -> dict[str, Any] | None:
-        """The record of the finished rounds, if any. A running one would show every hand."""
+        """Return the record of the finished rounds, if any. A running one would show every hand."""
         finished = [played for played in self.game.rounds if played.end]
         if not finished:
             return None

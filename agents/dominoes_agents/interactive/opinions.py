@@ -1,8 +1,8 @@
-"""An agent's values for the moves of a position, ready to show."""
+"""Asks an agent for its values of a position's moves, in a form that people can read."""
 
 import contextlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,11 +26,15 @@ _MEANINGS = {
     "chance": "How often this agent would make each move. It is not a chance to win.",
     "choice": "1 is the move that this agent would make. It does not rank the others.",
 }
-_ANY_MEANING = "The agent's own rating of each move. Higher is better, and it is not points won."
+_DEFAULT_MEANING = (
+    "The agent's own rating of each move. Higher is better, and it is not points won."
+)
 
 
 @dataclass(frozen=True)
 class RankedMove:
+    """A legal move, with an agent's value for it."""
+
     move: str
     value: float
     text: str
@@ -44,18 +48,21 @@ class RankedMove:
 
 @dataclass(frozen=True)
 class Opinion:
+    """An agent's ranking of all legal moves."""
+
     agent: str
     value_name: str
     moves: list[RankedMove]
-    """Best first."""
+    """The legal moves, best first."""
     meaning: str
     """What the values are, for someone who does not know the agent."""
     notes: list[str]
-    """What it was trained for, if that is another game."""
+    """What the agent was trained for, if that is another game."""
 
 
 @contextlib.contextmanager
-def _blaming(agent: Agent) -> Iterator[None]:
+def _failures_of(agent: Agent) -> Iterator[None]:
+    """Turn any failure into an `AgentError` that names the agent."""
     try:
         yield
     except FAILURES as error:
@@ -64,34 +71,48 @@ def _blaming(agent: Agent) -> Iterator[None]:
 
 
 def answer_of(agent: Agent, view: View, seed: int, known: Opinion | None = None) -> dict[str, Any]:
-    """For JSON: the agent's move, and its values for all, best first, which may be `known`."""
+    """Return the agent's move and its values for all moves, best first, for writing as JSON.
+
+    If its opinion is `known`, it is not asked for the values again.
+    """
     if not view.legal_moves():
         raise DominoesError(duty_of(view))
-    with _blaming(agent):
+    with _failures_of(agent):
         agent.reseed(seed)
         move = view.rules.move_of(act_checked(agent, view.as_batch())[0])
         agent.reseed(seed)  # so that a search finds the values that it went by
-        values = {one.move: one.value for one in known.moves} if known else agent.move_values(view)
-    finite = {str(one): value if math.isfinite(value) else None for one, value in values.items()}
+        values: Mapping[Any, float]
+        if known:
+            values = {ranked.move: ranked.value for ranked in known.moves}
+        else:
+            values = agent.move_values(view)
+    finite = {str(key): value if math.isfinite(value) else None for key, value in values.items()}
     answer = {"move": str(move), "values": finite, "value_name": agent.value_name}
     return answer | training_facts(agent)
 
 
 def duty_of(view: View) -> str:
+    """Say what a seat with no legal move must do."""
     must_draw = view.rules.drawing and view.boneyard_size
     return f"No tile fits, so you must {'draw' if must_draw else 'pass'}."
 
 
 def ask_opinion(agent: Agent, view: View) -> Opinion:
-    with _blaming(agent):
+    """Ask an agent to rank the legal moves."""
+    with _failures_of(agent):
         values = agent.move_values(view)
     points = view.move_points() if view.rules.count_ends else {}
-    best, write = max(values.values(), default=0), f"{{:{agent.value_format}}}".format
+    best = max(values.values(), default=0)
     moves = [
         RankedMove(
-            str(move), value, write(value), points.get(move), best - value, write(best - value)
+            move=str(move),
+            value=value,
+            text=format(value, agent.value_format),
+            points=points.get(move),
+            cost=best - value,
+            cost_text=format(best - value, agent.value_format),
         )
         for move, value in values.items()
     ]
-    meaning = _MEANINGS.get(agent.value_name, _ANY_MEANING)
+    meaning = _MEANINGS.get(agent.value_name, _DEFAULT_MEANING)
     return Opinion(agent.name, agent.value_name, moves, meaning, training_notes(agent))

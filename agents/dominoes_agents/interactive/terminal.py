@@ -1,4 +1,4 @@
-"""Playing a match at a terminal."""
+"""Lets a person play a match by typing moves at a terminal."""
 
 import string
 import sys
@@ -16,25 +16,36 @@ _COUNT_HELP = "6-3@6-6 goes on the double, and 6-3 on a plain 6. (+10) is what a
 
 
 def _show_help(live: LiveMatch) -> None:
-    print(_HELP, *[_COUNT_HELP] * live.rules.count_ends, sep="\n")
+    print(_HELP)
+    if live.rules.count_ends:
+        print(_COUNT_HELP)
 
 
 def _with_points(move: Move | str, points: int | None) -> str:
     return f"{move} (+{points})" if points else str(move)
 
 
+def _show_round(live: LiveMatch, scene: Scene, told: int) -> None:
+    """Tell a round's events after the first `told`, and draw the table where they lead."""
+    opening = describe_opening(scene)
+    if opening and not told:
+        print("", opening, sep="\n")
+    if turns := describe_turns(scene, live.names, told):
+        print("", *turns, sep="\n")
+    if scene.result:
+        words = caption(scene, live.names)
+    elif terms := describe_sum(scene):
+        words = f"The count is {terms} = {scene.count}."
+    else:
+        words = ""
+    print(f"\n{draw_text(scene, live.names, words)}")
+
+
 def _show(live: LiveMatch, scenes: list[Scene], told: int) -> None:
-    """Tell each round's events after the first `told`, and draw the table where they lead."""
+    """Show each round's last scene. Of the first round, `told` events have been told already."""
     for scene in scenes:
         if scene.result or scene is scenes[-1]:
-            if not told and (opening := describe_opening(scene)):
-                print("", opening, sep="\n")
-            if turns := describe_turns(scene, live.names, told):
-                print("", *turns, sep="\n")
-            terms = describe_sum(scene)
-            count = f"The count is {terms} = {scene.count}." if terms else ""
-            words = caption(scene, live.names) if scene.result else count
-            print(f"\n{draw_text(scene, live.names, words)}")
+            _show_round(live, scene, told)
             told = 0
 
 
@@ -42,8 +53,9 @@ def _show_hint(live: LiveMatch, agent: str) -> None:
     opinion = live.hint(agent)
     print(*opinion.notes, f"{opinion.agent}: {opinion.value_name}", sep="\n")
     moves = [_with_points(ranked.move, ranked.points) for ranked in opinion.moves]
+    width = max(map(len, moves))
     for move, ranked in zip(moves, opinion.moves, strict=True):
-        print(f"  {move:{max(map(len, moves))}} {ranked.text:>8}")
+        print(f"  {move:{width}} {ranked.text:>8}")
 
 
 def _take_turn(live: LiveMatch, hints: str) -> bool:
@@ -53,6 +65,7 @@ def _take_turn(live: LiveMatch, hints: str) -> bool:
     menu = "   ".join(
         f"{number}) {_with_points(move, points[move])}" for number, move in numbered.items()
     )
+    asks_for_help = {"", "help", "?", *string.digits} - numbered.keys()
     while not sys.stdout.closed:
         try:
             answer = input(f"Your moves: {menu}\n> ").strip().lower()
@@ -65,10 +78,10 @@ def _take_turn(live: LiveMatch, hints: str) -> bool:
                 _show_hint(live, hints)
             elif answer == "rules":
                 print(*describe_rules(live.rules), sep="\n")
-            elif answer in ("", "help", "?") or (answer in set(string.digits) - numbered.keys()):
+            elif answer in asks_for_help:
                 _show_help(live)
             else:
-                live.play(numbered.get(answer, answer))
+                live.reply_until_own_turn(after=numbered.get(answer, answer))
                 return True
         except IllegalMoveError as error:
             print(f"Not played: {error}")
@@ -85,7 +98,8 @@ def play_in_terminal(live: LiveMatch, hints: str) -> None:
             stream.reconfigure(errors="replace")
     for seat, agent in live.agents.items():
         is_partner = live.rules.side_of(seat) == live.rules.side_of(live.seat)
-        print(f"{live.names[seat]} is {agent.name}{', your partner' * is_partner}.")
+        role = ", your partner" if is_partner else ""
+        print(f"{live.names[seat]} is {agent.name}{role}.")
     for note in training_notes(*live.agents.values()):
         print(note)
     _show_help(live)
@@ -93,6 +107,7 @@ def play_in_terminal(live: LiveMatch, hints: str) -> None:
     while True:
         scenes = [scene for _, scene in live.scenes(step)]
         _show(live, scenes, told)
-        step, told = live.step, len(scenes[-1].events)
+        step = live.step
+        told = len(scenes[-1].events)
         if live.game.is_over or not _take_turn(live, hints):
             return

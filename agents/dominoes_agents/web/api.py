@@ -1,4 +1,4 @@
-"""What the play and replay routes share."""
+"""Turns a handler into a JSON route, with checked fields and clear errors."""
 
 import contextlib
 import logging
@@ -38,7 +38,7 @@ def route(
     *,
     asks_agents: bool = False,
 ) -> Route:
-    """Call `handler` with the path's parameters and, if it takes some, the checked `fields`."""
+    """Make a route that calls `handler` with the path's parameters and any checked `fields`."""
 
     def answer(request: Request, body: bytes) -> Response:
         arguments = dict(request.path_params)

@@ -1,5 +1,6 @@
-"""A file of records, listed without replaying its matches or keeping them in memory."""
+"""Lists the matches in a file of records, without replaying them or keeping them in memory."""
 
+import codecs
 import contextlib
 import functools
 import json
@@ -20,8 +21,8 @@ from dominoes_env.task import round_winner
 
 State = Literal["finished", "single round", "stopped at max_rounds", "unfinished"]
 UNREADABLE = "unreadable"
-_BUFFER = 2**20
-_TOO_HIGH = 2**14
+_BUFFER_BYTES = 2**20
+_IMPOSSIBLE_SCORE = 2**14
 _round_winner = functools.lru_cache(4096)(round_winner)
 
 
@@ -31,7 +32,7 @@ class Outcome:
 
     rules: Rules
     agents: tuple[str, ...]
-    """By seat; "Seat 0" and so on where the record names nobody."""
+    """The names by seat: "Seat 0" and so on where the record names nobody."""
     state: State
     winner: int | None
 
@@ -41,6 +42,7 @@ class Outcome:
 
     @property
     def sides(self) -> list[str]:
+        """The names of each side's agents, joined."""
         count = self.rules.num_sides
         return [" and ".join(dict.fromkeys(self.agents[side::count])) for side in range(count)]
 
@@ -48,18 +50,21 @@ class Outcome:
         is_round = self.state == "single round"
         if self.winner is None:
             return "level round" if is_round else self.state
-        return f"{self.sides[self.winner]} won{' the round' * is_round}"
+        winner = self.sides[self.winner]
+        return f"{winner} won the round" if is_round else f"{winner} won"
 
     @property
     def groups(self) -> set[str]:
-        """What a list can be narrowed to and still have this match."""
+        """The filters under which the page's list shows this match."""
         if self.winner is None:
             return {"without a winner"}
         winners = self.agents[self.winner :: self.rules.num_sides]
-        return {f"lost by {one}" for one in self.agents if one not in winners}
+        return {f"lost by {agent}" for agent in self.agents if agent not in winners}
 
 
 class Entry(NamedTuple):
+    """Where a match lies in the file, and what the list shows of it."""
+
     line: int
     offset: int
     outcome: Outcome | None
@@ -74,6 +79,7 @@ def _read_rules(written: str) -> Rules:
 
 @functools.cache
 def _outcome(rules: str, agents: tuple[str, ...], state: State, winner: int | None) -> Outcome:
+    """Return the one `Outcome` that all such matches share. `rules` is JSON, to be hashable."""
     read = _read_rules(rules)
     if len(agents) != read.players:
         agents = tuple(f"Seat {seat}" for seat in range(read.players))
@@ -86,8 +92,9 @@ def _parse(line: bytes) -> Any:
 
 
 def _skim(line: bytes) -> WrittenMatch:
-    """The record, if possible without its rounds: they are nearly all of it."""
-    start, end = line.find(b'"rounds":'), line.rfind(b'"scores":')
+    """Parse a record, if possible without its rounds, which are nearly all of it."""
+    start = line.find(b'"rounds":')
+    end = line.rfind(b'"scores":')
     if 0 < start < end and b"}]" in line[end - 4 : end]:
         with contextlib.suppress(DominoesError):
             match = parse_match(_parse(line[:start] + b'"rounds":[null],' + line[end:]))
@@ -97,16 +104,21 @@ def _skim(line: bytes) -> WrittenMatch:
 
 
 def _check_sides(rules: Rules, winner: int | None, *all_scores: Sequence[int]) -> None:
-    """The engine takes these on trust. Replaying the match tells just what is wrong with them."""
-    sides = range(rules.num_sides)
-    fit = all(len(one) == len(sides) and max(map(abs, one)) < _TOO_HIGH for one in all_scores)
-    if not fit or winner not in (None, *sides):
+    """Check what the engine takes on trust. Replaying the match tells just what is wrong."""
+    scores_fit = all(
+        len(scores) == rules.num_sides and max(map(abs, scores)) < _IMPOSSIBLE_SCORE
+        for scores in all_scores
+    )
+    if not scores_fit or winner not in (None, *range(rules.num_sides)):
         raise DominoesError("the result does not fit the table")
 
 
-def _without_winner(match: WrittenMatch, rules: Rules) -> tuple[State, int | None]:
+def _state_without_winner(match: WrittenMatch, rules: Rules) -> tuple[State, int | None]:
     rounds = match.start.round_number + len(match.rounds)
-    if rounds < rules.max_rounds or not (last := parse_round(match.rounds[-1], rounds)).end:
+    if rounds < rules.max_rounds:
+        return "unfinished", None
+    last = parse_round(match.rounds[-1], rounds)
+    if not last.end:
         return "unfinished", None
     if rounds > 1:
         return "stopped at max_rounds", None
@@ -117,43 +129,57 @@ def _without_winner(match: WrittenMatch, rules: Rules) -> tuple[State, int | Non
 
 
 def _summarise(line: bytes) -> tuple[Outcome | None, tuple[int, ...]]:
-    with contextlib.suppress(DominoesError):
+    """Return a line's outcome and scores. A line that is no record has neither."""
+    try:
         match = _skim(line)
-        rules, agents = json.dumps(match.rules), (match.model_extra or {}).get("agents")
+        written_rules = json.dumps(match.rules)
+        rules = _read_rules(written_rules)
+        agents = (match.model_extra or {}).get("agents")
         names = tuple(map(str, agents)) if isinstance(agents, list) else ()
-        table = _read_rules(rules)
-        _check_sides(table, match.winner, match.scores, match.start.scores or match.scores)
+        _check_sides(rules, match.winner, match.scores, match.start.scores or match.scores)
         if match.winner is None:
-            return _outcome(rules, names, *_without_winner(match, table)), tuple(match.scores)
-        return _outcome(rules, names, "finished", match.winner), tuple(match.scores)
-    return None, ()
+            state, winner = _state_without_winner(match, rules)
+        else:
+            state, winner = "finished", match.winner
+        return _outcome(written_rules, names, state, winner), tuple(match.scores)
+    except DominoesError:
+        return None, ()
 
 
 def _scan(file: BinaryIO) -> Iterator[Entry]:
-    number, offset, starts_line = 0, 0, True
+    """Yield an entry for each line that is not blank. An overlong line is read in pieces."""
+    line_number = offset = 0
+    starts_line = True
     while piece := file.readline(LONGEST_LINE):
-        number += starts_line
-        if starts_line and not piece.removeprefix(b"\xef\xbb\xbf").isspace():
-            yield Entry(number, offset, *_summarise(piece))
-        offset, starts_line = offset + len(piece), piece.endswith(b"\n")
+        if starts_line:
+            line_number += 1
+            if not piece.removeprefix(codecs.BOM_UTF8).isspace():
+                yield Entry(line_number, offset, *_summarise(piece))
+        offset += len(piece)
+        starts_line = piece.endswith(b"\n")
 
 
 class Catalogue:
-    """Matches are numbered from 1. A bad line takes a number too, so that mending it moves none."""
+    """The matches in an open file, numbered from 1.
+
+    A bad line takes a number too, so that mending it changes no other match's.
+    """
 
     def __init__(self, file: BinaryIO, name: str) -> None:
-        self._file, self.name = file, name
+        self._file = file
+        self.name = name
         self._reading = threading.Lock()
         self.entries = list(_scan(file))
         self._outcomes = Counter(entry.outcome for entry in self.entries)
 
     def entry(self, number: int) -> Entry:
+        """Return a match's entry, or raise if there is no such match."""
         if not 1 <= number <= len(self.entries):
             raise DominoesError(f"{self.name} has no match {number}: it holds {len(self.entries)}")
         return self.entries[number - 1]
 
     def read(self, number: int) -> tuple[Game, Outcome]:
-        """One match, replayed and checked against its rules."""
+        """Replay one match, and check it against its rules."""
         entry = self.entry(number)
         with self._reading:
             self._file.seek(entry.offset)
@@ -166,6 +192,7 @@ class Catalogue:
         return game, entry.outcome
 
     def fault(self, number: int) -> str | None:
+        """Say why a match cannot be replayed, if it cannot."""
         try:
             self.read(number)
         except DominoesError as error:
@@ -173,6 +200,7 @@ class Catalogue:
         return None
 
     def tables(self) -> list[str]:
+        """List the tables at which the matches were played."""
         return list(dict.fromkeys(outcome.table for outcome in self._outcomes if outcome))
 
     def _groups_at(self, table: str | None) -> dict[Outcome | None, set[str]]:
@@ -183,21 +211,26 @@ class Catalogue:
         }
 
     def group_sizes(self, table: str | None = None) -> dict[str, int]:
+        """Count the matches in each group, at one table or at all."""
         sizes = Counter[str]()
         for outcome, groups in self._groups_at(table).items():
             sizes.update(dict.fromkeys(groups, self._outcomes[outcome]))
         return dict(sorted(sizes.items()))
 
     def select(self, group: str | None = None, table: str | None = None) -> list[int]:
-        """The numbers of the matches in a group and at a table."""
-        wanted = {one for one, groups in self._groups_at(table).items() if group in (None, *groups)}
+        """List the numbers of the matches in a group and at a table."""
+        wanted = {
+            outcome
+            for outcome, groups in self._groups_at(table).items()
+            if group is None or group in groups
+        }
         return [number for number, entry in enumerate(self.entries, 1) if entry.outcome in wanted]
 
 
 @contextlib.contextmanager
 def open_catalogue(path: Path) -> Iterator[Catalogue]:
-    """The file stays open, so a later run of the arena may replace it meanwhile."""
-    with path.open("rb", _BUFFER) as file:
+    """Open a file of records. It stays open, so another run may replace it meanwhile."""
+    with path.open("rb", _BUFFER_BYTES) as file:
         if file.seekable():
             yield Catalogue(file, str(path))
             return

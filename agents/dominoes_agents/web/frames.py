@@ -1,4 +1,4 @@
-"""Scenes as the JSON that the page draws. A scene has no hidden tile, so neither has a frame."""
+"""Writes scenes as frames, the JSON that the page draws. Neither holds a hidden tile."""
 
 from collections.abc import Mapping, Sequence
 
@@ -24,28 +24,39 @@ def _write_result(scene: Scene, names: Names) -> Json | None:
 
 
 def _write_earnings(awards: Sequence[Award]) -> list[Json]:
-    """The awards made in play, which a round's `points` leave out."""
+    """List the awards made in play, which a round's `points` leave out."""
     return [award._asdict() for award in awards if award.reason in ("count", "all_pass")]
 
 
+def _write_seat(scene: Scene, seat: int, names: Names, laid_last_tile: bool) -> Json:
+    side = scene.rules.side_of(seat)
+    return {
+        "name": names[seat],
+        "place": scene.places[seat],
+        "side": side,
+        "score": scene.scores[side],
+        "just_earned": scene.just_earned(side) if laid_last_tile else 0,
+        "hand": scene.hands[seat],
+    }
+
+
+def _write_last_event(scene: Scene) -> Json | None:
+    if not scene.events:
+        return None
+    event = scene.events[-1]
+    return {"seat": event.seat, "kind": event.kind, "move": str(event.move) if event.move else None}
+
+
 def write_frame(step: int, scene: Scene, names: Names) -> Json:
-    last = scene.events[-1] if scene.events else None
-    mover = last and scene.events[last_play(scene.events)].seat
+    """Describe all that the page shows at one step."""
+    mover = scene.events[last_play(scene.events)].seat if scene.events else None
     return {
         "step": step,
         "round": scene.round_number + 1,
         "title": narration.describe_table(scene),
         "boneyard": narration.describe_boneyard(scene),
         "seats": [
-            {
-                "name": names[seat],
-                "place": scene.places[seat],
-                "side": scene.rules.side_of(seat),
-                "score": scene.scores[scene.rules.side_of(seat)],
-                "just_earned": scene.just_earned(scene.rules.side_of(seat)) * (seat == mover),
-                "hand": scene.hands[seat],
-            }
-            for seat in range(scene.rules.players)
+            _write_seat(scene, seat, names, seat == mover) for seat in range(scene.rules.players)
         ],
         "tiles": scene.tiles,
         "ends": scene.ends,
@@ -54,8 +65,7 @@ def write_frame(step: int, scene: Scene, names: Names) -> Json:
         "sum": narration.describe_sum(scene),
         "earnings": _write_earnings(scene.awards),
         "turn": scene.turn,
-        "event": last
-        and {"seat": last.seat, "kind": last.kind, "move": last.move and str(last.move)},
+        "event": _write_last_event(scene),
         "opening": narration.describe_opening(scene),
         "log": narration.describe_turns(scene, names),
         "result": _write_result(scene, names),
@@ -63,7 +73,7 @@ def write_frame(step: int, scene: Scene, names: Names) -> Json:
 
 
 def write_moves(scene: Scene, move_points: Mapping[Move, int]) -> list[Json]:
-    """Each move with the place where its tile would lie, and what it would score if ends count."""
+    """List each move with the place where its tile would lie, and any points for its count."""
     line = LineOfPlay(scene.rules, (event.move for event in scene.events if event.move))
     return [
         {
@@ -77,6 +87,7 @@ def write_moves(scene: Scene, move_points: Mapping[Move, int]) -> list[Json]:
 
 
 def write_scoresheet(game: Game, names: Names) -> Json:
+    """Describe the sides, and what each finished round scored."""
     rules = game.rules
     return {
         "sides": [narration.side_name(rules, side, names) for side in range(rules.num_sides)],

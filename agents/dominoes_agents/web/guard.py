@@ -36,11 +36,14 @@ def _body_problem(headers: Headers) -> tuple[int, str] | None:
 
 
 class Guard(BaseHTTPMiddleware):
+    """Refuses requests that are not the page's own, and adds security headers to all answers."""
+
     def __init__(self, app: ASGIApp, host: str) -> None:
         super().__init__(app)
         self._names = {"localhost", host.lower()}
 
     def _problem(self, request: Request) -> tuple[int, str] | None:
+        """Return the status and the reason with which to refuse a request, if any."""
         headers = request.headers
         host = headers.get("host", "").lower()
         name = host if host.endswith("]") else host.rsplit(":", 1)[0]
@@ -54,10 +57,12 @@ class Guard(BaseHTTPMiddleware):
         return _body_problem(headers) if request.method == "POST" else None
 
     async def dispatch(self, request: Request, call_next: RequestResponseEndpoint) -> Response:
-        problem = self._problem(request)
-        response: Response = (
-            JSONResponse({"error": problem[1]}, problem[0]) if problem else await call_next(request)
-        )
+        response: Response
+        if problem := self._problem(request):
+            status, reason = problem
+            response = JSONResponse({"error": reason}, status)
+        else:
+            response = await call_next(request)
         response.headers.update(_RESPONSE_HEADERS)
         # Some Windows registries call scripts text/plain, which a browser must then not run.
         if request.scope["path"].endswith(".js") and response.status_code == 200:

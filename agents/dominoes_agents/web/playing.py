@@ -1,4 +1,7 @@
-"""The routes of `dominoes-rl play`."""
+"""The routes of `dominoes-rl play`.
+
+The page asks for the agents' replies one at a time, so that it can show who is thinking.
+"""
 
 import contextlib
 import copy
@@ -25,7 +28,7 @@ from dominoes_env.render.rulebook import describe_rules
 
 MOST_MATCHES = 64
 LEVELS = {"full strength": 0, "strong": 0.1, "medium": 0.25, "easy": 0.5}
-"""The opponents' `noise`."""
+"""The share of the opponents' choices that are random, at each level."""
 
 
 class _NewMatch(Fields):
@@ -34,8 +37,6 @@ class _NewMatch(Fields):
     seat: int = 0
     target: int | None = None
     level: str = "full strength"
-    replies: bool = True
-    """Whether the agents move at once. The page asks for each reply, to show who is thinking."""
 
 
 class _Step(Fields):
@@ -45,7 +46,6 @@ class _Step(Fields):
 
 class _Move(_Step):
     move: str
-    replies: bool = True
 
 
 class _Since(Fields):
@@ -75,10 +75,12 @@ class Lobby:
         # The command line may seat a game in a way that no standard table does.
         own = Rules.preset(self._rules.variant, self._rules.players, self._rules.teams)
         self._tables = ALL_TABLES | {own.table_name: own}
-        self._seed, self._started = seed, 0
+        self._seed = seed
+        self._started = 0
         self._matches: OrderedDict[str, LiveMatch] = OrderedDict()
 
     def routes(self) -> list[Route]:
+        """Return the routes for `serve`."""
         return [
             route("GET", "setup", self._setup),
             route("POST", "check", self._check, _NewMatch, asks_agents=True),
@@ -91,8 +93,8 @@ class Lobby:
             route("GET", "matches/{key}/record", self._record),
         ]
 
-    def _describe(self, table: Rules) -> Json:
-        """House rules that a table cannot take are refused only when someone chooses it."""
+    def _describe_table(self, table: Rules) -> Json:
+        # House rules that a table cannot take are refused only when someone chooses it.
         settings = asdict(table) | self._house_rules
         return {
             "places": seat_places(table),
@@ -105,7 +107,7 @@ class Lobby:
             "mode": "play",
             "faces": FACES,
             "agents": self._offer.names(self._rules),
-            "tables": {name: self._describe(table) for name, table in self._tables.items()},
+            "tables": {name: self._describe_table(table) for name, table in self._tables.items()},
             "table": self._rules.table_name,
             "levels": LEVELS,
             "house_rules": self._house_rules,
@@ -114,14 +116,16 @@ class Lobby:
 
     def _rules_for(self, fields: _NewMatch) -> Rules:
         table = one_of("table", fields.table, tuple(self._tables))
-        target = {} if fields.target is None else {"target": fields.target}
-        return self._tables[table].replace(**self._house_rules | target)
+        changes = dict(self._house_rules)
+        if fields.target is not None:
+            changes["target"] = fields.target
+        return self._tables[table].replace(**changes)
 
     def _opponents(self, fields: _NewMatch, rules: Rules) -> list[str]:
         return [self._offer.require("an opponent", name, rules) for name in fields.opponents]
 
     def _check(self, fields: _NewMatch) -> Json:
-        """Whether the chosen agents can play the chosen table, and if not, who can."""
+        """Tell whether the chosen agents can play the chosen table, and if not, who can."""
         rules = self._rules_for(fields)
         try:
             self._opponents(fields, rules)
@@ -133,9 +137,7 @@ class Lobby:
         rules = self._rules_for(fields)
         opponents = self._opponents(fields, rules)
         noise = LEVELS[one_of("level", fields.level, tuple(LEVELS))]
-        live = LiveMatch(
-            rules, fields.seat, opponents, self._seed, self._started, fields.replies, noise
-        )
+        live = LiveMatch(rules, fields.seat, opponents, self._seed, self._started, noise)
         key = secrets.token_hex(12)
         self._matches[key] = live
         self._started += 1
@@ -150,6 +152,7 @@ class Lobby:
         raise HTTPException(404, "the server no longer holds this match")
 
     def _state(self, key: str, since: int | None) -> Json:
+        """Describe a match, with its frames from step `since` on, or else with the latest."""
         live = copy.copy(self._find(key))  # as it is now, whatever an agent plays meanwhile
         scenes = live.scenes(live.step if since is None else min(since, live.step))
         return {
@@ -176,7 +179,7 @@ class Lobby:
         live = self._find(key)
         if fields.step != live.step:
             raise HTTPException(409, "the match has moved on since this move was chosen")
-        live.play(fields.move, fields.replies)
+        live.play(fields.move)
         return self._state(key, since=fields.step + 1)
 
     def _reply(self, key: str, fields: _Step) -> Json:

@@ -1,7 +1,6 @@
 """The routes of `dominoes-rl replay`."""
 
 import bisect
-import contextlib
 import functools
 from dataclasses import asdict, dataclass
 
@@ -22,13 +21,15 @@ MOST_ROWS = 250
 
 
 def played_rounds(game: Game) -> dict[int, Round]:
-    """By number from 1, without the fresh deal that a game makes after a record's last round."""
+    """Number the rounds from 1, without the fresh deal that follows a record's last round."""
     begun = [played for played in game.rounds if any(event.move for event in played.events)]
     return {played.number + 1: played for played in begun or game.rounds}
 
 
 @dataclass
 class _Match:
+    """A match that has been replayed from its record."""
+
     game: Game
     outcome: Outcome
     rounds: dict[int, Round]
@@ -49,21 +50,20 @@ class _Match:
         """The agents' names, with their seats where that is needed to tell them apart."""
         agents = self.outcome.agents
         return [
-            f"{name} ({at})" if agents.count(name) > 1 else name for at, name in enumerate(agents)
+            f"{name} ({seat})" if agents.count(name) > 1 else name
+            for seat, name in enumerate(agents)
         ]
 
     @property
     def seat_notes(self) -> list[str]:
-        notes = [f"seat {at}" * (name != f"Seat {at}") for at, name in enumerate(self.names)]
+        """What the page shows under each name: the seat, unless the name says it, and any run."""
+        notes = [
+            "" if name == f"Seat {seat}" else f"seat {seat}" for seat, name in enumerate(self.names)
+        ]
         runs = self.game.extras.get("runs")
         if isinstance(runs, list) and len(runs) == len(notes):
             return [f"{note}, run {run!r}" for note, run in zip(notes, runs, strict=True)]
         return notes
-
-
-class _Setup(Fields):
-    matches: int = 50
-    """How many to replay and describe here. The page takes none, and asks for the list."""
 
 
 class _Selection(Fields):
@@ -93,17 +93,22 @@ class Review:
         first: int = 1,
         lists_first: bool = False,
     ) -> None:
-        self._catalogue, self._seat, self._agent, self._seed = catalogue, seat, agent, seed
-        self._first, self._lists_first = first, lists_first
+        self._catalogue = catalogue
+        self._seat = seat
+        self._agent = agent
+        self._seed = seed
+        self._first = first
+        self._lists_first = lists_first
         self._offer = Offer([agent])
         # Ranking a match's moves asks for the same match and adviser hundreds of times.
         self._match = functools.lru_cache(4)(self._read)
         self._adviser = functools.lru_cache(4)(load_agent)
 
     def routes(self) -> list[Route]:
+        """Return the routes for `serve`."""
         a_round = "records/{match:int}/rounds/{number:int}"
         return [
-            route("GET", "setup", self._setup, _Setup),
+            route("GET", "setup", self._setup),
             route("GET", "records", self._list, _Selection),
             route("GET", "records/{match:int}", self._describe),
             route("GET", a_round, self._show),
@@ -120,28 +125,14 @@ class Review:
             raise DominoesError(f"match {match} has no seat {self._seat} to be shown from")
         return _Match(game, outcome, played_rounds(game))
 
-    def _outline(self, match: int) -> Json:
-        game, rounds = self._match(match).game, self._match(match).rounds
-        return {
-            "match": match,
-            "title": f"{game.rules.table_name}, {' : '.join(map(str, game.scores))}",
-            "rounds": list(rounds),
-            "advisers": self._offer.names(game.rules),
-        }
-
-    def _setup(self, fields: _Setup) -> Json:
-        count, matches = len(self._catalogue.entries), []
-        for match in range(self._first, count + 1)[: fields.matches]:
-            with contextlib.suppress(DominoesError):
-                matches.append(self._outline(match))
+    def _setup(self) -> Json:
         return {
             "mode": "replay",
             "faces": FACES,
-            "agents": self._outline(self._first)["advisers"],
+            "agents": self._offer.names(self._match(self._first).game.rules),
             "agent": self._agent,
             "seat": self._seat,
-            "matches": matches,
-            "count": count,
+            "count": len(self._catalogue.entries),
             "tables": self._catalogue.tables(),
             "first": self._first,
             "lists_first": self._lists_first,
@@ -151,30 +142,41 @@ class Review:
         _, _, outcome, scores = self._catalogue.entry(match)
         if outcome is None:
             return {"match": match, "fault": self._catalogue.fault(match)}
-        result = {"scores": scores, "winner": outcome.winner, "outcome": str(outcome)}
-        return {"match": match, "table": outcome.table, "sides": outcome.sides} | result
+        return {
+            "match": match,
+            "table": outcome.table,
+            "sides": outcome.sides,
+            "scores": scores,
+            "winner": outcome.winner,
+            "outcome": str(outcome),
+        }
 
     def _list(self, fields: _Selection) -> Json:
         numbers = self._catalogue.select(fields.group, fields.table)
         start = bisect.bisect_left(numbers, fields.first)
+        stop = start + MOST_ROWS
         return {
             "groups": self._catalogue.group_sizes(fields.table),
             "selected": len(numbers),
-            "rows": list(map(self._row, numbers[start : start + MOST_ROWS])),
-            "next": numbers[start + MOST_ROWS] if start + MOST_ROWS < len(numbers) else None,
+            "rows": list(map(self._row, numbers[start:stop])),
+            "next": numbers[stop] if stop < len(numbers) else None,
         }
 
     def _describe(self, match: int) -> Json:
         found = self._match(match)
-        agents = found.outcome.agents
-        return self._outline(match) | {
+        game, agents = found.game, found.outcome.agents
+        return {
+            "match": match,
+            "title": f"{game.rules.table_name}, {' : '.join(map(str, game.scores))}",
+            "rounds": list(found.rounds),
+            "advisers": self._offer.names(game.rules),
             "agents": agents,
             "hidden": [] if self._seat is None else sorted({*agents} - {agents[self._seat]}),
             "names": found.names,
             "seat_notes": found.seat_notes,
             "outcome": str(found.outcome),
-            "is_over": found.game.is_over,
-            "rules": describe_rules(found.game.rules),
+            "is_over": game.is_over,
+            "rules": describe_rules(game.rules),
             "decisions": [
                 {"round": number, "step": step, "seat": event.seat, "move": str(event.move)}
                 for (number, step), (view, event) in found.plays.items()
@@ -187,10 +189,13 @@ class Review:
         if number not in found.rounds:
             raise HTTPException(404, f"there is no round {number} of match {match}")
         scenes = round_scenes(found.game.rules, found.rounds[number], self._seat)
-        sheet, sides = write_scoresheet(found.game, found.names), found.outcome.sides
+        scoresheet = write_scoresheet(found.game, found.names)
+        sides = found.outcome.sides
+        if len(set(sides)) == len(sides):  # the agents' names alone tell the sides apart
+            scoresheet["sides"] = sides
         return {
             "frames": [write_frame(step, scene, found.names) for step, scene in enumerate(scenes)],
-            "scoresheet": sheet | {"sides": sides} if len(set(sides)) == len(sides) else sheet,
+            "scoresheet": scoresheet,
         }
 
     def _opinion(self, match: int, number: int, fields: _Opinion) -> Json:

@@ -1,4 +1,4 @@
-"""Serves the page with one set of routes."""
+"""Serves the page, with the routes of either `play` or `replay`."""
 
 import os
 import socket
@@ -54,6 +54,7 @@ def _refuse(request: Request, error: Exception) -> Response:
 
 
 def make_app(routes: Sequence[Route], host: str = LOOPBACK) -> Starlette:
+    """Make the application: the routes and the page's files, behind the `Guard`."""
     page = StaticFiles(directory=Path(__file__).with_name("static"), html=True)
     return Starlette(
         routes=[*routes, Mount("/", page)],
@@ -62,9 +63,7 @@ def make_app(routes: Sequence[Route], host: str = LOOPBACK) -> Starlette:
     )
 
 
-def serve(routes: Sequence[Route], options: ServerOptions) -> None:
-    """Run until interrupted."""
-    host, port = options.host, whole_number("--port", options.port, 0, 65_535)
+def _listen(host: str, port: int) -> socket.socket:
     if not host:
         raise DominoesError("--host is empty; give 0.0.0.0 to listen on every address")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -76,8 +75,21 @@ def serve(routes: Sequence[Route], options: ServerOptions) -> None:
         ) from None
     # Connections inherit this. Without it, each request on an open one waits 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    shown = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
-    address = f"http://{f'[{shown}]' if ':' in shown else shown}:{listener.getsockname()[1]}/"
+    return listener
+
+
+def _page_address(host: str, port: int) -> str:
+    reachable = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
+    if ":" in reachable:
+        reachable = f"[{reachable}]"
+    return f"http://{reachable}:{port}/"
+
+
+def serve(routes: Sequence[Route], options: ServerOptions) -> None:
+    """Serve the page until the process is interrupted."""
+    host = options.host
+    listener = _listen(host, whole_number("--port", options.port, 0, 65_535))
+    address = _page_address(host, listener.getsockname()[1])
     print(f"The table is at {address} (Ctrl+C stops it)", flush=True)
     if sys.stdout.isatty() and not options.no_browser:
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()

@@ -296,8 +296,9 @@ def test_no_output_replaces_the_programs_file():
 
 def test_a_person_can_play_a_program():
     live = LiveMatch(EXPRESS.replace(max_rounds=1), 0, [program()], seed=0)
+    live.reply_until_own_turn()
     while not live.game.is_over:
-        live.play(live.hint(program()).moves[0].move)
+        live.reply_until_own_turn(after=live.hint(program()).moves[0].move)
     assert Path("pids").exists()
 
 

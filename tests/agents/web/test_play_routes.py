@@ -32,15 +32,36 @@ def client():
         yield client
 
 
-def start(client, **choices) -> dict:
-    answer = client.post("/api/matches", json={"table": "draw-2", "opponents": ["heavy"]} | choices)
+def ask_reply(client, state):
+    step = {"step": state["frames"][-1]["step"]}
+    return client.post(f"/api/matches/{state['id']}/replies", json=step)
+
+
+def with_replies(client, answer) -> dict:
+    """The state once the agents have replied, as the page has them do, with all new frames."""
     assert answer.status_code == 200, answer.text
-    return answer.json()
+    state = answer.json()
+    if state["thinking"] is None:
+        return state
+    later = with_replies(client, ask_reply(client, state))
+    return later | {"frames": state["frames"] + later["frames"]}
+
+
+def deal(client, **choices):
+    return client.post("/api/matches", json={"table": "draw-2", "opponents": ["heavy"]} | choices)
+
+
+def start(client, **choices) -> dict:
+    return with_replies(client, deal(client, **choices))
 
 
 def send_move(client, state, move=None, **options):
     body = {"move": move or state["moves"][0]["move"], "step": state["frames"][-1]["step"]}
     return client.post(f"/api/matches/{state['id']}/moves", json=body, **options)
+
+
+def take_turn(client, state, move=None) -> dict:
+    return with_replies(client, send_move(client, state, move))
 
 
 def look(client, state) -> dict:
@@ -58,7 +79,7 @@ def test_a_whole_match_shows_every_step_and_no_hidden_tile(client, table):
     rng, states = random.Random(0), [start(client, table=table, seat=1, target=60)]
     while states[-1]["moves"]:
         move = rng.choice(states[-1]["moves"])["move"]
-        states.append(send_move(client, states[-1], move).json())
+        states.append(take_turn(client, states[-1], move))
     game = Game.from_record(client.get(f"/api/matches/{states[0]['id']}/record").json())
     frames = [frame for state in states for frame in state["frames"]]
     moments = [(played, n) for played in game.rounds for n in range(len(played.events) + 1)]
@@ -77,17 +98,16 @@ def test_a_whole_match_shows_every_step_and_no_hidden_tile(client, table):
         assert tiles_named(rest) <= tiles_named(last["seats"][1]) | doubles
 
 
-def test_replies_one_at_a_time_make_the_same_match_and_show_no_other_hand():
+def test_asking_twice_for_each_reply_makes_the_same_match_and_shows_no_other_hand():
     with connect() as client:
-        whole = look(client, send_move(client, start(client, table="cuban-pairs")).json())
+        whole = look(client, take_turn(client, start(client, table="cuban-pairs")))
     with connect() as client:
-        state, has_moved = start(client, table="cuban-pairs", replies=False), False
+        state, has_moved = deal(client, table="cuban-pairs").json(), False
         path = f"/api/matches/{state['id']}"
         while state["thinking"] is not None or not has_moved:
             step = {"step": state["frames"][-1]["step"]}
             if state["thinking"] is None:
-                move = {"move": state["moves"][0]["move"], "replies": False}
-                state, has_moved = client.post(f"{path}/moves", json=step | move).json(), True
+                state, has_moved = send_move(client, state).json(), True
                 continue
             assert state["moves"] == []
             assert client.get(f"{path}/hint?agent=heavy").status_code != 200
@@ -102,7 +122,7 @@ def test_a_move_scores_what_the_page_was_told(client):
     state, promised = start(client, table="fives-2"), []
     while state["moves"]:
         move, before = state["moves"][-1], state["frames"][-1]["seats"][0]["score"]
-        state = send_move(client, state, move["move"]).json()
+        state = take_turn(client, state, move["move"])
         frame = state["frames"][0]
         assert frame["tiles"][-1] == move["place"]
         if not frame["result"]:
@@ -116,7 +136,7 @@ def test_a_move_scores_what_the_page_was_told(client):
 def test_a_record_taken_in_mid_round_has_the_scores_of_the_last_finished_round(client):
     state = start(client, table="fives-2")
     while (frame := state["frames"][-1])["round"] == 1 or not frame["earnings"]:
-        state = send_move(client, state).json()
+        state = take_turn(client, state)
     game = Game.from_record(client.get(f"/api/matches/{state['id']}/record").json())
     earned = sum(award["points"] for award in frame["earnings"])
     assert sum(game.scores) == sum(seat["score"] for seat in frame["seats"]) - earned
@@ -150,7 +170,7 @@ def test_the_record_leaves_out_the_running_round(client):
     path = f"/api/matches/{state['id']}/record"
     assert client.get(path).status_code == 409
     while state["frames"][-1]["round"] == 1:
-        state = send_move(client, state).json()
+        state = take_turn(client, state)
     record = client.get(path).json()
     assert [played["end"] is not None for played in record["rounds"]] == [True]
     assert Game.from_record(record).scores == record["scores"]
@@ -160,7 +180,7 @@ def test_the_record_leaves_out_the_running_round(client):
 def test_only_a_finished_rounds_result_is_shown_again(client):
     states = [start(client)]
     while states[-1]["frames"][-1]["round"] == 1:
-        states.append(send_move(client, states[-1]).json())
+        states.append(take_turn(client, states[-1]))
     path = f"/api/matches/{states[0]['id']}/results"
     ending = [frame for frame in states[-1]["frames"] if frame["result"]]
     assert [client.get(f"{path}/1").json()] == ending
@@ -169,9 +189,8 @@ def test_only_a_finished_rounds_result_is_shown_again(client):
 
 def test_the_page_loads_while_an_agent_thinks(client, monkeypatch):
     state = start(client, table="cuban-pairs")
-    move = {"move": state["moves"][0]["move"], "step": state["frames"][-1]["step"]}
     path = f"/api/matches/{state['id']}"
-    state = client.post(f"{path}/moves", json=move | {"replies": False}).json()
+    state = send_move(client, state).json()
     thinks, is_done, reply_in = threading.Event(), threading.Event(), LiveMatch._reply_in
 
     def slowly(live, game):
@@ -209,13 +228,13 @@ def test_an_illegal_move_changes_nothing(client, move, words):
 
 def test_a_stale_move_changes_nothing_even_if_it_is_legal_now(client):
     old = start(client)
-    new = look(client, send_move(client, old).json())
+    new = look(client, take_turn(client, old))
     assert send_move(client, old, new["moves"][0]["move"]).status_code == 409
     assert look(client, old) == new
 
 
 def test_a_hint_values_each_move_and_changes_nothing(client):
-    state = send_move(client, start(client)).json()
+    state = take_turn(client, start(client))
     path = f"/api/matches/{state['id']}/hint?agent=search"
     hint = client.get(path).json()
     assert {entry["move"] for entry in hint["moves"]} == {entry["move"] for entry in state["moves"]}
@@ -268,7 +287,7 @@ def test_no_request_starts_a_program_that_the_command_line_did_not_name(tmp_path
             assert all("must be one of" in answer.text for answer in answers)
     assert not script.with_suffix(".started").exists()
     with connect(opponents=[program]) as client:
-        send_move(client, start(client, opponents=[program], **table))
+        take_turn(client, start(client, opponents=[program], **table))
     assert script.with_suffix(".started").exists()
 
 
@@ -281,8 +300,8 @@ def test_a_failing_agent_spoils_nothing_and_shows_no_tile(tmp_path, monkeypatch,
     (tmp_path / "cheat.py").write_text("class Cheat:\n    def choose(self, view): return '9-9'\n")
     monkeypatch.syspath_prepend(tmp_path)
     with connect({"first_leader": "seat_zero"}, ["cheat:Cheat"]) as client:
-        state = look(client, start(client, opponents=["cheat:Cheat"]))
-        answer = send_move(client, state)
+        state = look(client, send_move(client, start(client, opponents=["cheat:Cheat"])).json())
+        answer = ask_reply(client, state)
         assert (answer.status_code, tiles_named(answer.json())) == (500, set())
         assert "cheat:Cheat played illegally" in caplog.text
         assert look(client, state) == state
@@ -290,8 +309,8 @@ def test_a_failing_agent_spoils_nothing_and_shows_no_tile(tmp_path, monkeypatch,
 
 def test_house_rules_hold_at_every_table():
     with connect({"variant": "express", "max_pip": "9", "hand_size": "10"}) as client:
-        deal = start(client, table="draw-4")["frames"][0]
-    assert deal["boneyard"] == "Boneyard: 15 tiles"
+        first = start(client, table="draw-4")["frames"][0]
+    assert first["boneyard"] == "Boneyard: 15 tiles"
 
 
 def test_an_agent_without_weights_for_the_rules_is_refused_and_others_still_play():
@@ -350,6 +369,6 @@ def test_the_agents_for_any_rules_play_and_hint_where_no_ppo_fits(agent):
         tables = client.get("/api/setup").json()["tables"]
         assert all(agent in table["agents"] for table in tables.values())
         state = start(client, table="fives-3", opponents=[agent])
-        state = send_move(client, state).json()
+        state = take_turn(client, state)
         hint = client.get(f"/api/matches/{state['id']}/hint?agent={agent}").json()
     assert {entry["move"] for entry in hint["moves"]} == {entry["move"] for entry in state["moves"]}

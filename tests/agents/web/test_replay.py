@@ -70,7 +70,7 @@ def test_the_page_opens_on_the_first_good_match_and_bad_lines_are_reported(
 
     monkeypatch.setattr("dominoes_agents.cli.replay.serve", serve)
     run(record, "--agent", "heavy")
-    assert (setups[0]["first"], [one["match"] for one in setups[0]["matches"]]) == (2, [2])
+    assert (setups[0]["first"], setups[0]["count"]) == (2, 2)
     assert "match.jsonl, line 1: not UTF-8 JSON" in capsys.readouterr().err
     record.write_text("my matches\n")
     with pytest.raises(SystemExit, match="line 1: not UTF-8 JSON"):
@@ -160,7 +160,8 @@ def test_a_gif_shows_a_match_that_ends_in_mid_round(tmp_path):
 
 
 def test_greedy_advises_only_where_ends_count(game):
-    matches = connect(game, Game(Rules.preset("fives"), 0)).get("/api/setup").json()["matches"]
+    client = connect(game, Game(Rules.preset("fives"), 0))
+    matches = [client.get(f"/api/records/{number}").json() for number in (1, 2)]
     assert ["greedy" in match["advisers"] for match in matches] == [False, True]
 
 
@@ -179,7 +180,7 @@ def test_an_opinion_is_asked_on_the_view_that_the_mover_had(seed, rules, monkeyp
         reviewing, "ask_opinion", lambda agent, view: asked.append(view) or ask(agent, view)
     )
     with connect(game) as client:
-        for number in client.get("/api/setup").json()["matches"][0]["rounds"]:
+        for number in client.get("/api/records/1").json()["rounds"]:
             path = f"/api/records/1/rounds/{number}"
             for frame in client.get(path).json()["frames"][1:]:
                 answer = client.get(f"{path}/opinion?agent=heavy&step={frame['step']}")
@@ -219,6 +220,6 @@ def test_the_agents_for_any_rules_advise_where_no_ppo_fits(agent):
     game = play_randomly(Game(Rules.preset("latin", 3, False, max_pip=8, max_rounds=1), 0))
     view = next(Game.replay(game.to_record())).view(game.rounds[0].events[0].seat)
     with connect(game) as client:
-        assert agent in client.get("/api/setup").json()["matches"][0]["advisers"]
+        assert agent in client.get("/api/records/1").json()["advisers"]
         opinion = client.get(f"/api/records/1/rounds/1/opinion?agent={agent}&step=1").json()
     assert {entry["move"] for entry in opinion["moves"]} == set(map(str, view.legal_moves()))

@@ -15,7 +15,7 @@ function rememberPace() {
 }
 
 try {
-  const setup = await get("setup", { matches: 0 });
+  const setup = await get("setup");
   useFaces(setup.faces);
   for (const part of document.querySelectorAll("[data-mode]")) {
     part.hidden = part.dataset.mode !== setup.mode;

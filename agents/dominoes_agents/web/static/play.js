@@ -126,7 +126,7 @@ async function play(before, frame, chosen) {
   showError(null);
   draw(state, withTileLaid(frame, state.seat, chosen));
   try {
-    const move = { move: chosen.move, step: frame.step, replies: false };
+    const move = { move: chosen.move, step: frame.step };
     const next = await post(`${pathOf(state.id)}/moves`, move);
     if (current === state) follow(next);
   } catch (error) {

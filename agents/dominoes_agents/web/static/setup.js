@@ -108,7 +108,7 @@ export function prepareSetup(fromServer, begin) {
     event.preventDefault();
     if (byId("deal").ariaDisabled === "true") return;
     sessionStorage.setItem(memory, JSON.stringify(choices()));
-    const state = await ask("matches", { ...choices(), replies: false });
+    const state = await ask("matches", choices());
     if (!state) return;
     dialog.close();
     begin(state);
