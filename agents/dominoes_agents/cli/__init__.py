@@ -29,7 +29,9 @@ INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run `dominoes-rl` with these arguments, or with those of the process."""
-    command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if arguments is None:
+        arguments = sys.argv[1:]
+    command, *rest = arguments or ["--help"]
     command = command.lower()
     if command in ("-h", "--help"):
         with lossy_output():
@@ -43,8 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
                 importlib.import_module(f"{__name__}.ahead").compile_ahead(cleanups, rest)
             importlib.import_module(f"{__name__}.{command}").run(rest)
     except (DominoesError, OSError) as error:
-        sys.exit(
-            f"dominoes-rl {command}: {error}{user_traceback(error) if error.__cause__ else ''}"
-        )
+        traceback = user_traceback(error) if error.__cause__ else ""
+        sys.exit(f"dominoes-rl {command}: {error}{traceback}")
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)

@@ -1,9 +1,8 @@
-"""`dominoes-rl advise`"""
+"""`dominoes-rl advise`, which ranks the moves in a position that the user gives."""
 
 import json
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 
@@ -22,7 +21,7 @@ from dominoes_env.match.position_input import LONGEST_POSITION, parse_position, 
 _STANDARD_STREAM = Path("-")
 _ANSWER_FORMAT = 1
 _HOLDER_SAMPLES = 4000
-_TYPED_ROUND = "hand", "events", "seat", "leader", "scores", "first_round"
+_ROUND_OPTIONS = "hand", "events", "seat", "leader", "scores", "first_round"
 
 
 @dataclass(kw_only=True)
@@ -53,9 +52,11 @@ class AdviseOptions(OutputOptions, TableOptions):
     """Write the answer here too; with no file, print only that."""
 
     def view(self) -> View:
+        """Read the position from its file, or from the typed options."""
+        if self.position == _STANDARD_STREAM:
+            return parse_position(sys.stdin.buffer.read(LONGEST_POSITION + 1))
         if self.position:
-            is_piped = self.position == _STANDARD_STREAM
-            with nullcontext(sys.stdin.buffer) if is_piped else self.position.open("rb") as file:
+            with self.position.open("rb") as file:
                 return parse_position(file.read(LONGEST_POSITION + 1))
         if not self.hand:
             raise DominoesError("give your --hand, or a --position")
@@ -70,10 +71,12 @@ class AdviseOptions(OutputOptions, TableOptions):
         )
 
 
-def _moves_sheet(opinion: Opinion) -> DataTable:
-    counts = any(ranked.points is not None for ranked in opinion.moves)
-    rows = [(one.move, *[str(one.points)] * counts, one.text) for one in opinion.moves]
-    return DataTable(("move",), (*["points"] * counts, opinion.value_name), rows)
+def _tabulate_moves(opinion: Opinion) -> DataTable:
+    if all(ranked.points is None for ranked in opinion.moves):
+        rows = [(ranked.move, ranked.text) for ranked in opinion.moves]
+        return DataTable(("move",), (opinion.value_name,), rows)
+    with_points = [(ranked.move, str(ranked.points), ranked.text) for ranked in opinion.moves]
+    return DataTable(("move",), ("points", opinion.value_name), with_points)
 
 
 def _describe_position(view: View) -> Iterator[str]:
@@ -82,22 +85,25 @@ def _describe_position(view: View) -> Iterator[str]:
     if view.ends and view.count is not None:
         yield f"Count: {view.count}"
     if view.rules.scores_in_play:
-        scores, earned = (" : ".join(map(str, sides)) for sides in (view.scores, view.earned))
+        scores = " : ".join(map(str, view.scores))
+        earned = " : ".join(map(str, view.earned))
         yield f"Scores: {scores}, with {earned} from this round"
 
 
 def _percent(share: float) -> str:
+    """Format a probability, so that only a certainty reads as "-" or "100%"."""
     if share < 1e-9:
         return "-"
     return "100%" if share > 1 - 1e-9 else f"{min(max(share, 0.01), 0.99):.0%}"
 
 
-def _holders_sheet(view: View, chances: Array) -> DataTable:
-    rules, holders = view.rules, {}
+def _tabulate_holders(view: View, chances: Array) -> DataTable:
+    rules = view.rules
+    holders = {}
     for seat, size in enumerate(view.hand_sizes):
-        partner = ", partner" * (rules.side_of(seat) == rules.side_of(view.seat))
         if seat != view.seat:
-            holders[f"seat {seat}{partner} ({size})"] = chances[seat]
+            role = ", partner" if rules.side_of(seat) == rules.side_of(view.seat) else ""
+            holders[f"seat {seat}{role} ({size})"] = chances[seat]
     if view.boneyard_size:
         stock = "boneyard" if rules.drawing else "undealt"
         holders[f"{stock} ({view.boneyard_size})"] = 1 - chances.sum(axis=0)
@@ -109,13 +115,17 @@ def _holders_sheet(view: View, chances: Array) -> DataTable:
 
 
 def _tell(view: View, opinion: Opinion | None, chances: Array) -> Iterator[Block]:
-    yield from (*_describe_position(view), "")
+    yield from _describe_position(view)
+    yield ""
     if opinion:
         yield from opinion.notes
-        yield from (f"Moves, as {opinion.agent} ranks them", _moves_sheet(opinion))
+        yield f"Moves, as {opinion.agent} ranks them"
+        yield _tabulate_moves(opinion)
     else:
-        yield from (duty_of(view), "")
-    yield from ("Who is likely to hold the unseen tiles", _holders_sheet(view, chances))
+        yield duty_of(view)
+        yield ""
+    yield "Who is likely to hold the unseen tiles"
+    yield _tabulate_holders(view, chances)
 
 
 def _as_json(agent: Agent, view: View, seed: int, opinion: Opinion | None, chances: Array) -> str:
@@ -128,12 +138,14 @@ def _as_json(agent: Agent, view: View, seed: int, opinion: Opinion | None, chanc
 def run(arguments: Sequence[str]) -> None:
     options = parse(AdviseOptions, "advise", with_implied_value(arguments, "--json", "-"))
     if options.position:
-        typed = *(option.name for option in fields(TableOptions)), *_TYPED_ROUND
+        typed = *(option.name for option in fields(TableOptions)), *_ROUND_OPTIONS
         refuse_flags(arguments, typed, "--position has the rules, the hand and the round")
-    view, name = options.view(), read_name(options.agent)
-    agent, seed = load_agent(name, view.rules, options.seed), name.seed_or(options.seed)
+    view = options.view()
+    name = read_name(options.agent)
+    agent = load_agent(name, view.rules, options.seed)
+    seed = name.seed_or(options.seed)
     file = None if options.json == _STANDARD_STREAM else options.json
-    inputs = [*agent.files, *filter(None, [options.position])]
+    inputs = [*agent.files, options.position] if options.position else agent.files
     check_outputs((file, "advice"), overwrite=options.overwrite, inputs=inputs)
     opinion = ask_opinion(agent, view) if view.legal_moves() else None
     chances = holder_chances(view, _HOLDER_SAMPLES, options.seed)

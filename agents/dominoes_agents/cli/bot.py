@@ -1,4 +1,4 @@
-"""`dominoes-rl bot`"""
+"""`dominoes-rl bot`, which lets another program ask an agent for moves over a pipe."""
 
 import contextlib
 import functools
@@ -32,7 +32,7 @@ class BotOptions:
 
 
 def _lines(source: BinaryIO) -> Iterator[bytes]:
-    """Of one that is too long, only enough to tell so."""
+    """Yield each line. Of one that is too long, keep only enough to tell that it is."""
     while line := source.readline(LONGEST_POSITION + 1):
         rest = line
         while len(rest) > LONGEST_POSITION and not rest.endswith(b"\n"):
@@ -43,14 +43,16 @@ def _lines(source: BinaryIO) -> Iterator[bytes]:
 def _answer(line: bytes, agent_for: Callable[[Rules], Agent], seed: int) -> dict[str, Any]:
     try:
         view = parse_position(line)
-        return answer_of(agent_for(view.rules), view, seed ^ zlib.crc32(view.records.tobytes()))
+        position_seed = seed ^ zlib.crc32(view.records.tobytes())
+        return answer_of(agent_for(view.rules), view, position_seed)
     except DominoesError as error:
         return {"error": str(error)}
 
 
 def run(arguments: Sequence[str]) -> None:
     options = parse(BotOptions, "bot", arguments)
-    name, answers = read_name(options.agent), sys.stdout
+    name = read_name(options.agent)
+    answers = sys.stdout
     seed = resolve_seed(name.seed_or(options.seed)) % 2**64
 
     @functools.lru_cache(32)

@@ -1,4 +1,4 @@
-"""`dominoes-rl export`"""
+"""`dominoes-rl export`, which writes a trained agent as an ONNX model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

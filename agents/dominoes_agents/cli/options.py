@@ -1,4 +1,4 @@
-"""The options that every command takes."""
+"""Parses a command's arguments, and defines the options that choose the rules."""
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
@@ -19,14 +19,19 @@ _READERS = tyro.constructors.ConstructorRegistry()
 
 
 def _one_word(metavar: str, read: Callable[[str], Any]) -> Any:
+    """Tell tyro to read an option's value from one word, with `read`."""
     return tyro.constructors.PrimitiveConstructorSpec(
-        1, metavar, lambda words: read(words[0]), lambda _: True, lambda value: [str(value)]
+        nargs=1,
+        metavar=metavar,
+        instance_from_str=lambda words: read(words[0]),
+        is_instance=lambda _: True,
+        str_from_instance=lambda value: [str(value)],
     )
 
 
 @_READERS.primitive_rule
 def _read_name(kind: tyro.constructors.PrimitiveTypeInfo) -> Any:
-    """One of some names, in any letter case; or the name of some code."""
+    """Read an option that is one of some names, in any letter case, or that names some code."""
     names = get_args(kind.type)
     if Callable[..., Any] in names:
         return _one_word("NAME", str)
@@ -52,13 +57,17 @@ class RuleOptions:
     """A house rule, such as target=50. May be repeated."""
 
     def settings_at(self, name: str | None, agents: Iterable[str | Name] = ()) -> dict[str, Any]:
-        """The keywords of `Rules.preset` that were given, for a table that was named or not.
+        """Return the keywords of `Rules.preset` that were given, with the table `name` if any.
 
         Where no option chooses a table, it is the one that `agents` were trained for, if any.
         """
-        given: dict[str, Any] = {"players": 4, "teams": True} if self.teams else {}
-        given |= {"variant": self.variant} if self.variant else {}
-        given |= {} if self.players is None else {"players": self.players}
+        given: dict[str, Any] = {}
+        if self.teams:
+            given.update(players=4, teams=True)
+        if self.variant:
+            given["variant"] = self.variant
+        if self.players is not None:
+            given["players"] = self.players
         if name is not None:
             if given:
                 raise DominoesError("give --table, or --variant, --players and --teams, not both")
@@ -79,24 +88,29 @@ class TableOptions(RuleOptions):
     """A standard table, such as fives-2 or cuban-pairs, in place of variant, players and teams."""
 
     def settings(self, *agents: str) -> dict[str, Any]:
+        """Return the keywords of `Rules.preset`, as `settings_at` does for `--table`."""
         return self.settings_at(self.table, agents)
 
     def rules(self, *agents: str) -> Rules:
+        """Return the rules that the options choose, or else that `agents` were trained for."""
         return Rules.preset(**self.settings(*agents))
 
 
 def with_implied_value(arguments: Sequence[str], option: str, value: str) -> list[str]:
-    """The arguments, with `value` for `option` wherever that stands alone."""
-    return [
-        f"{word}={value}" if word == option and after.startswith("-") and after != "-" else word
-        for word, after in itertools.pairwise([*arguments, "--"])
-    ]
+    """Return the arguments, with `value` given to `option` wherever that stands alone."""
+    completed = []
+    for word, following in itertools.pairwise([*arguments, "--"]):
+        stands_alone = word == option and following.startswith("-") and following != "-"
+        completed.append(f"{word}={value}" if stands_alone else word)
+    return completed
 
 
 def refuse_flags(arguments: Sequence[str], names: Iterable[str], reason: str) -> None:
-    """For options that would have no effect. One that is typed with its default counts too."""
+    """Raise if any of these options was typed, even with its default: it would have no effect."""
     typed = {word.partition("=")[0].replace("_", "-") for word in arguments}
-    if unused := [flag for name in names if (flag := f"--{name.replace('_', '-')}") in typed]:
+    flags = [f"--{name.replace('_', '-')}" for name in names]
+    unused = [flag for flag in flags if flag in typed]
+    if unused:
         raise DominoesError(f"{reason}, so leave out {' and '.join(unused)}")
 
 

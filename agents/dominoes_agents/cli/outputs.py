@@ -1,4 +1,4 @@
-"""A command's output files: checked before any time goes into them, and saved before it prints."""
+"""Checks a command's output files before it starts work, and saves them before it prints."""
 
 import itertools
 import os
@@ -27,7 +27,13 @@ def _same_file(first: Path, second: Path) -> bool:
     return first.resolve() == second.resolve()
 
 
+def _imported_files() -> list[Path]:
+    files = (vars(module).get("__file__") for module in list(sys.modules.values()) if module)
+    return [Path(file) for file in files if file]
+
+
 def _obstacle(path: Path, inputs: Iterable[Path]) -> str | None:
+    """Say why a file cannot or must not be written, if there is a reason."""
     real = path.resolve()
     if path.is_dir():
         return "it is a folder"
@@ -41,8 +47,7 @@ def _obstacle(path: Path, inputs: Iterable[Path]) -> str | None:
         return "permission denied"
     if not path.exists():
         return None
-    modules = (vars(module).get("__file__") for module in list(sys.modules.values()) if module)
-    if any(_same_file(path, read) for read in (*inputs, *map(Path, filter(None, modules)))):
+    if any(_same_file(path, read) for read in (*inputs, *_imported_files())):
         return "this command reads it"
     run = next(filter(is_run_folder, real.parents), None)
     if run and real.relative_to(run).parts[0] in RUN_FILES:
@@ -56,9 +61,11 @@ def check_outputs(
     inputs: Iterable[Path] = (),
     beside: Iterable[Path] = (),
 ) -> None:
-    """Call it once the agents are loaded, with each output's path and its kind of results, if any.
+    """Raise if an output could not be written, or would destroy something.
 
-    `beside` is what the command writes unasked.
+    Each output is a path, or `None`, with its kind of results, if any. `inputs` are the files that
+    the command reads, and `beside` those that it writes unasked. Load the agents first, so that
+    their modules count as inputs.
     """
     given = [path for path, _ in outputs if path]
     if overwrite and not given:

@@ -1,4 +1,4 @@
-"""`dominoes-rl replay`"""
+"""`dominoes-rl replay`, which shows recorded matches in the browser or as a GIF."""
 
 import sys
 from collections.abc import Sequence
@@ -46,14 +46,19 @@ class ReplayOptions(OutputOptions, ServerOptions, TableOptions):
 
 
 def _first_match(options: ReplayOptions, catalogue: Catalogue) -> int:
+    """Choose the match to open. Unless one is named, the page takes the first that replays."""
     if options.match is not None:
         return whole_number("--match", options.match, 1, 10**9)
-    readable = (number for number, entry in enumerate(catalogue.entries, 1) if entry.outcome)
-    return 1 if options.gif else next((one for one in readable if not catalogue.fault(one)), 1)
+    if not options.gif:
+        for number, entry in enumerate(catalogue.entries, 1):
+            if entry.outcome and not catalogue.fault(number):
+                return number
+    return 1
 
 
 def _check_table(options: ReplayOptions, match: int, rules: Rules) -> None:
-    if (asked := rules.replace(**options.settings())) != rules:
+    asked = rules.replace(**options.settings())
+    if asked != rules:
         raise DominoesError(f"match {match} was played as {rules}, not as {asked}")
     if options.seat is not None:
         whole_number("--seat", options.seat, 0, rules.players - 1)
@@ -70,7 +75,9 @@ def _serve(options: ReplayOptions, catalogue: Catalogue, first: int) -> None:
 
 def _write_gif(options: ReplayOptions, game: Game, path: Path) -> None:
     rounds = played_rounds(game)
-    chosen = [whole_number("a round", one, min(rounds), max(rounds)) for one in options.rounds]
+    chosen = [
+        whole_number("a round", number, min(rounds), max(rounds)) for number in options.rounds
+    ]
     shown = [rounds[number] for number in chosen or rounds]
     write_file(path, make_gif(game.rules, shown, options.seat))
     print(f"Wrote {path}")

@@ -1,4 +1,4 @@
-"""The table that a command takes from its trained agents, when it is given none."""
+"""Finds the table that agents were trained for, which a command uses when it is given none."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -19,7 +19,7 @@ def _table_of(name: Name) -> Rules | None:
 
 
 def trained_table(agents: Iterable[str | Name]) -> Rules | None:
-    """The rules that the run folders, checkpoints and solved tables among `agents` were made for.
+    """Return the rules that the run folders, checkpoints and solutions in `agents` were made for.
 
     Other agents, and networks that learnt a mix of tables, have no say.
     """

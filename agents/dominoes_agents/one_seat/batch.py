@@ -1,4 +1,4 @@
-"""The kernels behind `OneSeatVectorEnv`."""
+"""The kernels that step the games of `OneSeatVectorEnv`."""
 
 from typing import Any, NamedTuple
 
@@ -23,10 +23,10 @@ from dominoes_env.rules import MOST_PLAYERS
 
 EPISODE = np.dtype(
     [
-        ("owed", np.float64, MOST_PLAYERS),  # earned since the last step that paid
-        ("steps", np.int64),  # shown so far, with the one that shows the deal
+        ("pending_rewards", np.float64, MOST_PLAYERS),  # rewards that no step has returned yet
+        ("steps", np.int64),  # observations returned so far, with the episode's first
         ("forfeited", np.bool_),
-        ("end_shown", np.bool_),
+        ("end_shown", np.bool_),  # a step has returned `terminated` or `truncated`
     ],
     align=True,
 )
@@ -69,7 +69,7 @@ def _show(game: GameState, episode: Any, batch: Episodes, out: StepResults, row:
     if table.match_over:
         out.action_mask[row, IDLE_ACTION] = 1
     if episode.steps:
-        out.reward[row], episode.owed[seat] = episode.owed[seat], 0
+        out.reward[row], episode.pending_rewards[seat] = episode.pending_rewards[seat], 0
         terminated = table.match_over and (episode.forfeited or is_terminated(table, batch.task[0]))
         truncated = (table.match_over and not terminated) or episode.steps == batch.most_steps
         out.terminated[row], out.truncated[row] = terminated, truncated
@@ -79,7 +79,7 @@ def _show(game: GameState, episode: Any, batch: Episodes, out: StepResults, row:
 
 @kernel
 def first_illegal(games: Array, progress: Array, actions: Array) -> int:
-    """The first row with an illegal action, or the number of games."""
+    """Return the first row with an illegal action, or else the number of games."""
     for row in range(len(games)):
         ignored = progress[row].end_shown or games[row].table.match_over
         if not (ignored or is_legal(games[row], actions[row])):
@@ -89,18 +89,22 @@ def first_illegal(games: Array, progress: Array, actions: Array) -> int:
 
 @for_each_row
 def advance(row: int, batch: Episodes, out: StepResults, actions: Array, restart: bool) -> None:
-    """Take any action of the learner's, and play on. A game that comes back to it is shown."""
+    """Take the learner's action, if `actions` has any, and play the bots' moves.
+
+    The game's row of `out` is written unless an agent in Python is to move. With `restart`, a game
+    whose end has been shown starts its next episode instead of taking an action.
+    """
     game, episode, seating = batch.games[row], batch.progress[row], batch.seatings[row]
     if restart and episode.end_shown:
         start_match(game, game.match + len(batch.games))
         draw_seats(game, seating, batch.drawn[row], batch.choices[0])
         for seat in range(MOST_PLAYERS):
-            episode.owed[seat] = 0
+            episode.pending_rewards[seat] = 0
         episode.steps, episode.forfeited, episode.end_shown = 0, False, False
     elif len(actions) and is_legal(game, actions[row]):
         seating.answer = actions[row]
     elif len(actions) and not game.table.match_over:
-        forfeit(game.table, batch.forfeit_cost, episode.owed)
+        forfeit(game.table, batch.forfeit_cost, episode.pending_rewards)
         episode.forfeited = True
     elif not (len(actions) or can_go_on(seating)):
         return
@@ -109,6 +113,6 @@ def advance(row: int, batch: Episodes, out: StepResults, actions: Array, restart
         if move == NO_MOVE:
             break
         play(game, move)
-        pay_move(game.table, batch.task[0], episode.owed)
+        pay_move(game.table, batch.task[0], episode.pending_rewards)
     if seating.waiting_for < 0:
         _show(game, episode, batch, out, row)

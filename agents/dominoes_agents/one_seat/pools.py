@@ -1,4 +1,4 @@
-"""Who plays the other seats: each episode draws from a pool of opponents and one of partners.
+"""Chooses who plays the other seats: each episode draws an opponent and a partner from pools.
 
 Every random choice comes from a stream that the seed and the match's number alone start, so the
 single environment and the batch play the same episodes.
@@ -21,18 +21,18 @@ from dominoes_env.jit.guarded import Guarded, sealed
 _ANY_SEAT = -1
 # The learner's seat, if it is fixed, and the pools' sizes. Partners are numbered after opponents.
 _CHOICES = np.dtype([("seat", np.int64), ("opponents", np.int64), ("partners", np.int64)])
-# Tickets rather than indices, so that they stay valid when a pool is replaced.
+# A ticket is a large random number. Unlike an index, it stays valid when a pool is replaced.
 _DRAWN = np.dtype([(name, np.int64) for name in ("seat", "ticket", "partner_ticket", "opponent")])
-_KEYWORDS_OF_OTHERS = {
+_MISPLACED_KEYWORDS = {
     "max_cycles": "max_episode_steps to gymnasium.make or make_vec",
     "max_episode_steps": "it to gymnasium.make or make_vec",
     "autoreset_mode": "it in make_vec's vector_kwargs",
 }
 
 
-def make_table(variant: str | Rules | None, options: dict[str, Any]) -> DominoesEnv:
-    """The PettingZoo environment, which reads and checks the keywords that it shares with ours."""
-    for name, instead in _KEYWORDS_OF_OTHERS.items():
+def make_pettingzoo_env(variant: str | Rules | None, options: dict[str, Any]) -> DominoesEnv:
+    """Make the PettingZoo environment, which reads and checks the keywords that we share."""
+    for name, instead in _MISPLACED_KEYWORDS.items():
         if name in options:
             raise DominoesError(f"this environment does not take {name}: give {instead}")
     return dominoes_env.env(variant, **options)
@@ -40,7 +40,9 @@ def make_table(variant: str | Rules | None, options: dict[str, Any]) -> Dominoes
 
 @helper
 def _seat_agents(table: Table, seating: Seating, drawn: Any, choices: Any) -> None:
-    partner = drawn.opponent = drawn.ticket % choices.opponents
+    """Give each seat the agent that the episode's tickets pick from the present pools."""
+    drawn.opponent = drawn.ticket % choices.opponents
+    partner = drawn.opponent
     if choices.partners:
         partner = choices.opponents + drawn.partner_ticket % choices.partners
     for seat in range(table.rules.players):
@@ -51,9 +53,11 @@ def _seat_agents(table: Table, seating: Seating, drawn: Any, choices: Any) -> No
 
 @helper
 def draw_seats(game: GameState, seating: Seating, drawn: Any, choices: Any) -> None:
+    """Draw a new episode's seat, opponent and partner."""
     seed_stream(game.stream, game.seed, game.match, -1)
     drawn.seat = random_below(game.stream, game.table.rules.players)
-    drawn.seat = drawn.seat if choices.seat == _ANY_SEAT else choices.seat
+    if choices.seat != _ANY_SEAT:  # the draw is made anyway, so that the later ones are the same
+        drawn.seat = choices.seat
     drawn.ticket = random_below(game.stream, 2**31)
     drawn.partner_ticket = random_below(game.stream, 2**31)
     seating.waiting_for, seating.answer = KERNEL, NO_MOVE
@@ -70,16 +74,21 @@ def _seat_all(games: Array, seatings: Array, drawn: Array, choices: Array, anew:
 
 
 class AgentPools(Guarded):
+    """The pools of opponents and partners, and what each game has drawn from them."""
+
     def __init__(
         self, rules: Rules, games: int, seat: int | None, skip_forced: bool, threads: int | None
     ) -> None:
         seat = _ANY_SEAT if seat is None else whole_number("seat", seat, 0, rules.players - 1)
-        self.choices, self.drawn = np.array([(seat, 0, 0)], _CHOICES), np.zeros(games, _DRAWN)
+        self.choices = np.array([(seat, 0, 0)], _CHOICES)
+        self.drawn = np.zeros(games, _DRAWN)
         self.driver = Driver(rules, [], np.full((games, rules.players), CALLER), GAME_DICE)
-        self.skip_forced, self._threads = flag("skip_forced", skip_forced), threads
+        self.skip_forced = flag("skip_forced", skip_forced)
+        self._threads = threads
         self._pools: dict[str, list[Agent]] = {"opponent": [], "partner": []}
 
     def replace(self, role: str, pool: Any) -> None:
+        """Load a new pool for the role of "opponent" or "partner", and seat its agents."""
         rules = self.driver.rules
         entries = pool if isinstance(pool, list) or type(pool) is tuple else [pool]
         if role == "partner" and pool is None:
@@ -88,17 +97,22 @@ class AgentPools(Guarded):
             raise DominoesError(f"a partner needs teams=True, but the table is {rules}")
         elif not entries or any(entry is None for entry in entries):
             raise DominoesError(f"{role} must be an agent or a list of agents, not {pool!r}")
-        self._pools[role] = [load_agent(one, rules, 0, threads=self._threads) for one in entries]
-        self.choices["opponents"], self.choices["partners"] = map(len, self._pools.values())
-        self.driver.set_agents([*self._pools["opponent"], *self._pools["partner"]])
+        self._pools[role] = [
+            load_agent(entry, rules, 0, threads=self._threads) for entry in entries
+        ]
+        opponents, partners = self._pools["opponent"], self._pools["partner"]
+        self.choices["opponents"] = len(opponents)
+        self.choices["partners"] = len(partners)
+        self.driver.set_agents([*opponents, *partners])
         self.take_seats(sealed(new_games(rules, 1)), anew=False)
 
     def take_seats(self, games: Array, anew: bool = True) -> None:
+        """Seat the agents of every game: by a new draw, or by the tickets that it holds."""
         _seat_all(games, self.driver.seatings, self.drawn, self.choices, anew)
 
 
 class PlaysWithPools(Guarded, fixed="rules layout"):
-    """What the single environment and the batch share."""
+    """The methods that the single environment and the batch share."""
 
     _pools: AgentPools
 

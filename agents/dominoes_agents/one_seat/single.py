@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 
 from dominoes_agents.driver import NO_MOVE
-from dominoes_agents.one_seat.pools import AgentPools, PlaysWithPools, make_table
+from dominoes_agents.one_seat.pools import AgentPools, PlaysWithPools, make_pettingzoo_env
 from dominoes_env import Array, DominoesEnv, DominoesError, Game, Rules
 from dominoes_env.envs.parallel import IDLE_ACTION
 from dominoes_env.jit import resolve_threads
@@ -26,6 +26,7 @@ class OneSeatEnv(PlaysWithPools, gymnasium.Env[Observation, Any]):
     """
 
     metadata = {name: DominoesEnv.metadata[name] for name in ("render_modes", "render_fps")}  # noqa: RUF012
+    """Gymnasium's metadata: the render modes and their frame rate."""
 
     def __init__(
         self,
@@ -38,59 +39,76 @@ class OneSeatEnv(PlaysWithPools, gymnasium.Env[Observation, Any]):
         threads: int | None = None,
         **options: Any,
     ) -> None:
-        self._table = table = make_table(variant, options)
-        self.rules, self.layout, self.render_mode = table.rules, table.layout, table.render_mode
+        table = make_pettingzoo_env(variant, options)
+        self._aec_env = table
+        self.rules = table.rules
+        """The rules of the table."""
+        self.layout = table.layout
+        """Where each part of an observation lies."""
+        self.render_mode = table.render_mode
+        """What `render` gives, as in `dominoes_env.env`."""
         self.observation_space = table.observation_space(table.possible_agents[0])
+        """A dict space with the learner's `observation` and `action_mask`."""
         self.action_space = table.action_space(table.possible_agents[0])
-        resolve_threads(threads)
+        """A discrete space with one action for each move."""
+        resolve_threads(threads)  # refuses a bad value, even where no agent would use it
         self._pools = AgentPools(self.rules, 1, seat, skip_forced, threads)
         self.set_opponent(opponent)
         self.set_partner(partner)
-        self._seat, self._owed, self._awaits_action = 0, 0.0, False
+        self._seat = 0
+        self._pending_reward = 0.0
+        self._awaits_action = False
 
     @property
     def game(self) -> Game:
         """The match being played, hidden tiles and all."""
-        return self._table.game
+        return self._aec_env.game
 
     def action_masks(self) -> Array:
-        """bool (actions,): the observation's mask, as sb3-contrib asks for it."""
+        """Return the observation's mask as bool (actions,), as sb3-contrib asks for it."""
         return self._observe()["action_mask"].astype(np.bool_)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         """Start the seed's first match, or without a seed the next one."""
-        self._table.reset(seed, options)
+        self._aec_env.reset(seed, options)
         super().reset(seed=None if seed is None else int(seed))
         self._pools.take_seats(self.game.records)
-        self._seat, self._owed = int(self._pools.drawn["seat"][0]), 0.0
+        self._seat = int(self._pools.drawn["seat"][0])
+        self._pending_reward = 0.0
         self._play_others()
         self._awaits_action = True
         return self._observe(), self._info()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        """Make the learner's move, and play the other seats up to its next turn.
+
+        The reward is all that the learner earned in that time.
+        """
         if not self._awaits_action:
             raise DominoesError("no episode is running; call reset()")
         if not self._is_over:
             self._play(action)
             self._play_others()
-        reward, self._owed, self._awaits_action = self._owed, 0.0, not self._is_over
-        table, learner = self._table, self._learner
-        ends = table.terminations[learner], table.truncations[learner]
-        return self._observe(), reward, *ends, self._info()
+        reward = self._pending_reward
+        self._pending_reward = 0.0
+        self._awaits_action = not self._is_over
+        terminated = self._aec_env.terminations[self._learner]
+        truncated = self._aec_env.truncations[self._learner]
+        return self._observe(), reward, terminated, truncated, self._info()
 
     @property
     def _learner(self) -> str:
-        return self._table.possible_agents[self._seat]
+        return self._aec_env.possible_agents[self._seat]
 
     @property
     def _is_over(self) -> bool:
-        return bool(self.game.is_over or self._table.terminations[self._learner])
+        return bool(self.game.is_over or self._aec_env.terminations[self._learner])
 
     def _play(self, action: Any) -> None:
-        self._table.step(action)
-        self._owed += self._table.rewards[self._learner]
+        self._aec_env.step(action)
+        self._pending_reward += self._aec_env.rewards[self._learner]
 
     def _play_others(self) -> None:
         # If an agent fails, the learner's next action must not be played for it.
@@ -102,7 +120,7 @@ class OneSeatEnv(PlaysWithPools, gymnasium.Env[Observation, Any]):
             self._play(action)
 
     def _observe(self) -> Observation:
-        observation = self._table.observe(self._learner)
+        observation = self._aec_env.observe(self._learner)
         if self._is_over:
             observation["action_mask"][IDLE_ACTION] = 1
         return observation
@@ -111,7 +129,9 @@ class OneSeatEnv(PlaysWithPools, gymnasium.Env[Observation, Any]):
         return {"seat": self._seat, "opponent": int(self._pools.drawn["opponent"][0])}
 
     def render(self) -> Any:
-        return self._table.render()
+        """Show the table in the way that `render_mode` names."""
+        return self._aec_env.render()
 
     def close(self) -> None:
-        self._table.close()
+        """Close the window, if there is one."""
+        self._aec_env.close()

@@ -1,4 +1,4 @@
-"""What `gymnasium.make_vec` gives: many one-seat games, stepped in compiled code."""
+"""The batch of one-seat games that `gymnasium.make_vec` gives, stepped in compiled code."""
 
 import copy
 import itertools
@@ -10,7 +10,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from dominoes_agents.one_seat import batch
-from dominoes_agents.one_seat.pools import AgentPools, PlaysWithPools, make_table
+from dominoes_agents.one_seat.pools import AgentPools, PlaysWithPools, make_pettingzoo_env
 from dominoes_agents.one_seat.single import Observation
 from dominoes_env import Array, DominoesError, IllegalMoveError, Rules
 from dominoes_env.engine import new_games
@@ -20,18 +20,20 @@ from dominoes_env.jit import resolve_threads
 from dominoes_env.match.view import views_of
 
 _USE_SYNC = "use make_vec(..., vectorization_mode='sync')"
+_NO_STEP_LIMIT = 2**62
 _NO_ACTIONS = np.empty(0, np.int64)
 
 
 class OneSeatVectorEnv(PlaysWithPools, VectorEnv, fixed="num_envs"):
-    """`num_envs` of `OneSeatEnv`, with its keywords. Each call returns new arrays.
+    """A batch of `num_envs` games of `OneSeatEnv`, with its keywords.
 
     Game `i` plays episodes `i`, `i + num_envs` and so on of its seed. The step after an episode's
     last ignores that game's action and starts the next, unless `autoreset_mode` is `SAME_STEP`.
-    No result depends on `threads`.
+    Each call returns new arrays, and no result depends on `threads`.
     """
 
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}  # noqa: RUF012
+    """Gymnasium's metadata: the autoreset mode, and no render modes."""
 
     def __init__(
         self,
@@ -49,26 +51,38 @@ class OneSeatVectorEnv(PlaysWithPools, VectorEnv, fixed="num_envs"):
         **options: Any,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1, MOST_ENVS)
+        """The number of games."""
         self.threads = resolve_threads(threads, self.num_envs)
+        """The number of threads that step the games."""
         mode = getattr(autoreset_mode, "value", autoreset_mode)
         self.autoreset_mode = AutoresetMode(
             one_of("autoreset_mode", mode, ("NextStep", "SameStep"))
         )
-        limit = 2**62 if max_episode_steps in (None, -1) else max_episode_steps
-        self._most_steps = whole_number("max_episode_steps", limit, 1, 2**62)
+        """Whether a finished game restarts in the next step or in the same one."""
+        if max_episode_steps in (None, -1):
+            max_episode_steps = _NO_STEP_LIMIT
+        self._most_steps = whole_number("max_episode_steps", max_episode_steps, 1, _NO_STEP_LIMIT)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        table = make_table(variant, options)
+        table = make_pettingzoo_env(variant, options)
         if table.render_mode is not None:
             raise DominoesError(f"the compiled batch does not render; {_USE_SYNC}")
-        self.rules, self.layout = table.rules, table.layout
+        self.rules = table.rules
+        """The rules of the table."""
+        self.layout = table.layout
+        """Where each part of an observation lies."""
         self.single_observation_space = table.observation_space(table.possible_agents[0])
+        """The observation space of one game."""
         self.single_action_space = table.action_space(table.possible_agents[0])
+        """The action space of one game."""
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        """The observation space of the whole batch."""
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        """The action space of the whole batch."""
         self._pools = AgentPools(self.rules, self.num_envs, seat, skip_forced, threads)
         self.set_opponent(opponent)
         self.set_partner(partner)
-        self._on_illegal, self._forfeit_cost = table.on_illegal, table.task.forfeit_cost
+        self._on_illegal = table.on_illegal
+        self._forfeit_cost = table.task.forfeit_cost
         self._task = table.task.to_kernel()
         self._games = new_games(table.task.episode_rules, self.num_envs)
         self._unseeded = True  # until the first reset, so that copies deal differently
@@ -76,7 +90,7 @@ class OneSeatVectorEnv(PlaysWithPools, VectorEnv, fixed="num_envs"):
         self._masks: Array | None = None
 
     def action_masks(self) -> Array:
-        """bool (num_envs, actions): the masks of the last observation."""
+        """Return the masks of the last observation, as bool (num_envs, actions)."""
         return self._require_reset().copy()
 
     def reset(
@@ -87,7 +101,8 @@ class OneSeatVectorEnv(PlaysWithPools, VectorEnv, fixed="num_envs"):
             raise DominoesError(f"the compiled batch takes no reset options; {_USE_SYNC}")
         first_match = (int(self._games["match"].max()) // self.num_envs + 1) * self.num_envs
         if seed is not None or self._unseeded:
-            self._games["seed"], self._unseeded = resolve_seed(seed), False
+            self._games["seed"] = resolve_seed(seed)
+            self._unseeded = False
         if seed is not None:
             first_match = 0
             super().reset(seed=int(seed))
@@ -98,9 +113,11 @@ class OneSeatVectorEnv(PlaysWithPools, VectorEnv, fixed="num_envs"):
         return _observation(out), _info(out, np.ones(self.num_envs, bool))
 
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
+        """Make the learner's move in each game, and play the other seats up to its next turn."""
         self._require_reset()
         checked = read_actions(actions, self.num_envs)
-        if (row := batch.first_illegal(self._games, self._progress, checked)) < self.num_envs:
+        row = batch.first_illegal(self._games, self._progress, checked)
+        if row < self.num_envs:
             self._report_illegal(row, np.asarray(actions)[row].item())
         out = self._play_on(checked)
         info = self._restart_finished(out) if self.autoreset_mode is AutoresetMode.SAME_STEP else {}
@@ -134,10 +151,19 @@ class OneSeatVectorEnv(PlaysWithPools, VectorEnv, fixed="num_envs"):
             opponent=np.empty(count, np.int64),
         )
         episodes = batch.Episodes(
-            *(self._games, self._progress, pools.driver.seatings, pools.drawn, pools.choices),
-            *(pools.driver.kernel_agents, self._task, self.layout.offsets, pools.skip_forced),
-            *(self._forfeit_cost, self._most_steps),
+            games=self._games,
+            progress=self._progress,
+            seatings=pools.driver.seatings,
+            drawn=pools.drawn,
+            choices=pools.choices,
+            agents=pools.driver.kernel_agents,
+            task=self._task,
+            offsets=self.layout.offsets,
+            skip_forced=pools.skip_forced,
+            forfeit_cost=self._forfeit_cost,
+            most_steps=self._most_steps,
         )
+        # Only the first call takes the actions and restarts games. Later ones follow agents' moves.
         calls = itertools.chain([(actions, True)], itertools.repeat((_NO_ACTIONS, False)))
         # If an agent fails, the learner's next actions must not be played for it.
         self._masks = None
@@ -150,7 +176,8 @@ class OneSeatVectorEnv(PlaysWithPools, VectorEnv, fixed="num_envs"):
     def _restart_finished(self, out: batch.StepResults) -> dict[str, Any]:
         """Put the next episodes' starts in `out`, and return the info that holds the ends."""
         ended = out.terminated | out.truncated
-        if not len(rows := np.flatnonzero(ended)):
+        rows = np.flatnonzero(ended)
+        if not len(rows):
             return {}
         final = np.full(self.num_envs, None)
         final[rows] = [copy.deepcopy(_observation(out, row)) for row in rows.tolist()]
