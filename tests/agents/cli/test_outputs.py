@@ -142,10 +142,11 @@ def test_a_writer_that_fails_leaves_the_old_file_and_nothing_else():
         yield Game(TABLES["draw-2"], 0)
         raise KeyboardInterrupt
 
-    Path("matches").write_text("earlier")
+    write_records("matches", [Game(TABLES["draw-2"], 1)])
+    earlier = Path("matches").read_bytes()
     with pytest.raises(KeyboardInterrupt):
         write_records("matches", games())
-    assert contents(".") == {Path("matches"): b"earlier"}
+    assert contents(".") == {Path("matches"): earlier}
 
 
 @on_unix
