@@ -136,11 +136,6 @@ class Driver(Guarded):
         """A bot moves inside the kernel only if it may draw from the game's stream."""
         return agent.code if type(agent) is Bot and self.dice != OWN_DICE else NOT_A_BOT
 
-    def of_games(self, rows: Array) -> "Driver":
-        """Return a driver with the same agents, for games that are seated as these `rows` are."""
-        lineups = self.seatings["agents"][rows, : self.rules.players]
-        return Driver(self.rules, self.agents, lineups, self.dice)
-
     def next_actions(self, games: Array, skip_forced: bool = False) -> Array:
         """Return each game's next action, or NO_MOVE, to a caller that steps the games itself."""
         if not (self.agents or skip_forced):

@@ -1,5 +1,6 @@
 """The kernels behind `VectorEnv`, and the `Batch` that they fill."""
 
+import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,12 +14,23 @@ from dominoes_env.engine.streams import STREAM, random_below, seed_stream
 from dominoes_env.engine.table import ACTION_AT, PLACE_OF_ACTION, move_of
 from dominoes_env.engine.turns import follow_move, make_move, moves_on_turn, play_forced_moves
 from dominoes_env.jit import Array, for_each_row, helper, inline, lowest_bit, widen
-from dominoes_env.jit.intrinsics import keep_lowest, load_word, prefetch, store_word
+from dominoes_env.jit.devices import Buffer
+from dominoes_env.jit.intrinsics import fetch_add, keep_lowest, load_word, prefetch, store_word
+from dominoes_env.rules import MOST_PLAYERS
 
 # Kept apart from the games, so that checking and sampling actions need not fetch those.
-CHOICE = np.dtype([("moves", np.int64, 4), ("stream", STREAM)], align=True)
+CHOICE = np.dtype(
+    [
+        ("moves", np.int64, 4),
+        ("stream", STREAM),
+        ("last_scores", np.int16, MOST_PLAYERS),  # with which the game's last episode ended
+    ],
+    align=True,
+)
 BLOCK = 32
-"""The games that one call of a kernel here takes."""
+"""The `size` of a block of games on the CPU, where one call of a kernel here takes a block."""
+WAIT = -1
+"""In place of an action: the game stays as it is."""
 _GAME_BYTES, _BUSY_CACHE_LINES = GAME.itemsize, 6
 _LINES_BEFORE_HISTORY = 8  # at most, in an observation
 
@@ -26,22 +38,22 @@ _LINES_BEFORE_HISTORY = 8  # at most, in an observation
 class Batch(NamedTuple):
     """What `VectorEnv` returns. No later step changes these arrays, unless it has `copy=False`."""
 
-    observation: Array
+    observation: Buffer
     """int8 (num_envs, size), for the seat on turn."""
-    action_mask: Array
+    action_mask: Buffer
     """int8 (num_envs, actions)."""
-    player: Array
+    player: Buffer
     """int8 (num_envs,): the seat on turn."""
-    rewards: Array
+    rewards: Buffer
     """float32 (num_envs, players): what the step earned each seat."""
-    terminated: Array
+    terminated: Buffer
     """bool (num_envs,): the step ended an episode; the observation is from the next one."""
-    truncated: Array
+    truncated: Buffer
     """bool (num_envs,): the same, for a match that reached `max_rounds`."""
 
     def copy(self) -> "Batch":
         """A batch with arrays of its own, which no step overwrites."""
-        return Batch(*(array.copy() for array in self))
+        return Batch(*(copy.deepcopy(array) for array in self))
 
 
 @helper
@@ -95,8 +107,8 @@ def _note_moves(game: GameState, choice: Any) -> int:
 
 
 @inline
-def _rows_of(block: int, count: int) -> tuple[int, int]:
-    return block * BLOCK, min((block + 1) * BLOCK, count)
+def _rows_of(block: int, size: int, count: int) -> tuple[int, int]:
+    return block * size, min((block + 1) * size, count)
 
 
 @inline
@@ -121,6 +133,7 @@ def _show(shape: Shape, first: int, stop: int, games: Array, choices: Array, out
 @for_each_row
 def step(
     block: int,
+    size: int,
     games: Array,
     choices: Array,
     actions: Array,
@@ -135,7 +148,7 @@ def step(
     If there are `starts`, an episode begins at the position that they hold for its row. Without
     `restart`, a game that has ended stays as it is.
     """
-    (first, stop), task, is_reset = _rows_of(block, len(games)), tasks[0], len(actions) == 0
+    (first, stop), task, is_reset = _rows_of(block, size, len(games)), tasks[0], len(actions) == 0
     for place in range((stop - first) * out.rewards.shape[1]):
         out.rewards[first, place] = 0  # and on through the block's other rows
     # One bit for each row whose move leads to a draw, a pass, a payment or a deal. With those set
@@ -148,6 +161,8 @@ def step(
         if not table.match_over:
             _fetch_outputs(out, row)
             out.terminated[row] = out.truncated[row] = False
+            if actions[row] == WAIT:
+                continue
             make_move(game, move_of(table, actions[row]))
             is_stuck = _note_moves(game, choices[row]) <= skip_forced
             gains = (game.hands[table.mover] == 0) | table.end | table.move_points * pays_points
@@ -164,6 +179,8 @@ def step(
         out.terminated[row] = has_ended and is_terminated(table, task)
         out.truncated[row] = has_ended and not out.terminated[row]
         game.match += len(games) * has_ended
+        for side in range(MOST_PLAYERS * has_ended):
+            choice.last_scores[side] = table.scores[side]
         if is_reset or (has_ended and restart):
             if len(starts):
                 _take_position(game, starts[row])
@@ -186,7 +203,7 @@ def _copy_row(source: Array, target: Array, row: int) -> None:
 @for_each_row
 def show_finished(block: int, games: Array, last: Batch, out: Batch) -> None:
     """Fill the rows of `out` that `step` skips: those of playouts that have ended and stay so."""
-    first, stop = _rows_of(block, len(games))
+    first, stop = _rows_of(block, BLOCK, len(games))
     for row in range(first, stop):
         if games[row].table.match_over:
             out.player[row], out.terminated[row], out.truncated[row] = last.player[row], True, False
@@ -201,22 +218,41 @@ def show_history(row: int, games: Array, offsets: Array, observations: Array) ->
         add_history(table, table.turn, games[row].deck, offsets[0], observations[row])
 
 
+@inline
+def _is_choice(choice: Any, suits: int, action: int) -> bool:
+    """Whether an action, which can be any number at all, is among a game's legal moves."""
+    if not 0 <= action < 2 * suits * suits:
+        return False
+    place = PLACE_OF_ACTION[suits, action]
+    return bool(choice.moves[place >> 6] >> (place & 63) & 1)
+
+
 @for_each_row
-def check(block: int, games: Array, choices: Array, actions: Array, illegal: Array) -> None:
+def check(
+    block: int, size: int, games: Array, choices: Array, actions: Array, illegal: Array
+) -> None:
     """Lower `illegal[0]` to the first row with an illegal action."""
-    (first, stop), suits = _rows_of(block, len(actions)), games[0].table.rules.suits
+    (first, stop), suits = _rows_of(block, size, len(actions)), games[0].table.rules.suits
     for row in range(first, stop):
-        if 0 <= actions[row] < 2 * suits * suits:
-            place = PLACE_OF_ACTION[suits, actions[row]]
-            if choices[row].moves[place >> 6] >> (place & 63) & 1:
-                continue
-        if not games[row].table.match_over:
+        if not _is_choice(choices[row], suits, actions[row]) and not games[row].table.match_over:
             keep_lowest(illegal, row)
 
 
 @for_each_row
-def sample(block: int, games: Array, choices: Array, actions: Array) -> None:
-    (first, stop), rules = _rows_of(block, len(actions)), games[0].table.rules
+def drop_illegal(
+    row: int, games: Array, choices: Array, actions: Array, kept: Array, count: Array
+) -> None:
+    """Copy the actions to `kept`, but WAIT for each illegal one, and add those to `count[0]`."""
+    if _is_choice(choices[row], games[0].table.rules.suits, actions[row]):
+        kept[row] = actions[row]
+    else:
+        kept[row] = WAIT
+        fetch_add(count, 1)
+
+
+@for_each_row
+def sample(block: int, size: int, games: Array, choices: Array, actions: Array) -> None:
+    (first, stop), rules = _rows_of(block, size, len(actions)), games[0].table.rules
     for row in range(first, stop):  # a loop of its own, so that several rows overlap in time
         actions[row] = random_below(choices[row].stream, count_moves(_moves_in(choices[row])))
     action_at = ACTION_AT[rules.suits]

@@ -228,21 +228,19 @@ def observe_views(row: int, views: Array, offsets: Array, seen: Array, masks: Ar
     add_history(table, seat, views[row].deck, offsets[0], seen[row])
 
 
-@kernel
-def write_states(games: Array, offsets: Array, states: Array) -> None:
-    """Fill zeroed rows as `Layout.state_space` describes them."""
-    at = offsets[0]
-    for row in range(len(games)):
-        game, out = games[row], states[row]
-        players, tiles = game.table.rules.players, game.table.rules.tiles
-        _write_parts(game.table, 0, game.hands[0], out, _shape_of(game.table))
-        add_history(game.table, 0, game.deck, at, out)
-        for seat in range(players):
-            for tile in range(tiles):
-                out[at.size + seat * tiles + tile] = game.hands[seat] >> tile & 1
-        for depth in range(game.table.boneyard_size):
-            tile = game.deck[tiles - game.table.boneyard_size + depth]
-            out[at.size + players * tiles + tile] = depth + 1
+@for_each_row
+def write_states(index: int, games: Array, rows: Array, offsets: Array, states: Array) -> None:
+    """Fill zeroed rows with the states of `games[rows]`, as `Layout.state_space` describes them."""
+    game, out, at = games[rows[index]], states[index], offsets[0]
+    players, tiles = game.table.rules.players, game.table.rules.tiles
+    _write_parts(game.table, 0, game.hands[0], out, _shape_of(game.table))
+    add_history(game.table, 0, game.deck, at, out)
+    for seat in range(players):
+        for tile in range(tiles):
+            out[at.size + seat * tiles + tile] = game.hands[seat] >> tile & 1
+    for depth in range(game.table.boneyard_size):
+        tile = game.deck[tiles - game.table.boneyard_size + depth]
+        out[at.size + players * tiles + tile] = depth + 1
 
 
 @for_each_row

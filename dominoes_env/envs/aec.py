@@ -178,7 +178,7 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
     def state(self) -> Array:
         """Return seat 0's observation, every hand and the boneyard, for a centralised critic."""
         states = np.zeros((1, self.layout.state_size), np.int8)
-        write_states(self.game.records, self.layout.offsets, states)
+        write_states(1, 1, self.game.records, np.zeros(1, np.int64), self.layout.offsets, states)
         if self._cut_short:
             self.layout.split(states[0, : self.layout.size])["turn"][:] = 0
         return states.reshape(-1)

@@ -6,7 +6,7 @@ negative index. There are two backends, `tuned` and `plain`, and `backend` choos
 
 from dominoes_env.jit.arrays import Array, copy_records, join_records, take_records
 from dominoes_env.jit.compiler import awaits_caching, helper, inline, kernel, never_inline
-from dominoes_env.jit.intrinsics import count_bits, local_copy, lowest_bit, widen
+from dominoes_env.jit.intrinsics import count_bits, fetch_add, local_copy, lowest_bit, widen
 from dominoes_env.jit.rows import RowKernel, for_each_row, resolve_threads
 from dominoes_env.jit.sources import declare_short_loops
 
@@ -17,6 +17,7 @@ __all__ = [
     "copy_records",
     "count_bits",
     "declare_short_loops",
+    "fetch_add",
     "for_each_row",
     "helper",
     "inline",

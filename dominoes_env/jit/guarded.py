@@ -7,7 +7,7 @@ import numpy as np
 from dominoes_env.errors import DominoesError
 
 # Raised whenever a record's layout changes: a kernel must never meet an older one.
-_PICKLE_VERSION = 2
+_PICKLE_VERSION = 3
 
 
 class FixedAttributeError(DominoesError, AttributeError):

@@ -2,6 +2,7 @@
 
 import multiprocessing
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 import numba
@@ -28,21 +29,27 @@ def resolve_threads(threads: int | None, rows: int | None = None) -> int:
 
 
 class RowKernel:
-    """A function of one row, which is compiled into a loop over all rows on its first call."""
+    """A function of one row, which is compiled into a loop over all rows on its first call.
+
+    `kernel(rows, threads, *arguments)` calls `function(row, *arguments)` for each row below `rows`,
+    on the CPU's threads.
+    """
 
     def __init__(self, function: Callable[..., None]) -> None:
         self.function = function
-        self.on_cpu: Callable[..., None] = self._compile_and_run
-        """Takes what `__call__` takes. It is quicker by a call, which counts in tiny batches."""
+        self.__module__ = function.__module__
+        self._run: Callable[..., None] = self._compile_and_run
 
-    def __call__(self, rows: int, threads: int, *arguments: Any) -> None:
-        """Call `function(row, *arguments)` for each row below `rows`, on the CPU's threads."""
-        self.on_cpu(rows, threads, *arguments)
+    # A method that called `_run` would cost the smallest batches a seventh of their speed.
+    __call__: Any = property(attrgetter("_run"))
+
+    def __reduce__(self) -> str:
+        return self.function.__name__  # pickled and copied by its name, as a function is
 
     def _compile_and_run(self, rows: int, threads: int, *arguments: Any) -> None:
         require_jit()
-        self.on_cpu = backend.compile_loop(self.function, arguments)
-        self.on_cpu(rows, threads, *arguments)
+        self._run = backend.compile_loop(self.function, arguments)
+        self._run(rows, threads, *arguments)
 
 
 def for_each_row(function: Callable[..., None]) -> RowKernel:

@@ -147,13 +147,7 @@ class Layout:
         A batch that no environment could give, such as a normalised one, is refused.
         """
         observations, masks = np.asarray(observations), np.asarray(masks)
-        sizes = (self.size, layout_of(self.rules, True).size)
-        fits = observations.ndim == 2 and observations.shape[1] in sizes
-        if not fits or masks.shape != (len(observations), self.rules.num_actions):
-            raise DominoesError(
-                f"{self.rules} has observations of size {self.size} and masks of size "
-                f"{self.rules.num_actions}, not of shapes {observations.shape} and {masks.shape}"
-            )
+        self.check_shapes(observations.shape, masks.shape)
         if not ((masks == 0) | (masks == 1)).all():
             raise DominoesError("a mask must hold 1 for each legal action and 0 for the others")
         observations = observations[:, : self.size]
@@ -164,9 +158,19 @@ class Layout:
             )
         return np.ascontiguousarray(observations, np.int8), masks.astype(np.int8)
 
+    def check_shapes(self, observations: tuple[int, ...], masks: tuple[int, ...]) -> None:
+        """Refuse the shapes of a batch that is not from these rules."""
+        sizes = (self.size, layout_of(self.rules, True).size)
+        fits = len(observations) == 2 and observations[1] in sizes
+        if not fits or masks != (observations[0], self.rules.num_actions):
+            raise DominoesError(
+                f"{self.rules} has observations of size {self.size} and masks of size "
+                f"{self.rules.num_actions}, not of shapes {observations} and {masks}"
+            )
+
     def _could_be_observed(self, observations: NDArray[Any]) -> bool:
         """Return whether all values are whole and in range, and every tile is accounted for."""
-        if not ((observations >= 0) & (observations <= self._highest)).all():
+        if not ((observations >= 0) & (observations <= self.highest)).all():
             return False
         whole = observations.astype(np.int8, copy=False)
         parts = self.split(whole)
@@ -175,14 +179,15 @@ class Layout:
         return bool((whole == observations).all() and adds_up.all())
 
     @functools.cached_property
-    def _highest(self) -> NDArray[np.int8]:
+    def highest(self) -> NDArray[np.int8]:
+        """The largest value of each entry of an observation."""
         highest = np.array([self._resolve(part.highest) for part in self._parts], np.int8)
         return np.repeat(highest, [math.prod(shape) for shape in self.shapes.values()])
 
     def observation_space(self) -> spaces.Space[Any]:
         """Return the Gymnasium space of a dict of `observation` and `action_mask`."""
         return spaces.Dict(
-            observation=spaces.Box(0, self._highest, dtype=np.int8),
+            observation=spaces.Box(0, self.highest, dtype=np.int8),
             action_mask=spaces.Box(0, 1, (self.rules.num_actions,), np.int8),
         )
 
@@ -194,7 +199,7 @@ class Layout:
         """
         tiles = self.rules.num_tiles
         hidden = np.repeat(np.array([1, tiles], np.int8), [self.rules.players * tiles, tiles])
-        return spaces.Box(0, np.concatenate([self._highest, hidden]), dtype=np.int8)
+        return spaces.Box(0, np.concatenate([self.highest, hidden]), dtype=np.int8)
 
 
 @functools.lru_cache(maxsize=256)

@@ -16,7 +16,7 @@ from dominoes_env import (
     VectorEnv,
     raw_env,
 )
-from dominoes_env.envs.vector import MOST_ENVS
+from dominoes_env.envs.game_batch import MOST_ENVS
 from helpers import dealt, play, play_randomly
 
 TINY = Rules.preset("draw", max_pip=2, hand_size=2)

@@ -1,4 +1,7 @@
-"""Compiles the networks' kernels on a second core, while a first `train` compiles the engine's."""
+"""Compiles the networks' kernels on a second core, while a first `train` compiles the engine's.
+
+On two cores that takes a quarter off the time to a first run's first rollout.
+"""
 
 import os
 import sys
@@ -35,15 +38,10 @@ def _call_kernels() -> None:
     load_network(GENERALIST, rules).policy.best(observations, masks | 1)
     CriticEncoder(rules, "hands")(games, rows[:0])
 
-    import torch  # only now, since the kernels above are needed sooner
+    # Only now, since torch takes seconds to import and the kernels above are needed sooner.
+    from dominoes_agents.networks.pytorch.backprop import compile_kernels
 
-    from dominoes_agents.learning.optim.muon import muon
-    from dominoes_agents.networks.pytorch.backprop import compiled_scores
-    from dominoes_agents.networks.pytorch.modules import Scorer
-
-    matrix = torch.ones(2, 2)
-    compiled_scores(matrix, Scorer(2, [2]).layers(), 1).sum().backward()
-    muon([matrix], [matrix], [matrix], 0, 1)
+    compile_kernels()
 
 
 if __name__ == "__main__":

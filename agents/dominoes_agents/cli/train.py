@@ -150,7 +150,7 @@ def run(arguments: Sequence[str]) -> None:
         print(f"Training {config.algorithm} on {rules}.", flush=True)
     agent = train_with_progress(rules, config, out, resume=options.resume is not None)
     if options.matches and cluster.rank() == 0:
-        seed = held_out_seed(config)
+        seed = held_out_seed(config.seed)
         meetings = (
             run_arena([agent, bot], rules, options.matches, seed, episode=config.episode)
             for bot in bot_names(rules)

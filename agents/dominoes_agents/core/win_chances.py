@@ -14,7 +14,7 @@ import numpy as np
 
 from dominoes_env import Array, Rules
 from dominoes_env.engine import NOBODY, Table, side_of
-from dominoes_env.jit import helper, kernel
+from dominoes_env.jit import helper, inline, kernel
 
 
 def _strength_by_rounds(rules: Rules, points_to_go: int) -> float:
@@ -35,15 +35,21 @@ def strengths_for(rules: Rules) -> Array:
     return np.array([strength(rules, rules.target - score) for score in range(rules.target)])
 
 
+@inline
+def chance_by_scores(scores: Array, sides: int, side: int, strengths: Array) -> float:
+    """Return the probability that `side` wins from scores that are all below the target."""
+    total = 0.0
+    for other in range(sides):
+        total += strengths[scores[other]]
+    return float(strengths[scores[side]] / total)
+
+
 @helper
 def win_chance(table: Table, side: int, strengths: Array) -> float:
     """Return the probability that `side` wins the match, given the `strengths_for` its rules."""
     if table.match_winner != NOBODY:
         return 1.0 if table.match_winner == side else 0.0
-    total = 0.0
-    for other in range(table.rules.sides):
-        total += strengths[table.scores[other]]
-    return float(strengths[table.scores[side]] / total)
+    return chance_by_scores(table.scores, table.rules.sides, side, strengths)
 
 
 @kernel

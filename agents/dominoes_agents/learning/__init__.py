@@ -6,6 +6,16 @@ from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout.collector import Collector
 from dominoes_agents.learning.rollout.experience import Experience
 from dominoes_agents.learning.run.loop import train
+from dominoes_agents.learning.tensor_env import TensorEnv
 from dominoes_agents.networks.pytorch.move_encoder import MoveEncoder
 
-__all__ = ["Collector", "Config", "Experience", "Learner", "MoveEncoder", "export_onnx", "train"]
+__all__ = [
+    "Collector",
+    "Config",
+    "Experience",
+    "Learner",
+    "MoveEncoder",
+    "TensorEnv",
+    "export_onnx",
+    "train",
+]

@@ -1,49 +1,50 @@
-"""What an algorithm is lent: the networks, their scores and losses, and the schedule."""
+"""`Learner`: what an algorithm is lent, with the networks, their scores, and the gradient step."""
 
 import contextlib
 import math
 from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
 
+from dominoes_agents.learning.assembly import make_networks, plan_rollouts
 from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.config_file import as_stored
-from dominoes_agents.learning.critic import Critic
+from dominoes_agents.learning.curve import draw_curve
 from dominoes_agents.learning.optim import cluster
 from dominoes_agents.learning.optim.optimiser import Optimiser
+from dominoes_agents.learning.optim.trained_modules import TrainedModules
+from dominoes_agents.learning.rollout.collector import Collector
 from dominoes_agents.learning.rollout.experience import Experience, join_tables
-from dominoes_agents.learning.rollout.mix import share_out
-from dominoes_agents.learning.run.curve import draw_curve
-from dominoes_agents.learning.run.saving import load_module
+from dominoes_agents.learning.rollout.mix import PlayedTables
+from dominoes_agents.learning.rollout.seating import Member, Side
 from dominoes_agents.networks.any_rules import added_traits
 from dominoes_agents.networks.checkpoints import Header, Scores
-from dominoes_agents.networks.mixes import has_new_inputs
 from dominoes_agents.networks.network_agent import NetworkAgent
-from dominoes_agents.networks.policy import ILLEGAL_SCORE, Policy
+from dominoes_agents.networks.policy import ILLEGAL_SCORE
 from dominoes_agents.networks.pytorch.backprop import is_small
+from dominoes_agents.networks.pytorch.built_in_policy import BuiltInPolicy
 from dominoes_agents.networks.pytorch.policies import (
-    BuiltInPolicy,
     DivergedError,
-    InTorch,
-    TorchPolicy,
-    make_policy,
     require_shapes,
     set_learning_mode,
 )
-from dominoes_agents.networks.pytorch.randomness import seeded
 from dominoes_agents.networks.pytorch.threads import torch_threads
 from dominoes_agents.networks.pytorch.weights import weights_of
 from dominoes_agents.support.stopping import uninterrupted
 from dominoes_agents.support.user_code import name_of
 from dominoes_agents.support.user_errors import blamed
-from dominoes_env import Array, DominoesError, Rules
-from dominoes_env.jit import resolve_threads
+from dominoes_env import DominoesError, Rules
 
 Module = TypeVar("Module", bound=nn.Module)
 _SNAPSHOTS_KEPT = 4
+_SETTINGS_IN_HEADER = (
+    *("algorithm", "inputs", "hidden", "network", "network_options", "history"),
+    *("episode", "reward", "credit"),
+)
 
 
 class Learner:
@@ -54,26 +55,20 @@ class Learner:
         """The run's own table."""
         self.config = config
         """The run's settings."""
-        self.device = cluster.resolve_device(config.device)
+        self.plan, self._scores = plan_rollouts(rules, config), scores
+        self._traits = added_traits(self.plan.shares.named_tables) if config.is_mixed else None
+        self.played_tables = PlayedTables(self.plan.shares)
+        self.networks = make_networks(rules, config, self._traits, self.plan.objective.unit)
+        self.policy, self.critic = self.networks.policy, self.networks.critic
+        self.threads = config.threads or torch.get_num_threads()
+        self.device = self.networks.place
         """Where the networks and the experience are."""
-        self.threads, self._scores = config.threads or torch.get_num_threads(), scores
-        named_tables = list(share_out(rules, config)[0])
-        self._traits = added_traits(named_tables) if config.is_mixed else ()
-        self._tables: list[Rules] | None = named_tables
-        self._knows_random_rules = config.random_rules > 0
-        with seeded(config.seed):
-            self.policy = make_policy(rules, config, self._traits, self.threads)
-            is_compiled = self.policy.is_compiled
-            # Beside torch's threads, more than one for small kernels would only hinder.
-            self.kernel_threads = resolve_threads(self.threads if is_compiled else 1)
-            self.critic = Critic(rules, config, self._traits, self.kernel_threads, is_compiled)
         self.network = self.policy.network
         """The module that plays."""
-        self.optimiser = Optimiser(config.max_grad_norm, self.kernel_threads)
-        self.modules: dict[str, nn.Module] = {}
-        self.unclaimed: dict[str, Tensor] = {}  # a checkpoint's, for modules yet to be added
-        self._add("policy", self.network, config.learning_rate)
-        self._add("critic", self.critic, config.learning_rate)
+        self.optimiser = Optimiser(config.max_grad_norm)
+        self.modules = TrainedModules(self.device, self.optimiser)
+        self.modules.add("policy", self.network, config.learning_rate)
+        self.modules.add("critic", self.critic, config.learning_rate)
         self.snapshots: deque[dict[str, Tensor]] = deque(maxlen=_SNAPSHOTS_KEPT)
         self.state: dict[str, Tensor] = {}
         """An algorithm's own tensors, which checkpoints keep."""
@@ -95,8 +90,8 @@ class Learner:
         By default it learns in `eval` mode, as it plays, so that the ratio of a move's new and old
         probability starts at 1. An algorithm that takes no such ratio may set this.
         """
+        self.gradient_steps = self._gradient_steps_at_last_rollout = 0
         self._recorded: dict[str, list[Tensor]] = {}
-        self.gradient_steps = 0
 
     @property
     def progress(self) -> float:
@@ -121,18 +116,12 @@ class Learner:
         """
         if not (isinstance(module, nn.Module) and str(name).isidentifier()):
             raise DominoesError("add_module takes a name such as q_network, and a torch.nn.Module")
-        if (prefix := f"module.{name}") in self.modules:
+        prefix = f"module.{name}"
+        if prefix in self.modules:
             raise DominoesError(f"there is a module {name} already: add it once, before the loop")
         require_shapes(f"the module {name}", module)
-        self._add(prefix, module, learning_rate or self.config.learning_rate)
-        if any(stored.startswith(f"{prefix}.") for stored in self.unclaimed):
-            load_module(self, prefix, self.unclaimed, "the checkpoint")
+        self.modules.add(prefix, module, learning_rate or self.config.learning_rate)
         return module
-
-    def _add(self, prefix: str, module: nn.Module, learning_rate: float) -> None:
-        self.modules[prefix] = module.to(self.device)
-        cluster.copy_from_first(module)
-        self.optimiser.add(prefix, module, learning_rate)
 
     def scores(self, batch: Experience, moves: Tensor | None = None) -> Tensor:
         """float32 (n, actions), with a gradient. Illegal moves have a very low, finite score.
@@ -159,7 +148,7 @@ class Learner:
         for policy, observations, masks in batch.by_table(moves):
             if len(masks):
                 network = set_learning_mode(policy.network, self.train_mode)
-                with self.precision():
+                with self.networks.precision():
                     tables.append(policy.forward(network, observations, masks))
         scores, *further = zip(*tables, strict=True)
         return join_tables(scores, ILLEGAL_SCORE, batch.num_actions), *map(join_tables, further)
@@ -179,12 +168,12 @@ class Learner:
             )
         module = self.network if network is None else network
         set_learning_mode(module, self.train_mode and torch.is_grad_enabled())
-        with self.precision():
+        with self.networks.precision():
             return self.policy.forward(module, *self.policy.checked(observations, masks))[0]
 
     def critic_loss(self, batch: Experience) -> Tensor:
         """Add it to the loss, or the built-in critic does not learn."""
-        with self.precision():
+        with self.networks.precision():
             errors: Tensor = (self.critic(batch.critic_inputs) - batch.returns) / self.critic.unit
         return (batch.weights * errors.square()).mean()
 
@@ -196,14 +185,13 @@ class Learner:
                 f"{name_of(self.config.algorithm)} must descend on one number with a gradient, "
                 f"not on {loss!r:.80}"
             )
-        # On the CPU this fails at once if another process has stopped; a GPU would wait for it.
-        self._require_finite(*cluster.total(loss.item()))
+        self._require_finite_on_cpu(cluster.mean(loss.detach()))
         self.optimiser.forget_gradients()
         culprit = name_of(self.config.network or self.config.algorithm)
         with self.own_threads():
             with blamed(f"the backward pass of {culprit} failed"):
                 loss.backward()
-            self._require_finite(self.optimiser.step(1 - self.progress))
+            self._require_finite_on_cpu(self.optimiser.step(1 - self.progress))
         self.gradient_steps += 1
 
     def record(self, **metrics: Tensor | float) -> None:
@@ -219,36 +207,59 @@ class Learner:
         recorded, self._recorded = self._recorded, {}
         return {name: torch.stack(numbers).mean().item() for name, numbers in recorded.items()}
 
+    def collector(
+        self,
+        seed: int,
+        opponents: Callable[[Rules], Sequence[Side]] = lambda rules: [None],
+        partners: Callable[[Rules], Sequence[Member]] = lambda rules: (),
+    ) -> Collector:
+        """`opponents` and `partners` give the agents for some rules. None is the learner itself."""
+        return Collector(
+            self.networks,
+            self.plan,
+            opponents,
+            partners,
+            seed,
+            self.played_tables,
+            self._around_rollout,
+        )
+
+    @contextlib.contextmanager
+    def _around_rollout(self, collector: Collector) -> Iterator[None]:
+        """A network that learns in `eval` mode would never update statistics such as BatchNorm's.
+
+        Between rollouts they can change without making the network that learns differ from the one
+        that played.
+        """
+        has_learnt = self.gradient_steps > self._gradient_steps_at_last_rollout
+        self._gradient_steps_at_last_rollout = self.gradient_steps
+        keeps_statistics = self.config.network is not None and list(self.network.buffers())
+        with self.own_threads():
+            if has_learnt and keeps_statistics and not self.train_mode:
+                for table in collector.tables:
+                    table.update_running_statistics()
+            yield
+
     def own_threads(self) -> contextlib.AbstractContextManager[None]:
+        """Within it, torch has the threads that suit this run."""
         # One thread also keeps a seed's run the same, whatever else the machine is doing.
         one_will_do = self.policy.is_compiled and is_small(self.optimiser.parameters)
         return torch_threads(1 if one_will_do else self.config.threads)
 
-    def precision(self) -> contextlib.AbstractContextManager[Any]:
-        """What the networks run under, in rollouts and in learning alike."""
-        if not self.config.bfloat16:
-            return contextlib.nullcontext()
-        return torch.autocast(self.device.type, torch.bfloat16)
-
-    def player(self, policy: TorchPolicy) -> Policy:
-        """The policy for play, which holds for as long as nothing is learnt."""
-        return policy.frozen() if self.config.is_plain_cpu else InTorch(policy, self.precision)
-
     @torch.no_grad()
-    def expect(self, critic_inputs: Array) -> Array:
-        with self.precision():
-            values: Tensor = self.critic(torch.from_numpy(critic_inputs).to(self.device)).cpu()
-        self._require_finite(values.sum().item())  # NaN would pass for a return not yet known
-        return values.numpy()
+    def check_health(self, observations: Tensor, masks: Tensor) -> None:
+        """Raise if the networks have diverged, which no loss shows after a rollout's last step."""
+        scores = self.networks.player(self.policy).scores(observations, masks)
+        tensors = (scores * masks).to(self.device), *self.optimiser.parameters
+        self._require_finite(torch.stack([one.float().square().sum() for one in tensors]).sum())
 
-    def check_health(self, observations: Array, masks: Array) -> None:
-        """A rollout's last step has no later loss to show that it diverged."""
-        scores = torch.from_numpy(self.policy.scores(observations, masks)[masks > 0])
-        tensors = scores, *self.optimiser.parameters
-        self._require_finite(sum(one.square().sum().item() for one in tensors))
+    def _require_finite_on_cpu(self, number: Tensor | None) -> None:
+        """Another device would have to be waited for, so it is left to `check_health`."""
+        if number is not None and number.is_cpu:
+            self._require_finite(number)
 
-    def _require_finite(self, value: float) -> None:
-        if not math.isfinite(value):
+    def _require_finite(self, number: Tensor) -> None:
+        if not math.isfinite(number.item()):
             raise DivergedError(
                 f"{name_of(self.config.algorithm)}'s loss or the network is not finite after "
                 f"{self.steps:,} steps, and a lower learning_rate may help"
@@ -257,36 +268,25 @@ class Learner:
     def keep_snapshot(self) -> None:
         self.snapshots.append({name: one.clone() for name, one in weights_of(self.network).items()})
 
-    def note_random_table(self, rules: Rules) -> None:
-        """Checkpoints list a table under random rules only if it has trained new inputs."""
-        if self._tables is not None and has_new_inputs(rules, self._tables):
-            self._tables.append(rules)
-
-    def inherit_tables(self, header: Header) -> None:
-        """Count the tables that a checkpoint has played among the learner's own."""
-        self._knows_random_rules |= header.random_rules
-        if self._tables is None or (header.mixed and header.tables is None):
-            self._tables = None
-        else:
-            earlier = header.mixed_tables or [Rules.preset(**header.rules)]
-            self._tables = list(dict.fromkeys([*self._tables, *earlier]))
-
     def header(self) -> Header:
+        """What a checkpoint says of the policy as it stands."""
         settings = as_stored(vars(self.config))
-        shared = settings.keys() & Header.model_fields.keys() - {"steps", "random_rules"}
-        tables = self._tables if self.config.is_mixed else None
         return Header(
-            **{name: settings[name] for name in shared},
+            **{name: settings[name] for name in _SETTINGS_IN_HEADER},
+            **(self.played_tables.header_fields() if self.config.is_mixed else {}),
             rules=self.rules.to_dict(),
             encoder=self.policy.encoder_version,
             mixed=self.config.is_mixed,
-            traits=self._traits,
-            tables=None if tables is None else tuple(table.settings for table in tables),
-            random_rules=self.config.is_mixed and self._knows_random_rules,
+            traits=self._traits or (),
             own_scores=self._scores,
             steps=self.steps,
             seconds=self.seconds,
         )
 
+    def draw_curve(self) -> bytes:
+        """The evaluations so far, as a PNG."""
+        objective, algorithm = self.plan.objective, name_of(self.config.algorithm)
+        return draw_curve(self.curve, self.rules, algorithm, objective.episode, objective.reward)
+
     def _repr_png_(self) -> bytes | None:
-        return draw_curve(self.curve, self.rules, self.config) if self.curve else None
+        return self.draw_curve() if self.curve else None

@@ -68,7 +68,7 @@ def agent_from_checkpoint(
         policy = read_policy(checkpoint, rules, threads)
     else:
         # Imported here, because only a user's own network needs torch.
-        from dominoes_agents.networks.pytorch.policies import read_own_policy
+        from dominoes_agents.networks.pytorch.own_policy import read_own_policy
 
         policy = read_own_policy(network, checkpoint, rules, threads)
     agent = NetworkAgent(name, policy, checkpoint.header, seed, greedy)

@@ -94,7 +94,9 @@ class Header(BaseModel):
         """
         if not self.mixed:
             return Rules.preset(**self.rules)
-        if self.tables is None or self.random_rules:
+        if self.tables is None:
+            return None
+        if self.random_rules and not has_new_inputs(rules, self.mixed_tables):
             return None
         return min(self.mixed_tables, key=lambda table: len(differences(table, rules)))
 
@@ -138,7 +140,7 @@ class Checkpoint:
     def require_trained_inputs(self, rules: Rules) -> None:
         """Raise if `rules` use inputs that no table of the network's mix has trained."""
         tables = self.header.mixed_tables
-        if tables and has_new_inputs(rules, tables):
+        if tables and not self.header.random_rules and has_new_inputs(rules, tables):
             names = ", ".join(dict.fromkeys(table.table_name for table in tables))
             raise DominoesError(
                 f"{self.path} was trained for a mix of {names}, not for {rules}, which has inputs "

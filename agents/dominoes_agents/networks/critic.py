@@ -23,7 +23,8 @@ from dominoes_env.engine import (
     seat_after,
     side_of,
 )
-from dominoes_env.jit import count_bits, for_each_row, helper, local_copy, resolve_threads
+from dominoes_env.jit import count_bits, for_each_row, helper, local_copy
+from dominoes_env.jit.devices import Buffer, Cores, Device
 
 CriticSight = Literal["seat", "hands"]
 _BLANK_ORDER = np.zeros(1, [("suits", np.int64, MOST_SUITS)])
@@ -119,28 +120,26 @@ class CriticEncoder:
         sight: CriticSight,
         mixed: bool = False,
         added: Sequence[str] = (),
-        threads: int = 1,
     ) -> None:
         self._strengths = strengths_for(rules)
         self._mixed = mixed
         self._places = places(_NAMERS[sight], rules)
         self._traits = traits(rules, added)
-        self._threads = resolve_threads(threads)
         all_width = len(all_columns(_NAMERS[sight])) + len(self._traits)
         self.width = all_width if mixed else len(self._places)
 
-    def __call__(self, games: Array, chosen: Array) -> Array:
-        """Return a float32 row of `width` columns for each of `games[chosen]`."""
-        rows = np.empty((len(chosen), len(self._places)), np.float32)
-        threads = min(self._threads, len(rows) // _ROWS_A_THREAD)
-        chosen = np.array(chosen, np.int64)
-        _write_row(len(rows), threads, games, chosen, self._strengths, _BLANK_ORDER, rows)
+    def __call__(self, games: Buffer, chosen: Buffer, device: Device | None = None) -> Buffer:
+        """Return a float32 row of `width` columns for each of `games[chosen]`, which are int64."""
+        device = device or Cores()
+        rows = device.empty((len(chosen), len(self._places)), np.float32, by_column=True)
+        launch = device.launcher(_write_row, len(chosen), _ROWS_A_THREAD)
+        launch(games, chosen, self._strengths, _BLANK_ORDER, rows)
         if not self._mixed:
             return rows
-        spread = np.zeros((len(chosen), self.width), np.float32)
-        spread[:, self._places] = rows
-        spread[:, -len(self._traits) :] = self._traits
-        return spread
+        wide = device.zeros((len(chosen), self.width), np.float32, by_column=True)
+        wide[:, device.constant(self._places)] = rows
+        wide[:, -len(self._traits) :] = device.constant(self._traits)
+        return wide
 
     def layers_at_table(self, mixed_layers: Layers) -> Layers:
         """Specialise a mixed critic's layers to the narrower rows of these rules alone."""

@@ -39,8 +39,9 @@ from dominoes_env.engine import (
 )
 from dominoes_env.errors import one_of
 from dominoes_env.jit import count_bits, for_each_row, helper, inline, local_copy, resolve_threads
+from dominoes_env.jit.devices import Buffer, Cores, Device
 from dominoes_env.match.observation import layout_of
-from dominoes_env.rules import MOST_PLAYERS
+from dominoes_env.rules import MOST_PLAYERS, resolve_rules
 
 Inputs = Literal["summary", "suits", "whole"]
 _BLOCK = 96  # rows
@@ -326,6 +327,7 @@ def _write_row(
 @for_each_row
 def _write_rows(
     block: int,
+    size: int,
     observations: Array,
     legal: Array,
     actions: int,
@@ -336,7 +338,7 @@ def _write_rows(
 ) -> None:
     at, table, position = offsets[0], local_copy(games[0].table), local_copy(positions[0])
     observation, first_place = observations[0], -actions  # of the decision that `position` holds
-    for row in range(block * _BLOCK, min((block + 1) * _BLOCK, len(rows))):
+    for row in range(block * size, min((block + 1) * size, len(rows))):
         if legal[row] >= first_place + actions:
             decision = legal[row] // actions
             observation, first_place = observations[decision], decision * actions
@@ -355,15 +357,18 @@ def legal_places(masks: Array) -> Array:
 class Encoder:
     """Describes each legal move in `width` columns, which `columns` names."""
 
-    def __init__(self, rules: Rules, inputs: Inputs = "suits", threads: int | None = 1) -> None:
-        self.rules = rules
+    def __init__(
+        self, rules: Rules | str, inputs: Inputs = "suits", threads: int | None = 1
+    ) -> None:
+        self.rules = rules = resolve_rules(rules)
         self.inputs = one_of("inputs", inputs, get_args(Inputs))
         self.version = 2 if rules.count_ends else 1
         seats, sides = range(rules.players), range(rules.num_sides)
         self.columns = _columns(self.inputs, seats, sides, rules.num_suits, rules.count_ends)
         self.width = len(self.columns)
-        self._layout = layout_of(rules)
-        self._threads = resolve_threads(threads)
+        self.layout = layout_of(rules)
+        self.threads = resolve_threads(threads)
+        self._cores = Cores(self.threads)
         self._blanks = new_games(rules, 1), np.zeros(1, _POSITION)
 
     def rows(self, observations: Array, masks: Array) -> Array:
@@ -371,21 +376,14 @@ class Encoder:
 
         The arrays must come from the engine, or have passed `Layout.check`.
         """
-        return self.rows_at(observations, legal_places(masks))
+        return np.asarray(self.rows_at(np.ascontiguousarray(observations), legal_places(masks)))
 
-    def rows_at(self, observations: Array, legal: Array) -> Array:
-        """Return the same rows, given the masks' `legal_places`."""
-        rows = np.empty((len(legal), self.width), np.float32)
-        threads = min(self._threads, len(legal) // _ROWS_A_THREAD)
-        blocks = math.ceil(len(rows) / _BLOCK)
-        _write_rows(
-            blocks,
-            threads,
-            np.ascontiguousarray(observations),
-            legal,
-            self.rules.num_actions,
-            self._layout.offsets,
-            *self._blanks,
-            rows,
-        )
+    def rows_at(self, observations: Buffer, legal: Buffer, device: Device | None = None) -> Buffer:
+        """Return the same rows, given the masks' `legal_places`, in NumPy or on a `device`."""
+        device = device or self._cores
+        rows = device.empty((len(legal), self.width), np.float32, by_column=True)
+        size = device.block_size(_BLOCK)
+        launch = device.launcher(_write_rows, math.ceil(len(legal) / size), _ROWS_A_THREAD // size)
+        constants = self.rules.num_actions, self.layout.offsets, *self._blanks
+        launch(size, observations, legal, *constants, rows)
         return rows

@@ -18,7 +18,8 @@ from dominoes_env.engine import (
     side_of,
 )
 from dominoes_env.jit import for_each_row, kernel
-from dominoes_env.match.observation import layout_of
+from dominoes_env.jit.devices import Buffer, Cores, Device
+from dominoes_env.match.observation import Layout, layout_of
 
 GAMES_AT_ONCE = 8192
 """This many playouts stay in the cache, and still hide the cost of each call."""
@@ -26,7 +27,9 @@ GAMES_A_THREAD = 500
 _HASH_MULTIPLIER = 0x2545F4914F6CDD1D  # any large odd number
 _HASH_SLOTS = 1024  # a power of two
 
-Choose = Callable[[Array, Array, Array], Array]
+_ONE_CORE = Cores()
+
+Choose = Callable[[Buffer, Buffer, Buffer], Buffer]
 """Takes games, the rows that wait for a move, and those rows' first movers. Returns actions."""
 
 
@@ -66,19 +69,28 @@ def _merge_repeats(
     return kept
 
 
+def observe_games(
+    layout: Layout, games: Buffer, rows: Buffer, device: Device
+) -> tuple[Buffer, Buffer]:
+    """Return the int8 observation and mask of the seat on turn in each of `games[rows]`."""
+    observations = device.empty((len(rows), layout.size), np.int8, by_column=True)
+    masks = device.empty((len(rows), layout.rules.num_actions), np.int8, by_column=True)
+    launch = device.launcher(_observe, len(rows), GAMES_A_THREAD)
+    launch(games, rows, layout.offsets, observations, masks)
+    return observations, masks
+
+
 def best_actions(
-    policy: Policy, games: Array, rows: Array, threads: int = 1, *, merge_repeats: bool = False
+    policy: Policy, games: Array, rows: Array, *, merge_repeats: bool = False
 ) -> Array:
     """Return the policy's best action for the seat on turn in each of `games[rows]`.
 
     `merge_repeats` asks the policy about equal observations only once. That pays in a search,
     where the searcher's own hand is the same in every playout.
     """
-    layout = layout_of(policy.rules, policy.history)
-    observations = np.empty((len(rows), layout.size), np.int8)
-    masks = np.empty((len(rows), policy.rules.num_actions), np.int8)
-    threads = min(threads, len(rows) // GAMES_A_THREAD)
-    _observe(len(rows), threads, games, rows, layout.offsets, observations, masks)
+    observations, masks = observe_games(
+        layout_of(policy.rules, policy.history), games, rows, _ONE_CORE
+    )
     if not merge_repeats:
         return policy.best(observations, masks.view(bool))
     slots, places = np.zeros(_HASH_SLOTS, np.int64), np.empty_like(rows)
@@ -97,22 +109,22 @@ def _play_to_a_choice(
     going[index] = game.table.end == RUNNING and not (cut and is_own)
 
 
-def play_in_step(
-    games: Array, actions: Array, choose: Choose, choices: float = math.inf, threads: int = 1
-) -> Array:
+def _play_in_step(
+    games: Buffer, actions: Buffer, choose: Choose, choices: float, device: Device
+) -> Buffer:
     """Take `actions`, then those of `choose` until the rounds end, and return the first movers.
 
     After that many `choices`, a game is cut off as soon as its first mover's side has a choice.
     """
-    rows = np.arange(len(games))
-    movers = games["table"]["turn"].astype(np.int64)
+    rows = device.arange(len(games))
+    movers = device.empty(len(games), np.int64)
+    movers[:] = games["table"]["turn"]
     for made in itertools.count():
-        going = np.empty(len(rows), bool)
-        used_threads = min(threads, len(rows) // GAMES_A_THREAD)
-        taken = np.ascontiguousarray(actions, np.int64)
-        may_cut = made >= choices
-        _play_to_a_choice(len(rows), used_threads, games, rows, taken, movers, may_cut, going)
-        rows = rows[going]
+        taken, going = device.empty(len(rows), np.int64), device.empty(len(rows), np.bool_)
+        taken[:] = actions
+        launch = device.launcher(_play_to_a_choice, len(rows), GAMES_A_THREAD)
+        launch(games, rows, taken, movers, made >= choices, going)
+        rows = rows[device.nonzero(going)]
         if not len(rows):
             break
         actions = choose(games, rows, movers[rows])
@@ -120,23 +132,23 @@ def play_in_step(
 
 
 def playout_values(
-    games: Array,
-    actions: Array,
+    games: Buffer,
+    actions: Buffer,
     choose: Choose,
-    earned: Callable[[Array], Array],
-    critic: Callable[[Array, Array], Array] | None = None,
+    earned: Callable[[Buffer], Buffer],
+    critic: Callable[[Buffer, Buffer], Buffer] | None = None,
     choices: float = math.inf,
-    threads: int = 1,
-) -> Array:
+    device: Device = _ONE_CORE,
+) -> Buffer:
     """Play each game on from its action, in place, and return its value to the seat that took it.
 
     The value is that seat's entry in `earned(games)`, which is shaped (games, players). With a
     `critic`, a playout is cut off after about that many `choices`, and `critic(games, rows)` is
     added for the rest of the round. It values the side on turn, which at a cut is the mover's.
     """
-    movers = play_in_step(games, actions, choose, choices if critic else math.inf, threads)
-    values: Array = earned(games)[np.arange(len(games)), movers]
-    cut = np.flatnonzero(games["table"]["end"] == RUNNING)
+    movers = _play_in_step(games, actions, choose, choices if critic else math.inf, device)
+    values = earned(games)[device.arange(len(games)), movers]
+    cut = device.nonzero(games["table"]["end"] == RUNNING)
     if critic and len(cut):
         values[cut] += critic(games, cut)
     return values

@@ -14,7 +14,8 @@ from dominoes_agents.one_seat.pools import AgentPools, PlaysWithPools, make_pett
 from dominoes_agents.one_seat.single import Observation
 from dominoes_env import Array, DominoesError, IllegalMoveError, Rules
 from dominoes_env.engine import new_games
-from dominoes_env.envs.vector import MOST_ENVS, read_actions
+from dominoes_env.envs.game_batch import MOST_ENVS
+from dominoes_env.envs.vector import read_actions
 from dominoes_env.errors import one_of, resolve_seed, whole_number
 from dominoes_env.jit import resolve_threads
 from dominoes_env.match.view import views_of

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 import torch
+from dominoes_agents.learning.rollout.credit import lambda_returns
 
 from dominoes_agents import load_agent
 from dominoes_agents.core.win_chances import win_chances
 from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout.collector import Collector
-from dominoes_agents.learning.rollout.credit import lambda_returns
 from dominoes_agents.learning.rollout.rewards import ShapedRewards
 from dominoes_agents.networks.checkpoints import REWARD_SCALE
 from dominoes_env import ALL_TABLES, TABLES, Game, VectorEnv

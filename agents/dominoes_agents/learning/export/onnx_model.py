@@ -21,8 +21,10 @@ from torch.nn import functional
 from dominoes_agents.core.agent import Agent, training_facts
 from dominoes_agents.networks.network_agent import NetworkAgent
 from dominoes_agents.networks.policy import Policy
+from dominoes_agents.networks.pytorch.modules import masked
 from dominoes_agents.networks.pytorch.move_encoder import EXPORTING
-from dominoes_agents.networks.pytorch.policies import OwnPolicy, TorchPolicy, masked
+from dominoes_agents.networks.pytorch.own_policy import OwnPolicy
+from dominoes_agents.networks.pytorch.policies import TorchPolicy
 from dominoes_agents.networks.pytorch.tensor_encoder import tensor_rows
 from dominoes_agents.networks.shipped import WEIGHTS
 from dominoes_agents.support.overwriting import require_replaceable

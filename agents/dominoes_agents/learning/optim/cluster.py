@@ -1,4 +1,4 @@
-"""Devices, and data parallelism under `torchrun`. A lone process has nothing to exchange."""
+"""Data parallelism: processes that average their gradients."""
 
 import contextlib
 import importlib
@@ -9,8 +9,6 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import Tensor, distributed, nn
 
-from dominoes_env import DominoesError
-
 _run_numbers = itertools.count()
 
 
@@ -19,18 +17,6 @@ def rank() -> int:
     if distributed.is_initialized():
         return distributed.get_rank()
     return int(os.environ.get("RANK", "0")) if distributed.is_torchelastic_launched() else 0
-
-
-def resolve_device(name: str) -> torch.device:
-    """The device, tried out. Plain `cuda` is the current one, or under `torchrun` this rank's."""
-    if name == "cuda" and "LOCAL_RANK" in os.environ:
-        name = f"cuda:{os.environ['LOCAL_RANK']}"
-    try:
-        zero = torch.zeros(1, device=name)
-        zero.item()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise DominoesError(f"cannot use device {name!r}: {str(error).splitlines()[0]}") from None
-    return zero.device
 
 
 def _join(device: torch.device) -> None:
@@ -70,10 +56,21 @@ def total(*numbers: float) -> list[float]:
     return sums.tolist()
 
 
+def mean(number: Tensor) -> Tensor:
+    """A number's mean over the processes.
+
+    Taken on the CPU, it fails at once if another process has stopped. A GPU would wait for it.
+    """
+    if not distributed.is_initialized():
+        return number
+    return torch.tensor(total(number.item())[0] / distributed.get_world_size())
+
+
 def copy_from_first(module: nn.Module) -> None:
     """Give every process the first one's weights."""
-    for tensor in module.state_dict().values() if distributed.is_initialized() else ():
-        distributed.broadcast(tensor, 0)
+    if distributed.is_initialized():
+        for tensor in module.state_dict().values():
+            distributed.broadcast(tensor, 0)
 
 
 def average_gradients(parameters: Sequence[Tensor]) -> None:

@@ -1,6 +1,5 @@
 """Takes gradient steps: Muon for weight matrices, and Adam for the rest."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -35,8 +34,8 @@ class _Trained:
 class Optimiser:
     """Its state goes by the names of the parameters, so their order in a module may change."""
 
-    def __init__(self, max_grad_norm: float, threads: int = 1) -> None:
-        self._max_grad_norm, self._threads = max_grad_norm, threads
+    def __init__(self, max_grad_norm: float) -> None:
+        self._max_grad_norm = max_grad_norm
         self._trained: dict[str, _Trained] = {}
 
     @property
@@ -87,28 +86,28 @@ class Optimiser:
             one.parameter.grad = None
 
     @torch.no_grad()
-    def step(self, rate_left: float) -> float:
-        """Follow the gradients' mean over processes, and return its length: if finite, it moved."""
+    def step(self, rate_left: float) -> Tensor | None:
+        """Follow the gradients' mean over the processes, and return its length before clipping.
+
+        Each parameter takes `rate_left` times its own learning rate. Nothing here waits for a GPU.
+        """
         cluster.average_gradients(self.parameters)
         groups: dict[tuple[str, float], list[tuple[Tensor, ...]]] = {}
         gradients = []
         for one in self._trained.values():
-            if (gradient := one.parameter.grad) is not None:
-                gradients.append(gradient.to_dense())
+            if one.parameter.grad is not None:
+                gradients.append(one.parameter.grad.to_dense())
                 group = groups.setdefault((one.optimiser, one.learning_rate * rate_left), [])
                 group.append((one.parameter, gradients[-1], *one.state.values()))
         if not gradients:
-            return 0.0
-        length: float = torch.cat([one.flatten() for one in gradients]).norm().item()
-        if not math.isfinite(length):
-            return length
-        for gradient in gradients if length > self._max_grad_norm else ():
-            gradient *= self._max_grad_norm / length
+            return None
+        length: Tensor = torch.cat([one.flatten() for one in gradients]).norm()
+        torch._foreach_mul_(gradients, (self._max_grad_norm / length).clamp(max=1))
         for (optimiser, rate), group in groups.items():
-            parameters, slopes, *state = map(list, zip(*group, strict=True))
+            parameters, own_gradients, *state = map(list, zip(*group, strict=True))
             if optimiser == "muon":
-                muon(parameters, slopes, state[0], rate, self._threads)
+                muon(parameters, own_gradients, state[0], rate)
             else:
                 means, squares, steps = state
-                adam(parameters, slopes, means, squares, [], steps, lr=rate, **_ADAM)
+                adam(parameters, own_gradients, means, squares, [], steps, lr=rate, **_ADAM)
         return length

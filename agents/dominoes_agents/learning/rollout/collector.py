@@ -1,45 +1,81 @@
-"""Collects experience from all of a run's tables, for every algorithm."""
+"""`Collector`: plays a rollout at all of a run's tables, for every algorithm."""
 
+import contextlib
 from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from dominoes_agents.learning.learner import Learner
+from dominoes_agents.learning.actor_critic import ActorCritic
 from dominoes_agents.learning.rollout.behaviour import Behaviour, Exploration, by_softmax
 from dominoes_agents.learning.rollout.experience import Experience, Rollout
-from dominoes_agents.learning.rollout.mix import draw_rules, share_out
-from dominoes_agents.learning.rollout.table_games import Player, Side, TableGames
+from dominoes_agents.learning.rollout.mix import PlayedTables, Shares, draw_rules
+from dominoes_agents.learning.rollout.rewards import Objective
+from dominoes_agents.learning.rollout.seating import Member, Side
+from dominoes_agents.learning.rollout.table_games import TableGames
 from dominoes_agents.learning.rollout.trajectories import Trajectories
-from dominoes_env import Array, Rules
+from dominoes_env import Rules
+
+
+@dataclass(frozen=True)
+class RolloutPlan:
+    """What a rollout plays, and how it is split up for learning."""
+
+    objective: Objective
+    shares: Shares
+    num_envs: int
+    steps: int
+    epochs: int
+    minibatches: int
 
 
 class Collector:
-    """Plays a learner's games. `train` makes one, and lends it to the algorithm.
-
-    `opponents` and `partners` give the agents for some rules, where None is the learner itself.
-    """
+    """Plays a learner's games. `train` makes one, and lends it to the algorithm."""
 
     def __init__(
         self,
-        learner: Learner,
+        networks: ActorCritic,
+        plan: RolloutPlan,
         opponents: Callable[[Rules], Sequence[Side]],
+        partners: Callable[[Rules], Sequence[Member]],
         seed: int,
-        partners: Callable[[Rules], Sequence[Player]] = lambda rules: (),
+        played: PlayedTables,
+        around_rollout: Callable[["Collector"], contextlib.AbstractContextManager[None]],
     ) -> None:
-        self.learner, self._opponents, self._partners = learner, opponents, partners
-        self.random, self.decisions = np.random.default_rng(seed), 0
-        self._statistics_as_of = 0  # in gradient steps
-        named, games_a_share = share_out(learner.rules, learner.config)
-        sizes = [*named.values(), *[games_a_share] * learner.config.random_rules]
-        games = iter(np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1]))
-        self.tables = [self._open(rules, next(games)) for rules in named]  # the run's own first
-        self._random_tables = deque(self._open(draw_rules(self.random), rest) for rest in games)
+        self._networks, self._plan, self._played = networks, plan, played
+        self._opponents, self._partners = opponents, partners
+        self._around_rollout = around_rollout
+        self.random = np.random.default_rng(seed)
+        self._generator = torch.Generator(networks.kernels.place).manual_seed(seed)
+        self.decisions = 0
+        """How many it has collected since this was last set to 0."""
+        named, random_tables, games_a_share = plan.shares
+        sizes = [*named.values(), *[games_a_share] * random_tables]
+        first_episodes = iter(networks.kernels.arange(sum(sizes)).split(sizes))
+        self._named_tables = [self._open(rules, next(first_episodes)) for rules in named]
+        self._random_tables = deque(
+            self._open(draw_rules(self.random), episodes) for episodes in first_episodes
+        )
 
-    def _open(self, rules: Rules, episodes: Array) -> TableGames:
-        others = self._opponents(rules), self._partners(rules) if rules.teams else ()
-        return TableGames(self.learner, rules, episodes, *others, int(self.random.integers(2**63)))
+    @property
+    def tables(self) -> list[TableGames]:
+        """The games at each table, the run's own first."""
+        return [*self._named_tables, *self._random_tables]
+
+    def _open(self, rules: Rules, episodes: Tensor) -> TableGames:
+        return TableGames(
+            self._networks,
+            self._plan.objective,
+            rules,
+            self._opponents(rules),
+            self._partners(rules) if rules.teams else (),
+            episodes,
+            self._plan.num_envs,
+            int(self.random.integers(2**63)),
+        )
 
     def collect(
         self, behaviour: Behaviour = by_softmax, decay: float = 1.0, critic: bool = True
@@ -48,46 +84,44 @@ class Collector:
 
         `behaviour(scores, masks)` gives the probabilities to draw from. It also gets any of
         `observations`, `seats`, `games` and `episodes` that it has a parameter for. All are on the
-        CPU. `decay` is the λ of the returns. Without the `critic`, which then costs nothing, every
-        value is 0, so a return stops where the rollout does.
+        device of the games. `decay` is the λ of the returns. Without the `critic`, which then costs
+        nothing, every value is 0, so a return stops where the rollout does.
         """
-        learner, tables = self.learner, [*self.tables, *self._random_tables]
-        explore = Exploration(behaviour, learner.config.num_envs, self.random)
-        steps = learner.config.rollout_steps
-        with learner.own_threads():
-            self._update_running_statistics(tables)
-            played = [table.play(explore, steps, decay, critic) for table in tables]
-        for table in self._random_tables:
-            learner.note_random_table(table.rules)
-        if self._random_tables:
-            episodes = self._random_tables.popleft().episodes + learner.config.num_envs
-            self._random_tables.append(self._open(draw_rules(self.random), episodes))
+        plan, networks = self._plan, self._networks
+        exploration = Exploration(behaviour, networks.kernels, self._generator, plan.num_envs)
+        with self._around_rollout(self):
+            played = [table.play(exploration, plan.steps) for table in self.tables]
+            for trajectories in played:
+                trajectories.add_returns(critic, decay)
+        self._replace_oldest_random_table()
         if len(played) > 1:
             _even_out(played)
-        complete = np.flatnonzero(np.concatenate([table.complete for table in played]))
-        self.decisions += len(complete)
-        return Experience(Rollout(played, learner.config, learner.device, self.random), complete)
+        rollout = Rollout(
+            played,
+            networks.place,
+            self._generator,
+            plan.num_envs,
+            plan.steps,
+            plan.epochs,
+            plan.minibatches,
+        )
+        experience = Experience(rollout, rollout.decisions())
+        self.decisions += len(experience)
+        return experience
 
-    def _update_running_statistics(self, tables: Sequence[TableGames]) -> None:
-        """Let layers such as BatchNorm see the current positions in `train` mode.
-
-        A network that learns in `eval` mode would never update them. Between rollouts, they can
-        change without making the network that learns differ from the one that played.
-        """
-        learner = self.learner
-        has_learnt = learner.gradient_steps > self._statistics_as_of
-        self._statistics_as_of = learner.gradient_steps
-        keeps_statistics = learner.config.network and any(True for _ in learner.network.buffers())
-        if has_learnt and keeps_statistics and not learner.train_mode:
-            for table in tables:
-                with torch.no_grad(), learner.precision():
-                    table.policy.forward(table.policy.network.train(), *table.batch[:2])
+    def _replace_oldest_random_table(self) -> None:
+        for table in self._random_tables:
+            self._played.note_random_table(table.rules)
+        if self._random_tables:
+            episodes = self._random_tables.popleft().episodes + self._plan.num_envs
+            self._random_tables.append(self._open(draw_rules(self.random), episodes))
 
 
 def _even_out(tables: list[Trajectories]) -> None:
     """A round moves the chance to win far more at some tables, and all are to be learnt."""
-    advantages = [table.columns["advantages"] for table in tables]
-    spreads = [np.sqrt(np.nansum(one**2) / (len(one) + 1)) + 1e-6 for one in advantages]
-    for table, own, spread in zip(tables, advantages, spreads, strict=True):
-        table.advantage_scale = np.mean(spreads) / spread
-        own *= table.advantage_scale
+    advantages = [table.column("advantages", table.decisions) for table in tables]
+    spreads = (
+        torch.stack([(one.square().sum() / (len(one) + 1)).sqrt() for one in advantages]) + 1e-6
+    )
+    for table, scale in zip(tables, spreads.mean() / spreads, strict=True):
+        table.advantage_scale = scale

@@ -1,20 +1,19 @@
-"""The learner's decisions in a rollout, as an algorithm gets them."""
+"""`Experience`: the learner's decisions in a rollout, as an algorithm gets them."""
 
 import dataclasses
+import functools
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.rollout.trajectories import Trajectories
 from dominoes_agents.networks.pytorch.policies import TorchPolicy
-from dominoes_env import Array, DominoesError
+from dominoes_env import DominoesError
 from dominoes_env.match.observation import layout_of
 
 _LEAST_CHANCE = 0.05
@@ -26,42 +25,56 @@ def join_tables(parts: Sequence[Tensor], padding: float = 0, width: int = 0) -> 
     """The tables' rows in one tensor, whose last dimension has the widest's size or `width`."""
     if parts[0].ndim > 1:
         width = max(width, *(part.shape[-1] for part in parts))
-        extras = ((part, width - part.shape[-1]) for part in parts)
-        parts = [
-            functional.pad(one, (0, more), value=padding) if more else one for one, more in extras
-        ]
+        parts = [_padded(part, width, padding) for part in parts]
     return parts[0] if len(parts) == 1 else torch.cat(list(parts))
+
+
+def _padded(part: Tensor, width: int, padding: float) -> Tensor:
+    missing = width - part.shape[-1]
+    return functional.pad(part, (0, missing), value=padding) if missing else part
+
+
+class _AtTable(NamedTuple):
+    """Those of some decisions that were made at one table."""
+
+    table: Trajectories
+    places: Tensor
+    """Among the table's steps."""
+    rows: slice
+    """Among the decisions."""
 
 
 @dataclasses.dataclass
 class Rollout:
+    """All tables' trajectories. A step's number here is its place, after the earlier tables'."""
+
     tables: list[Trajectories]
-    config: Config
     device: torch.device
-    random: np.random.Generator
+    """The learner's."""
+    generator: torch.Generator
+    """On the device of the games, as the numbers of steps are."""
+    num_envs: int
+    steps: int
+    epochs: int
+    minibatches: int
 
     def __post_init__(self) -> None:
-        self._starts = np.cumsum([0, *(len(table.complete) for table in self.tables)])
+        self.starts = list(itertools.accumulate(map(len, self.tables[:-1]), initial=0))
 
-    def split(self, rows: Array) -> Iterator[tuple[Trajectories, Array]]:
-        """Sorted rows of the whole, as rows of each table."""
-        bounds = itertools.pairwise(rows.searchsorted(self._starts).tolist())
-        for table, (first, stop), start in zip(self.tables, bounds, self._starts, strict=False):
-            yield table, rows[first:stop] - start
+    def decisions(self) -> Tensor:
+        pairs = zip(self.tables, self.starts, strict=True)
+        return torch.cat([table.decisions + start for table, start in pairs])
 
-    def gather(self, name: str, rows: Array) -> Tensor:
-        if name == "weights":
-            return torch.ones(len(rows), device=self.device)
-        if name == "games":
-            return self.gather("episodes", rows) % self.config.num_envs
-        parts = [torch.from_numpy(table.take(name, own)) for table, own in self.split(rows)]
-        joined = join_tables(parts).to(self.device)
-        return joined.float() if joined.dtype == torch.int8 else joined
-
-    def following(self, rows: Array) -> Array:
-        """The row of each one's next decision, or where there is none its own."""
-        pairs = zip(self.split(rows), self._starts, strict=False)
-        return np.concatenate([table.take("following", own) + at for (table, own), at in pairs])
+    def split(self, numbers: Tensor) -> list[_AtTable]:
+        """Part the sorted numbers of some steps by their tables."""
+        if len(self.tables) == 1:
+            return [_AtTable(self.tables[0], numbers, slice(0, len(numbers)))]
+        bounds = [*torch.searchsorted(numbers, numbers.new_tensor(self.starts)).tolist(), None]
+        parts = itertools.starmap(slice, itertools.pairwise(bounds))
+        return [
+            _AtTable(table, numbers[rows] - start, rows)
+            for table, start, rows in zip(self.tables, self.starts, parts, strict=True)
+        ]
 
 
 class Experience:
@@ -111,16 +124,16 @@ class Experience:
     """float32 (n, width): what the built-in critic sees."""
 
     def __init__(
-        self, rollout: Rollout, rows: Array, whole: "tuple[Experience, Array] | None" = None
+        self, rollout: Rollout, steps: Tensor, whole: "tuple[Experience, Tensor] | None" = None
     ) -> None:
-        # `whole` is what this was picked from, and at which places.
-        self._rollout, self._rows, self._whole = rollout, rows, whole
+        # `steps` are sorted numbers in the rollout. `whole` has them too, at some of its rows.
+        self._rollout, self._steps, self._whole = rollout, steps, whole
         self._assigned: set[str] = set(whole[0]._assigned) if whole else set()
         self._columns: dict[str, Any] = {}
         self._rewards_in_returns: Tensor | None = None
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return self._steps.shape[0]
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name.startswith("_"):
@@ -151,14 +164,26 @@ class Experience:
 
     def _fetch(self, name: str) -> Any:
         if self._whole and self._whole[0]._holds(name):
-            whole, places = self._whole
+            whole, rows = self._whole
             if whole._is_column(value := getattr(whole, name)):
-                return value.index_select(0, torch.as_tensor(places, device=value.device))
+                return value.index_select(0, rows.to(value.device))
             return value
         if name not in Experience.__annotations__:
             known = ", ".join(Experience.__annotations__)
             raise AttributeError(f"a batch has {known}, but no {name!r}")
-        return self._rollout.gather(name, self._rows)
+        return self._gather(name)
+
+    def _gather(self, name: str) -> Tensor:
+        if name == "weights":
+            return torch.ones(len(self), device=self._rollout.device)
+        if name == "games":
+            return self._gather("episodes") % self._rollout.num_envs
+        parts = [table.column(name, places) for table, places, _ in self._tables]
+        return join_tables(parts).to(self._rollout.device)
+
+    @functools.cached_property
+    def _tables(self) -> list[_AtTable]:
+        return self._rollout.split(self._steps)
 
     def _holds(self, name: str) -> bool:
         """Whether it may have been changed here or above: in place, by assignment or by rewards."""
@@ -176,22 +201,23 @@ class Experience:
         if not (change := rewards - self._rewards_in_returns).any():
             return
         self._rewards_in_returns = rewards.clone()
-        bonus, to_returns, to_advantages = change.numpy(force=True), [], []
-        for table, rows, own in self._tables():
-            to_returns.append(table.returns_of_bonus(rows, bonus[own]))
+        to_returns, to_advantages = [], []
+        for table, places, rows in self._tables:
+            to_returns.append(table.returns_of_bonus(places, change[rows]))
             to_advantages.append(to_returns[-1] * table.advantage_scale)
         for name, parts in (("returns", to_returns), ("advantages", to_advantages)):
             column = self._read(name)
-            self._columns[name] = column + torch.from_numpy(np.concatenate(parts)).to(column)
+            self._columns[name] = column + torch.cat(parts).to(column)
 
     def _is_column(self, value: Any) -> bool:
         return isinstance(value, Tensor) and value.shape[:1] == (len(self),)
 
-    def _pick(self, places: Array) -> "Experience":
-        return Experience(self._rollout, self._rows[places], (self, places))
+    def _pick(self, rows: Tensor) -> "Experience":
+        return Experience(self._rollout, self._steps.index_select(0, rows), (self, rows))
 
     @property
     def num_actions(self) -> int:
+        """Those of the widest table."""
         return max(table.policy.rules.num_actions for table in self._rollout.tables)
 
     def taken(self, by_action: Tensor) -> Tensor:
@@ -204,39 +230,37 @@ class Experience:
         Each further one counts `decay` times as much. Of `rewards` this makes returns, and of a
         critic's temporal differences it makes advantages. Call it on a whole rollout.
         """
-        following = self._rollout.following(self._rows)
-        places = self._rows.searchsorted(following).clip(max=len(self) - 1)
-        goes_on = (self._rows[places] == following) & (following != self._rows)
-        factors, sums = decay * torch.from_numpy(goes_on).to(amounts), amounts
-        for _ in range(self._rollout.config.rollout_steps.bit_length()):  # each looks twice as far
-            sums, factors = sums + factors * sums[places], factors * factors[places]
-            places = places[places]
+        pairs = zip(self._tables, self._rollout.starts, strict=True)
+        following = torch.cat(
+            [at.table.column("following", at.places) + start for at, start in pairs]
+        )
+        rows = torch.searchsorted(self._steps, following).clamp(max=len(self) - 1)
+        goes_on = (self._steps[rows] == following) & (following != self._steps)
+        rows, sums = rows.to(amounts.device), amounts
+        factors = decay * goes_on.to(amounts)
+        for _ in range(self._rollout.steps.bit_length()):  # each pass looks twice as far ahead
+            sums, factors = sums + factors * sums[rows], factors * factors[rows]
+            rows = rows[rows]
         return sums
-
-    def _tables(self) -> Iterator[tuple[Trajectories, Array, slice]]:
-        """Each table, with its own rows for these decisions, and their places here."""
-        first = 0
-        for table, rows in self._rollout.split(self._rows):
-            yield table, rows, slice(first, first := first + len(rows))
 
     def require_moves(self, moves: Tensor) -> None:
         shape = len(self), self.num_actions
         if not (isinstance(moves, Tensor) and moves.dtype == torch.bool and moves.shape == shape):
             raise DominoesError(f"moves must be a tensor of truth values, of shape {shape}")
 
-    def by_table(self, moves: Tensor | None = None) -> Iterator[tuple[TorchPolicy, Array, Array]]:
+    def by_table(self, moves: Tensor | None = None) -> Iterator[tuple[TorchPolicy, Tensor, Tensor]]:
         """Each table's policy with its observations and masks, which keep to `moves` if given."""
-        for table, rows, own in self._tables():
+        for table, places, rows in self._tables:
             policy, actions = table.policy, table.policy.rules.num_actions
             if self._assigned & {"observations", "masks"}:
                 size = layout_of(policy.rules, policy.history).size
                 seen, masks = policy.checked(
-                    self.observations[own, :size], self.masks[own, :actions]
+                    self.observations[rows, :size], self.masks[rows, :actions]
                 )
             else:
-                seen, masks = table.take("observations", rows), table.take("masks", rows)
+                seen, masks = table.observe(places)
             if moves is not None:
-                masks = masks & moves[own, :actions].numpy(force=True)
+                masks = masks * moves[rows, :actions].to(masks.device)
             yield policy, seen, masks
 
     def play_out(
@@ -250,24 +274,25 @@ class Experience:
         it with `returns` that end with the round, as these values do.
         """
         self.require_moves(moves)
-        wanted, values = moves.numpy(force=True), np.zeros(moves.shape, np.float32)
-        for table, rows, own in self._tables():
-            width = table.policy.rules.num_actions
-            legal = table.take("masks", rows) & wanted[own, :width]
-            places, actions = np.divmod(np.flatnonzero(legal), width)
-            values[own][places, actions] = table.play_out(rows[places], actions, choices, player)
-        return torch.from_numpy(values).to(self._rollout.device)
+        values = torch.zeros(moves.shape, device=self._steps.device)
+        for table, places, rows in self._tables:
+            masks = table.column("masks", places)
+            tried = masks & moves[rows, : masks.shape[1]].to(masks.device)
+            decisions, actions = tried.nonzero().t().contiguous()
+            earned = table.play_out(places[decisions], actions, choices, player)
+            values[rows][decisions, actions] = earned
+        return values.to(self._rollout.device)
 
     def spread_at_table(self, amounts: Tensor) -> Tensor:
         """(n,): the root mean square of `amounts` at each decision's table, to even out a mix."""
-        parts = (amounts[own] for _, _, own in self._tables())
+        parts = (amounts[rows] for _, _, rows in self._tables)
         return torch.cat([one.square().mean().sqrt().expand(len(one)) for one in parts]) + 1e-6
 
     def where(self, wanted: Tensor) -> "Experience":
         """The decisions for which `wanted`, bool (n,), is true."""
         if not self._is_column(wanted) or wanted.ndim > 1:
             raise DominoesError(f"where takes a tensor with {len(self):,} truth values")
-        return self._pick(np.flatnonzero(wanted.numpy(force=True)))
+        return self._pick(wanted.to(self._steps.device).nonzero()[:, 0])
 
     def sample(self, share: float, importance: Tensor) -> "Experience":
         """About that share of the decisions, each with a chance that grows with its importance.
@@ -276,23 +301,28 @@ class Experience:
         """
         if not 0 < share <= 1:
             raise DominoesError(f"the share to sample must be above 0 and at most 1, not {share}")
-        if share == 1 or share * len(self) < _FEWEST_A_MINIBATCH * self._rollout.config.minibatches:
+        if share == 1 or share * len(self) < _FEWEST_A_MINIBATCH * self._rollout.minibatches:
             return self
-        rates = (share * importance / importance.mean()).clamp(_LEAST_CHANCE, 1).numpy(force=True)
-        kept = np.flatnonzero(self._rollout.random.random(len(self)) < rates)
+        place, importance = self._steps.device, importance.detach()
+        rates = (share * importance / importance.mean()).clamp(_LEAST_CHANCE, 1).to(place)
+        dice = torch.rand(len(self), generator=self._rollout.generator, device=place)
+        kept = (dice < rates).nonzero()[:, 0]
         sample = self._pick(kept)
-        corrections = torch.from_numpy(len(kept) / len(self) / rates[kept])
+        corrections = len(kept) / len(self) / rates[kept]
         sample.weights = sample.weights * corrections.to(sample.weights)
         return sample
 
     def minibatches(self) -> Iterator["Experience"]:
         """`minibatches` of them for each of `epochs`, so that parallel processes keep in step."""
-        config = self._rollout.config
-        if len(self) < config.minibatches:
+        rollout = self._rollout
+        if len(self) < rollout.minibatches:
             raise DominoesError(
-                f"a rollout gave {len(self)} decisions for {config.minibatches} "
+                f"a rollout gave {len(self)} decisions for {rollout.minibatches} "
                 "minibatches; raise num_envs or rollout_steps"
             )
-        for _ in range(config.epochs):
-            shuffled = self._rollout.random.permutation(len(self))
-            yield from map(self._pick, map(np.sort, np.array_split(shuffled, config.minibatches)))
+        for _ in range(rollout.epochs):
+            order = torch.randperm(
+                len(self), generator=rollout.generator, device=self._steps.device
+            )
+            for rows in order.tensor_split(rollout.minibatches):
+                yield self._pick(rows.sort().values)

@@ -1,57 +1,73 @@
-"""The games that a learner plays at one table."""
+"""The games that a learner plays at one table, and the loop that steps them through a rollout."""
 
+import functools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from dominoes_agents.core.agent import Agent
-from dominoes_agents.driver import CALLER, GAME_DICE_FOR_BOTS, NO_MOVE, Driver
-from dominoes_agents.learning.learner import Learner
+from dominoes_agents.core.win_chances import strengths_for
+from dominoes_agents.driver import NO_MOVE
+from dominoes_agents.learning.actor_critic import ActorCritic
 from dominoes_agents.learning.rollout.behaviour import Exploration
-from dominoes_agents.learning.rollout.playouts import Judge
-from dominoes_agents.learning.rollout.rewards import ShapedRewards
-from dominoes_agents.learning.rollout.trajectories import Steps, Trajectories
-from dominoes_env import Array, Rules, VectorEnv
-from dominoes_env.engine import GAME
+from dominoes_agents.learning.rollout.playouts import Playouts
+from dominoes_agents.learning.rollout.rewards import Objective, change_in_chance
+from dominoes_agents.learning.rollout.seating import Member, Seating, Side
+from dominoes_agents.learning.rollout.steps import STEP
+from dominoes_agents.learning.rollout.trajectories import TableParts, Trajectories
+from dominoes_agents.learning.tensor_env import TensorEnv
+from dominoes_agents.networks.playouts import observe_games
+from dominoes_env import Array, Batch, Rules
+from dominoes_env.engine import GAME, NOBODY
 from dominoes_env.jit import for_each_row
-from dominoes_env.task import Task
+from dominoes_env.match.observation import History, layout_of
 
-Player = Agent | None
-"""None is the learner itself."""
-Side = Player | tuple[Player, ...]
-"""Who has every seat of a side, or in pairs its two partners."""
-_GAME_WORDS = GAME.itemsize // 8
+_RECORDING = np.dtype(
+    [("num_envs", np.int64), ("pays_chances", np.bool_), ("ends_returns_with_round", np.bool_)],
+    align=True,
+)
+_GAMES_A_THREAD = 256
 
 
 @for_each_row
-def _copy_game(row: int, games: Array, copies: Array) -> None:
-    """Both are flat words: a copy of a whole record takes seconds to compile."""
-    for word in range(row * _GAME_WORDS, (row + 1) * _GAME_WORDS):
-        copies[word] = games[word]
-
-
-def _seat(
-    rules: Rules, games: int, opponents: Sequence[Side], partners: Sequence[Player]
-) -> Driver:
-    """The games go through every opponent, partner and seat of the learner's in turn."""
-    agents: list[Agent] = []
-
-    def index(player: Player) -> int:
-        agents.extend([] if player is None else [player])
-        return CALLER if player is None else len(agents) - 1
-
-    sides = [list(map(index, one if isinstance(one, tuple) else [one])) for one in opponents]
-    rivals = np.array([(side[0], side[-1]) for side in sides])
-    mates = np.array(list(map(index, partners)) or [CALLER])
-    turn, rival = np.divmod(np.arange(games), len(rivals))
-    turn, mate = np.divmod(turn, len(mates))
-    turn, own_seat = np.divmod(turn, rules.players)
-    seats_on = (np.arange(rules.players) - own_seat[:, None]) % rules.players
-    lineups = rivals[rival[:, None], (seats_on // 2 + turn[:, None]) % 2]
-    lineups[seats_on == 0] = CALLER
-    if rules.teams:
-        lineups[seats_on == 2] = mates[mate]
-    return Driver(rules, agents, lineups, GAME_DICE_FOR_BOTS)
+def _record_step(
+    game: int,
+    positions: Array,
+    actions: Array,
+    is_learners: Array,
+    probabilities: Array,
+    games: Array,
+    choices: Array,
+    batch: Any,
+    settings: Array,
+    strengths: Array,
+    episodes: Array,
+    steps: Array,
+) -> None:
+    """Note the step that led from `positions` to `games`, and number any new episode."""
+    step, before, after = steps[game], positions[game].table, games[game].table
+    terminated, truncated, has_moved = (
+        batch.terminated[game],
+        batch.truncated[game],
+        actions[game] != NO_MOVE,
+    )
+    step.seat, step.action = before.turn if has_moved else NOBODY, actions[game]
+    step.is_learners = has_moved and is_learners[game]
+    step.chance = probabilities[game, actions[game]] if has_moved else 0
+    step.episode, step.ends_episode = episodes[game], terminated or truncated
+    ends_round = after.round != before.round
+    step.ends_returns = step.ends_episode or (ends_round and settings[0].ends_returns_with_round)
+    episodes[game] += settings[0].num_envs * step.ends_episode
+    for seat in range(before.rules.players):
+        step.rewards[seat] = batch.rewards[game, seat]
+        if settings[0].pays_chances:
+            outcome = terminated, truncated, step.rewards[seat] > 0
+            last_scores = choices[game].last_scores
+            step.rewards[seat] = change_in_chance(
+                before, after, last_scores, outcome, seat, strengths
+            )
 
 
 class TableGames:
@@ -59,59 +75,74 @@ class TableGames:
 
     def __init__(
         self,
-        learner: Learner,
+        networks: ActorCritic,
+        objective: Objective,
         rules: Rules,
-        episodes: Array,
         opponents: Sequence[Side],
-        partners: Sequence[Player],
+        partners: Sequence[Member],
+        episodes: Tensor,
+        num_envs: int,
         seed: int,
     ) -> None:
-        self.learner, self.rules, self.config = learner, rules, (config := learner.config)
-        self.policy, self.episodes = learner.policy.at_table(rules), episodes
-        self.envs = VectorEnv(
-            Task(rules, config.episode).episode_rules,
+        self.rules, self.episodes = rules, episodes
+        self.policy = networks.policy.at_table(rules)
+        self._kernels = kernels = networks.kernels
+        task = objective.environment_task(rules)
+        self.envs = TensorEnv(
+            task.rules,
             len(episodes),
             seed,
-            # The shaped reward takes a round for a match that is cut short.
-            episode=config.episode if config.reward else "match",
-            reward=config.reward or "win",
-            history=config.history,
+            device=kernels.place,
+            episode=task.episode,
+            reward=task.reward,
+            history=self.policy.history,
             skip_forced=True,
-            threads=learner.kernel_threads,
+            threads=kernels.threads,
             copy=False,
         )
-        self.batch = self.envs.reset()
-        self._shaped = None if config.reward else ShapedRewards(self.envs)
-        self._driver = _seat(rules, len(episodes), opponents, partners)
-        self._judge = Judge(learner, self.policy, self._driver)
+        self.batch: Batch = self.envs.reset()
+        self._all_games = kernels.arange(len(episodes))
+        self._seating = Seating(rules, len(episodes), opponents, partners, kernels)
+        playouts = Playouts(networks, self.policy, objective, self._seating)
+        self._parts = TableParts(networks, self.policy, networks.critic.encoder(rules), playouts)
+        settings = num_envs, objective.pays_chances, objective.ends_returns_with_round
+        self._recording = np.array([settings], _RECORDING), strengths_for(rules)
 
-    def _step(self, actions: Array, before: Array) -> tuple[Array, Array, Array]:
-        """Each seat's reward, whether the step closed an account, and whether an episode."""
-        envs, shaped = self.envs, self._shaped
-        _copy_game(len(before), envs.threads, envs.games.view(np.int64), before.view(np.int64))
-        batch = shaped.step(actions, before) if shaped else envs.step(actions)
-        closed = ended = batch.terminated | batch.truncated
-        self.episodes = self.episodes + self.config.num_envs * ended
-        if shaped and self.config.credit == "round":
-            closed = ended | (envs.games["table"]["round"] != before["table"]["round"])
-        return batch.rewards.copy(), closed, ended
+    def _observe(self, history: History) -> tuple[Tensor, Tensor]:
+        if history == self.policy.history:
+            return self.batch.observation, self.batch.action_mask
+        layout = layout_of(self.rules, history)
+        return observe_games(layout, self.envs.games, self._all_games, self._kernels)
 
-    def play(self, explore: Exploration, steps: int, decay: float, critic: bool) -> Trajectories:
-        player, batch, decisions, made = self.learner.player(self.policy), self.batch, [], []
-        positions = np.empty((steps, len(self.episodes)), GAME)
-        for before in positions:
-            seats, episodes = batch.player.copy(), self.episodes
-            actions = self._driver.next_actions(self.envs.games)
-            games = np.flatnonzero(learners_turn := actions == NO_MOVE)
-            observations = batch.observation.take(games, axis=0)
-            masks = batch.action_mask.take(games, axis=0).view(bool)
-            scores = player.scores(observations, masks)
-            decided = explore(scores, masks, observations, seats[games], episodes[games])
-            decisions.append(decided | {"observations": observations, "masks": masks})
-            actions[games] = decided["actions"]
-            made.append((learners_turn, seats, episodes, *self._step(actions, before)))
-        columns = {name: np.concatenate([one[name] for one in decisions]) for name in decisions[0]}
-        all_steps = Steps(*map(np.array, zip(*made, strict=True)))
-        played = Trajectories(self._judge, positions.reshape(-1), all_steps, columns)
-        played.add_returns(critic, decay)
-        return played
+    def play(self, exploration: Exploration, length: int) -> Trajectories:
+        """Take `length` steps in every game. Only an agent that needs the CPU waits for a GPU."""
+        kernels, envs, batch, everyone = self._kernels, self.envs, self.batch, self._all_games
+        count = envs.num_envs
+        positions = kernels.empty(length * count, GAME)
+        steps = kernels.zeros(length * count, STEP)
+        behaviour = kernels.zeros((length * count, self.rules.num_actions), np.float32)
+        learner = self._parts.networks.player(self.policy)
+        self._seating.refresh()
+        move_others = functools.partial(
+            self._seating.move_others, envs.games, everyone, everyone, self._observe, False
+        )
+        record = kernels.launcher(_record_step, count, _GAMES_A_THREAD)
+        for first in range(0, length * count, count):
+            now = slice(first, first + count)
+            before, probabilities = positions[now], behaviour[now]
+            before.raw.copy_(envs.games.raw)
+            actions, is_learners = move_others()
+            answer = learner.answer(batch.observation, batch.action_mask, is_learners)
+            exploration.draw(answer, batch, self.episodes, probabilities, actions)
+            envs.advance(actions)
+            decision = before, actions, is_learners, probabilities
+            outcome = envs.games, envs.choices, batch
+            record(*decision, *outcome, *self._recording, self.episodes, steps[now])
+        exploration.require_sound()
+        return Trajectories(self._parts, count, positions, steps, behaviour)
+
+    @torch.no_grad()
+    def update_running_statistics(self) -> None:
+        """Let layers such as BatchNorm see the current positions in `train` mode."""
+        with self._parts.networks.precision():
+            self.policy.forward(self.policy.network.train(), *self.batch[:2])

@@ -1,90 +1,129 @@
-"""One table's part of a rollout. What no algorithm reads is never worked out."""
+"""One table's part of a rollout, with a column for each member of `Experience`.
 
-import functools
-from typing import TYPE_CHECKING, NamedTuple
+Only the positions and a small record of each step are kept. Observations and the critic's inputs
+are made from the positions when they are read, which is quicker than storing them.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from dominoes_agents.learning.rollout.credit import DONE, is_complete, lambda_returns, transitions
-from dominoes_env import Array
+from dominoes_agents.learning.actor_critic import ActorCritic
+from dominoes_agents.learning.rollout.playouts import Playouts
+from dominoes_agents.learning.rollout.steps import link_decisions, write_returns
+from dominoes_agents.networks.critic import CriticEncoder
+from dominoes_agents.networks.playouts import observe_games
+from dominoes_agents.networks.pytorch.devices import Records
+from dominoes_agents.networks.pytorch.policies import TorchPolicy
+from dominoes_env.engine import write_states
+from dominoes_env.match.observation import layout_of
 
-if TYPE_CHECKING:
-    from dominoes_agents.learning.rollout.playouts import Judge
+# The columns that are a field of the steps, and that field.
+_FIELDS = {
+    "actions": "action",
+    "chances": "chance",
+    "episodes": "episode",
+    "values": "value",
+    "returns": "returns",
+    "rewards": "paid",
+    "done": "done",
+    "following": "following",
+}
 
 
-class Steps(NamedTuple):
-    """What happened in every game at every step, whoever moved. Arrays are (steps, games, ...)."""
+@dataclass(frozen=True)
+class TableParts:
+    """What reads and values the positions of one table."""
 
-    learners_turn: Array
-    seats: Array
-    episodes: Array
-    rewards: Array
-    account_closed: Array
-    episode_ended: Array
+    networks: ActorCritic
+    policy: TorchPolicy
+    critic_encoder: CriticEncoder
+    playouts: Playouts
 
 
 class Trajectories:
-    """Has a column for each member of `Experience`, with a row for each of the learner's decisions.
-
-    `positions` has the `GAME` records before all `steps`, and `decisions` the columns so far.
-    """
+    """The `steps` of some `games`, the positions before them, and the learner's probabilities."""
 
     def __init__(
-        self, judge: "Judge", positions: Array, steps: Steps, decisions: dict[str, Array]
+        self, parts: TableParts, games: int, positions: Records, steps: Records, behaviour: Tensor
     ) -> None:
-        self.policy, self._judge, self._positions = judge.policy, judge, positions
-        self._steps, self._own, self.columns = steps, steps.learners_turn, decisions
-        self._places = np.flatnonzero(self._own)  # of the decisions, among the positions
-        self.advantage_scale = 1.0
-        self.complete = is_complete(steps.seats, steps.episode_ended)[self._own]
+        self._parts, self.policy, self._kernels = parts, parts.policy, parts.networks.kernels
+        self._games, self._positions = games, positions
+        self._steps, self._behaviour = steps, behaviour
+        self._layout = layout_of(self.policy.rules, self.policy.history)
+        self._decay = 1.0
+        self.advantage_scale: Tensor | float = 1.0
+        link_decisions(self._kernels, steps, games, self.policy.rules.players)
+        self.decisions: Tensor = self._kernels.nonzero(steps["is_learners"] & steps["is_complete"])
+        """The places of the learner's decisions whose outcome the rollout has."""
+
+    def __len__(self) -> int:
+        return len(self._steps)
 
     def add_returns(self, critic: bool, decay: float) -> None:
-        values = np.zeros(len(self._places), np.float32)
+        """Without the `critic`, every value stays 0."""
+        parts, steps, self._decay = self._parts, self._steps, decay
         if critic:
-            values = self._judge.expect(self._positions, self._places)
-        self._decay = decay
-        returns = self._returns(self._steps.rewards, values)
-        self.columns |= {"values": values, "returns": returns, "advantages": returns - values}
+            places = self._kernels.nonzero(steps["is_learners"].contiguous())
+            values = parts.networks.values(parts.critic_encoder, self._positions, places)
+            steps["value"].index_copy_(0, places, values)
+        write_returns(self._kernels, steps, self._games, self.policy.rules.players, decay)
 
-    def _returns(self, rewards: Array, values: Array | float) -> Array:
-        steps, everywhere = self._steps, np.zeros(self._own.shape, np.float32)
-        everywhere[self._own] = values
-        returns = lambda_returns(
-            steps.seats, everywhere, rewards, steps.account_closed, self._decay
-        )
-        return np.asarray(returns[self._own])
-
-    def returns_of_bonus(self, rows: Array, bonus: Array) -> Array:
+    def returns_of_bonus(self, places: Tensor, bonus: Tensor) -> Tensor:
         """What a further reward for each of some decisions adds to their returns."""
-        rewards, places = np.zeros_like(self._steps.rewards), self._places[rows]
-        rewards.reshape(self._own.size, -1)[places, self._steps.seats.flat[places]] = bonus
-        return np.asarray(self._returns(rewards, 0.0)[rows])
+        steps = Records(self._steps.raw.clone(), self._steps.dtype)
+        steps["rewards"], steps["value"] = 0, 0
+        steps["rewards"][places, steps["seat"][places].long()] = bonus.to(places.device)
+        write_returns(self._kernels, steps, self._games, self.policy.rules.players, self._decay)
+        returns: Tensor = steps["returns"][places]
+        return returns
 
-    def play_out(self, rows: Array, actions: Array, choices: float, player: str | None) -> Array:
-        places, games = self._places[rows], self._places[rows] % self._own.shape[1]
-        return self._judge.play_out(self._positions, places, games, actions, choices, player)
+    def observe(self, places: Tensor) -> tuple[Tensor, Tensor]:
+        """The observations and masks of some decisions, both int8."""
+        return observe_games(self._layout, self._positions, places, self._kernels)
 
-    def take(self, name: str, rows: Array) -> Array:
-        if name == "critic_inputs":
-            return self._judge.critic_inputs(self._positions, self._places[rows])
-        if name == "states":
-            return self._judge.states(self._positions, self._places[rows])
+    def play_out(
+        self, places: Tensor, actions: Tensor, choices: float, player: str | None
+    ) -> Tensor:
+        origins = places % self._games
+        return self._parts.playouts.values(
+            self._positions, places, origins, actions, choices, player
+        )
+
+    def column(self, name: str, places: Tensor) -> Tensor:
+        """A member of `Experience`, or `following`, for some decisions."""
+        if name in _FIELDS:
+            values: Tensor = self._steps[_FIELDS[name]].index_select(0, places)
+            return values
         if name.startswith("next_"):
-            name, rows = name.removeprefix("next_"), self._transitions["following"][rows]
-        if name not in self.columns:
-            self.columns[name] = self._work_out(name)
-        return self.columns[name].take(rows, axis=0)
+            return self.column(name.removeprefix("next_"), self.column("following", places))
+        match name:
+            case "observations":
+                return _as_floats(self.observe(places)[0])
+            case "masks":
+                return self.observe(places)[1].view(torch.bool).contiguous()
+            case "behaviour":
+                return self._behaviour.index_select(0, places)
+            case "seats":
+                seats: Tensor = self._steps["seat"]
+                return seats.index_select(0, places).long()
+            case "advantages":
+                gains = self.column("returns", places) - self.column("values", places)
+                return gains * self.advantage_scale
+            case "states":
+                return _as_floats(self._states(places))
+        inputs: Tensor = self._parts.critic_encoder(self._positions, places, self._kernels)
+        return inputs
 
-    def _work_out(self, name: str) -> Array:
-        if name in ("seats", "episodes"):
-            return np.asarray(getattr(self._steps, name)[self._own], np.int64)
-        return self._transitions[name]
+    def _states(self, places: Tensor) -> Tensor:
+        shape = len(places), self._layout.state_size
+        states: Tensor = self._kernels.zeros(shape, np.int8, by_column=True)
+        offsets = self._layout.offsets
+        self._kernels.run(write_states, len(places), self._positions, places, offsets, states)
+        return states
 
-    @functools.cached_property
-    def _transitions(self) -> dict[str, Array]:
-        """`following` is the row of the seat's next decision, or where there is none its own."""
-        steps, own = self._steps, self._own
-        paid, next_steps = transitions(steps.seats, steps.rewards, steps.episode_ended)
-        rows = own.cumsum().reshape(own.shape) - 1
-        following = np.where(next_steps < 0, rows, np.take_along_axis(rows, next_steps, axis=0))
-        return {"rewards": paid[own], "done": next_steps[own] == DONE, "following": following[own]}
+
+def _as_floats(numbers: Tensor) -> Tensor:
+    return numbers.to(torch.float32, memory_format=torch.contiguous_format)

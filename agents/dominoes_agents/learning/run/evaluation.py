@@ -1,8 +1,9 @@
-"""Measures a learner as it stands."""
+"""Measures a learner's strength during its run."""
 
 import functools
 import sys
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from dominoes_agents.arena import run_arena
@@ -19,11 +20,13 @@ _USUAL_RIVALS = ("heavy", "counter")
 
 
 class Evaluation:
-    """Does what a config's `evaluate` asks for."""
+    """Plays the rivals that a config's `evaluate` names, or works out the exploitability."""
 
-    def __init__(self, learner: Learner) -> None:
-        self._learner, self._rivals, self._is_exact = learner, list[Any](), False
-        for entry in learner.config.evaluate or _USUAL_RIVALS:
+    def __init__(self, learner: Learner, entries: Sequence[Any], matches: int, seed: int) -> None:
+        self._learner, self._matches, self._seed = learner, matches, seed
+        self._rivals: list[Any] = []
+        self._is_exact = False
+        for entry in entries or _USUAL_RIVALS:
             names = read_entry(entry, (EXPLOITABILITY,))
             if not any((one.kind, one.target) == ("built-in", EXPLOITABILITY) for one in names):
                 self._rivals.append(tuple(names))
@@ -38,7 +41,9 @@ class Evaluation:
         learner = self._learner
         point = {"steps": learner.steps, "seconds": learner.seconds} | self._play()
         started = time.monotonic()
-        learner.curve.append(point | ({EXPLOITABILITY: self._concede()} if self._is_exact else {}))
+        learner.curve.append(
+            point | ({EXPLOITABILITY: self._exploitability()} if self._is_exact else {})
+        )
         return time.monotonic() - started
 
     def _agent(self, greedy: bool = True) -> NetworkAgent:
@@ -46,12 +51,12 @@ class Evaluation:
         return NetworkAgent("the learner", learner.policy.frozen(), learner.header(), greedy=greedy)
 
     def _play(self) -> dict[str, Any]:
-        learner, config = self._learner, self._learner.config
+        learner, objective = self._learner, self._learner.plan.objective
         if not self._rivals:
             return {"wins": {}}
-        seed = derive_seed(config.seed, EVALUATION, learner.steps)
-        matches = learner.rules, config.evaluation_matches, seed, learner.threads
-        met = run_arena([self._agent()], *matches, against=self._rivals, episode=config.episode)
+        seed = derive_seed(self._seed, EVALUATION, learner.steps)
+        matches = learner.rules, self._matches, seed, learner.threads
+        met = run_arena([self._agent()], *matches, against=self._rivals, episode=objective.episode)
         if not learner.curve:
             for name, rules in met.trained_for.items():
                 print(describe_training(name, rules), file=sys.stderr)
@@ -59,13 +64,13 @@ class Evaluation:
         points = {
             one.opponent: (one.points_per_round, *one.points_per_round_ci) for one in met.results
         }
-        return {"wins": wins} | ({"points": points} if config.reward == "points" else {})
+        return {"wins": wins} | ({"points": points} if objective.reward == "points" else {})
 
     @functools.cached_property
     def _tree(self) -> PublicTree:
         return PublicTree(self._learner.rules, self._learner.threads)
 
-    def _concede(self) -> dict[str, float]:
+    def _exploitability(self) -> dict[str, float]:
         """A network of values never samples, so its two figures are the same."""
         table = self._tree.tabulate(self._agent(greedy=self._learner.header().scores == "values"))
         sampled, table.greedy = self._tree.exploitability(table), True

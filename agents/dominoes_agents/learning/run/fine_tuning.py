@@ -12,7 +12,6 @@ from dominoes_agents.learning.config import Code, Config
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.optim import cluster
 from dominoes_agents.learning.run.algorithms import Algorithm
-from dominoes_agents.learning.run.saving import load_module
 from dominoes_agents.loading.names import read_name
 from dominoes_agents.loading.networks import load_checkpoint
 from dominoes_agents.networks.checkpoints import Checkpoint, Header, open_checkpoint
@@ -70,7 +69,7 @@ def fine_tuner(rules: Rules, config: Config, algorithm: Algorithm) -> Learner:
     _take_policy(learner, start)
     if obstacle is None:
         critic.copy_to(learner)
-    learner.inherit_tables(header)
+    learner.played_tables.inherit(header)
     return learner
 
 
@@ -92,7 +91,7 @@ def _take_policy(learner: Learner, start: Checkpoint) -> None:
             weights["by_rules.0.weight"] = torch.tensor(by_rules)
         else:
             weights = {name: torch.tensor(array) for name, array in at_table}
-    load_module(learner, "policy", prefixed("policy", weights), start.path)
+    learner.modules.load("policy", prefixed("policy", weights), start.path)
 
 
 def _file_with_critic(policy: Path) -> Path:
@@ -146,4 +145,4 @@ class _StoredCritic:
         for index, (weight, bias) in enumerate(layers):
             weights[f"critic.{2 * index}.weight"] = torch.tensor(weight)
             weights[f"critic.{2 * index}.bias"] = torch.tensor(bias)
-        load_module(learner, "critic", weights, learner.config.start_from)
+        learner.modules.load("critic", weights, learner.config.start_from)

@@ -1,4 +1,4 @@
-"""A whole run: an algorithm's iterations, with evaluation, logs and checkpoints around them."""
+"""`train`: runs an algorithm's iterations, with evaluations, logs and checkpoints around them."""
 
 import contextlib
 import time
@@ -13,7 +13,6 @@ from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.config_file import settings_with_code
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.optim import cluster
-from dominoes_agents.learning.rollout.collector import Collector
 from dominoes_agents.learning.run.algorithms import Algorithm
 from dominoes_agents.learning.run.evaluation import Evaluation
 from dominoes_agents.learning.run.pools import Pools
@@ -21,94 +20,110 @@ from dominoes_agents.learning.run.progress import Report, progress_shown
 from dominoes_agents.learning.run.run_folder import RunFolder, new_run_path, open_run_folder
 from dominoes_agents.learning.run.seeds import ROLLOUT, derive_seed
 from dominoes_agents.learning.run.start import new_learner, resume_learner, with_stored_algorithm
+from dominoes_agents.networks.pytorch.devices import resolve_device
 from dominoes_agents.networks.pytorch.policies import DivergedError
 from dominoes_agents.networks.pytorch.randomness import RandomState
-from dominoes_agents.networks.pytorch.weights import load_weights
 from dominoes_agents.support.commands import option_text
 from dominoes_agents.support.stopping import stoppable, uninterrupted
 from dominoes_env import DominoesError, Rules
 from dominoes_env.rules import resolve_rules
 
 
-def _has_not_diverged(learner: Learner, collector: Collector) -> bool:
-    try:
-        learner.check_health(*collector.tables[0].batch[:2])
-    except DominoesError as error:  # a user's network that raises still has good weights
-        return not isinstance(error, DivergedError)
-    return True
+class _Run:
+    """One process's part in a run. Only the first process has the folder, and evaluates."""
 
+    def __init__(self, learner: Learner, algorithm: Algorithm, seed: int) -> None:
+        self._learner, config = learner, learner.config
+        # The seed fixes what a user's code draws from torch's global generator. Ours draws nothing.
+        self._own_random_state: Callable[[], Any] = contextlib.nullcontext
+        if settings_with_code(vars(config)):
+            self._own_random_state = RandomState(seed, learner.device).active
+        with self._own_random_state():
+            self._pools = Pools(learner, config.opponents, config.partners, seed)
+            self._collector = learner.collector(seed, self._pools.opponents, self._pools.partners)
+        self._iterations = algorithm.run(learner, self._collector)
+        self._evaluation = Evaluation(
+            learner, config.evaluate, config.evaluation_matches, config.seed
+        )
+        self._clock = time.perf_counter()  # the time from which the next iteration is counted
 
-@contextlib.contextmanager
-def _saved_if_stopped(folder: RunFolder, collector: Collector) -> Iterator[None]:
-    """Whatever ends a run early, what it has learnt is kept, unless it has diverged."""
-    try:
-        yield
-    except DivergedError:
-        raise
-    except BaseException:
+    def follow(self) -> None:
+        """Learn to the end, as a process other than the first."""
+        while self._learner.progress < 1:
+            self._iterate(keeps_time=False)
+
+    def lead(self, folder: RunFolder, report: Report) -> None:
+        """Learn to the end, with evaluations, logs and checkpoints."""
+        learner = self._learner
+        with self._saved_if_stopped(folder):
+            if not learner.curve:
+                self._evaluate(folder)
+            self._clock = saved_at = time.perf_counter()
+            while learner.progress < 1:
+                metrics, ends_stage = self._iterate(keeps_time=True)
+                learner.metrics = {}
+                folder.log("train", metrics)
+                if ends_stage:
+                    self._evaluate(folder)
+                is_due = time.perf_counter() - saved_at >= learner.config.checkpoint_seconds
+                if is_due or learner.progress == 1:
+                    folder.checkpoint()
+                    saved_at = time.perf_counter()
+                report(learner)
+
+    def _stage(self) -> int:
+        return int(self._learner.progress * self._learner.config.evaluations)
+
+    def _iterate(self, keeps_time: bool) -> tuple[dict[str, float], bool]:
+        """Learn from one rollout. Return its metrics, and whether an evaluation is due."""
+        learner, stage = self._learner, self._stage()
+        self._pools.draw_past(self._collector.random)
+        compiling: list[float] = []  # seconds, which are not the run's
+        timer = install_timer("numba:compiler_lock", compiling.append)
+        with self._own_random_state(), learner.own_threads(), timer:
+            decisions, metrics = next(self._iterations)
+            self._check_health()
+        now = time.perf_counter()
+        elapsed = now - self._clock - sum(compiling)
+        self._clock = now
+        # All processes go by the first one's clock, so that they stop together.
         with uninterrupted():
-            if _has_not_diverged(folder.learner, collector):
-                folder.checkpoint()
-        raise
+            steps, seconds = cluster.total(decisions, elapsed if keeps_time else 0)
+            learner.steps += int(steps)
+            learner.seconds += seconds
+        ends_stage = self._stage() > stage
+        if ends_stage:
+            learner.keep_snapshot()
+        return metrics | {"decisions_per_second": steps / seconds}, ends_stage
 
+    def _evaluate(self, folder: RunFolder) -> None:
+        with self._own_random_state():
+            self._clock += self._evaluation()
+        folder.note_evaluation()
 
-def _borrow_of_torchs_generator(learner: Learner, seed: int) -> Callable[[], Any]:
-    """What a user's code runs under, so that the seed fixes what it draws. Ours needs nothing."""
-    if settings_with_code(vars(learner.config)):
-        return RandomState(seed, learner.device).active
-    return contextlib.nullcontext
+    def _check_health(self) -> None:
+        batch = self._collector.tables[0].batch
+        self._learner.check_health(batch.observation, batch.action_mask)
 
+    def _has_diverged(self) -> bool:
+        try:
+            self._check_health()
+        except DominoesError as error:  # a user's network that raises still has good weights
+            return isinstance(error, DivergedError)
+        return False
 
-def _run(
-    learner: Learner, algorithm: Algorithm, path: Path, resume: bool, seed: int, report: Report
-) -> None:
-    config, own_random_state = learner.config, _borrow_of_torchs_generator(learner, seed)
-    with contextlib.ExitStack() as stack:
-        with own_random_state():
-            pools = Pools(learner, seed)
-            collector = Collector(learner, pools.opponents, seed, pools.partners)
-            iterations, evaluate = algorithm.run(learner, collector), Evaluation(learner)
-            folder = None
-            if cluster.rank() == 0:
-                folder = stack.enter_context(open_run_folder(path, learner, resume))
-                stack.enter_context(_saved_if_stopped(folder, collector))
-                if not learner.curve:
-                    evaluate()
-                    folder.note_evaluation()
-        ticked = saved = time.perf_counter()
-        while learner.progress < 1:
-            stage = int(learner.progress * config.evaluations)
-            snapshot = learner.snapshots[collector.random.integers(len(learner.snapshots))]
-            load_weights(pools.past.network, snapshot)
-            compiling: list[float] = []  # seconds, which are not the run's
-            timer = install_timer("numba:compiler_lock", compiling.append)
-            with own_random_state(), learner.own_threads(), timer:
-                decisions, metrics = next(iterations)
-                learner.check_health(*collector.tables[0].batch[:2])
-            ticked += sum(compiling)
-
-            # All processes go by the first one's clock, so that they stop together.
-            now = time.perf_counter()
+    @contextlib.contextmanager
+    def _saved_if_stopped(self, folder: RunFolder) -> Iterator[None]:
+        """Whatever ends a run early, what it has learnt is kept, unless it has diverged."""
+        try:
+            yield
+        except DivergedError:
+            raise
+        except BaseException:
             with uninterrupted():
-                steps, seconds = cluster.total(decisions, now - ticked if folder else 0)
-                learner.steps += int(steps)
-                learner.seconds += seconds
-            ticked = now
-            stage_ended = int(learner.progress * config.evaluations) > stage
-            if stage_ended:
-                learner.keep_snapshot()
-            if folder is None:
-                continue
-            learner.metrics = {}
-            folder.log("train", metrics | {"decisions_per_second": steps / seconds})
-            if stage_ended:
-                with own_random_state():
-                    ticked += evaluate()
-                folder.note_evaluation()
-            if learner.progress == 1 or now - saved >= config.checkpoint_seconds:
-                folder.checkpoint()
-                saved = now
-            report(learner)
+                if not self._has_diverged():
+                    folder.checkpoint()
+            raise
 
 
 def train(
@@ -136,7 +151,7 @@ def train(
         config = with_stored_algorithm(config, Path(out))
     algorithm = Algorithm(config)
     path = new_run_path(algorithm.name, rules, config.seed) if out is None else Path(out)
-    with stoppable(), cluster.joined(cluster.resolve_device(config.device)):
+    with stoppable(), cluster.joined(resolve_device(config.device)):
         learner = (
             resume_learner(rules, config, algorithm, path)
             if resume
@@ -145,6 +160,13 @@ def train(
         learner.folder = path
         seed = derive_seed(config.seed, ROLLOUT, cluster.rank(), learner.steps)
         learner.generator.manual_seed(derive_seed(seed))
-        with progress_shown(report, progress) as reporter:
-            _run(learner, algorithm, path, resume, seed, reporter)
+        run = _Run(learner, algorithm, seed)
+        if cluster.rank() > 0:
+            run.follow()
+        else:
+            with (
+                progress_shown(report, progress) as reporter,
+                open_run_folder(path, learner, resume) as folder,
+            ):
+                run.lead(folder, reporter)
     return learner

@@ -1,20 +1,23 @@
-"""Who plays against the learner, and beside it."""
+"""Loads the pools of agents that play against the learner, and beside it."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from dominoes_agents.core.agent import Agent, training_notes
 from dominoes_agents.learning.config import PAST, SELF
 from dominoes_agents.learning.config_file import is_stored_object
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.optim import cluster
-from dominoes_agents.learning.rollout.mix import share_out
-from dominoes_agents.learning.rollout.table_games import Player, Side
+from dominoes_agents.learning.rollout.seating import Member, Side
 from dominoes_agents.learning.run.seeds import derive_seed
 from dominoes_agents.loading.agents import load_agent
 from dominoes_agents.loading.names import Name, read_lineup
 from dominoes_agents.networks.network_agent import NetworkAgent
 from dominoes_agents.networks.pytorch.randomness import seeded
+from dominoes_agents.networks.pytorch.weights import load_weights
 from dominoes_agents.support.commands import option_text
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import lowercase_keys
@@ -46,19 +49,21 @@ class TrainingNotes:
 class Pools:
     """Loads a config's opponents and partners, at any of its tables."""
 
-    def __init__(self, learner: Learner, seed: int) -> None:
-        self._learner, self._seed, config = learner, seed, learner.config
+    def __init__(
+        self, learner: Learner, opponents: Sequence[Any], partners: Sequence[Any], seed: int
+    ) -> None:
+        self._learner, self._seed = learner, seed
         self._notes = TrainingNotes()
-        self._opponents = [read_entry(entry, (SELF, PAST)) for entry in config.opponents]
-        self._partners = [read_entry(entry, (SELF, PAST)) for entry in config.partners]
-        in_pairs = [rules.teams for rules in share_out(learner.rules, config)[0]]
+        self._opponents = [read_entry(entry, (SELF, PAST)) for entry in opponents]
+        self._partners = [read_entry(entry, (SELF, PAST)) for entry in partners]
+        in_pairs = [rules.teams for rules in learner.plan.shares.named_tables]
         if self._partners and not any(in_pairs):
             raise DominoesError(
                 f"{option_text('partners')} takes a table of pairs, not {learner.rules}"
             )
         if any(len(names) > 1 for names in self._partners):
             raise DominoesError(f"each of {option_text('partners')} is one agent, and not a+b")
-        most = 2 if all(in_pairs) and not config.random_rules else 1
+        most = 2 if all(in_pairs) and not learner.plan.shares.random_tables else 1
         if any(len(names) > most for names in self._opponents):
             raise DominoesError(
                 "an opponent a+b names two partners, so every table must have pairs"
@@ -67,25 +72,30 @@ class Pools:
             self.past = learner.policy.remake(learner.rules)
         self.past.network.to(learner.device)
 
+    def draw_past(self, random: np.random.Generator) -> None:
+        """Give the opponent `past` the weights of one of the learner's recent snapshots."""
+        snapshots = self._learner.snapshots
+        load_weights(self.past.network, snapshots[random.integers(len(snapshots))])
+
     def opponents(self, rules: Rules) -> list[Side]:
         return [
             tuple(self._load(name, rules, entry, seat) for seat, name in enumerate(names))
             for entry, names in enumerate(self._opponents)
         ]
 
-    def partners(self, rules: Rules) -> list[Player]:
+    def partners(self, rules: Rules) -> list[Member]:
         numbered = enumerate(self._partners, len(self._opponents))
         return [self._load(name, rules, entry) for entry, (name,) in numbered]
 
-    def _load(self, name: Name, rules: Rules, *place: int) -> Player:
+    def _load(self, name: Name, rules: Rules, *place: int) -> Member:
         seed = derive_seed(self._seed, *place)
         if name.kind != "built-in" or name.target not in (SELF, PAST):
             agent = load_agent(name, rules, seed, threads=self._learner.threads)
             self._notes.tell(agent)
             return agent
         options = {key: text.read() for key, text in lowercase_keys(dict(name.options)).items()}
-        for option in options.keys() - ({"greedy"} if name.target == PAST else set()):
-            raise DominoesError(f"{name.target} has no option {option!r}")
+        if unknown := options.keys() - ({"greedy"} if name.target == PAST else set()):
+            raise DominoesError(f"{name.target} has no option {min(unknown)!r}")
         if name.target == SELF:
             return None
         return NetworkAgent(

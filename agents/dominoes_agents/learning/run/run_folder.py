@@ -1,4 +1,4 @@
-"""What a run leaves on disk."""
+"""`RunFolder`: writes a run's config, checkpoints, logs and learning curve."""
 
 import contextlib
 import itertools
@@ -17,7 +17,6 @@ from tensorboard.summary.writer.event_file_writer import EventFileWriter
 from dominoes_agents.arena.csv_file import write_rows
 from dominoes_agents.learning.config_file import format_config
 from dominoes_agents.learning.learner import Learner
-from dominoes_agents.learning.run.curve import draw_curve
 from dominoes_agents.learning.run.saving import save, save_policy
 from dominoes_agents.networks.pytorch.policies import DivergedError
 from dominoes_agents.support.commands import option_text
@@ -71,9 +70,7 @@ class RunFolder:
         save(learner, self.path / CHECKPOINT_FILE)
         save_policy(learner, self.path / POLICY_FILE)
         if len(learner.curve) > self._points_drawn:  # drawing takes as long as a rollout
-            write_file(
-                self.path / CURVE_FILE, draw_curve(learner.curve, learner.rules, learner.config)
-            )
+            write_file(self.path / CURVE_FILE, learner.draw_curve())
             self._points_drawn = len(learner.curve)
 
     def _add_event(self, step: int, **content: Any) -> None:
@@ -106,7 +103,8 @@ class RunFolder:
 def new_run_path(name: str, rules: Rules, seed: int) -> Path:
     stem = re.sub(r"[^\w-]", "-", f"{name}-{rules.table_name}-seed{seed}")
     stem += time.strftime("-%Y%m%d-%H%M%S")
-    paths = (Path("runs", stem + f"-{number}" * (number > 1)) for number in itertools.count(1))
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    paths = (Path("runs", name) for name in names)
     return next(path for path in paths if not path.exists())
 
 
@@ -119,6 +117,13 @@ def holds_no_work(path: Path) -> bool:
     return all(
         begun and (one in first_files or one.match(PARTIAL_FILES)) for one in path.rglob("*")
     )
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 @contextlib.contextmanager
@@ -140,7 +145,7 @@ def open_run_folder(path: Path, learner: Learner, resume: bool) -> Iterator[RunF
     except DominoesError as error:
         if not resume and learner.steps == 0:
             for one in made:
-                shutil.rmtree(one) if one.is_dir() else one.unlink(missing_ok=True)
+                _remove(one)
         elif isinstance(error, DivergedError):
             raise DivergedError(f"{error}. The last good checkpoint is kept in {path}") from None
         raise

@@ -1,12 +1,12 @@
-"""A learner to a checkpoint, and back."""
+"""Writes a learner to a checkpoint, and reads it back."""
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 
+from dominoes_agents.learning.learner import Learner
 from dominoes_agents.networks.pytorch.weights import (
     prefixed,
     read_checkpoint,
@@ -15,11 +15,6 @@ from dominoes_agents.networks.pytorch.weights import (
     write_checkpoint,
 )
 from dominoes_env import DominoesError
-
-if TYPE_CHECKING:
-    from dominoes_agents.learning.learner import Learner
-
-_OPTIMISERS = "muon.", "adam."
 
 
 def _fault(value: object) -> str | None:
@@ -37,59 +32,31 @@ def check_state(state: Mapping[str, object]) -> None:
             raise DominoesError(f"learner.state[{name!r}] must be {fault}")
 
 
-def _saved_tensors(learner: "Learner", prefix: str) -> dict[str, Tensor]:
-    """A module's own tensors and its optimisers', under their names in a checkpoint."""
-    starts = tuple(f"{optimiser}{prefix}." for optimiser in _OPTIMISERS)
-    moments = {key: one for key, one in learner.optimiser.state().items() if key.startswith(starts)}
-    return prefixed(prefix, weights_of(learner.modules[prefix])) | moments
-
-
-@torch.no_grad()
-def load_module(learner: "Learner", prefix: str, stored: dict[str, Tensor], source: object) -> None:
-    """Fill a module and its optimisers with the stored tensors of their names, and drop those."""
-    own = _saved_tensors(learner, prefix)
-    for name in dict.fromkeys([*own, *prefixed(prefix, section(prefix, stored))]):
-        if name not in stored and name.startswith(_OPTIMISERS):
-            continue  # it starts afresh
-        had, has = (
-            f"the shape {tuple(one[name].shape)}" if name in one else "nothing"
-            for one in (stored, own)
-        )
-        if had != has:
-            raise DominoesError(
-                f"{source} does not fit the run's modules: it has {had} for {name}, and they have "
-                f"{has}. Was the code changed, or its layers reordered?"
-            )
-        own[name].copy_(stored.pop(name))
-
-
-def save_policy(learner: "Learner", path: Path) -> None:
+def save_policy(learner: Learner, path: Path) -> None:
     write_checkpoint(path, learner.header(), prefixed("policy", weights_of(learner.network)))
 
 
-def save(learner: "Learner", path: Path) -> None:
-    """All that `restore` needs."""
+def save(learner: Learner, path: Path) -> None:
+    """Write all that `restore` needs."""
     state = {name: one for name, one in learner.state.items() if not _fault(one)}
-    tensors = learner.unclaimed | prefixed("state", state)
-    for prefix in learner.modules:
-        tensors |= _saved_tensors(learner, prefix)
+    tensors = learner.modules.tensors() | prefixed("state", state)
     for index, snapshot in enumerate(learner.snapshots):
         tensors |= prefixed(f"snapshot.{index}", snapshot)
     more = {"curve": learner.curve, "named_optimisers": True}
     write_checkpoint(path, learner.header().model_copy(update=more), tensors)
 
 
-def restore(learner: "Learner", path: Path) -> None:
+def restore(learner: Learner, path: Path) -> None:
+    """Bring a new learner to where a checkpoint of the same run left off, on whatever device."""
     header, stored = read_checkpoint(path)
     if header.rules != learner.rules.to_dict() or header.scores != learner.header().scores:
         raise DominoesError(f"{path} does not fit the run's config")
     if not header.named_optimisers:
         stored |= learner.optimiser.name_positions(stored)
-    for prefix in learner.modules:
-        load_module(learner, prefix, stored, path)
-    learner.unclaimed = {key: one for key, one in stored.items() if "module" in key.split(".")[:2]}
+    learner.modules.restore(stored, path)
     learner.state = {key: one.to(learner.device) for key, one in section("state", stored).items()}
-    kept = range(learner.snapshots.maxlen or 0)
-    learner.snapshots.extend(filter(None, (section(f"snapshot.{one}", stored) for one in kept)))
-    learner.inherit_tables(header)
+    for index in range(learner.snapshots.maxlen or 0):
+        if snapshot := section(f"snapshot.{index}", stored):
+            learner.snapshots.append(snapshot)
+    learner.played_tables.inherit(header)
     learner.steps, learner.seconds, learner.curve = header.steps, header.seconds, header.curve

@@ -1,6 +1,7 @@
-"""The built-in networks, which know only tensors."""
+"""The layers of the built-in networks, as torch modules."""
 
 import itertools
+import math
 from collections.abc import Sequence
 
 import torch
@@ -14,6 +15,7 @@ Layers = list[tuple[Tensor, Tensor]]
 
 
 def score_rows(rows: Tensor, layers: Layers) -> Tensor:
+    """One number for each row, from dense layers with a ReLU between them."""
     *hidden, last = layers
     count, device = len(rows), rows.device.type
     if device == "cpu" and torch.is_autocast_enabled(device):
@@ -27,10 +29,16 @@ def score_rows(rows: Tensor, layers: Layers) -> Tensor:
         return functional.linear(rows[:count].float(), *last).flatten()
 
 
-def spread(legal_scores: Tensor, places: Tensor, shape: Sequence[int]) -> Tensor:
+def by_action(legal_scores: Tensor, places: Tensor, shape: Sequence[int]) -> Tensor:
     """Scores by action, from those of the legal moves and their places in the flattened masks."""
     above_illegal = legal_scores.clamp(min=ILLEGAL_SCORE / 2)  # whatever the weights are
-    return legal_scores.new_full(shape, ILLEGAL_SCORE).put(places, above_illegal)
+    flat = legal_scores.new_full((math.prod(shape),), ILLEGAL_SCORE)
+    return flat.scatter(0, places, above_illegal).view(shape)
+
+
+def masked(scores: Tensor, illegal: Tensor) -> Tensor:
+    """The scores with ILLEGAL_SCORE for each illegal move, and every legal one above that."""
+    return scores.float().clamp(min=ILLEGAL_SCORE / 2).masked_fill(illegal, ILLEGAL_SCORE)
 
 
 class Scorer(nn.Sequential):
@@ -62,9 +70,12 @@ class MoveNetwork(nn.Module):
     def layers(self) -> Layers:
         return self.scorer.layers()
 
-    def forward(self, rows: Tensor, masks: Tensor) -> Tensor:
-        """From a row for each true mask entry to (decisions, actions), else ILLEGAL_SCORE."""
-        return spread(score_rows(rows, self.layers()), masks.flatten().nonzero()[:, 0], masks.shape)
+    def forward(self, rows: Tensor, masks: Tensor | None = None) -> Tensor:
+        """A score for each row. Given the masks that the rows are for, a score for each action."""
+        scores = score_rows(rows, self.layers())
+        if masks is None:
+            return scores
+        return by_action(scores, masks.flatten().nonzero()[:, 0], masks.shape)
 
 
 class AnyRulesNetwork(MoveNetwork):

@@ -1,4 +1,4 @@
-"""The built-in encoder, for a user's network."""
+"""`MoveEncoder`: the built-in encoder as a part of a user's network."""
 
 from contextvars import ContextVar
 
@@ -6,17 +6,36 @@ import torch
 from torch import Tensor
 
 from dominoes_agents.networks.encoder import Encoder
+from dominoes_agents.networks.pytorch.devices import TensorDevice, kernel_device
 from dominoes_agents.networks.pytorch.tensor_encoder import tensor_rows
-from dominoes_env import Array, DominoesError
+from dominoes_env import Array, DominoesError, Layout
 from dominoes_env.match.observation import History
 
 EXPORTING = ContextVar("exporting", default=False)
+
+
+def checked_tensors(
+    layout: Layout, observations: Tensor | Array, masks: Tensor | Array, kernels: TensorDevice
+) -> tuple[Tensor, Tensor]:
+    """A batch from outside as int8 tensors that are safe for the kernels.
+
+    The CPU refuses numbers that no environment gives. A GPU would have to be waited for to find
+    them, so there they are clamped.
+    """
+    seen, legal = (torch.as_tensor(one).detach().to(kernels.place) for one in (observations, masks))
+    if not kernels.is_gpu:
+        checked_seen, checked_legal = layout.check(seen.numpy(), legal.numpy())
+        return kernels.upload(checked_seen), kernels.upload(checked_legal)
+    layout.check_shapes(tuple(seen.shape), tuple(legal.shape))
+    whole = seen[:, : layout.size].to(torch.int8).clamp(min=0)
+    return whole.minimum(kernels.constant(layout.highest)), (legal != 0).to(torch.int8)
 
 
 class MoveEncoder(Encoder):
     """Turns observations and masks into a row for each legal move, which `columns` describes."""
 
     history: History = False
+    """It reads no history, and takes observations with or without one."""
 
     def __call__(self, observations: Tensor | Array, masks: Tensor | Array) -> Tensor:
         """float32 (legal moves, width), in the order of `masks.nonzero()`, on the masks' device."""
@@ -28,6 +47,8 @@ class MoveEncoder(Encoder):
                 "MoveEncoder is compiled, so a trace would keep these rows whatever the "
                 "observation. Use `dominoes-rl export`, or dominoes_agents.learning.export_onnx"
             )
-        seen, legal = (torch.as_tensor(one).detach() for one in (observations, masks))
-        rows = self.rows(*self._layout.check(seen.cpu().numpy(), legal.cpu().numpy()))
-        return torch.from_numpy(rows).to(legal.device)
+        place = torch.as_tensor(masks).device
+        kernels = kernel_device(place, self.threads)
+        seen, legal = checked_tensors(self.layout, observations, masks, kernels)
+        rows: Tensor = self.rows_at(seen, kernels.nonzero(legal), kernels)
+        return rows.to(place).contiguous()

@@ -1,0 +1,70 @@
+"""`TensorEnv`: `VectorEnv` with torch tensors, on the CPU or on a GPU."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dominoes_agents.networks.pytorch.devices import TensorDevice, kernel_device, resolve_device
+from dominoes_env import Batch, DominoesError, IllegalMoveError, Rules
+from dominoes_env.envs.game_batch import GameBatch
+from dominoes_env.errors import flag
+from dominoes_env.jit import resolve_threads
+
+
+class TensorEnv(GameBatch):
+    """`num_envs` games that restart by themselves, as tensors on `device`: "cpu" or "cuda".
+
+    It takes the keywords of `VectorEnv`, and its batches have the same values. An illegal action
+    raises, so each step waits for the device. With `check=False` no step waits: an illegal action
+    then leaves its game unchanged, and is counted in `illegal`.
+
+    On a GPU, `observation` and `action_mask` are stored column by column, which is several times
+    quicker to write. Call `.contiguous()` on them before `.view(...)`.
+    """
+
+    _device: TensorDevice
+
+    def __init__(
+        self,
+        rules: Rules | str,
+        num_envs: int,
+        seed: int | None = None,
+        *,
+        device: str | torch.device = "cpu",
+        check: bool = True,
+        threads: int | None = None,
+        **options: Any,
+    ) -> None:
+        self.device = resolve_device(device)
+        """The torch device that the games and their tensors are on."""
+        kernels = kernel_device(self.device, resolve_threads(threads))
+        if kernels.place != self.device:
+            raise DominoesError(f"games run on cpu or cuda, not on {self.device.type}")
+        super().__init__(kernels, rules, num_envs, seed, **options)
+        self._check = flag("check", check)
+        self.illegal: Tensor = kernels.zeros((), np.int64)
+        """int64 (): how many illegal actions `check=False` has ignored so far."""
+
+    def step(self, actions: Tensor) -> Batch:
+        """Take one action in each game. `actions` is any integer tensor of shape (n,) or (n, 1)."""
+        self._require_reset()
+        actions = self._read_actions(actions)
+        if self._check:
+            self._refuse_illegal(actions, actions)
+            return self.advance(actions)
+        return self.advance(self._without_illegal(actions, self.illegal.view(1)))
+
+    def _read_actions(self, actions: Any) -> Tensor:
+        try:
+            tensor: Tensor = torch.as_tensor(actions)
+        except (TypeError, ValueError, RuntimeError):
+            raise IllegalMoveError(f"actions must be a tensor, not {actions!r:.60}") from None
+        kind, count = tensor.dtype, self.num_envs
+        is_whole = not (kind.is_floating_point or kind.is_complex or kind == torch.bool)
+        if not is_whole or tensor.shape not in ((count,), (count, 1)):
+            raise IllegalMoveError(
+                f"actions must be {count} whole numbers, not {kind} of shape {tuple(tensor.shape)}"
+            )
+        return tensor.to(self.device, torch.int64).reshape(count).contiguous()
