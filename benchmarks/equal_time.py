@@ -11,7 +11,7 @@ import time
 from benchmarks.strength import SEED
 from benchmarks.table import Table
 from dominoes_agents.arena import run_arena
-from dominoes_agents.learning import Collector, Config, Learner
+from dominoes_agents.learning import Config, Learner
 from dominoes_agents.learning.run.algorithms import Algorithm
 from dominoes_agents.networks.network_agent import NetworkAgent
 from dominoes_agents.solving import PublicTree
@@ -20,7 +20,7 @@ from dominoes_env import ALL_TABLES, SOLVED_TABLES, Rules
 
 def trained(rules: Rules, config: Config) -> NetworkAgent:
     learner = Learner(rules, config)
-    iterations = Algorithm(config).run(learner, Collector(learner, lambda _: [None], config.seed))
+    iterations = Algorithm(config).run(learner, learner.collector(config.seed))
     with learner.own_threads():
         next(iterations)  # untimed, since it may compile
         started = time.process_time()

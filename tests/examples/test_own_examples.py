@@ -10,7 +10,7 @@ import pytest
 from dominoes_agents.arena import run_arena
 from dominoes_agents.cli import main
 from dominoes_agents.exploit import exact_exploitability
-from dominoes_agents.learning import Collector, train
+from dominoes_agents.learning import train
 from dominoes_env import SOLVED_TABLES, TABLES, Layout
 from examples.own import partner_pool, response_oracles
 from examples.own.clone_search import clone
@@ -72,7 +72,7 @@ def test_a_second_head_learns_the_hidden_tiles_while_the_first_learns_to_play():
         PAIRS, config, report=lambda one: losses.append(one.metrics["train/guess_loss"])
     )
     assert run_arena([learner.agent(), "heavy"], PAIRS, 600).results[0].verdict == "stronger"
-    experience = Collector(learner, lambda _: [None], seed=1).collect()
+    experience = learner.collector(1).collect()
     hands, guesses = others_hands(experience, PAIRS), learner.outputs(experience)[1].sigmoid()
     seen = Layout(PAIRS).split(experience.observations.numpy())
     assert np.array_equal(hands.sum(dim=2), seen["hand_sizes"][:, 1:])

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from dominoes_agents.learning.critic import CriticEncoder
 
+from dominoes_agents.networks.critic import CriticEncoder
 from dominoes_agents.networks.pytorch.move_encoder import MoveEncoder
 from dominoes_env import ALL_TABLES, TABLES, VectorEnv
 

@@ -61,7 +61,7 @@ class ModelPlayouts(Evaluator):
     def chances(self, deals: Array, chosen: Array, actions: Array) -> Array:
         games = take_records(deals, chosen)
         chances_by_score = functools.partial(win_chances, self._model.rules)
-        return playout_values(games, actions, self._choose, chances_by_score)
+        return np.asarray(playout_values(games, actions, self._choose, chances_by_score))
 
     def _choose(self, games: Array, rows: Array, searchers: Array) -> Array:
         return self._model.moves(views_of(self._model.rules, games, rows), searchers)

@@ -3,16 +3,17 @@
 import numpy as np
 import pytest
 import torch
-from dominoes_agents.learning.rollout.credit import lambda_returns
 
 from dominoes_agents import load_agent
 from dominoes_agents.core.win_chances import win_chances
 from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.learner import Learner
-from dominoes_agents.learning.rollout.collector import Collector
-from dominoes_agents.learning.rollout.rewards import ShapedRewards
+from dominoes_agents.learning.rollout.behaviour import Exploration, by_softmax
+from dominoes_agents.learning.rollout.steps import STEP, write_returns
 from dominoes_agents.networks.checkpoints import REWARD_SCALE
-from dominoes_env import ALL_TABLES, TABLES, Game, VectorEnv
+from dominoes_agents.networks.pytorch.move_encoder import MoveEncoder
+from dominoes_env import ALL_TABLES, TABLES, Game
+from dominoes_env.jit.devices import Cores
 from helpers import on_every_table
 
 NAN = float("nan")
@@ -21,13 +22,12 @@ NAN = float("nan")
 def returns_of(seats, rewards, ends, values=None, decay=1.0):
     """One game's returns. `rewards` is by step, for the steps that have any."""
     players = len(next(iter(rewards.values())))
-    paid = np.float32([[rewards.get(step, [0] * players)] for step in range(len(seats))])
-    closed = np.isin(np.arange(len(seats)), ends)[:, None]
-    values = np.float32(values or [0] * len(seats))[:, None]
-    return pytest.approx(
-        lambda_returns(np.int8(seats)[:, None], values, paid, closed, decay)[:, 0].tolist(),
-        nan_ok=True,
-    )
+    steps = np.zeros(len(seats), STEP)
+    steps["seat"], steps["value"], steps["ends_returns"][ends] = seats, values or 0, True
+    for step, paid in rewards.items():
+        steps["rewards"][step, :players] = paid
+    write_returns(Cores(), steps, 1, players, decay)
+    return pytest.approx(steps["returns"].tolist(), nan_ok=True)
 
 
 def test_the_loser_is_charged_though_the_winner_moved_twice_running():
@@ -60,44 +60,45 @@ def test_a_seats_last_decision_in_a_rollout_only_lends_its_value():
     assert returns == [0.3, 0.4 - 1, NAN, NAN]
 
 
+def test_a_step_in_which_the_game_waited_belongs_to_nobody():
+    assert returns_of([0, -1, 1, -1, 0], {4: [1, -1]}, ends=[4]) == [1, 0, -1, 0, 1]
+
+
+def first_matches(rules, games, steps):
+    """For each game's first match: the match replayed, and the default rewards of its steps."""
+    learner = Learner(rules, Config(num_envs=games, rollout_steps=steps, hidden=2))
+    table = learner.collector(0).tables[0]
+    seed = int(table.envs.games["seed"][0])
+    exploration = Exploration(by_softmax, learner.networks.kernels, learner.generator, games)
+    played = table.play(exploration, steps)._steps
+    for number in range(games):
+        own = played["episode"] == number
+        game, actions = Game(rules, seed, match=number), iter(played["action"][own].tolist())
+        while not game.is_over:
+            legal = game.legal_moves()
+            game.play(next(actions) if len(legal) > 1 else legal[0])
+        yield game, played["rewards"][own, : rules.players].sum(dim=0).numpy() / REWARD_SCALE
+
+
 @on_every_table
 def test_a_matchs_rewards_add_up_to_its_result(rules):
-    envs, twins = (VectorEnv(rules, 32, seed=0, skip_forced=True) for _ in range(2))
-    envs.reset(), twins.reset()
-    shaped, finished = ShapedRewards(envs), 0
-    totals = win_chances(rules, envs.games) - 1 / rules.num_sides
-    for _ in range(700):
-        batch = shaped.step(actions := envs.sample_actions(), envs.games.copy())
-        totals += batch.rewards / REWARD_SCALE
-        won = twins.step(actions).rewards[ends := batch.terminated] > 0
-        np.testing.assert_allclose(totals[ends], won - 1 / rules.num_sides, atol=1e-5)
-        totals[ends], finished = 0, finished + ends.sum()
-    assert finished > 32
+    for game, total in first_matches(rules.replace(target=60), games=6, steps=400):
+        won = np.array([rules.side_of(seat) == game.winner for seat in range(rules.players)])
+        np.testing.assert_allclose(total, won - 1 / rules.num_sides, atol=1e-5)
 
 
 @pytest.mark.parametrize(("table", "rounds"), [("draw-2", 1), ("fives-3", 1), ("express-pairs", 2)])
 def test_a_match_that_is_cut_short_pays_the_chances_of_its_last_scores(table, rounds):
-    rules = ALL_TABLES[table].replace(max_rounds=rounds)
-    envs = VectorEnv(rules, 8, seed=0)
-    envs.reset()
-    shaped, totals = ShapedRewards(envs), np.zeros((8, rules.players))
-    games = [Game(rules, 0, match=match) for match in range(8)]
-    while not all(game.is_over for game in games):
-        batch = shaped.step(actions := envs.sample_actions(), envs.games.copy())
-        for row, game in enumerate(games):
-            if not game.is_over:
-                game.play(actions[row])
-                totals[row] += batch.rewards[row] / REWARD_SCALE
+    rules = ALL_TABLES[table].replace(max_rounds=rounds, first_leader="random")
+    games, totals = zip(*first_matches(rules, games=8, steps=64), strict=True)
     chances = np.concatenate([win_chances(rules, game.records) for game in games])
     np.testing.assert_allclose(totals, chances - 1 / rules.num_sides, atol=1e-5)
-    assert abs(totals).mean() > 0.03
+    assert np.abs(totals).mean() > 0.03
 
 
 def test_only_the_learners_decisions_are_collected_and_they_carry_its_losses():
     rules, config = TABLES["express-pairs"], Config(num_envs=128)
-    collector = Collector(
-        Learner(rules, config), lambda _: [load_agent("counter", rules, 0)], seed=0
-    )
+    collector = Learner(rules, config).collector(0, lambda _: [load_agent("counter", rules, 0)])
     experience = collector.collect(lambda _, masks: masks / masks.sum(1, keepdim=True))
     assert 0.4 < len(experience.actions) / (128 * config.rollout_steps) < 0.55
     assert experience.returns.mean() < -0.15  # random play loses to counter
@@ -106,13 +107,11 @@ def test_only_the_learners_decisions_are_collected_and_they_carry_its_losses():
 @pytest.mark.parametrize("table", ["draw-3", "fives-2"])
 def test_a_minibatchs_columns_belong_to_the_same_decisions(table):
     learner = Learner(ALL_TABLES[table], Config(num_envs=16, minibatches=3, epochs=2))
-    experience = Collector(learner, lambda _: [None], seed=0).collect()
-    batches = list(experience.minibatches())
+    experience = learner.collector(0).collect()
+    batches, encode = list(experience.minibatches()), MoveEncoder(learner.rules, "suits")
     assert (len(batches), sum(map(len, batches))) == (6, 2 * len(experience))
     for batch in batches:
-        afresh = learner.network(
-            learner.policy.encoder(batch.observations, batch.masks), batch.masks
-        )
+        afresh = learner.network(encode(batch.observations, batch.masks), batch.masks)
         torch.testing.assert_close(learner.scores(batch), afresh)
         torch.testing.assert_close(learner.taken_scores(batch), batch.taken(afresh))
         torch.testing.assert_close(batch.behaviour, afresh.softmax(dim=1))
@@ -121,7 +120,7 @@ def test_a_minibatchs_columns_belong_to_the_same_decisions(table):
 
 
 def test_a_weighted_sample_stands_for_the_whole_rollout():
-    experience = Collector(Learner(TABLES["draw-2"], Config()), lambda _: [None], seed=0).collect()
+    experience = Learner(TABLES["draw-2"], Config()).collector(0).collect()
     importance = experience.advantages.abs() + 0.05
     sample = experience.sample(0.3, importance)
     assert len(sample) / len(experience) == pytest.approx(0.3, abs=0.03)

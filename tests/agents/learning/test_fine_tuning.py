@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from dominoes_agents.cli import main
-from dominoes_agents.learning import Collector, train
+from dominoes_agents.learning import train
 from dominoes_agents.networks.checkpoints import open_checkpoint
 from dominoes_env import ALL_TABLES, DominoesError, Rules
 from training_helpers import SMALL_OPTIONS, config_in, small, steps_of
@@ -21,8 +21,10 @@ def standing_still(start, rules=EXPRESS, out="next", **settings):
 
 def values(learner):
     """The critic's, for the first positions of the same games at the learner's own table."""
-    games = Collector(learner, lambda _: [None], seed=0).tables[0].envs.games
-    return learner.expect(learner.critic.encoder(learner.rules)(games, range(8)))
+    games = learner.collector(0).tables[0].envs.games
+    return learner.networks.values(
+        learner.critic.encoder(learner.rules), games, torch.arange(8)
+    ).numpy()
 
 
 @pytest.mark.parametrize("hidden", [(256, 256), (64, 64)])  # the second is the default

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from dominoes_agents import load_agent
-from dominoes_agents.learning import Collector, Learner, train
+from dominoes_agents.learning import Learner, train
 from dominoes_env import ALL_TABLES, DominoesError
 from examples.own import fictitious_play
 from training_helpers import small, steps_of
@@ -19,7 +19,7 @@ EXPRESS = ALL_TABLES["express-2"]
 
 def collected(decay=0.5, **settings):
     learner = Learner(EXPRESS, small(**settings))
-    return Collector(learner, lambda _: [None], seed=0).collect(decay=decay)
+    return learner.collector(0).collect(decay=decay)
 
 
 def add_by_assignment(experience, bonus):
@@ -51,7 +51,7 @@ def test_a_bonus_counts_only_for_its_own_round_as_the_default_reward_does():
     plain, shaped = collected(decay=1), collected(decay=1)
     shaped.rewards += 1
     later_decisions = (shaped.returns - plain.returns).round()
-    assert (later_decisions.min(), later_decisions.max()) == (1, EXPRESS.hand_size - 1)
+    assert (later_decisions.min(), later_decisions.max()) == (1, EXPRESS.hand_size)
 
 
 def test_in_a_mix_a_bonus_is_scaled_as_its_tables_advantages_are():

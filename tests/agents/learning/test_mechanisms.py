@@ -49,6 +49,6 @@ def test_muon_takes_the_steps_of_torchs_own(shape):
     ours, momentum, theirs = torch.zeros(shape), torch.zeros(shape), torch.zeros(shape)
     torchs = torch.optim.Muon([theirs], 0.01, weight_decay=0, adjust_lr_fn="match_rms_adamw")
     for theirs.grad in torch.randn(5, *shape, generator=torch.Generator().manual_seed(0)):
-        muon([ours], [theirs.grad.clone()], [momentum], 0.01, threads=2)
+        muon([ours], [theirs.grad.clone()], [momentum], 0.01)
         torchs.step()
     assert (ours - theirs).norm() < 0.03 * theirs.norm()

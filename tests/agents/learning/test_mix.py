@@ -10,7 +10,7 @@ import torch
 from dominoes_agents import load_agent
 from dominoes_agents.arena import run_arena
 from dominoes_agents.cli import main
-from dominoes_agents.learning import Collector, Learner, train
+from dominoes_agents.learning import Learner, train
 from dominoes_agents.learning.rollout import mix
 from dominoes_agents.networks.any_rules import all_columns, places
 from dominoes_agents.networks.checkpoints import open_checkpoint
@@ -68,10 +68,10 @@ def test_a_column_has_its_place_by_the_role_of_its_seat():
 
 def test_a_minibatch_of_a_mix_has_every_table_and_its_columns_belong_together():
     learner = Learner(EXPRESS, small(**MIXED))
-    collector = Collector(learner, lambda _: [None], seed=0)
+    collector = learner.collector(0)
     first, second = collector.collect(), collector.collect()
     tables = [[policy.rules for policy, *_ in one.by_table()] for one in (first, second)]
-    assert tables[0][:3] == tables[1][:3] == [table.rules for table in collector.tables]
+    assert tables[0][:3] == tables[1][:3] == [table.rules for table in collector.tables[:3]]
     assert tables[0][3] != tables[1][3]
     spreads = first.advantages.split([len(masks) for _, _, masks in first.by_table()])
     assert np.ptp([one.square().mean().sqrt().log() for one in spreads]) < 0.2
@@ -92,9 +92,8 @@ def test_a_mix_learns_to_play_under_rules_that_it_never_saw():
     for rules in map(house_rules, range(20)):
         views, general = some_views(rules), learner.policy.at_table(rules)
         scores = read_policy(open_checkpoint(Path("run")), rules).scores(*views.observe())
-        np.testing.assert_allclose(
-            scores, general.torch_scores(*views.observe()), rtol=1e-4, atol=1e-4
-        )
+        in_torch = general.playing_scores(*map(torch.from_numpy, views.observe()))
+        np.testing.assert_allclose(scores, in_torch, rtol=1e-4, atol=1e-4)
         assert np.isfinite(scores).all()
 
 
@@ -156,9 +155,7 @@ def test_bfloat16_gives_nearly_the_same_scores_and_gradients():
     results = []
     for bfloat16 in (False, True):
         learner = Learner(EXPRESS, small(**MIXED, bfloat16=bfloat16))
-        batch = Collector(learner, lambda _: [None], 0).collect(
-            lambda _, masks: masks / masks.sum(1, True)
-        )
+        batch = learner.collector(0).collect(lambda _, masks: masks / masks.sum(1, True))
         (scores := learner.taken_scores(batch)).sum().backward()
         results.append((scores.detach(), learner.network.scorer[0].weight.grad))
     for exact, rough in zip(*results, strict=True):

@@ -12,7 +12,7 @@ import torch
 from torch import nn
 
 from dominoes_agents import load_agent
-from dominoes_agents.learning import Collector, Learner, config, distil, dmc, ppo, train
+from dominoes_agents.learning import Learner, config, distil, dmc, ppo, train
 from dominoes_agents.learning.optim.optimiser import Optimiser
 from dominoes_agents.learning.run.saving import restore
 from dominoes_agents.networks.pytorch.weights import read_checkpoint, write_checkpoint
@@ -52,13 +52,14 @@ def test_ppo_clips_its_ratios_and_weighs_its_sample():
 @pytest.mark.parametrize("temperature", [1.0, 3.0])
 def test_distillation_teaches_the_teachers_softened_probabilities(temperature):
     learner = Learner(EXPRESS, small(minibatches=1))
-    experience = Collector(learner, lambda _: [None], seed=0).collect()
+    experience = learner.collector(0).collect()
     scores = torch.zeros(experience.masks.shape, requires_grad=True)
     learner.scores, learner.descend = lambda _: scores, torch.Tensor.backward
     collector = SimpleNamespace(collect=lambda critic: experience)
     next(distil.iterations(learner, collector, "ppo", temperature))
     taught = 1 / 49 - scores.grad * len(experience)
-    logits = load_agent("ppo", EXPRESS).policy.scores(*next(experience.by_table())[1:3])
+    _, observations, masks = next(experience.by_table())
+    logits = load_agent("ppo", EXPRESS).policy.scores(observations.numpy(), masks.numpy())
     powers = torch.from_numpy(logits).softmax(dim=1).double() ** (1 / temperature)
     expected = (powers / powers.sum(dim=1, keepdim=True)).float()
     torch.testing.assert_close(taught, expected, atol=1e-3, rtol=0)
@@ -144,7 +145,7 @@ def with_a_module(learner, collector, width=1):
 def test_an_added_module_is_trained_kept_and_brought_back():
     settings = {"algorithm": with_a_module, "evaluations": 2}
     first = train(EXPRESS, small(steps=1, **settings), "run")
-    bias = first.modules["module.extra"].bias
+    bias = first.modules.tensors()["module.extra.bias"]
     assert (bias - first.state["at_start"]).item() == pytest.approx(0.5)
     train(EXPRESS, small(steps=1, **settings), "run", resume=True)  # it is over: nothing is added
     second = train(EXPRESS, small(steps=steps_of("run") + 1, **settings), "run", resume=True)
@@ -207,7 +208,7 @@ def test_batch_norm_takes_a_mix_that_leaves_tables_one_row_or_none():
     settings = small(network=Normed, random_rules=15, num_envs=16, rollout_steps=8, minibatches=8)
     learner = Learner(EXPRESS, settings)
     sizes = set()
-    for batch in Collector(learner, lambda _: [None], seed=0).collect().minibatches():
+    for batch in learner.collector(0).collect().minibatches():
         sizes |= {len(masks) for _, _, masks in batch.by_table()}
         assert learner.scores(batch).shape == batch.masks.shape
     assert sizes > {0, 1}

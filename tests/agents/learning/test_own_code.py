@@ -126,7 +126,7 @@ def not_a_number(learner, collector):
 def counts(learner, collector):
     while True:
         collector.collect()
-        learner.state["rollouts"] = collector.learner.steps or torch.zeros(1)
+        learner.state["rollouts"] = learner.steps or torch.zeros(1)
         yield {}
 
 def unnormalised(learner, collector):

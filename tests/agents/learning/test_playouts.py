@@ -9,7 +9,7 @@ import torch
 from dominoes_agents import load_agent
 from dominoes_agents.arena import run_arena
 from dominoes_agents.cli import main
-from dominoes_agents.learning import Collector, Config, Learner, train
+from dominoes_agents.learning import Config, Learner, train
 from dominoes_agents.solving import PublicTree
 from dominoes_env import ALL_TABLES, SOLVED_TABLES, DominoesError, Game
 from training_helpers import SMALL_OPTIONS, config_in, small, weights
@@ -24,7 +24,9 @@ def collector_for(rules, *opponents, **settings):
     def load(rules):
         return [one and load_agent(one, rules, 0) for one in opponents or [None]]
 
-    return Collector(learner, load, seed=0)
+    collector = learner.collector(0, load)
+    collector.learner = learner
+    return collector
 
 
 def best(scores, masks):

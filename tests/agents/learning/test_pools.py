@@ -37,7 +37,7 @@ def lineups_of(**settings):
     found = []
 
     def look(learner, collector):
-        driver = collector.tables[0]._driver
+        driver = collector.tables[0]._seating._driver
         names = dict(enumerate(driver.names)) | {CALLER: "learner"}
         found.extend(tuple(map(names.get, seats)) for seats in driver.seatings["agents"].tolist())
         collector.collect()
@@ -79,10 +79,8 @@ def test_agents_themselves_play_and_a_run_with_them_resumes_from_python_alone():
 @pytest.mark.parametrize("name", ["past", "ppo"])
 def test_a_pool_member_samples_only_if_its_name_says_so(name):
     config = small(opponents=(name, f"{name},greedy=false"), partners=(f"{name},greedy=no",))
-    pools, envs = (
-        Pools(Learner(PAIRS, config), seed=0),
-        VectorEnv(PAIRS, 200, seed=0, skip_forced=True),
-    )
+    pools = Pools(Learner(PAIRS, config), config.opponents, config.partners, seed=0)
+    envs = VectorEnv(PAIRS, 200, seed=0, skip_forced=True)
     envs.reset()
     members = [*(side[0] for side in pools.opponents(PAIRS)), *pools.partners(PAIRS)]
     varies = [(one.act(envs.views()) != one.act(envs.views())).any() for one in members]

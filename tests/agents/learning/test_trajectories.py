@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from dominoes_agents import load_agent
-from dominoes_agents.learning import Collector, Config, Learner
+from dominoes_agents.learning import Config, Learner
 from dominoes_env import ALL_TABLES, DominoesError, Game, Layout, raw_env
 
 EXPRESS = ALL_TABLES["express-2"]
@@ -13,7 +13,9 @@ EXPRESS = ALL_TABLES["express-2"]
 
 def collector_for(rules, opponent=None, **settings):
     learner = Learner(rules, Config(**{"num_envs": 8, "minibatches": 2} | settings))
-    return Collector(learner, lambda rules: [opponent and load_agent(opponent, rules, 0)], seed=0)
+    collector = learner.collector(0, lambda rules: [opponent and load_agent(opponent, rules, 0)])
+    collector.learner = learner
+    return collector
 
 
 def replayed(rules, seed, game, actions, **task):

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import torch
 
-from dominoes_agents.learning.optim import muon
 from dominoes_agents.networks.perceptron import Perceptron
 from dominoes_agents.networks.policy import pick_best
 from dominoes_agents.networks.pytorch.backprop import compiled_scores
@@ -49,8 +48,10 @@ def test_scores_and_gradients_are_torchs(widths, count):
     )
 
 
-def test_a_second_derivative_is_torchs():
+@pytest.mark.parametrize("has_frozen_bias", [False, True])
+def test_a_second_derivative_is_torchs(has_frozen_bias):
     layers, rows = random_layers(SHAPES[0]), some_rows(9, 5)
+    layers[0][1].requires_grad_(not has_frozen_bias)
     curvatures = []
     for scores in (compiled_scores(rows, layers, 1), score_rows(rows, layers)):
         [slope] = torch.autograd.grad(scores.square().sum(), layers[0][0], create_graph=True)
@@ -77,13 +78,3 @@ def test_of_moves_that_score_alike_the_first_is_best():
     legal, scores = np.array([1, 3, 4, 7, 16, 18]), np.array([2, 5, 5, -9, -3, -3], np.float32)
     pick_best(legal, scores, 5, best := np.zeros(4, np.int64))
     assert best.tolist() == [3, 2, 0, 1]
-
-
-@pytest.mark.parametrize("shape", [(64, 160), (110, 64), (64, 64), (3, 2)])
-def test_muon_on_kernels_turns_a_matrix_as_torch_does(shape):
-    random = torch.Generator().manual_seed(0)
-    matrices = [torch.randn(one, generator=random) for one in (shape, (32, 64))]
-    for ours, torchs in zip(
-        muon._orthogonalise_narrow(matrices, 2), map(muon._orthogonalise, matrices), strict=True
-    ):
-        torch.testing.assert_close(ours, torchs, atol=1e-3, rtol=0)

@@ -16,7 +16,7 @@ PAIRS = ALL_TABLES["express-pairs"]
 def test_the_best_actions_are_those_that_the_agent_takes_from_its_views(merge_repeats):
     envs, agent = after_self_play(PAIRS, 1500)
     rows = np.random.default_rng(0).integers(1500, size=4000)
-    found = best_actions(agent.policy, envs.games, rows, 2, merge_repeats=merge_repeats)
+    found = best_actions(agent.policy, envs.games, rows, merge_repeats=merge_repeats)
     assert np.array_equal(found, agent.act(envs.views())[rows])
 
 

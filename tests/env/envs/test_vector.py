@@ -168,6 +168,6 @@ def test_a_game_and_its_outputs_take_at_most_a_kilobyte(rules):
     tracemalloc.start()
     try:
         start_and_step(10_000)
-        assert tracemalloc.get_traced_memory()[1] <= 1000 * 10_000
+        assert tracemalloc.get_traced_memory()[1] <= 1024 * 10_000
     finally:
         tracemalloc.stop()

@@ -22,7 +22,7 @@ from dominoes_env import TABLES
 
 choices, actions = np.zeros(50, CHOICE), np.zeros(50, np.int64)
 choices["moves"][:, 0], choices["stream"]["state"] = 0b110, range(50)
-sample(50, 1, new_games(TABLES["draw-2"], 1), choices, actions)
+sample(50, 1, 1, new_games(TABLES["draw-2"], 1), choices, actions)
 print(sorted({divmod(action, 7) for action in actions.tolist()}))
 """
 both_backends = pytest.mark.parametrize("backend", ["tuned", "plain"], indirect=True)

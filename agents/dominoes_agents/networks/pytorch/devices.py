@@ -154,7 +154,8 @@ class GpuTensors(TensorDevice):
         return wrapped.to(self.place, copy=True)
 
     def constant(self, array: Array) -> Buffer:
-        return _uploaded(type(self), self.place, array.tobytes(), array.dtype, array.shape)
+        kind: Any = type(self)
+        return _uploaded(kind, self.place, array.tobytes(), array.dtype, array.shape)
 
     def nonzero(self, flags: Buffer) -> Buffer:
         return flags.flatten().nonzero()[:, 0]
