@@ -9,7 +9,12 @@ EXE :=
 endif
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: train test test-integrations test-install lint docs benchmark
+# Every file with a test that needs a GPU.
+GPU_TESTS := tests/env/jit/test_cuda.py
+GPU_TESTS += tests/agents/learning/test_tensor_env.py
+GPU_TESTS += tests/agents/learning/test_gpu_kernels.py
+
+.PHONY: train test test-gpu test-integrations test-install lint docs benchmark
 .PRECIOUS: .venv/.installed-%
 
 train: .venv/.installed
@@ -17,7 +22,11 @@ train: .venv/.installed
 
 test: lint docs
 	$(BIN)/pytest --numprocesses auto $(ARGS)
-	DOMINOES_PLAIN_NUMBA=1 $(BIN)/pytest tests/playthroughs tests/env/jit/test_rows.py
+	DOMINOES_PLAIN_NUMBA=1 $(BIN)/pytest tests/playthroughs tests/env/jit/test_rows.py tests/env/jit/test_cuda.py
+
+# It installs nothing, since a machine with a GPU often has its own torch and no network.
+test-gpu:
+	$(or $(wildcard $(BIN)/python$(EXE)),$(PYTHON)) -m pytest --require-gpu -m gpu $(GPU_TESTS) $(ARGS)
 
 test-integrations: .venv/.installed-test,integrations
 	$(BIN)/pytest tests/integrations $(ARGS)

@@ -7,6 +7,62 @@ import pytest
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
+def has_gpu():
+    import torch  # here, since many tests do without it
+
+    return torch.cuda.is_available()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-gpu", action="store_true", help="fail if torch finds no GPU")
+
+
+def pytest_configure(config):
+    if config.getoption("--require-gpu") and not has_gpu():
+        raise pytest.UsageError("torch finds no CUDA GPU, so these tests cannot run here")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        path, makefile = item.nodeid.partition("::")[0], item.config.rootpath / "Makefile"
+        if path not in makefile.read_text().split():
+            pytest.fail(f"add {path} to GPU_TESTS in the Makefile", pytrace=False)
+        if not has_gpu():
+            pytest.skip("needs a CUDA GPU")
+
+
+@pytest.fixture
+def emulated_gpu(monkeypatch):
+    """Makes the torch device "cpu" run as a GPU does. It gives the set of what is launched."""
+    from dominoes_agents.networks.pytorch.devices import KERNEL_DEVICES
+    from gpu_emulator import EmulatedGpu
+
+    monkeypatch.setitem(KERNEL_DEVICES, "cpu", EmulatedGpu)
+    monkeypatch.setattr(EmulatedGpu, "launched", set())
+    return EmulatedGpu.launched
+
+
+def device_name(request):
+    if request.param == "emulated":
+        request.getfixturevalue("emulated_gpu")
+    return "cuda" if request.param == "cuda" else "cpu"
+
+
+GPUS = ["emulated", pytest.param("cuda", marks=pytest.mark.gpu)]
+
+
+@pytest.fixture(params=GPUS)
+def each_gpu(request):
+    """A torch device's name, for the emulated GPU and then for a real one."""
+    return device_name(request)
+
+
+@pytest.fixture(params=["cpu", *GPUS])
+def each_device(request):
+    """A torch device's name, for the CPU and then for `each_gpu`."""
+    return device_name(request)
+
+
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     """A working directory of the test's own. Modules loaded from it are forgotten afterwards."""

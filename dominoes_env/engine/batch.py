@@ -15,7 +15,14 @@ from dominoes_env.engine.table import ACTION_AT, PLACE_OF_ACTION, move_of
 from dominoes_env.engine.turns import follow_move, make_move, moves_on_turn, play_forced_moves
 from dominoes_env.jit import Array, for_each_row, helper, inline, lowest_bit, widen
 from dominoes_env.jit.devices import Buffer
-from dominoes_env.jit.intrinsics import fetch_add, keep_lowest, load_word, prefetch, store_word
+from dominoes_env.jit.intrinsics import (
+    copy_record,
+    fetch_add,
+    keep_lowest,
+    load_word,
+    prefetch,
+    store_word,
+)
 from dominoes_env.rules import MOST_PLAYERS
 
 # Kept apart from the games, so that checking and sampling actions need not fetch those.
@@ -72,7 +79,7 @@ def _start_episode(game: GameState, skip_forced: bool) -> None:
 
 @helper
 def _take_position(game: GameState, start: GameState) -> None:
-    game.table = start.table
+    copy_record(game.table, start.table)
     for seat in range(len(game.hands)):
         game.hands[seat] = start.hands[seat]
     for place in range(len(game.deck)):

@@ -1,7 +1,8 @@
 """Writes observations, masks, states and views.
 
 Parts are written many bytes at a time and in the order of `PARTS`. What spills past the end of one
-is overwritten by the next, and the small parts at the end are written byte by byte.
+is overwritten by the next, and the small parts at the end are written byte by byte. On a GPU
+a row's bytes lie far apart, so there each is written by itself, and nothing spills.
 """
 
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from dominoes_env.engine.sets import MOST_SUITS, MOVE_AT, Moves, as_bytes, halve
 from dominoes_env.engine.state import DRAW, HIDDEN, NOBODY, PASS, RUNNING, GameState, Table
 from dominoes_env.engine.table import PLACE_OF_ACTION, legal_moves, seat_after
 from dominoes_env.jit import Array, for_each_row, inline, kernel, never_inline, widen
-from dominoes_env.jit.intrinsics import load_word, pick_bits, store_bits, store_word
+from dominoes_env.jit.intrinsics import is_strided, load_word, pick_bits, store_bits, store_word
 
 Shape: TypeAlias = tuple[int, int, int]
 """The numbers of players, sides and suits."""
@@ -33,27 +34,27 @@ _PLAYED, _DREW, _PASSED, _PLAYED_ON_DOUBLE = 1, 2, 3, 4
 
 @inline
 def _put_tile_set(out: Array, start: int, members: int, tiles: int) -> int:
-    store_bits(out, start, members)
+    store_bits(out, start, members, min(tiles, 32))
     if tiles > 32:
-        store_bits(out, start + 32, members >> 32)
+        store_bits(out, start + 32, members >> 32, tiles - 32)
     return start + tiles
 
 
 @inline
 def _put_suit_set(out: Array, start: int, members: int, suits: int) -> int:
     if suits > 8:
-        store_bits(out, start, members)
+        store_bits(out, start, members, suits)
     else:
-        store_word(out, start, as_bytes(members))
+        store_word(out, start, as_bytes(members), suits)
     return start + suits
 
 
 @inline
 def _put_suit_counts(out: Array, start: int, counts: Array, suits: int) -> int:
     first_eight, others = load_word(counts, 0), load_word(counts, 8)
-    store_word(out, start, first_eight)
+    store_word(out, start, first_eight, min(suits, 8))
     if suits > 8:
-        store_word(out, start + 8, others)
+        store_word(out, start + 8, others, suits - 8)
     return start + suits
 
 
@@ -75,9 +76,9 @@ def _write_parts(table: Table, seat: int, hand: int, out: Array, shape: Shape) -
         at = _put_suit_counts(out, at, table.left_open[seats[steps]], suits)
     # The hand sizes are one word, turned to start at the seat. The leader and the turn are another.
     sizes, steps_to = load_word(table.hand_sizes, 0) & 0xFFFF_FFFF, _STEPS_TO[players, seat]
-    store_word(out, at, (sizes | sizes << 8 * players) >> 8 * seat)
+    store_word(out, at, (sizes | sizes << 8 * players) >> 8 * seat, players)
     on_turn = widen(table.end == RUNNING) << 8 * (players + steps_to[table.turn])
-    store_word(out, at + players, 1 << 8 * steps_to[table.leader] | on_turn)
+    store_word(out, at + players, 1 << 8 * steps_to[table.leader] | on_turn, 2 * players)
     at += 3 * players
     target, percent_a_point = table.rules.target, table.rules.percent_a_point
     for steps in range(sides):
@@ -100,7 +101,7 @@ def _write_parts(table: Table, seat: int, hand: int, out: Array, shape: Shape) -
 def _put_moves(out: Array, start: int, by_high: int, by_low: int, suits: int, picks: Array) -> None:
     """The mask of the plain moves, or of those that name a double."""
     actions = suits * suits
-    if actions < 16:
+    if actions < 16 or is_strided(out):
         for action in range(actions):
             place = PLACE_OF_ACTION[suits, action]
             out[start + action] = (by_low if place >> 6 else by_high) >> (place & 63) & 1

@@ -1,7 +1,8 @@
 """Machine instructions that Numba does not expose, written with its low-level extension API."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from llvmlite import ir
@@ -24,8 +25,26 @@ def is_narrow(kind: Any) -> bool:
     return isinstance(kind, types.Integer) and kind.bitwidth < 64
 
 
+class _StridedRow(NamedTuple):
+    """A row of bytes that need not lie side by side, such as one of a table stored by column."""
+
+    address: Any
+    stride: Any
+
+
+def _array_operand(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    array = context.make_array(kind)(context, builder, value)
+    if array.data.type.pointee == _BYTE and not kind.is_contig:
+        return _StridedRow(array.data, builder.extract_value(array.strides, 0))
+    return array.data
+
+
 def instruction(emit: Callable[..., Any]) -> Callable[..., int]:
-    """Let kernels call `emit(builder, *operands)`: integers as words, arrays as their addresses."""
+    """Let kernels call `emit(builder, *operands)`.
+
+    Integers arrive as words and arrays as their addresses, but for a row of bytes whose type does
+    not say that it is contiguous. That is a `_StridedRow`.
+    """
 
     def typed(typing_context: Any, *given: Any) -> Any:
         kinds = [types.int64 if isinstance(kind, types.Integer) else kind for kind in given]
@@ -34,8 +53,7 @@ def instruction(emit: Callable[..., Any]) -> Callable[..., int]:
             operands = cgutils.unpack_tuple(builder, values[0])
             for index, kind in enumerate(kinds):
                 if isinstance(kind, types.Array):
-                    array = context.make_array(kind)(context, builder, operands[index])
-                    operands[index] = array.data
+                    operands[index] = _array_operand(context, builder, kind, operands[index])
             return emit(builder, *operands) or _WORD(0)
 
         return types.int64(types.StarArgTuple.from_types(kinds)), lower
@@ -55,6 +73,17 @@ def _store(builder: Any, row: Any, offset: Any, value: Any) -> None:
     builder.store(value, _address(builder, row, offset, value.type), align=1)
 
 
+def _byte_address(builder: Any, row: _StridedRow, offset: Any, index: Any) -> Any:
+    return builder.gep(row.address, [builder.mul(builder.add(offset, index), row.stride)])
+
+
+def _store_each(
+    builder: Any, row: _StridedRow, offset: Any, count: Any, byte_at: Callable[[Any], Any]
+) -> None:
+    with cgutils.for_range(builder, count) as loop:
+        builder.store(byte_at(loop.index), _byte_address(builder, row, offset, loop.index))
+
+
 def _atomic(operation: str) -> Callable[..., int]:
     return instruction(lambda builder, *given: builder.atomic_rmw(operation, *given, "seq_cst"))
 
@@ -64,9 +93,6 @@ lowest_bit = instruction(lambda builder, word: builder.cttz(word, _ZERO_IS_ALLOW
 highest_bit = instruction(
     lambda builder, word: builder.sub(_WORD(63), builder.ctlz(word, _ZERO_IS_ALLOWED))
 )
-# These move eight bytes at once, at any offset in a contiguous int8 row.
-load_word = instruction(lambda builder, row, offset: _load(builder, row, offset, _WORD))
-store_word = instruction(_store)
 # These change the first word of a row atomically, and return what it was.
 fetch_add = _atomic("add")
 swap = _atomic("xchg")
@@ -74,10 +100,48 @@ keep_lowest = _atomic("min")
 
 
 @instruction
-def store_bits(builder: Any, row: Any, offset: Any, word: Any) -> None:
-    """Write a word's low 32 bits as 32 bytes."""
-    flags = builder.bitcast(builder.trunc(word, _LANE), ir.VectorType(ir.IntType(1), 32))
-    _store(builder, row, offset, builder.zext(flags, ir.VectorType(_BYTE, 32)))
+def is_strided(builder: Any, row: Any) -> Any:
+    """Whether a row's bytes are read and written one by one. It is known when compiling."""
+    return _WORD(int(isinstance(row, _StridedRow)))
+
+
+@instruction
+def load_word(builder: Any, row: Any, offset: Any) -> Any:
+    """Read eight bytes, at any offset in a row of bytes."""
+    if not isinstance(row, _StridedRow):
+        return _load(builder, row, offset, _WORD)
+    word = _WORD(0)
+    for index in range(8):
+        byte = builder.load(_byte_address(builder, row, offset, _WORD(index)))
+        word = builder.or_(word, builder.shl(builder.zext(byte, _WORD), _WORD(8 * index)))
+    return word
+
+
+@instruction
+def store_word(builder: Any, row: Any, offset: Any, word: Any, needed: Any = None) -> None:
+    """Write a word's eight bytes. A strided row gets only as many as are `needed`, if given."""
+
+    def byte_at(index: Any) -> Any:
+        return builder.trunc(builder.lshr(word, builder.mul(index, _WORD(8))), _BYTE)
+
+    if isinstance(row, _StridedRow):
+        _store_each(builder, row, offset, needed or _WORD(8), byte_at)
+    else:
+        _store(builder, row, offset, word)
+
+
+@instruction
+def store_bits(builder: Any, row: Any, offset: Any, word: Any, needed: Any) -> None:
+    """Write a word's low 32 bits as 32 bytes. A strided row gets only as many as are `needed`."""
+
+    def bit_at(index: Any) -> Any:
+        return builder.trunc(builder.and_(builder.lshr(word, index), _WORD(1)), _BYTE)
+
+    if isinstance(row, _StridedRow):
+        _store_each(builder, row, offset, needed, bit_at)
+    else:
+        flags = builder.bitcast(builder.trunc(word, _LANE), ir.VectorType(ir.IntType(1), 32))
+        _store(builder, row, offset, builder.zext(flags, ir.VectorType(_BYTE, 32)))
 
 
 @instruction
@@ -89,27 +153,52 @@ def pick_bits(builder: Any, row: Any, offset: Any, low: Any, high: Any, picks: A
     for lane in map(_LANE, range(16)):  # which becomes one shuffle
         byte = builder.extract_element(source, builder.extract_element(places, lane))
         picked = builder.insert_element(picked, byte, lane)
-    flags = builder.icmp_unsigned("==", builder.and_(picked, masks), masks)
-    _store(builder, row, offset, builder.zext(flags, _SIXTEEN_BYTES))
+    is_set = builder.icmp_unsigned("==", builder.and_(picked, masks), masks)
+    flags = builder.zext(is_set, _SIXTEEN_BYTES)
+    if isinstance(row, _StridedRow):
+        _store_each(builder, row, offset, _WORD(16), partial(builder.extract_element, flags))
+    else:
+        _store(builder, row, offset, flags)
 
 
 @instruction
 def prefetch(builder: Any, record: Any, offset: Any) -> None:
     """Start bringing the cache line at this offset closer, to be written. It need not exist."""
+    if isinstance(record, _StridedRow):  # which has no lines of its own
+        return
     line = builder.gep(builder.bitcast(record, _BYTE.as_pointer()), [offset])
     kind = ir.FunctionType(ir.VoidType(), [line.type, _LANE, _LANE, _LANE])
     fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
     builder.call(fetch, [line, _LANE(1), _LANE(3), _LANE(1)])
 
 
+def _copy(builder: Any, record: Any, target: Any, source: Any) -> None:
+    """Copy a record of this type. A GPU goes byte by byte unless it knows the alignment."""
+    ends = [builder.bitcast(end, _BYTE.as_pointer()) for end in (target, source)]
+    copy = builder.module.declare_intrinsic("llvm.memcpy", [ends[0].type, ends[1].type, _WORD])
+    call = builder.call(copy, [*ends, _WORD(record.size), cgutils.false_bit])
+    for end in (0, 1):
+        call.arg_attributes[end] = ir.values.ArgumentAttributes()
+        call.arg_attributes[end].align = record.dtype.alignment
+
+
+def _copy_record(typing_context: Any, target: Any, source: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        _copy(builder, target, *values)
+
+    return types.void(target, target), emit
+
+
 def _local_copy(typing_context: Any, record: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         space = cgutils.alloca_once(builder, _WORD, size=record.size // 8 + 1)
-        cgutils.raw_memcpy(builder, space, values[0], _WORD(record.size), 1)
+        _copy(builder, record, space, values[0])
         return builder.bitcast(space, values[0].type)
 
     return record(record), emit
 
 
+# Takes a target and a source. To assign a record, a GPU would hold each of its bytes in a register.
+copy_record: Callable[[Any, Any], None] = intrinsic(_copy_record)
 # A copy of a record on the stack, which lasts until the calling function returns.
 local_copy: Callable[[Any], Any] = intrinsic(_local_copy)

@@ -78,6 +78,12 @@ def compile_helper(function: Callable[..., Any], inline: bool | None) -> Any:
     return function
 
 
+def llvm_code(function: Callable[..., Any], kinds: tuple[Any, ...]) -> tuple[str, str]:
+    """Return a function with all that it calls as LLVM code, and its name there."""
+    compiled = numba.cfunc(numba.void(*kinds), error_model="numpy")(function)
+    return compiled.inspect_llvm(), compiled.native_name.removeprefix("cfunc.")
+
+
 _row_function: Any = None  # each copy of `_take_rows` has its own
 
 

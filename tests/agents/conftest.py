@@ -5,7 +5,6 @@ import re
 import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 PATIENCE = 60_000  # in milliseconds; a first request may have kernels to compile
 QUIET_FLAGS = [
@@ -21,6 +20,8 @@ QUIET_FLAGS = [
 
 @pytest.fixture(scope="module")
 def browser():
+    from playwright.sync_api import sync_playwright  # here, since `make test-gpu` does without it
+
     name = os.environ.get("DOMINOES_BROWSER", "chromium")
     if (path := shutil.which(name)) is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no {name} on PATH")
@@ -37,6 +38,8 @@ def browser():
 
 @pytest.fixture
 def page(browser):
+    from playwright.sync_api import expect
+
     # Firefox cannot emulate these, so they stay as the browser was launched.
     media = ("color_scheme", "contrast", "forced_colors", "reduced_motion")
     context = browser.new_context(**dict.fromkeys(media, "null"))

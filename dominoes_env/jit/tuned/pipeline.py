@@ -13,6 +13,7 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba.core import codegen, compiler, registry, targetconfig, types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import models, register_model
 
 from dominoes_env.jit.intrinsics import is_narrow
@@ -197,3 +198,15 @@ def compile_helper(function: Callable[..., Any], inline: bool | None) -> Any:
         vars(function)["is_never_inlined"] = True
     options = {"nopython": True, "no_cpython_wrapper": True, "forceinline": bool(inline)}
     return _Helper(function, {}, _OPTIONS | options, _Compiler)
+
+
+def llvm_code(function: Callable[..., Any], kinds: tuple[Any, ...]) -> tuple[str, str]:
+    """Return a function with all that it calls as LLVM code, and its name there.
+
+    The code is not optimised yet, so nothing in it is particular to this CPU.
+    """
+    compiled = compile_helper(function, inline=True)
+    with global_compiler_lock:
+        compiled.compile(kinds)
+        result = compiled.overloads[kinds]
+        return str(result.library._get_module_for_linking()), result.fndesc.llvm_func_name

@@ -19,6 +19,7 @@ _TORCH_TYPES: dict[np.dtype[Any], torch.dtype] = {
     for name in ("bool", "uint8", "int8", "int16", "int32", "int64", "float32", "float64")
 }
 _NUMPY_TYPES = {kind: dtype for dtype, kind in _TORCH_TYPES.items()}
+_NUMBERS = int, float, np.number, np.bool_
 _CONSTANTS_KEPT = 4096
 
 
@@ -53,7 +54,7 @@ def _converted(argument: Any, convert: Callable[[Any], Any]) -> Any:
     """A kernel's argument with each tensor or array in it converted, also within a named tuple."""
     if isinstance(argument, tuple):
         return tuple.__new__(type(argument), map(convert, argument))
-    return argument if isinstance(argument, int | float) else convert(argument)
+    return argument if isinstance(argument, _NUMBERS) else convert(argument)
 
 
 class TensorDevice(Device):
@@ -170,28 +171,26 @@ class GpuTensors(TensorDevice):
         return functools.partial(self._launch, kernel, count)
 
     def _launch(self, kernel: Callable[..., None], count: int, *arguments: Any) -> None:
-        if count:
-            self._enqueue(
-                kernel, count, tuple(_converted(one, self._describe) for one in arguments)
-            )
+        describe = self._describe
+        self._enqueue(kernel, count, tuple([_converted(one, describe) for one in arguments]))
 
     def _enqueue(self, kernel: Any, count: int, arguments: tuple[Any, ...]) -> None:
         stream = torch.cuda.current_stream(self.place).cuda_stream
         cuda.launch(kernel, count, arguments, self.place.index, stream)
 
     def _describe(self, buffer: Buffer) -> cuda.DeviceArray:
-        buffer = self.constant(buffer) if isinstance(buffer, np.ndarray) else buffer
-        tensor = buffer.raw if isinstance(buffer, Records) else buffer
+        if type(buffer) is np.ndarray:
+            buffer = self.constant(buffer)
+        if type(buffer) is Records:
+            tensor, dtype = buffer.raw, buffer.dtype
+            shape, strides = (tensor.shape[0],), (tensor.stride(0) // dtype.itemsize,)
+        else:
+            tensor, dtype = buffer, _NUMPY_TYPES[buffer.dtype]
+            shape, strides = tensor.shape, tensor.stride()
         if tensor.device != self.place:  # a kernel would follow its address all the same
             raise DominoesError(f"a tensor is on {tensor.device}, and the games on {self.place}")
-        if isinstance(buffer, Records):
-            return cuda.DeviceArray(
-                tensor.data_ptr(), (len(buffer),), (tensor.stride(0),), buffer.dtype
-            )
-        strides = tuple(stride * tensor.element_size() for stride in tensor.stride())
-        return cuda.DeviceArray(
-            tensor.data_ptr(), tuple(tensor.shape), strides, _NUMPY_TYPES[tensor.dtype]
-        )
+        # `DeviceArray(...)` takes twice as long.
+        return tuple.__new__(cuda.DeviceArray, (tensor.data_ptr(), shape, strides, dtype))
 
 
 @functools.lru_cache(_CONSTANTS_KEPT)
