@@ -23,7 +23,7 @@ from dominoes_env.rules import resolve_rules
 
 # A user's class gets these if it has such parameters. They are not recorded as its options.
 _OFFERED = ("name", "rules", "seed", "threads")
-_TEXT_OPTIONS = ("label", "policy")
+_TEXT_OPTIONS = ("label", "policy", "device")
 
 
 def load_agent(
@@ -120,22 +120,31 @@ def _load_by_name(
         case "built-in", "search":
             return SearchAgent(rules, seed, threads=pop_threads(), **pop_options("samples"))
         case "built-in", "champion":
-            own = pop_options("samples", "policy", "weigh_deals", "race")
-            threads = pop_threads()
-            # The guide gets every option that the champion does not know.
-            guide = load_agent(
-                own.pop("policy", "generalist"), rules, seed, threads=threads, **options
-            )
-            options.clear()
-            return Champion(guide, seed, threads=threads, **own)
+            return _load_champion(name, rules, seed, pop_threads(), options)
     checkpoint = load_checkpoint(name, rules)
     if checkpoint.header.tabular:
         # Imported here, because no other agent should wait for the solver to load.
         from dominoes_agents.solving.tabular import read_tabular
 
         return read_tabular(name.head, checkpoint, rules, seed, **pop_options("greedy"))
-    own = pop_options("greedy", "network")
+    own = pop_options("greedy", "network", "device")
     return agent_from_checkpoint(name.head, checkpoint, rules, seed, threads=pop_threads(), **own)
+
+
+def _load_champion(
+    name: Name, rules: Rules, seed: int | None, threads: int | None, options: dict[str, Any]
+) -> Champion:
+    """Load a champion and its guide, which gets every option that the champion does not know."""
+    own = _pop_options(options, "samples", "policy", "weigh_deals", "race")
+    guide = load_agent(own.pop("policy", "generalist"), rules, seed, threads=threads, **options)
+    champion = Champion(guide, seed, threads=threads, **own)
+    if champion.race and "device" in map(lowercase, options):
+        raise DominoesError(
+            f"{name.head} races, which only the CPU's cores can do. Leave device out, or add "
+            "race=false, so that its guide plays the deals out on that device"
+        )
+    options.clear()
+    return champion
 
 
 def _load_users_code(

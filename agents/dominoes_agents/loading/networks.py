@@ -10,6 +10,9 @@ from dominoes_agents.networks.policy import Policy, read_policy
 from dominoes_agents.networks.shipped import shipped_weights
 from dominoes_agents.support.commands import rules_as_flags
 from dominoes_env import DominoesError, Rules
+from dominoes_env.errors import lowercase
+
+_BATCH_SIZE_ON_A_DEVICE = 65_536  # a call there takes about as long for few positions as for many
 
 
 def find_weights(name: Name, rules: Rules) -> Path:
@@ -57,10 +60,13 @@ def agent_from_checkpoint(
     threads: int | None = None,
     greedy: bool = True,
     network: Any = None,
+    device: Any = None,
 ) -> NetworkAgent:
     """Make an agent of a checkpoint, after checking that its weights fit `rules`.
 
     `network` is the user's own torch class, or its `module:attribute`, if the run used one.
+    `device` is the torch device for the forward pass. Without one, the built-in network needs no
+    torch.
     """
     checkpoint.require_trained_inputs(rules)
     policy: Policy
@@ -73,4 +79,18 @@ def agent_from_checkpoint(
         policy = read_own_policy(network, checkpoint, rules, threads)
     agent = NetworkAgent(name, policy, checkpoint.header, seed, greedy)
     agent.files = (checkpoint.path,)
+    if device is not None:
+        _move_to(agent, device)
     return agent
+
+
+def _move_to(agent: NetworkAgent, device: Any) -> None:
+    from dominoes_agents.networks.pytorch.devices import resolve_device
+    from dominoes_agents.networks.pytorch.players import PolicyOnDevice
+
+    place = resolve_device(lowercase(str(device)))
+    agent.policy = PolicyOnDevice(agent.policy, place)
+    agent.device = str(place)
+    if place.type != "cpu":
+        agent.batch_size = _BATCH_SIZE_ON_A_DEVICE
+        agent.checks_own_answers = False

@@ -30,6 +30,8 @@ class NetworkAgent(Agent):
     """A trained agent. Call it with an observation and mask, or a batch of them, for actions."""
 
     value_name, value_format = "probability", ".1%"
+    device: str | None = None
+    """The torch device that the option `device` gave it. Its `policy` then wraps the network's."""
 
     def __init__(
         self,
@@ -53,15 +55,22 @@ class NetworkAgent(Agent):
         self.checks_own_answers = isinstance(policy, PerceptronPolicy)
 
     @property
+    def bare_policy(self) -> Any:
+        """Its policy, without the wrapper that runs it on a `device`."""
+        wrapper: Any = self.policy
+        return wrapper.policy if self.device else self.policy
+
+    @property
     def network(self) -> Any:
         """The torch module of a learner, or a user's own."""
-        if not hasattr(self.policy, "network"):
+        if not hasattr(self.bare_policy, "network"):
             raise AttributeError(f"{self.name} plays without torch; named_weights() has its arrays")
-        return self.policy.network
+        return self.bare_policy.network
 
     def resolved_options(self) -> dict[str, Any]:
         network = {"network": self.header.network} if self.header.network else {}
-        return super().resolved_options() | {"greedy": self.greedy} | network
+        device = {"device": self.device} if self.device else {}
+        return super().resolved_options() | {"greedy": self.greedy} | network | device
 
     def named_weights(self) -> Iterable[tuple[str, Array]]:
         return self.policy.named_weights()

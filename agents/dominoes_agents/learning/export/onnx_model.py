@@ -24,6 +24,7 @@ from dominoes_agents.networks.policy import Policy
 from dominoes_agents.networks.pytorch.modules import masked
 from dominoes_agents.networks.pytorch.move_encoder import EXPORTING
 from dominoes_agents.networks.pytorch.own_policy import OwnPolicy
+from dominoes_agents.networks.pytorch.players import moved_to
 from dominoes_agents.networks.pytorch.policies import TorchPolicy
 from dominoes_agents.networks.pytorch.tensor_encoder import tensor_rows
 from dominoes_agents.networks.shipped import WEIGHTS
@@ -74,9 +75,10 @@ def export_onnx(agent: Agent, path: str | PathLike[str], *, overwrite: bool = Fa
     require_replaceable(path, overwrite)
     onnxruntime = _import_runtime()
     seen = _positions(agent)
-    expected = agent.policy.scores(*seen)
+    policy = moved_to(agent.bare_policy, torch.device("cpu"))
+    expected = policy.scores(*seen)
     tolerance = _ROUNDING * np.abs(expected[seen[1] > 0]).max()
-    model = _trace(agent, [torch.tensor(one[:_CHECKED_GAMES]) for one in seen])
+    model = _trace(agent, policy, [torch.tensor(one[:_CHECKED_GAMES]) for one in seen])
     cannot_run = f"ONNX Runtime cannot run the model of {agent.name}"
     with blamed(cannot_run):
         session = onnxruntime.InferenceSession(model)
@@ -123,20 +125,20 @@ def _exporting() -> Iterator[None]:
         logging.disable(level)
 
 
-def _trace(agent: NetworkAgent, inputs: list[Tensor]) -> bytes:
+def _trace(agent: NetworkAgent, policy: Policy, inputs: list[Tensor]) -> bytes:
     import onnx
 
     try:
         with _exporting(), tempfile.TemporaryDirectory() as folder:
             torch.onnx.export(
-                _Model(agent.policy).eval(),
+                _Model(policy).eval(),
                 tuple(inputs),
                 path := Path(folder, "model.onnx"),
                 input_names=_INPUTS,
                 output_names=["scores"],
                 dynamic_axes={name: {0: "n"} for name in (*_INPUTS, "scores")},
                 # It takes ten times as long, but refuses code that a plain trace would get wrong.
-                dynamo=isinstance(agent.policy, OwnPolicy),
+                dynamo=isinstance(policy, OwnPolicy),
                 verbose=False,
             )
             model = onnx.load(path)
