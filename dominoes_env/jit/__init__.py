@@ -2,6 +2,7 @@
 
 A kernel is a function that Numba compiles. It allocates nothing, checks no bounds and takes no
 negative index. There are two backends, `tuned` and `plain`, and `backend` chooses between them.
+`cuda` runs the same kernels on a GPU.
 """
 
 from dominoes_env.jit.arrays import Array, copy_records, join_records, take_records

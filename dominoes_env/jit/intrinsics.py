@@ -34,7 +34,7 @@ class _StridedRow(NamedTuple):
 
 def _array_operand(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     array = context.make_array(kind)(context, builder, value)
-    if array.data.type.pointee == _BYTE and not kind.is_contig:
+    if kind.dtype in (types.int8, types.uint8) and not kind.is_contig:
         return _StridedRow(array.data, builder.extract_value(array.strides, 0))
     return array.data
 

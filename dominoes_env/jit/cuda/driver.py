@@ -28,8 +28,8 @@ class _Gpu:
             started = driver.cuInit(0)
         except (RuntimeError, OSError) as error:
             raise SetupError(
-                f"cannot load NVIDIA's driver: {str(error).splitlines()[0]} "
-                "Install the driver, or use the device cpu"
+                f"cannot load NVIDIA's driver ({str(error).splitlines()[0]}). "
+                "Install it, or use the device cpu"
             ) from None
         self._check("start", started)
         device = self._check("start", driver.cuDeviceGet(index))

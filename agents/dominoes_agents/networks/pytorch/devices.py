@@ -53,7 +53,7 @@ class Records:
 def _converted(argument: Any, convert: Callable[[Any], Any]) -> Any:
     """A kernel's argument with each tensor or array in it converted, also within a named tuple."""
     if isinstance(argument, tuple):
-        return tuple.__new__(type(argument), map(convert, argument))
+        return tuple.__new__(type(argument), [_converted(one, convert) for one in argument])
     return argument if isinstance(argument, _NUMBERS) else convert(argument)
 
 
@@ -171,8 +171,7 @@ class GpuTensors(TensorDevice):
         return functools.partial(self._launch, kernel, count)
 
     def _launch(self, kernel: Callable[..., None], count: int, *arguments: Any) -> None:
-        describe = self._describe
-        self._enqueue(kernel, count, tuple([_converted(one, describe) for one in arguments]))
+        self._enqueue(kernel, count, _converted(arguments, self._describe))
 
     def _enqueue(self, kernel: Any, count: int, arguments: tuple[Any, ...]) -> None:
         stream = torch.cuda.current_stream(self.place).cuda_stream
