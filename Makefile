@@ -11,6 +11,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 # Every file with a test that needs a GPU.
 GPU_TESTS := tests/env/jit/test_cuda.py
+GPU_TESTS += tests/agents/loading/test_device.py
 GPU_TESTS += tests/agents/learning/test_tensor_env.py
 GPU_TESTS += tests/agents/learning/test_gpu_kernels.py
 

@@ -102,6 +102,8 @@ def needs_the_reader(words):
     """Whether a command waits for a person, or takes a device, file or module that is not here."""
     if words[0] == "play" or (words[0] == "replay" and "--gif" not in words) or "--device" in words:
         return True
+    if any(",device=" in word for word in words):
+        return True
     names = re.compile(r"[\w.~-]*/.*|[A-Za-z][\w-]*\.[a-z]+|[A-Za-z][\w.]*:[A-Za-z]\w*")
     given = [word.split(",")[0] for word in without(words, *OUTPUTS)]
     inputs = [re.sub(r":.*", ".py", word) for word in given if names.fullmatch(word)]

@@ -20,6 +20,13 @@ EXPRESS = ALL_TABLES["express-2"]
 GRU = "examples.own.history_gru:HistoryGRU"
 
 
+@pytest.fixture(scope="module")
+def own_run(tmp_path_factory):
+    path = tmp_path_factory.mktemp("device") / "run"
+    train(EXPRESS, small(steps=1, network=GRU, history=True), path)
+    return path
+
+
 @pytest.mark.parametrize("name", ["ppo", "dmc", "generalist,greedy=false", "champion@4=ppo"])
 def test_an_agent_makes_the_same_moves_on_the_cpu_device_as_without_one(name):
     views = some_views(40)
@@ -28,10 +35,38 @@ def test_an_agent_makes_the_same_moves_on_the_cpu_device_as_without_one(name):
     assert np.array_equal(placed.act(views), plain.act(views))
 
 
-def test_ones_own_network_plays_on_a_device_and_can_be_reached_and_exported(folder):
-    trained = train(EXPRESS, small(steps=1, network=GRU, history=True), "run").agent()
-    agent, views = load_agent("run", EXPRESS, network=GRU, device=torch.device("cpu")), some_views()
-    assert np.array_equal(agent.network_scores(views), trained.network_scores(views))
+@pytest.mark.parametrize("name", ["ppo", "dmc", "generalist"])
+def test_a_network_gives_the_cpus_scores_on_a_gpu(name, each_gpu):
+    views, agent = some_views(300), load_agent(f"{name},device={each_gpu}", EXPRESS)
+    expected = load_agent(name, EXPRESS).network_scores(views)
+    np.testing.assert_allclose(agent.network_scores(views), expected, rtol=1e-3, atol=1e-3)
+    assert agent.act(views[:0]).shape == (0,)
+
+
+def test_ones_own_network_gives_the_cpus_scores_on_a_gpu(own_run, each_gpu):
+    plain, placed = (
+        load_agent(own_run, EXPRESS, network=GRU, device=one) for one in (None, each_gpu)
+    )
+    views = some_views()
+    np.testing.assert_allclose(placed.network_scores(views), plain.network_scores(views), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "arena AGENT counter --matches 4",
+        "collect AGENT --decisions 50 --out data.npz",
+        "advise --agent AGENT --hand 6-6 6-5 5-4 4-3 3-2 2-1 1-0 --leader 0",
+        "exploit AGENT --method search --samples 2 --matches 2 --episode round",
+    ],
+)
+def test_a_command_makes_the_networks_features_on_the_gpu(command, emulated_gpu, folder):
+    main([*command.replace("AGENT", "ppo,device=cpu").split(), "--table=express-2"])
+    assert emulated_gpu
+
+
+def test_a_network_on_a_device_can_be_reached_and_exported(own_run, folder):
+    agent = load_agent(own_run, EXPRESS, network=GRU, device=torch.device("cpu"))
     assert type(agent.network).__name__ == "HistoryGRU"
     assert export_onnx(load_agent("ppo,device=cpu", EXPRESS), "model.onnx") == 4096
 
