@@ -54,6 +54,7 @@ nav:
       - networks.md
       - algorithms.md
       - integrations.md
+      - datasets.md
       - arena.md
       - experiments.md
       - exploitability.md

@@ -3,6 +3,8 @@
 import gymnasium
 
 from dominoes_agents.core.agent import Agent, AgentError
+from dominoes_agents.datasets.collector import collect
+from dominoes_agents.datasets.dataset import Dataset
 from dominoes_agents.loading.agents import load_agent
 from dominoes_agents.loading.mixture import Mixture
 from dominoes_agents.loading.names import AGENT_NAMES
@@ -13,9 +15,11 @@ __all__ = [
     "AGENT_NAMES",
     "Agent",
     "AgentError",
+    "Dataset",
     "Mixture",
     "OneSeatEnv",
     "OneSeatVectorEnv",
+    "collect",
     "load_agent",
 ]
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.py"))
+SCRIPTS = sorted((Path(__file__).parents[2] / "examples").glob("*.py"))
+EXAMPLES = [script for script in SCRIPTS if script.stem != "minari_dataset"]  # it trains nothing
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)

@@ -19,6 +19,7 @@ COMMANDS = {
     "replay": "step through a match record, or make a GIF of it",
     "advise": "rank the moves in a position that you type",
     "bot": "answer positions in JSON with moves, a line for a line",
+    "collect": "write agents' decisions as a dataset for offline RL",
     "export": "write a trained agent as an ONNX model",
 }
 _USAGE = "usage: dominoes-rl COMMAND [--help] ...\n\n" + "\n".join(

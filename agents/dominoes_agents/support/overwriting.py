@@ -4,13 +4,18 @@ It may replace only an earlier result of its own kind. Weights, solutions, a per
 files of other programs are never replaced that way.
 """
 
+import json
 from os import PathLike
 from typing import Literal
 
 from dominoes_agents.support.commands import option_text
 from dominoes_env.files import first_object, refuse_to_replace
 
-ResultKind = Literal["standings", "exact", "solved", "advice", "records", "csv", "report"]
+ResultKind = Literal[
+    "standings", "exact", "solved", "advice", "records", "csv", "report", "dataset"
+]
+DATASET_MARK = {"kind": "dominoes-rl dataset"}
+"""What a dataset's metadata starts with, as plain text among the file's first bytes."""
 _JSON_KEYS: tuple[tuple[ResultKind, set[str]], ...] = (
     ("standings", {"env_version", "results", "ratings"}),
     ("standings", {"env_version", "tables", "complete"}),
@@ -27,6 +32,8 @@ def _kind_of(text: str) -> ResultKind | None:
         return "csv"
     if text.startswith("<!doctype html>") and "<title>Arena: " in text:
         return "report"
+    if text.startswith("PK") and json.dumps(DATASET_MARK).removesuffix("}") in text[:512]:
+        return "dataset"
     first = first_object(text)
     for kind, keys in _JSON_KEYS:
         if keys <= first.keys():

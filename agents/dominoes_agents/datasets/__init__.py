@@ -1,0 +1,1 @@
+"""Collects agents' decisions as a dataset for offline reinforcement learning."""
