@@ -20,6 +20,7 @@ from dominoes_env import DominoesError
 from dominoes_env.jit import cuda, fetch_add, for_each_row, local_copy
 from dominoes_env.jit.cuda import driver, ptx
 from dominoes_env.jit.cuda.cache import cached
+from dominoes_env.jit.cuda.entry import entry_code
 from dominoes_env.jit.cuda.parameters import pack
 from dominoes_env.jit.intrinsics import (
     copy_record,
@@ -34,7 +35,7 @@ from gpu_emulator import run_grid
 from ptx_helpers import assemble, checked_ptx
 
 RECORD = np.dtype([("flag", np.int8), ("words", np.int64, 40), ("last", np.int16)], align=True)
-TEMPLATE = np.array([(1, np.arange(40), 3)], RECORD)
+TEMPLATES = np.array([(1, np.arange(40), 3), (2, -np.arange(40), 4)], RECORD)
 PICKS = np.array([*range(16), *[1, 2, 4, 8, 16, 32, 64, 128] * 2], np.uint8)
 EVERY_OTHER = np.arange(20)[::2]
 
@@ -66,7 +67,7 @@ def move_bytes(row, given, out):
 
 @for_each_row
 def copy_and_count(row, records, total, lowest):
-    record = local_copy(TEMPLATE[0])
+    record = local_copy(TEMPLATES[row & 1])
     record.words[row % 40] = -row
     copy_record(records[row], record)
     fetch_add(total, row)
@@ -131,7 +132,7 @@ def test_several_bytes_move_at_once_in_any_layout(kernels, by_column):
 def test_records_are_copied_whole_and_all_threads_count(kernels):
     records, totals = kernels.empty(100, RECORD), kernels.zeros(2, np.int64)
     kernels.run(copy_and_count, 100, records, totals[:1], totals[1:])
-    expected, rows = np.repeat(TEMPLATE, 100), np.arange(100)
+    expected, rows = np.tile(TEMPLATES, 50), np.arange(100)
     expected["words"][rows, rows % 40] = -rows
     assert (kernels.download(records) == expected).all()
     assert totals.tolist() == [4950, -99]
@@ -160,7 +161,10 @@ def test_no_shape_or_layout_changes_the_types():
 def test_strided_bytes_atomics_and_tables_of_records_are_valid_ptx(tmp_path):
     table, words = np.zeros((1, 1), np.int8), np.zeros(1, np.int64)
     moving = checked_ptx(move_bytes, signature_of(table, table))
-    counting = checked_ptx(copy_and_count, signature_of(TEMPLATE, words, words))
+    counting = checked_ptx(copy_and_count, signature_of(TEMPLATES, words, words))
+    assert "call void @llvm.prefetch" not in entry_code(
+        move_bytes.function, signature_of(table, table)
+    )
     assert "st.global.b64" not in moving
     assert counting.count("atom.") == 2
     assert ".global .align 1 " not in counting
