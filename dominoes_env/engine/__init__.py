@@ -26,6 +26,7 @@ from dominoes_env.engine.sets import (
     pop_move,
     tile_set_of,
 )
+from dominoes_env.engine.single import ILLEGAL, outcome_of
 from dominoes_env.engine.state import (
     GAME,
     HIDDEN,
@@ -58,6 +59,7 @@ __all__ = [
     "EITHER_HALF_IN",
     "GAME",
     "HIDDEN",
+    "ILLEGAL",
     "MOST_SUITS",
     "MOST_TILES",
     "NOBODY",
@@ -93,6 +95,7 @@ __all__ = [
     "next_action",
     "observe",
     "open_suits_after",
+    "outcome_of",
     "pay_move",
     "pay_side",
     "play",

@@ -13,26 +13,31 @@ from dominoes_env.engine.replay import (
     replay_until_turn,
     rewind,
 )
-from dominoes_env.engine.state import RUNNING
+from dominoes_env.engine.state import RUNNING, Table
 from dominoes_env.engine.table import move_of
 from dominoes_env.engine.turns import is_legal, play
-from dominoes_env.jit import Array, kernel, local_copy, widen
+from dominoes_env.jit import Array, inline, kernel, local_copy, widen
 
 # What `take_action` returns in place of the seat on turn.
 ILLEGAL, ROUND_OVER, MATCH_OVER = -1, -2, -3
 
 
-@kernel
-def take_action(games: Array, action: int) -> int:
-    """Make a move if it is legal. Return the seat on turn, or one of the three codes above."""
-    game = games[0]
-    table = game.table
-    if not is_legal(game, action):
-        return ILLEGAL
-    play(game, move_of(table, action))
+@inline
+def outcome_of(table: Table) -> int:
+    """Return the seat on turn after a move, or else ROUND_OVER or MATCH_OVER."""
     if table.end == RUNNING:
         return widen(table.turn)
     return MATCH_OVER if table.match_over else ROUND_OVER
+
+
+@kernel
+def take_action(games: Array, action: int) -> int:
+    """Make a move if it is legal, and return its `outcome_of`, or else ILLEGAL."""
+    game = games[0]
+    if not is_legal(game, action):
+        return ILLEGAL
+    play(game, move_of(game.table, action))
+    return outcome_of(game.table)
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Translates between the engine's table records and Python's events, moves and open ends."""
 
 import functools
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,37 @@ from dominoes_env.rules import Rules
 from dominoes_env.tiles import TILES, Event, Move, MoveOnDouble
 
 _SUITS = np.arange(MOST_SUITS)
+_NO_ACTION = 2 * MOST_SUITS**2  # one more than the highest action of any rules
 
 
 def encode_move(move: Move) -> int:
     """Return the move as kernels hold it."""
     return move.touching * 16 + move.left_open + ON_DOUBLE * move.on_double
+
+
+@functools.lru_cache(256)
+def moves_by_action(rules: Rules) -> tuple[Move, ...]:
+    """Return `rules.move_of` as a table."""
+    return tuple(map(rules.move_of, range(rules.num_actions)))
+
+
+@functools.lru_cache(256)
+def _actions_by_move(rules: Rules) -> Mapping[Move, int]:
+    return {move: action for action, move in enumerate(moves_by_action(rules))}
+
+
+def plain_action(rules: Rules, move: Any) -> int:
+    """Return an action id or a `Move` as a number for a kernel to judge, and all else as none."""
+    if type(move) is int or isinstance(move, np.integer):
+        action = int(move)
+        return action if 0 <= action < _NO_ACTION else _NO_ACTION
+    return _actions_by_move(rules).get(move, _NO_ACTION) if isinstance(move, Move) else _NO_ACTION
+
+
+def moves_in(rules: Rules, mask: Array) -> list[Move]:
+    """List the moves that one action mask allows."""
+    moves = moves_by_action(rules)
+    return [moves[action] for action in mask.nonzero()[0].tolist()]
 
 
 _TILE_SET_OF_ENTRY = {

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from dominoes_env.engine import single
+from dominoes_env.engine.observation import observe_seat
 from dominoes_env.engine.state import NOBODY, new_games
 from dominoes_env.errors import (
     DominoesError,
@@ -19,6 +20,8 @@ from dominoes_env.errors import (
 from dominoes_env.jit import Array, copy_records
 from dominoes_env.jit.guarded import Guarded, sealed, unsealed
 from dominoes_env.match.deals import Tiles, read_deck, read_scores
+from dominoes_env.match.events import moves_in, plain_action
+from dominoes_env.match.observation import layout_of
 from dominoes_env.match.pictured import Pictured
 from dominoes_env.match.record_format import check_round, make_record, parse_record, written_moves
 from dominoes_env.match.rounds import Round
@@ -136,20 +139,24 @@ class Game(Guarded, Pictured, fixed="rules records"):
 
     def legal_moves(self) -> list[Move]:
         """List the moves of the seat on turn, in the order of their action ids."""
-        return self.view(self._turn).legal_moves()
+        observation = np.empty(layout_of(self.rules).size, np.int8)
+        mask = np.empty(self.rules.num_actions, np.int8)
+        observe_seat(self.records, self._turn, observation, mask)
+        return moves_in(self.rules, mask)
 
     def play(self, move: Move | Tile | str | int | Sequence[int]) -> bool:
         """Make a move, given as `View.find_move` takes it, and say whether it ended a round.
 
         The next round is dealt when due. An illegal move raises and changes nothing.
         """
-        outcome = single.ILLEGAL
-        # An action id goes straight to the engine. A view reads all else, and explains a refusal.
-        if isinstance(move, (int, np.integer)) and type(move) is not bool and 0 <= move < 256:
-            outcome = single.take_action(self.records, int(move))
-        if outcome == single.ILLEGAL:
+        outcome = single.take_action(self.records, plain_action(self.rules, move))
+        if outcome == single.ILLEGAL:  # a view reads all other notations, and explains a refusal
             action = self.rules.action_of(self.view(self._turn).find_move(move))
             outcome = single.take_action(self.records, action)
+        return self.follow_kernel(outcome)
+
+    def follow_kernel(self, outcome: int) -> bool:
+        """Catch up with a kernel's move in `records`, and say whether it ended a round."""
         if outcome >= 0:
             self._turn = outcome
             return False
@@ -163,9 +170,8 @@ class Game(Guarded, Pictured, fixed="rules records"):
 
     def _play_as_written(self, move: Move) -> bool:
         """Do what `play(str(move))` does, but try the move as it is first, which is far quicker."""
-        if max(move) <= self.rules.max_pip:
-            with contextlib.suppress(IllegalMoveError):
-                return self.play(self.rules.action_of(move))
+        with contextlib.suppress(IllegalMoveError):
+            return self.play(move)
         return self.play(str(move))
 
     @property

@@ -14,7 +14,7 @@ from dominoes_env.engine.state import NOBODY, RUNNING, VIEW
 from dominoes_env.errors import DominoesError, IllegalMoveError, whole_number
 from dominoes_env.jit import Array, take_records
 from dominoes_env.jit.guarded import Guarded
-from dominoes_env.match.events import read_ends, read_events
+from dominoes_env.match.events import moves_in, read_ends, read_events
 from dominoes_env.match.observation import History, layout_of
 from dominoes_env.match.pictured import Pictured
 from dominoes_env.match.position_format import read_position_dict, write_positions
@@ -49,6 +49,13 @@ class ViewRecords(Guarded, fixed="rules records"):
         made.records = records
         return made
 
+    def _observe_all(self, history: History = False, threads: int = 1) -> tuple[Array, Array]:
+        layout, count = layout_of(self.rules, history), len(self.records)
+        observations = np.empty((count, layout.size), np.int8)
+        masks = np.empty((count, self.rules.num_actions), np.int8)
+        observe_views(count, threads, self.records, layout.offsets, observations, masks)
+        return observations, masks
+
 
 class Views(ViewRecords):
     """Many views under the same rules, for agents that decide in batches.
@@ -81,11 +88,7 @@ class Views(ViewRecords):
 
     def observe(self, history: History = False) -> tuple[Array, Array]:
         """Return the observations, int8 (views, size), and action masks, int8 (views, actions)."""
-        layout = layout_of(self.rules, history)
-        observations = np.empty((len(self), layout.size), np.int8)
-        masks = np.empty((len(self), self.rules.num_actions), np.int8)
-        observe_views(len(self), self._threads, self.records, layout.offsets, observations, masks)
-        return observations, masks
+        return self._observe_all(history, self._threads)
 
     def json_lines(self) -> Iterator[str]:
         """Yield each position as a line of JSON, with the keys of `View.to_dict`."""
@@ -223,13 +226,12 @@ class View(ViewRecords, Pictured):
 
     def observe(self, history: History = False) -> dict[str, Array]:
         """Return the observation and the action mask that an environment would give this seat."""
-        observations, masks = self.as_batch().observe(history)
+        observations, masks = self._observe_all(history)
         return {"observation": observations[0], "action_mask": masks[0]}
 
     def legal_moves(self) -> list[Move]:
         """List the legal moves in the order of their action ids. There are none off turn."""
-        actions = self.observe()["action_mask"].nonzero()[0].tolist()
-        return [self.rules.move_of(action) for action in actions]
+        return moves_in(self.rules, self._observe_all()[1][0])
 
     def find_move(self, wanted: Any) -> Move:
         """Return the legal move that a move, an action id, a tile, two numbers or text names.

@@ -151,3 +151,18 @@ def test_events_that_cannot_follow_one_another_build_no_view(event, reason):
     rules, opening = TABLES["express-2"].replace(hand_size=2), Event(0, "play", Move(6, 6))
     with pytest.raises(DominoesError, match=f"event 2 .*{reason}"):
         build_view(rules, 0, ["6-6", "6-5"], [opening, event])
+
+
+def test_a_move_outside_the_set_is_not_taken_for_the_one_with_its_action_id():
+    game = Game("draw-2", 0, leader=0)
+    touching, left_open = next(move for move in game.legal_moves() if move.touching)
+    with pytest.raises(DominoesError, match="it does not hold that tile"):
+        game.play(Move(touching - 1, left_open + 7))
+
+
+@on_every_table
+def test_a_game_has_the_legal_moves_of_the_view_on_turn(rules):
+    for game in positions(rules.replace(max_rounds=2), seed=0):
+        moves = game.legal_moves()
+        assert moves == game.view(game.current_player).legal_moves()
+        assert bool(moves) != game.is_over
