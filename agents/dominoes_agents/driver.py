@@ -94,17 +94,11 @@ def can_go_on(seating: Seating) -> bool:
 
 
 @kernel
-def _answer_all(games: Array, seatings: Array, agents: Array, skip_forced: bool) -> int:
-    """Note each next move that the kernel can decide, and count the games that need an agent."""
-    questions = 0
-    for row in range(len(games)):
-        game, seating = games[row], seatings[row]
-        seating.answer = NO_MOVE
-        move = next_move(game, seating, agents, skip_forced)
-        if move != NO_MOVE:
-            seating.answer, seating.waiting_for = action_of(game.table, move), KERNEL
-        questions += seating.waiting_for >= 0
-    return questions
+def _next_action(games: Array, seatings: Array, agents: Array) -> int:
+    """Return `next_move` of the first game as an action, or NO_MOVE."""
+    seatings[0].answer = NO_MOVE
+    move = next_move(games[0], seatings[0], agents, False)
+    return NO_MOVE if move == NO_MOVE else action_of(games[0].table, move)
 
 
 class Driver(Guarded):
@@ -136,14 +130,18 @@ class Driver(Guarded):
         """A bot moves inside the kernel only if it may draw from the game's stream."""
         return agent.code if type(agent) is Bot and self.dice != OWN_DICE else NOT_A_BOT
 
-    def next_actions(self, games: Array, skip_forced: bool = False) -> Array:
-        """Return each game's next action, or NO_MOVE, to a caller that steps the games itself."""
-        if not (self.agents or skip_forced):
-            return np.full(len(games), NO_MOVE)
-        if _answer_all(games, self.seatings, self.kernel_agents, skip_forced):
-            for index in self.asked:
-                self._ask(index, games)
-        return self.seatings["answer"].astype(np.int64)
+    def next_action(self, game: Array) -> int:
+        """Return a lone game's next action, or NO_MOVE, to a caller that steps the game itself."""
+        action = _next_action(game, self.seatings, self.kernel_agents) if self.agents else NO_MOVE
+        return self.awaited_action(game) if action == NO_MOVE else action
+
+    def awaited_action(self, game: Array) -> int:
+        """Ask the agent for which a lone game waits. If there is none, return NO_MOVE."""
+        index = self.seatings["waiting_for"].item()
+        if index < 0:
+            return NO_MOVE
+        self._ask(index, game)
+        return int(self.seatings["answer"][0])
 
     def play_on(self, games: Array, advance: Callable[[], object], threads: int = 1) -> None:
         """Play until no game waits for an agent. `advance` calls a kernel built on `next_move`."""

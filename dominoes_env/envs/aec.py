@@ -202,6 +202,9 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
             self._forfeit(agent)
             return
         self._cumulative_rewards[agent] = 0.0
+        self._follow_move(game, round_ended)
+
+    def _follow_move(self, game: Game, round_ended: bool) -> None:
         self.agent_selection = self.possible_agents[game.current_player]
         if round_ended or self._rewards_in_play:
             self._settle(game.last_finished if round_ended else game.records)
@@ -245,6 +248,12 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
     def close(self) -> None:
         """Close the window, if one is open."""
         self._renderer.close()
+
+
+def follow_kernel(table: DominoesEnv, outcome: int) -> None:
+    """Catch up with a kernel's moves in `table.game.records`. Only the last may have scored."""
+    game = table.game
+    table._follow_move(game, game.follow_kernel(outcome))
 
 
 def raw_env(

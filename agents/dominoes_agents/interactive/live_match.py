@@ -61,7 +61,7 @@ class LiveMatch:
 
     def _reply_in(self, game: Game) -> bool:
         """Make an agent's move in `game`. Return false if it is no agent's turn."""
-        action = self._driver.next_actions(game.records)[0]
+        action = self._driver.next_action(game.records)
         if action == NO_MOVE:
             return False
         game.play(action)

@@ -109,6 +109,8 @@ class AgentPools(Guarded):
     def take_seats(self, games: Array, anew: bool = True) -> None:
         """Seat the agents of every game: by a new draw, or by the tickets that it holds."""
         _seat_all(games, self.driver.seatings, self.drawn, self.choices, anew)
+        self.first_draw = {name: int(self.drawn[name][0]) for name in ("seat", "opponent")}
+        """The first game's seat and opponent, as the single environment reports them."""
 
 
 class PlaysWithPools(Guarded, fixed="rules layout"):

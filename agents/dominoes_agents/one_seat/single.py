@@ -5,13 +5,40 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from dominoes_agents.driver import NO_MOVE
+from dominoes_agents.driver import CALLER, KERNEL, NO_MOVE, next_move
 from dominoes_agents.one_seat.pools import AgentPools, PlaysWithPools, make_pettingzoo_env
 from dominoes_env import Array, DominoesEnv, DominoesError, Game, Rules
+from dominoes_env.engine import ILLEGAL, RUNNING, is_legal, outcome_of, play
+from dominoes_env.envs.aec import follow_kernel
 from dominoes_env.envs.parallel import IDLE_ACTION
-from dominoes_env.jit import resolve_threads
+from dominoes_env.jit import kernel, resolve_threads, widen
+from dominoes_env.match.events import plain_action
 
 Observation = dict[str, Array]
+_NO_OUTCOME = 99  # in place of the `outcome_of` a move, where none was made
+
+
+@kernel
+def _play_moves(
+    games: Array, seatings: Array, agents: Array, action: int, skip_forced: bool, just_one: bool
+) -> tuple[int, int]:
+    """Take any `action`, and then the moves that need nobody in Python.
+
+    Stop after one that scores or ends the round, since the environment must settle it. Return the
+    last move's outcome or ILLEGAL, and whom the game waits for.
+    """
+    game, seating, outcome = games[0], seatings[0], _NO_OUTCOME
+    if action != NO_MOVE and not is_legal(game, action):
+        return ILLEGAL, CALLER
+    seating.answer = action
+    while True:
+        move = next_move(game, seating, agents, skip_forced)
+        if move == NO_MOVE:
+            return outcome, widen(seating.waiting_for)
+        play(game, move)
+        outcome = outcome_of(game.table)
+        if just_one or game.table.move_points or game.table.end != RUNNING:
+            return outcome, KERNEL
 
 
 class OneSeatEnv(PlaysWithPools, gymnasium.Env[Observation, Any]):
@@ -55,7 +82,8 @@ class OneSeatEnv(PlaysWithPools, gymnasium.Env[Observation, Any]):
         self._pools = AgentPools(self.rules, 1, seat, skip_forced, threads)
         self.set_opponent(opponent)
         self.set_partner(partner)
-        self._seat = 0
+        self._learner = table.possible_agents[0]
+        self._is_over = False
         self._pending_reward = 0.0
         self._awaits_action = False
 
@@ -75,9 +103,11 @@ class OneSeatEnv(PlaysWithPools, gymnasium.Env[Observation, Any]):
         self._aec_env.reset(seed, options)
         super().reset(seed=None if seed is None else int(seed))
         self._pools.take_seats(self.game.records)
-        self._seat = int(self._pools.drawn["seat"][0])
+        self._learner = self._aec_env.possible_agents[self._pools.drawn["seat"][0]]
+        self._is_over = False
         self._pending_reward = 0.0
-        self._play_others()
+        self._awaits_action = False
+        self._play_from(NO_MOVE)
         self._awaits_action = True
         return self._observe(), self._info()
 
@@ -88,9 +118,10 @@ class OneSeatEnv(PlaysWithPools, gymnasium.Env[Observation, Any]):
         """
         if not self._awaits_action:
             raise DominoesError("no episode is running; call reset()")
-        if not self._is_over:
-            self._play(action)
-            self._play_others()
+        if not self._play_from(plain_action(self.rules, action)):
+            self._aec_env.step(action)  # which reads other notations, and else forfeits or raises
+            self._note_step()
+            self._play_from(NO_MOVE)
         reward = self._pending_reward
         self._pending_reward = 0.0
         self._awaits_action = not self._is_over
@@ -98,26 +129,36 @@ class OneSeatEnv(PlaysWithPools, gymnasium.Env[Observation, Any]):
         truncated = self._aec_env.truncations[self._learner]
         return self._observe(), reward, terminated, truncated, self._info()
 
-    @property
-    def _learner(self) -> str:
-        return self._aec_env.possible_agents[self._seat]
-
-    @property
-    def _is_over(self) -> bool:
-        return bool(self.game.is_over or self._aec_env.terminations[self._learner])
-
-    def _play(self, action: Any) -> None:
-        self._aec_env.step(action)
-        self._pending_reward += self._aec_env.rewards[self._learner]
-
-    def _play_others(self) -> None:
-        # If an agent fails, the learner's next action must not be played for it.
-        self._awaits_action = False
+    def _play_from(self, action: int) -> bool:
+        """Take any `action`, and play up to the learner's next turn. Say whether it was legal."""
+        table, pools = self._aec_env, self._pools
+        driver, records = pools.driver, table.game.records
+        shows_each = self.render_mode == "human"
         while not self._is_over:
-            action = self._pools.driver.next_actions(self.game.records, self._pools.skip_forced)[0]
-            if action == NO_MOVE:
-                return
-            self._play(action)
+            outcome, waiting_for = _play_moves(
+                records,
+                driver.seatings,
+                driver.kernel_agents,
+                action,
+                pools.skip_forced,
+                shows_each,
+            )
+            if outcome == ILLEGAL:
+                return False
+            # If an agent fails, the learner's next action must not be played for it.
+            self._awaits_action = False
+            if outcome != _NO_OUTCOME:
+                follow_kernel(table, outcome)
+                self._note_step()
+            if waiting_for == CALLER:
+                break
+            action = NO_MOVE if waiting_for == KERNEL else driver.awaited_action(records)
+        return True
+
+    def _note_step(self) -> None:
+        table, learner = self._aec_env, self._learner
+        self._pending_reward += table.rewards[learner]
+        self._is_over = table.terminations[learner] or table.truncations[learner]
 
     def _observe(self) -> Observation:
         observation = self._aec_env.observe(self._learner)
@@ -126,7 +167,7 @@ class OneSeatEnv(PlaysWithPools, gymnasium.Env[Observation, Any]):
         return observation
 
     def _info(self) -> dict[str, Any]:
-        return {"seat": self._seat, "opponent": int(self._pools.drawn["opponent"][0])}
+        return self._pools.first_draw.copy()
 
     def render(self) -> Any:
         """Show the table in the way that `render_mode` names."""

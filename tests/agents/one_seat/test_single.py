@@ -9,6 +9,7 @@ from gymnasium.utils.env_checker import check_env
 
 from dominoes_agents import AgentError, load_agent
 from dominoes_env import TABLES, DominoesError, IllegalMoveError
+from dominoes_env.render import Renderer
 from helpers import each_way_to_copy, on_every_table_and_mix
 from one_seat_helpers import ENV_ID, finish, illegal_action, make, note, payoffs, play_episode
 
@@ -221,3 +222,17 @@ def test_record_video_films_an_episode(tmp_path):
     with VideoFileClip(film) as clip:
         assert clip.n_frames == frames
         assert (clip.get_frame(0) != clip.get_frame(clip.duration - 0.1)).any()
+
+
+def test_a_window_shows_every_move_of_the_other_seats(monkeypatch):
+    shown = []
+    monkeypatch.setattr(Renderer, "render", lambda self, game: shown.append(moves_made(game)))
+    single = gymnasium.make(ENV_ID, variant="latin", episode="round", render_mode="human")
+    seen, _ = single.reset(seed=0)
+    while not single.unwrapped.game.is_over:
+        seen, *_ = single.step(seen["action_mask"].argmax())
+    assert shown == list(range(moves_made(single.unwrapped.game) + 1))
+
+
+def moves_made(game):
+    return sum(event.kind == "play" for event in game.view(0).events)
