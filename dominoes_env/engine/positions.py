@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dominoes_env.engine.hidden import DEALER, FIRST_SWEEPS, next_deal, prepare
+from dominoes_env.engine.hidden import DEALER, next_deal, prepare
 from dominoes_env.engine.replay import note_event, rewind_view
 from dominoes_env.engine.sets import DOUBLES, EITHER_HALF_IN, ON_DOUBLE, halves, tile_set_of
 from dominoes_env.engine.state import DRAW, GAME, HIDDEN, PASS, Table, ViewState
@@ -280,20 +280,15 @@ def _first_without_deal(view: ViewState) -> int:
 def _check_seat_on_turn(view: ViewState) -> Finding:
     """Check that under some deal the round would stop here, and wait for a move."""
     table, dealer = view.table, local_copy(_DEALER[0])
-    prepare(dealer, view, 0, 0, FIRST_SWEEPS)
+    prepare(dealer, view, 0, 0, 0)  # any deal will do, so none is mixed first
     if dealer.prepared and next_deal(dealer, view, 1, local_copy(_GAME[0])):
         return Fault.NONE, 0
     return Fault.CANNOT_MOVE if table.open_suits else Fault.CANNOT_LEAD, widen(table.turn)
 
 
-@kernel
-def follow_events(views: Array, events: Array, awaits_move: bool) -> tuple[Fault, int, int]:
-    """Apply `events` to one view, of which the seat, hand, deck, leader and scores are set.
-
-    With `awaits_move`, they must end where a running round waits for a move; without, anywhere.
-    Return the first fault, its detail, and the index of the event to blame or NO_EVENT.
-    """
-    view, table = views[0], views[0].table
+@helper
+def _follow(view: ViewState, events: Array, awaits_move: bool) -> tuple[Fault, int, int]:
+    table = view.table
     clear_table(table)
     table.turn = table.leader
     for index in range(len(events)):
@@ -314,3 +309,14 @@ def follow_events(views: Array, events: Array, awaits_move: bool) -> tuple[Fault
         fault, detail = _check_seat_on_turn(view)
         return fault, detail, NO_EVENT
     return Fault.NONE, 0, NO_EVENT
+
+
+@kernel
+def follow_events(views: Array, events: Array, awaits_move: bool) -> tuple[int, int, int]:
+    """Apply `events` to one view, of which the seat, hand, deck, leader and scores are set.
+
+    With `awaits_move`, they must end where a running round waits for a move; without, anywhere.
+    Return the first `Fault`, its detail, and the index of the event to blame or NO_EVENT.
+    """
+    fault, detail, index = _follow(views[0], events, awaits_move)
+    return fault.value, detail, index  # Numba is slow to hand an enum's member to Python

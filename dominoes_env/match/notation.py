@@ -90,12 +90,22 @@ def give_seats(events: Sequence[Event], players: int, leader: int, forced: bool)
 
 def read_entry(entry: Any) -> Event:
     """Read an `Event`, `[seat, "play", move]`, `[seat, "draw", tile]` or `[seat, "pass"]`."""
+    match entry:
+        case [int(), str(), str()] | [int(), str()]:  # as JSON has it; the same few hundred recur
+            return _read_plain_entry(*entry)
+    return _read_any_entry(entry)
+
+
+@functools.lru_cache(2048, typed=True)
+def _read_plain_entry(*entry: int | str) -> Event:
+    return _read_any_entry(entry)
+
+
+def _read_any_entry(entry: Any) -> Event:
     parts = (*entry[:2], entry.move or entry.tile) if isinstance(entry, Event) else entry
     match list(map(lowercase, parts)) if isinstance(parts, list | tuple) else None:
         case [bool(), *_]:
             pass  # Python counts a bool as an int, but it is no seat
-        case [int(seat), "play", str() | Move() as written]:  # the usual entry, kept quick
-            return _play(seat, written)
         case [Integral() as seat, "pass" | "draw" as kind, *rest] if rest in ([], [None]):
             return Event(int(seat), kind)
         case [Integral() as seat, "draw", str() | list() | tuple() as tile]:

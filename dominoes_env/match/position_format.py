@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from dominoes_env.errors import DominoesError, error_context, lowercase_keys
 from dominoes_env.jit import Array
-from dominoes_env.match.events import read_ends, read_events
+from dominoes_env.match.events import moves_by_action, read_ends, read_events
 from dominoes_env.match.notation import read_entry, read_hand, write_entry
 from dominoes_env.match.position_faults import impossible
 from dominoes_env.match.position_reader import Position, dealt_hand, implied_leader, read_position
@@ -23,6 +23,7 @@ from dominoes_env.tiles import TILES, Event, Tile, tiles_in
 
 POSITION_FORMAT = 1
 _TILE_TEXTS = tuple(map(str, TILES))
+_parse_text = functools.lru_cache(256)(Tile.parse)
 
 
 class _WrittenPosition(BaseModel):
@@ -42,7 +43,7 @@ class _WrittenPosition(BaseModel):
 @functools.lru_cache(64)
 def move_texts(rules: Rules) -> tuple[str, ...]:
     """Return each move as text, by action id."""
-    return tuple(str(rules.move_of(action)) for action in range(rules.num_actions))
+    return tuple(map(str, moves_by_action(rules)))
 
 
 @functools.cache
@@ -80,6 +81,14 @@ def write_positions(rules: Rules, records: Array, masks: Array) -> Iterator[str]
         yield f'{{{shared_keys}, {json.dumps(own)[1:-1]}, "events": [{events}]}}'
 
 
+@functools.lru_cache(64)  # a program writes the same keys in every position
+def _refuse_misspelt(names: tuple[Any, ...]) -> None:
+    for missing in _WrittenPosition.model_fields.keys() - names:
+        misspelt = difflib.get_close_matches(missing, list(map(str, names)), 1, cutoff=0.85)
+        if misspelt:
+            raise DominoesError(f"not a position: it has {misspelt[0]!r} in place of {missing!r}")
+
+
 def _read_keys(position: Any) -> _WrittenPosition:
     if not isinstance(position, Mapping):
         raise DominoesError(f"a position is a JSON object, not {position!r:.60}")
@@ -89,40 +98,48 @@ def _read_keys(position: Any) -> _WrittenPosition:
         raise DominoesError(
             f"position format {file_format!r:.20} is unknown; this release reads {POSITION_FORMAT}"
         )
-    for missing in _WrittenPosition.model_fields.keys() - keys.keys():
-        misspelt = difflib.get_close_matches(missing, list(map(str, keys)), 1, cutoff=0.85)
-        if misspelt:
-            raise DominoesError(f"not a position: it has {misspelt[0]!r} in place of {missing!r}")
+    _refuse_misspelt(tuple(keys))
     with error_context("not a position"):
         return _WrittenPosition.model_validate(keys)
 
 
+def _make_rules(**settings: Any) -> Rules:
+    return Rules.preset(**lowercase_keys(settings))
+
+
+_cached_rules = functools.lru_cache(64, typed=True)(_make_rules)
+
+
 def _read_rules(written: Any) -> Rules:
-    if isinstance(written, Mapping):
-        return Rules.preset(**lowercase_keys({str(key): one for key, one in written.items()}))
-    return find_table(written, "rules, if not an object,")
+    if not isinstance(written, Mapping):
+        return find_table(written, "rules, if not an object,")
+    can_be_cached = {str, int, bool}.issuperset(map(type, written.values()))
+    make = _cached_rules if can_be_cached else _make_rules
+    return make(**{str(key): one for key, one in written.items()})
 
 
 def _read_hand(written: Any) -> list[Tile]:
     with error_context("hand"):
         if isinstance(written, list | tuple):
-            return [Tile.parse(tile) for tile in written]
+            return [_parse_text(one) if type(one) is str else Tile.parse(one) for one in written]
         return read_hand(str(written))
 
 
 def _read_entries(entries: Sequence[Any]) -> list[Event]:
     events = []
     for number, entry in enumerate(entries, 1):
-        with error_context(f"event {number}"):
+        try:
             events.append(read_entry(entry))
+        except DominoesError as error:
+            raise DominoesError(f"event {number}: {error}") from None
     return events
 
 
-def _require_current_hand(written: Sequence[Tile], held: Sequence[Tile]) -> None:
-    differences = set(written) ^ set(held)
+def _require_current_hand(written: Sequence[Tile], held: int) -> None:
+    differences = sum(1 << tile.id for tile in written) ^ held
     if not differences:
         return
-    tile = min(differences)
+    tile = tiles_in(differences)[0]
     if tile in written:
         raise impossible(f"your hand has {tile}, which you have played")
     raise impossible(f"your hand lacks {tile}, which you hold")
@@ -148,5 +165,5 @@ def read_position_dict(keys: Any) -> tuple[Rules, Array]:
         scores_now=written.scores or None,
     )
     records = read_position(position)
-    _require_current_hand(hand, tiles_in(records["hand"][0]))
+    _require_current_hand(hand, records["hand"].item())
     return rules, records

@@ -170,12 +170,15 @@ def _parse_number(text: str) -> float:
     return int(number) if number.is_integer() else number
 
 
+_DECODER = json.JSONDecoder(parse_float=_parse_number)
+
+
 def parse_position(text: bytes) -> View:
     """Return the view that some JSON describes. Its seat must be on turn."""
     if len(text) > LONGEST_POSITION:
         raise DominoesError(f"a position may have {LONGEST_POSITION:,} bytes at most")
     try:
-        position = json.loads(text, parse_float=_parse_number)
+        position = _DECODER.decode(text.decode(json.detect_encoding(text), "surrogatepass"))
     except (ValueError, RecursionError) as error:
         raise DominoesError(f"a position must be JSON: {error}") from None
     return _require_turn(View.from_dict(position))

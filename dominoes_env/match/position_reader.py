@@ -4,15 +4,16 @@ JSON, `build_view` and typed text each fill in a `Position`. The engine then dec
 happen, and `position_faults.py` words the reason where it cannot.
 """
 
+import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from dominoes_env.engine.positions import EVENT, Fault, follow_events
 from dominoes_env.engine.state import DRAW, HIDDEN, NOBODY, PASS, VIEW, new_games
 from dominoes_env.errors import DominoesError, whole_number
-from dominoes_env.jit import Array
+from dominoes_env.jit import Array, copy_records
 from dominoes_env.match.deals import read_scores
 from dominoes_env.match.events import encode_move
 from dominoes_env.match.position_faults import ImpossiblePositionError, describe_fault, impossible
@@ -20,8 +21,7 @@ from dominoes_env.rules import Rules
 from dominoes_env.tiles import Event, Tile
 
 
-@dataclass(frozen=True, kw_only=True)
-class Position:
+class Position(NamedTuple):
     """What somebody says about one seat's round. None stands for what they left out."""
 
     rules: Rules
@@ -60,13 +60,19 @@ def implied_leader(
     return round_number % rules.players if follows_seat_zero else otherwise
 
 
+@functools.lru_cache(64)
+def _whole_set(rules: Rules) -> frozenset[Tile]:
+    return frozenset(rules.tiles)
+
+
 def check_tiles(rules: Rules, hand: Sequence[Tile], events: Sequence[Event]) -> None:
     """Refuse a tile that is not in the set, and a hand that has a tile twice."""
-    for tile in (*hand, *(event.tile for event in events if event.tile)):
-        if tile not in rules.tiles:
+    whole_set = _whole_set(rules)
+    for tile in [*hand, *[event.tile for event in events]]:
+        if tile and tile not in whole_set:
             raise DominoesError(f"{tile} is not in a double-{rules.max_pip} set")
-        if hand.count(tile) > 1:
-            raise DominoesError(f"your hand has {tile} twice")
+    if len(set(hand)) < len(hand):
+        raise DominoesError(f"your hand has {max(hand, key=hand.count)} twice")
 
 
 def dealt_hand(
@@ -76,10 +82,11 @@ def dealt_hand(
     seat = whole_number("seat", seat, 0, rules.players - 1)
     check_tiles(rules, hand, events)
     own_events = [event for event in events if event.seat == seat]
-    played = {event.move.tile for event in own_events if event.move}
+    played = {event.tile for event in own_events if event.tile and event.move}
     drawn = {event.tile for event in own_events if event.kind == "draw"}
-    with_plays_undone = (set(hand) | played) - drawn
-    for dealt in (set(hand) - drawn, with_plays_undone, set(hand)):
+    held = set(hand)
+    with_plays_undone = (held | played) - drawn
+    for dealt in (held - drawn, with_plays_undone, held):
         if len(dealt) == rules.hand_size:
             return sorted(dealt)
     if None in drawn:
@@ -90,6 +97,14 @@ def dealt_hand(
     )
 
 
+@functools.lru_cache(64)
+def _blank_view(rules: Rules) -> Array:
+    records = np.zeros(1, VIEW)
+    records["deck"] = HIDDEN
+    records["table"]["rules"][0] = new_games(rules, 1)["table"]["rules"][0]
+    return records
+
+
 def _record_at_deal(position: Position, forced_opening: bool) -> Array:
     """Check the position's numbers, and put them into a `VIEW` record."""
     rules, dealt = position.rules, position.dealt
@@ -97,15 +112,13 @@ def _record_at_deal(position: Position, forced_opening: bool) -> Array:
     if len(dealt) != rules.hand_size:
         raise impossible(f"you were dealt {len(dealt)} tiles, but {rules} deals {rules.hand_size}")
 
-    records = np.zeros(1, VIEW)
+    records = copy_records(_blank_view(rules))
+    tiles = [tile.id for tile in dealt]
     records["seat"] = seat
-    records["hand"] = sum(1 << tile.id for tile in dealt)
-    deck = records["deck"][0]
-    deck[:] = HIDDEN
-    deck[seat * rules.hand_size : (seat + 1) * rules.hand_size] = [tile.id for tile in dealt]
+    records["hand"] = sum(1 << tile for tile in tiles)
+    records["deck"][0, seat * len(tiles) : (seat + 1) * len(tiles)] = tiles
 
     table = records["table"][0]
-    table["rules"] = new_games(rules, 1)["table"]["rules"][0]
     table["leader"] = whole_number("leader", position.leader, 0, rules.players - 1)
     table["forced_opening"] = forced_opening
     if position.round_number is not None:
@@ -116,12 +129,19 @@ def _record_at_deal(position: Position, forced_opening: bool) -> Array:
     return records
 
 
-def _encode_event(event: Event, players: int) -> tuple[int, int, int]:
-    """Return the fields of an `EVENT` record."""
+@functools.lru_cache(2048)
+def _encode_event(event: Event, players: int) -> bytes:
+    """Return the bytes of an `EVENT` record."""
     seat = event.seat if 0 <= event.seat < players else NOBODY
     if event.move:
-        return seat, encode_move(event.move), HIDDEN
-    return seat, DRAW if event.kind == "draw" else PASS, event.tile.id if event.tile else HIDDEN
+        fields = seat, encode_move(event.move), HIDDEN
+    else:
+        fields = (
+            seat,
+            DRAW if event.kind == "draw" else PASS,
+            event.tile.id if event.tile else HIDDEN,
+        )
+    return np.array(fields, EVENT).tobytes()
 
 
 def _set_scores(rules: Rules, records: Array, scores: Sequence[int]) -> None:
@@ -131,24 +151,25 @@ def _set_scores(rules: Rules, records: Array, scores: Sequence[int]) -> None:
             f"the match is over at {rules.target}, "
             f"so a score must be a whole number from 0 to {rules.target - 1}"
         )
-    table = records["table"][0]
-    for side, score in enumerate(read_scores(rules, scores)):
-        earned = table["earned"][side]
+    tables, checked = records["table"], read_scores(rules, scores)
+    for side, (score, earned) in enumerate(
+        zip(checked, tables["earned"][0].tolist(), strict=False)
+    ):
         if score < earned:
             raise impossible(
                 f"seat {side}'s side has earned {earned} in this round, so its score "
                 f"cannot be {score}; give the scores as they are now"
             )
-        table["scores"][side] = score
+    tables["scores"][0, : len(checked)] = checked
 
 
 def _read_as(position: Position, *, forced_opening: bool, awaits_move: bool) -> Array:
     rules, events = position.rules, position.events
     records = _record_at_deal(position, forced_opening)
-    encoded = np.array([_encode_event(event, rules.players) for event in events], EVENT)
-    fault, detail, index = follow_events(records, encoded, awaits_move)
+    encoded = bytearray().join([_encode_event(event, rules.players) for event in events])
+    fault, detail, index = follow_events(records, np.frombuffer(encoded, EVENT), awaits_move)
     if fault != Fault.NONE:
-        raise impossible(describe_fault(fault, detail, index, events, records))
+        raise impossible(describe_fault(Fault(fault), detail, index, events, records))
     if position.scores_now is not None:
         _set_scores(rules, records, position.scores_now)
     return records

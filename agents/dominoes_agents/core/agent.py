@@ -1,5 +1,6 @@
 """Defines `Agent`, the base class of everything that plays, and checked ways to call one."""
 
+import functools
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from dominoes_agents.core.answers import (
 from dominoes_agents.support.held_weights import held_weights
 from dominoes_env import Array, DominoesError, Move, Rules, View, Views
 from dominoes_env.errors import resolve_seed
+from dominoes_env.match.events import moves_by_action
 from dominoes_env.rules import resolve_rules
 
 __all__ = ["Agent", "AgentError", "act_checked", "probabilities_checked", "same_game"]
@@ -23,7 +25,9 @@ __all__ = ["Agent", "AgentError", "act_checked", "probabilities_checked", "same_
 
 def same_game(first: Rules, second: Rules) -> bool:
     """Whether two sets of rules differ at most in when a match is cut short."""
-    return first == second or first.replace(max_rounds=second.max_rounds) == second
+    return (
+        first is second or first == second or first.replace(max_rounds=second.max_rounds) == second
+    )
 
 
 class Agent:
@@ -60,7 +64,13 @@ class Agent:
 
     def reseed(self, seed: int | None) -> None:
         """Restart its random choices from `seed`, or from a fresh seed if that is None."""
-        self._random = np.random.default_rng(resolve_seed(seed) % 2**64)
+        self._random_seed = resolve_seed(seed) % 2**64
+        vars(self).pop("_random", None)
+
+    @functools.cached_property
+    def _random(self) -> np.random.Generator:
+        """Made on first use: that takes as long as a network's move, and many agents need none."""
+        return np.random.default_rng(self._random_seed)
 
     def resolved_options(self) -> dict[str, Any]:
         """Return the options that decide how it plays, with defaults. Results record them."""
@@ -119,8 +129,12 @@ class Agent:
 
     def move_values(self, view: View) -> dict[Move, float]:
         """Return every legal move with its `score`, best first."""
-        scores = self.score(view.as_batch())[0]
-        values = {move: float(scores[self.rules.action_of(move)]) for move in view.legal_moves()}
+        views = view.as_batch()
+        return self._ranked(self.score(views)[0], views.observe()[1][0])
+
+    def _ranked(self, scores: Array, mask: Array) -> dict[Move, float]:
+        moves = moves_by_action(self.rules)
+        values = {moves[action]: float(scores[action]) for action in mask.nonzero()[0].tolist()}
         return dict(sorted(values.items(), key=lambda entry: -entry[1]))
 
     def _check(self, views: Views) -> None:
@@ -130,7 +144,8 @@ class Agent:
         if not same_game(self.rules, views.rules):
             raise DominoesError(f"{self.name} was loaded for {self.rules}, not for {views.rules}")
         tables = views.records["table"]
-        if (tables["turn"] != views.records["seat"]).any() or tables["end"].any():
+        off_turn = tables["turn"] != views.records["seat"]
+        if np.count_nonzero(off_turn) or np.count_nonzero(tables["end"]):  # quicker than `any`
             raise DominoesError("an agent needs the view of the seat on turn in a running match")
 
     def __repr__(self) -> str:

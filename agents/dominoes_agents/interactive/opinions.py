@@ -14,6 +14,7 @@ from dominoes_agents.core.agent import (
     training_notes,
 )
 from dominoes_agents.core.answers import as_agent_error
+from dominoes_agents.networks.network_agent import is_built_in_network
 from dominoes_agents.support.user_errors import FAILURES
 from dominoes_env import DominoesError, View
 
@@ -73,19 +74,22 @@ def _failures_of(agent: Agent) -> Iterator[None]:
 def answer_of(agent: Agent, view: View, seed: int, known: Opinion | None = None) -> dict[str, Any]:
     """Return the agent's move and its values for all moves, best first, for writing as JSON.
 
-    If its opinion is `known`, it is not asked for the values again.
+    If its opinion is `known`, a search is not run again for the values.
     """
     if not view.legal_moves():
         raise DominoesError(duty_of(view))
     with _failures_of(agent):
         agent.reseed(seed)
-        move = view.rules.move_of(act_checked(agent, view.as_batch())[0])
-        agent.reseed(seed)  # so that a search finds the values that it went by
         values: Mapping[Any, float]
-        if known:
-            values = {ranked.move: ranked.value for ranked in known.moves}
+        if is_built_in_network(agent):
+            move, values = agent.move_and_values(view)
         else:
-            values = agent.move_values(view)
+            move = view.rules.move_of(act_checked(agent, view.as_batch())[0])
+            agent.reseed(seed)  # so that a search finds the values that it went by
+            if known:
+                values = {ranked.move: ranked.value for ranked in known.moves}
+            else:
+                values = agent.move_values(view)
     finite = {str(key): value if math.isfinite(value) else None for key, value in values.items()}
     answer = {"move": str(move), "values": finite, "value_name": agent.value_name}
     return answer | training_facts(agent)

@@ -1,7 +1,7 @@
 """Wraps a trained network as an agent."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from dominoes_agents.core.agent import Agent
 from dominoes_agents.core.answers import sample_actions
 from dominoes_agents.networks.checkpoints import REWARD_SCALE, Header
 from dominoes_agents.networks.policy import PerceptronPolicy, Policy
-from dominoes_env import Array, DominoesError, Views
+from dominoes_env import Array, DominoesError, Move, View, Views
 from dominoes_env.errors import flag
 from dominoes_env.match.observation import layout_of
 
@@ -95,7 +95,19 @@ class NetworkAgent(Agent):
     def _pick(self, observations: Array, masks: Array) -> Array:
         if self.greedy:
             return self.policy.best(observations, masks)
-        return sample_actions(softmax(self.policy.scores(observations, masks)), self._random)
+        return self.actions_from(self.policy.scores(observations, masks))
+
+    def actions_from(self, scores: Array) -> Array:
+        """Return what `act` would, given the views' `network_scores`."""
+        if self.greedy:
+            return np.asarray(scores.argmax(axis=1))
+        return sample_actions(softmax(scores), self._random)
+
+    def chances_from(self, scores: Array, actions: Array) -> Array:
+        """Return the probability of one action for each view, given their `network_scores`."""
+        if self.greedy:
+            return np.asarray(scores.argmax(axis=1) == actions)
+        return np.asarray(softmax(scores.astype(float))[np.arange(len(actions)), actions])
 
     def probabilities(self, views: Views) -> Array:
         if self.greedy:
@@ -103,6 +115,21 @@ class NetworkAgent(Agent):
         return softmax(self.network_scores(views).astype(float))
 
     def score(self, views: Views) -> Array:
-        scores = self.network_scores(views)
-        values = softmax(scores) if self.has_logits else scores / self._unit
-        return np.where(views.observe()[1], values, -np.inf)
+        return np.where(views.observe()[1], self._values_from(self.network_scores(views)), -np.inf)
+
+    def _values_from(self, scores: Array) -> Array:
+        return softmax(scores) if self.has_logits else scores / self._unit
+
+    def move_and_values(self, view: View) -> tuple[Move, dict[Move, float]]:
+        """Return the move of `act` and the `move_values`, from one forward pass."""
+        views = view.as_batch()
+        self._check(views)
+        observations, masks = views.observe(self.policy.history)
+        scores = self.policy.scores(observations, masks)
+        move = self.rules.move_of(self.actions_from(scores)[0])
+        return move, self._ranked(self._values_from(scores)[0], masks[0])
+
+
+def is_built_in_network(agent: Agent) -> TypeGuard[NetworkAgent]:
+    """Whether it plays by our perceptron, whose scores are always valid and never change."""
+    return type(agent) is NetworkAgent and isinstance(agent.policy, PerceptronPolicy)

@@ -100,3 +100,14 @@ def test_champion_improves_on_a_bot_and_takes_any_agent_with_probabilities():
     for guide in (by_action, ByAction, "dmc", "search@2"):
         champion = load_agent("champion@4", EXPRESS, 0, policy=guide)
         assert champion.move_values(view).keys() == set(view.legal_moves())
+
+
+@pytest.mark.parametrize("name", ["ppo", "ppo,greedy=false", "dmc"])
+def test_one_forward_pass_gives_a_networks_move_and_its_values(name):
+    agent = load_agent(name, "express-2")
+    for seed, view in enumerate(some_views(16)):
+        agent.reseed(seed)
+        move, values = agent.move_and_values(view)
+        agent.reseed(seed)
+        assert move == agent.choose(view)
+        assert list(values.items()) == list(agent.move_values(view).items())

@@ -109,3 +109,20 @@ def test_four_keys_are_enough_and_may_be_written_in_any_usual_way():
 def test_an_impossible_position_is_refused_with_its_contradiction(changes, words):
     with pytest.raises(DominoesError, match=words):
         View.from_dict({key: one for key, one in (EXAMPLE | changes).items() if one is not ...})
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"),
+    [
+        (
+            {"rules": EXAMPLE["rules"] | {"capicua": 1}},
+            {"rules": EXAMPLE["rules"] | {"capicua": True}},
+        ),
+        ({}, {"rules": EXAMPLE["rules"] | {"target": [100]}}),
+        ({}, {"events": [[False, "play", "6-3"], *EXAMPLE["events"][1:]]}),
+    ],
+)
+def test_a_position_that_was_read_lets_no_wrong_one_like_it_through(good, bad):
+    View.from_dict(EXAMPLE | good)
+    with pytest.raises(DominoesError, match=r"impossible rules|is not a play"):
+        View.from_dict(EXAMPLE | bad)
