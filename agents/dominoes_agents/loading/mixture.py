@@ -1,6 +1,7 @@
 """Provides `Mixture`, which plays as a random draw from several agents."""
 
 import functools
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -9,17 +10,21 @@ import numpy as np
 from dominoes_agents.core.agent import Agent, act_checked, trained_elsewhere
 from dominoes_agents.core.answers import AgentError
 from dominoes_agents.core.consistency import CheckedProbabilities
+from dominoes_agents.core.recent_choices import RecentChoices, digests_of
 from dominoes_agents.loading.agents import load_agent
 from dominoes_agents.loading.names import list_agents, read_name
-from dominoes_agents.networks.network_agent import softmax
+from dominoes_agents.networks.network_agent import is_built_in_network, softmax
 from dominoes_env import Array, DominoesError, Rules, Views
 from dominoes_env.errors import lowercase
+from dominoes_env.jit import kernel
 from dominoes_env.match.history import Choices, earlier_choices
 from dominoes_env.rules import resolve_rules
 
 # The floor of a move's likelihood. If no member would have made all of the seat's moves, those
 # that explain the most of them then go on playing.
 _LEAST_LIKELIHOOD = 1e-100
+_LIKELY = 0.15  # the posterior from which a network is asked before its answer is needed
+_NO_DOUBT = -1
 _WHY_PROBABILITIES = "A mixture weighs each member by its chance of having made the earlier moves"
 
 
@@ -33,13 +38,61 @@ def _read_weights(weights: Sequence[float] | None, members: int) -> Array:
     return np.asarray(shares / shares.sum())
 
 
+def _floored_log(likelihoods: Array) -> Array:
+    return np.log(likelihoods + _LEAST_LIKELIHOOD)
+
+
+@kernel
+def _find_leaders(
+    log_weights: Array,
+    noise: Array,
+    rows: Array,
+    known: Array,
+    sums: Array,
+    leaders: Array,
+    is_likely: Array,
+    doubts: Array,
+) -> bool:
+    """Write each view's member with the highest key, and return whether any is still in doubt.
+
+    `known` has the log-likelihoods by choice and member. One that is NaN counts as 0, and if it is
+    a leader's, that member is written to `doubts`. `sums` is room to work in.
+    """
+    first, any_doubt = 0, False
+    for row in range(len(leaders)):
+        stop = first
+        while stop < len(rows) and rows[stop] == row:
+            stop += 1
+        leader, highest = 0, -np.inf
+        for member in range(len(sums)):
+            sums[member] = 0
+            for choice in range(first, stop):
+                if not math.isnan(known[choice, member]):
+                    sums[member] += known[choice, member]
+            key = log_weights[member] + noise[row, member] + sums[member]
+            if key > highest:
+                leader, highest = member, key
+        leaders[row] = leader
+        for choice in range(first, stop):
+            doubts[choice] = leader if math.isnan(known[choice, leader]) else _NO_DOUBT
+            any_doubt |= doubts[choice] != _NO_DOUBT
+        total = 0.0
+        for member in range(len(sums)):
+            sums[member] = math.exp(log_weights[member] + sums[member] - highest)
+            total += sums[member]
+        for member in range(len(sums)):
+            is_likely[member, row] = member == leader or sums[member] > _LIKELY * total
+        first = stop
+    return any_doubt
+
+
 class Mixture(Agent):
     """Plays as if each seat drew one of `members` for each round, in proportion to `weights`.
 
-    It keeps no state: each member is weighted by its probability of having made the seat's earlier
-    moves (Kuhn's theorem). So a member that moves at random must give its `probabilities`, and one
-    that does not, such as a searcher, is refused. A member is otherwise anything that `load_agent`
-    takes. `rules` are needed only if no member is loaded yet.
+    The view alone decides: each member is weighted by its probability of having made the seat's
+    earlier moves (Kuhn's theorem). So a member that moves at random must give its `probabilities`,
+    and one that does not, such as a searcher, is refused. A member is otherwise anything that
+    `load_agent` takes. `rules` are needed only if no member is loaded yet.
     """
 
     value_name, value_format = "chance", ".1%"
@@ -70,8 +123,14 @@ class Mixture(Agent):
         self.members = [load_agent(member, rules, threads=threads) for member in names]
         """The loaded agents."""
         self._probabilities = [
-            CheckedProbabilities(one, _WHY_PROBABILITIES) for one in self.members
+            one.probabilities
+            if is_built_in_network(one)
+            else CheckedProbabilities(one, _WHY_PROBABILITIES)
+            for one in self.members
         ]
+        # Any other member could change between two moves, so only these have their answers cached.
+        self._is_cached = np.array([is_built_in_network(one) for one in self.members])
+        self._recent = RecentChoices(len(members))  # each member's log-likelihood, or NaN
         self.weights = shares
         """The probability of drawing each member. They add up to 1."""
         self.files = tuple(path for member in self.members for path in member.files)
@@ -102,61 +161,79 @@ class Mixture(Agent):
     def probabilities(self, views: Views) -> Array:
         self._check(views)
         choices = earlier_choices(views)
-        every_row = np.ones(len(views), bool)
+        every_choice = np.arange(len(choices.rows))
         log_posteriors = np.tile(self._log_weights, (len(views), 1))
         for index in np.flatnonzero(self.weights).tolist():
-            log_posteriors[:, index] += self._log_likelihoods(index, choices, every_row)
+            log_likelihoods = self._log_likelihoods(index, choices, every_choice)
+            log_posteriors[:, index] += np.bincount(choices.rows, log_likelihoods, len(views))
         mixed = np.zeros((len(views), self.rules.num_actions))
         for index, posterior in enumerate(softmax(log_posteriors).T):
             rows = np.flatnonzero(posterior > _LEAST_LIKELIHOOD**0.5)
             if len(rows):
-                policy = self._ask(index, self._probabilities[index], views[rows], rows)
+                policy = self._ask(index, self._probabilities[index], views, rows, rows)
                 mixed[rows] += posterior[rows, None] * policy
         return mixed
 
     def act(self, views: Views) -> Array:
         self._check(views)
-        drawn = self._draw_members(views)
+        self._recent.make_room(len(views))
+        drawn, is_likely = self._draw_members(views)
         actions = np.empty(len(views), np.int64)
-        for index in np.unique(drawn).tolist():
-            rows = np.flatnonzero(drawn == index)
-            act = functools.partial(act_checked, self.members[index])
-            actions[rows] = self._ask(index, act, views[rows], rows)
+        seen = views.observe()
+        scored = []
+        for index, member in enumerate(self.members):
+            is_drawn = drawn == index
+            if is_built_in_network(member) and len(rows := is_likely[index].nonzero()[0]):
+                # It scores every row in which it is likely, which saves a call at the next move.
+                scores = member.policy.scores(*(part.take(rows, 0) for part in seen))
+                actions[is_drawn] = member.actions_from(scores.compress(is_drawn[rows], 0))
+                scored.append((index, member, rows, scores))
+            elif len(rows := is_drawn.nonzero()[0]):
+                act = functools.partial(act_checked, member)
+                actions[rows] = self._ask(index, act, views, rows, rows)
+        log_likelihoods = np.full((len(views), len(self.members)), np.nan)
+        for index, member, rows, scores in scored:
+            log_likelihoods[rows, index] = _floored_log(member.chances_from(scores, actions[rows]))
+        self._recent.keep(digests_of(views, actions), log_likelihoods)
         return actions
 
-    def _draw_members(self, views: Views) -> Array:
+    def _draw_members(self, views: Views) -> tuple[Array, Array]:
         """Sample a member for each view from the posterior, by the Gumbel-max trick.
 
         A likelihood can only lower a member's key, so it is worked out only for one that leads.
+        The second result says, by member and view, which are drawn or have a large posterior.
         """
         choices = earlier_choices(views)
-        rows = np.arange(len(views))
-        keys = self._log_weights + self._random.gumbel(size=(len(views), len(self.members)))
-        known = np.zeros(keys.shape, bool)
-        while True:
-            leaders = keys.argmax(axis=1)
-            unsure = ~known[rows, leaders]
-            if not unsure.any():
-                return np.asarray(leaders)
-            index = int(np.bincount(leaders[unsure]).argmax())
-            wanted = unsure & (leaders == index)
-            keys[:, index] += self._log_likelihoods(index, choices, wanted)
-            known[:, index] |= wanted
+        digests = digests_of(choices.views, choices.actions)
+        known = self._recent.recall(digests)
+        noise = self._random.gumbel(size=(len(views), len(self.members)))
+        drawn = np.empty(len(views), np.int64)
+        is_likely = np.empty((len(self.members), len(views)), bool)
+        doubts = np.empty(len(digests), np.int64)
+        work = np.empty(len(self.members))
+        while _find_leaders(
+            self._log_weights, noise, choices.rows, known, work, drawn, is_likely, doubts
+        ):
+            index = int(np.bincount(doubts[doubts != _NO_DOUBT]).argmax())
+            (asked,) = (doubts == index).nonzero()
+            known[asked, index] = self._log_likelihoods(index, choices, asked)
+            self._recent.keep(digests[asked], np.where(self._is_cached, known[asked], np.nan))
+        return drawn, is_likely
 
-    def _log_likelihoods(self, index: int, choices: Choices, wanted: Array) -> Array:
-        """Return a member's log-likelihood of the earlier moves in `wanted` rows, and else 0."""
-        asked = np.flatnonzero(wanted[choices.rows])
+    def _log_likelihoods(self, index: int, choices: Choices, asked: Array) -> Array:
+        """Return a member's log-likelihood of each of the `asked` choices."""
         if not len(asked):
-            return np.zeros(len(wanted))
+            return np.zeros(0)
         rows = choices.rows[asked]
-        policy = self._ask(index, self._probabilities[index], choices.views[asked], rows)
-        likelihoods = policy[np.arange(len(asked)), choices.actions[asked]]
-        return np.bincount(rows, np.log(likelihoods + _LEAST_LIKELIHOOD), len(wanted))
+        policy = self._ask(index, self._probabilities[index], choices.views, asked, rows)
+        return _floored_log(policy[np.arange(len(asked)), choices.actions[asked]])
 
-    def _ask(self, index: int, ask: Callable[[Views], Array], views: Views, rows: Array) -> Array:
-        """Call a member, and report its failure under its name and the mixture's row."""
+    def _ask(
+        self, index: int, ask: Callable[[Views], Array], views: Views, asked: Array, rows: Array
+    ) -> Array:
+        """Ask a member about `views[asked]`. A failure has its name and the mixture's row."""
         try:
-            return ask(views)
+            return ask(views[asked])
         except AgentError as error:
             message = f"has a member {self.members[index].name} that {error}"
             raise AgentError(message, int(rows[error.row or 0])) from error

@@ -1,5 +1,6 @@
 """`Mixture` plays as if a member were drawn for each round."""
 
+import itertools
 import json
 import random
 from pathlib import Path
@@ -11,8 +12,11 @@ from agent_helpers import some_views
 from dominoes_agents import AgentError, Mixture, load_agent
 from dominoes_agents.arena import provenance_of, run_arena
 from dominoes_agents.cli import main
+from dominoes_agents.core.recent_choices import digests_of
 from dominoes_agents.exploit import exact_exploitability
 from dominoes_agents.learning import train
+from dominoes_agents.loading import mixture as mixture_module
+from dominoes_agents.networks.encoder import Encoder
 from dominoes_env import ALL_TABLES, SOLVED_TABLES, DominoesError, Game, Rules
 from dominoes_env.match.history import earlier_choices
 from helpers import house_rules, positions
@@ -109,6 +113,63 @@ def test_it_acts_by_its_probabilities_and_its_seed():
     assert made == pytest.approx(mixture.probabilities(views), abs=0.04)
     mixture.reseed(0)
     assert np.array_equal(mixture.act(repeated), actions)
+
+
+@pytest.mark.parametrize(
+    ("table", "members"),
+    [
+        ("draw-2", ["ppo", "dmc"]),
+        ("express-pairs", ["ppo,greedy=false", "dmc", "tips"]),
+        ("fives-2", ["ppo,greedy=false"] * 8),
+    ],
+)
+def test_its_cache_of_the_networks_answers_changes_no_move(table, members, monkeypatch):
+    def result():
+        rules = ALL_TABLES[table].replace(max_rounds=4)
+        return run_arena([Mixture(members, rules=rules), "heavy"], rules, 100).results[0]
+
+    cached = result()
+    monkeypatch.setattr(mixture_module, "is_built_in_network", lambda member: False)
+    assert result() == cached
+
+
+def test_a_network_is_seldom_asked_about_a_position_again(monkeypatch):
+    decisions, scored = [], []
+    mixture = Mixture(["ppo", "dmc"], rules="draw-2")
+    act, rows_at = mixture.act, Encoder.rows_at
+    mixture.act = lambda views: decisions.append(len(views)) or act(views)
+    monkeypatch.setattr(
+        Encoder, "rows_at", lambda *given: scored.append(len(given[1])) or rows_at(*given)
+    )
+    run_arena([mixture, "heavy"], "draw-2", 100, episode="round")
+    assert sum(decisions) < sum(scored) < 2 * sum(decisions)
+
+
+@pytest.mark.parametrize("table", ["draw-2", "fives-3", "latin-pairs"])
+def test_choices_have_the_same_digest_only_if_they_are_the_same(table):
+    rules = ALL_TABLES[table].replace(max_rounds=3)
+    digests = {}
+    for game in itertools.chain(positions(rules, seed=0), positions(rules, seed=1)):
+        view = game.view(game.current_player)
+        for action in (0, 1):
+            digests[view, action] = digests_of(view.as_batch(), np.array([action])).item()
+        earlier = earlier_choices(view.as_batch()).views
+        again = digests_of(earlier, np.zeros(len(earlier), np.int64))
+        assert again.tolist() == [digests[one, 0] for one in earlier]
+    assert len(set(digests.values())) == len(digests) > 50
+
+
+def test_a_member_that_changes_is_weighed_as_it_is_and_not_as_it_was():
+    def member(observations, masks):
+        return habit(observations, masks)
+
+    used, new = (Mixture([member, "ppo"], rules=EXPRESS) for _ in range(2))
+    views, habit = some_views(256, steps=7), first
+    used.act(views)
+    habit = last
+    used.reseed(0)
+    new.reseed(0)
+    assert np.array_equal(used.act(views), new.act(views))
 
 
 def test_where_no_member_explains_the_moves_it_still_plays():
