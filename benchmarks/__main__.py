@@ -54,7 +54,7 @@ SECTIONS: dict[str, Callable[[Effort], Table]] = {
     "collect": datasets.against_the_arena,
     "program": programs.node_in_the_arena,
     "bot": programs.bot_answers,
-    "mixture": programs.mixture_of_ten,
+    "mixture": programs.mixtures,
     "coverage": coverage.between_equals,
     "pooled-coverage": coverage.of_pooled_runs,
     "sequential": coverage.matches_to_decide,

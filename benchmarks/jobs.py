@@ -19,15 +19,16 @@ import gymnasium
 
 from benchmarks.processes import seconds_of
 from benchmarks.timing import TRIAL_SECONDS, Work, rate_of
-from dominoes_agents import load_agent
+from dominoes_agents import Mixture, load_agent
 from dominoes_agents.arena import run_arena
-from dominoes_env import ALL_TABLES, ENV_VERSION, SOLVED_TABLES, VectorEnv, Views, env
+from dominoes_env import ALL_TABLES, ENV_VERSION, SOLVED_TABLES, Game, VectorEnv, Views, env
 
 Trial = Callable[[], float]
 """Does some work, and returns its rate in units a second."""
 
 GAMES = 4096
 ONE_SEAT_GAMES = 1024
+_ONE_SEAT = f"dominoes_agents:Dominoes-v{ENV_VERSION}"
 FIRST_ENV_STEP = """
 import dominoes_env
 env = dominoes_env.env()
@@ -96,8 +97,9 @@ def random_play(
 
 def one_seat_play(variant: str, **options: Any) -> Work:
     """The lowest legal move against `heavy` in `make_vec`'s batch, a step at a time."""
-    name = f"dominoes_agents:Dominoes-v{ENV_VERSION}"
-    envs = gymnasium.make_vec(name, ONE_SEAT_GAMES, variant=variant, opponent="heavy", **options)
+    envs = gymnasium.make_vec(
+        _ONE_SEAT, ONE_SEAT_GAMES, variant=variant, opponent="heavy", **options
+    )
     seen, _ = envs.reset(seed=0)
 
     def step() -> int:
@@ -124,20 +126,55 @@ def _batch(table: str, games: int, copy: bool, threads: int | None) -> Trial:
     return _timed(step)
 
 
+def _game(table: str, threads: int | None) -> Trial:
+    rng = random.Random(0)
+
+    def play_match() -> int:
+        game = Game(ALL_TABLES[table], rng.randrange(2**32))
+        moves = 0
+        while not game.is_over:
+            game.play(rng.choice(game.legal_moves()))
+            moves += 1
+        return moves
+
+    return _timed(play_match)
+
+
+def _gymnasium(options: dict[str, Any], threads: int | None) -> Trial:
+    """The lowest legal move against `heavy` in the single environment, an episode at a time."""
+    single = gymnasium.make(_ONE_SEAT, opponent="heavy", **options)
+    single.reset(seed=0)
+
+    def play_episode() -> int:
+        seen, _ = single.reset()
+        steps, terminated, truncated = 0, False, False
+        while not (terminated or truncated):
+            seen, _, terminated, truncated, _ = single.step(seen["action_mask"].argmax())
+            steps += 1
+        return steps
+
+    return _timed(play_episode)
+
+
 def _make_vec(threads: int | None) -> Trial:
     return _timed(one_seat_play("draw", threads=threads))
 
 
-def _arena(agents: list[str], table: str, matches: int, threads: int | None) -> Trial:
+def _arena(agents: list[Any], table: str, matches: int, threads: int | None) -> Trial:
     def play() -> int:
         return run_arena(agents, ALL_TABLES[table], matches, threads=threads).results[0].matches
 
     return _timed(play)
 
 
-def _positions(table: str) -> Views:
+def _mixture(table: str, matches: int, threads: int | None) -> Trial:
+    mixture = Mixture(["ppo", "dmc"], rules=ALL_TABLES[table], threads=threads)
+    return _arena([mixture, "heavy"], table, matches, threads)
+
+
+def _positions(table: str, count: int = 64) -> Views:
     """Positions of random play in which there is a choice."""
-    envs = VectorEnv(ALL_TABLES[table], 64, seed=0, skip_forced=True)
+    envs = VectorEnv(ALL_TABLES[table], count, seed=0, skip_forced=True)
     envs.reset()
     for _ in range(100):
         envs.step(envs.sample_actions())
@@ -208,9 +245,11 @@ def _exploit(rules: Any, agent: str, hands: int | None, threads: int | None) -> 
     return _timed(run)
 
 
-def _bot(threads: int | None) -> Trial:
-    lines = [json.dumps(view.to_dict()) for view in _positions("draw-2")]
-    command = [sys.executable, "-m", "dominoes_agents", "bot", "generalist"]
+def _bot(agent: str, table: str, events: range, threads: int | None) -> Trial:
+    """Positions with a choice, whose number of earlier events is in that range."""
+    views = [view for view in _positions(table, 512) if len(view.events) in events][:64]
+    lines = [json.dumps(view.to_dict()) for view in views]
+    command = [sys.executable, "-m", "dominoes_agents", "bot", agent]
     # It ends with this process, whose end closes its input.
     bot = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
@@ -243,6 +282,7 @@ class Job:
 
 SECONDS = "seconds"
 _DECISIONS = "decisions/s"
+_ANSWERS = "answers/s"
 _MATCHES = "matches/s"
 _BATCHES = {
     "batch-1": ("express-2", 1),
@@ -253,6 +293,7 @@ _BATCHES = {
     "batch-draw": ("draw-4", GAMES),
     "batch-fives": ("fives-2", GAMES),
 }
+_ROUNDS_OF_FIVES = {"variant": "fives", "players": 3, "episode": "round", "reward": "points"}
 _FIVE_TILES = ALL_TABLES["express-2"].replace(hand_size=5)
 JOBS = {
     "env": Job(_DECISIONS, 15, _env),
@@ -261,6 +302,11 @@ JOBS = {
         for name, (table, games) in _BATCHES.items()
         for suffix, copy in (("", True), ("-no-copy", False))
     },
+    "game": Job("moves/s", 15, partial(_game, "draw-2")),
+    "game-pairs": Job("moves/s", 15, partial(_game, "cuban-pairs")),
+    "gymnasium": Job("steps/s", 15, partial(_gymnasium, {"variant": "draw"})),
+    "gymnasium-pairs": Job("steps/s", 15, partial(_gymnasium, {"variant": "latin"})),
+    "gymnasium-rounds": Job("steps/s", 15, partial(_gymnasium, _ROUNDS_OF_FIVES)),
     "make-vec": Job("steps/s", 15, _make_vec),
     "arena-heavy": Job(_MATCHES, 15, partial(_arena, ["heavy", "random"], "draw-2", 4000)),
     "arena-counter": Job(
@@ -270,6 +316,8 @@ JOBS = {
     "arena-generalist": Job(
         _MATCHES, 5, partial(_arena, ["generalist", "counter"], "express-pairs", 1000)
     ),
+    "mixture": Job(_MATCHES, 5, partial(_mixture, "draw-2", 1000)),
+    "mixture-few": Job(_MATCHES, 9, partial(_mixture, "express-pairs", 16)),
     "search": Job(_DECISIONS, 9, partial(_decisions, "search", "choose", "express-pairs")),
     "champion": Job(_DECISIONS, 5, partial(_decisions, "champion", "choose", "draw-2")),
     "champion-ppo": Job(_DECISIONS, 5, partial(_decisions, "champion=ppo", "choose", "draw-2")),
@@ -286,7 +334,10 @@ JOBS = {
         SECONDS, 3, partial(_exploit, SOLVED_TABLES["express-small"], "generalist", None)
     ),
     "exploit-hands": Job(SECONDS, 3, partial(_exploit, _FIVE_TILES, "counter", 2)),
-    "bot": Job("answers/s", 15, _bot),
+    "bot": Job(_ANSWERS, 15, partial(_bot, "generalist", "draw-2", range(1000))),
+    "bot-early": Job(_ANSWERS, 15, partial(_bot, "ppo", "draw-2", range(6))),
+    "bot-late": Job(_ANSWERS, 15, partial(_bot, "ppo", "draw-2", range(20, 1000))),
+    "bot-pairs": Job(_ANSWERS, 15, partial(_bot, "ppo", "latin-pairs", range(1000))),
     "start-env": Job(SECONDS, 5, partial(_start_up, FIRST_ENV_STEP)),
     "start-batch": Job(SECONDS, 5, partial(_start_up, FIRST_BATCH_STEP)),
     "start-generalist": Job(SECONDS, 5, partial(_start_up, FIRST_MOVE)),

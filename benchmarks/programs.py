@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from benchmarks.table import Table, figure
 from benchmarks.timing import Effort, measure
 from dominoes_agents import Agent, Mixture, load_agent
 from dominoes_agents.arena import run_arena
-from dominoes_env import ALL_TABLES, Rules, VectorEnv, Views
+from dominoes_env import ALL_TABLES, Views
 
 _TABLES = ("draw-2", "express-pairs", "fives-2", "cuban-pairs")
 _FIRST_MOVE = """require("node:readline").createInterface({input: process.stdin}).on("line",
@@ -88,34 +89,35 @@ def bot_answers(effort: Effort) -> Table:
     return table
 
 
-def _ask(agent: Agent, views: Views) -> int:
-    return len(agent.act(views))
+def _play_heavy(agent: Agent, matches: int, seeds: Iterator[int]) -> int:
+    """On new deals each time, since a mixture caches what it has worked out."""
+    run_arena([agent, "heavy"], agent.rules, matches, seed=next(seeds), threads=1)
+    return matches
 
 
-def _own_positions(agent: Agent, rules: Rules) -> Views:
-    envs = VectorEnv(rules, 512, seed=0, skip_forced=True)
-    envs.reset()
-    for _ in range(60):
-        envs.step(agent.act(envs.views()))
-    return envs.views()
+def _against_first_member(effort: Effort, members: list[Agent], matches: int) -> str:
+    agents = Mixture(members), members[0]
+    works = (functools.partial(_play_heavy, one, matches, itertools.count()) for one in agents)
+    mixed, single = measure(effort, *works, trials=5)
+    return mixed.times(single)
 
 
-def mixture_of_ten(effort: Effort) -> Table:
+def mixtures(effort: Effort) -> Table:
     """The members are snapshots of one short run, so they often disagree."""
     from dominoes_agents.learning import Config, train
 
-    table = Table(["table", "members", "mixture, decisions/s", "against one member"])
+    sizes = (16, 1000)
+    table = Table(["table", "members", *(f"{size:,} matches, against a member" for size in sizes)])
     for name in _TABLES[:2]:
         rules = ALL_TABLES[name]
         config = Config(algorithm="ppo", steps=400_000, evaluation_matches=4)
         with tempfile.TemporaryDirectory() as folder:
             train(rules, config, folder)
-            paths = sorted(Path(folder, "snapshots").iterdir())[-10:]
-            for play, greedy in (("greedy", True), ("sampled", False)):
-                members = [load_agent(path, rules, threads=1, greedy=greedy) for path in paths]
-                agents = Mixture(members, seed=0), members[0]
-                views = _own_positions(agents[0], rules)
-                works = (functools.partial(_ask, agent, views) for agent in agents)
-                mixed, single = measure(effort, *works, trials=9)
-                table.add(f"`{name}`", f"{len(paths)} {play}", mixed.median, mixed.times(single))
+            paths = sorted(Path(folder, "snapshots").iterdir(), reverse=True)[:10]
+            for chosen, greedy in itertools.product(([paths[0], paths[-1]], paths), (True, False)):
+                members = [load_agent(path, rules, threads=1, greedy=greedy) for path in chosen]
+                ratios = [_against_first_member(effort, members, size) for size in sizes]
+                table.add(
+                    f"`{name}`", f"{len(chosen)} {'greedy' if greedy else 'sampled'}", *ratios
+                )
     return table
