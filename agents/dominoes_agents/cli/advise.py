@@ -45,7 +45,8 @@ class AdviseOptions(OutputOptions, TableOptions):
     first_round: bool = False
     """This is the match's first round, which in some games the highest double had to open."""
     agent: str = "search"
-    """Who ranks the moves: a name, a run folder, a checkpoint or module:attribute."""
+    """Who ranks the moves: a name, a run folder, a checkpoint, an .onnx file or
+    module:attribute."""
     seed: int = 0
     """Fixes the sampled deals."""
     json: Path | None = None

@@ -37,10 +37,10 @@ class ArenaOptions(OutputOptions, RuleOptions):
     """Measure agents against each other on duplicate deals. Stopping keeps what was played."""
 
     agents: tyro.conf.Positional[list[str]]
-    """Two or more of: random, heavy, tips, counter, greedy, search, ppo, dmc, generalist,
-    champion, a run folder, a checkpoint, module:attribute or program=COMMAND. Options follow after
-    commas, as in ppo,noise=0.2,label=easy, and runs that share a label are one entry. search@N sets
-    the budget; in pairs, a+b are partners."""
+    """Two or more of: random, heavy, tips, counter, greedy, search, ppo, dmc, generalist, champion,
+    a run folder, a checkpoint, an .onnx file, module:attribute or program=COMMAND. Options follow
+    after commas, as in ppo,noise=0.2,label=easy, and runs that share a label are one entry.
+    search@N sets the budget; in pairs, a+b are partners."""
     table: Annotated[tyro.conf.UseAppendAction[list[str]], tyro.conf.arg(metavar="NAME...")] = (
         field(default_factory=list)
     )

@@ -26,7 +26,8 @@ class BotOptions:
     """Read a position as JSON from each line, and answer it with a line: a move, or an error."""
 
     agent: tyro.conf.Positional[str]
-    """A name, a run folder, a checkpoint or module:attribute, with any options after commas."""
+    """A name, a run folder, a checkpoint, an .onnx file or module:attribute, with any
+    options after commas."""
     seed: int = 0
     """With the position, it fixes the agent's random choices."""
 

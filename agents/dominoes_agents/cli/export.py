@@ -21,7 +21,7 @@ class ExportOptions(OutputOptions, TableOptions):
     """ppo, dmc, generalist, a run folder or a checkpoint; for a network of your own, add
     ,network=module:Class."""
     onnx: Path
-    """The file to write."""
+    """The file to write. If its name ends in .onnx, every command takes it as an agent."""
 
 
 def run(arguments: Sequence[str]) -> None:

@@ -25,7 +25,8 @@ class PlayOptions(OutputOptions, ServerOptions, TableOptions):
 
     opponents: list[str] = field(default_factory=lambda: ["search"])
     """The other seats' agents in turn order after yours, or one for all: names, run folders,
-    checkpoints or module:attribute. The page offers these beside the built-in names."""
+    checkpoints, .onnx files or module:attribute. The page offers these beside the built-in
+    names."""
     seat: int = 0
     """Your seat. Seats are numbered from 0 in turn order."""
     hints: str = "search"

@@ -36,7 +36,8 @@ class ReplayOptions(OutputOptions, ServerOptions, TableOptions):
     seat: int | None = None
     """Show only what this seat saw; if not given, all hands are open."""
     agent: str = "search"
-    """Whose opinion the page shows: a name, a run folder, a checkpoint or module:attribute."""
+    """Whose opinion the page shows: a name, a run folder, a checkpoint, an .onnx file or
+    module:attribute."""
     gif: Path | None = None
     """Write this GIF, and serve no page."""
     rounds: list[int] = field(default_factory=list)

@@ -6,6 +6,7 @@ from pathlib import Path
 from dominoes_agents.core.agent import same_game
 from dominoes_agents.loading.names import Name, read_name
 from dominoes_agents.networks.checkpoints import open_checkpoint
+from dominoes_agents.networks.onnx_files import is_onnx, open_model
 from dominoes_env import DominoesError, Rules
 
 
@@ -14,12 +15,15 @@ def _table_of(name: Name) -> Rules | None:
         return _table_of(read_name(name.options["policy"]))
     if name.kind != "path":
         return None
-    header = open_checkpoint(Path(name.target)).header
+    path = Path(name.target)
+    if is_onnx(path):
+        return open_model(path).rules
+    header = open_checkpoint(path).header
     return None if header.mixed else Rules.preset(**header.rules)
 
 
 def trained_table(agents: Iterable[str | Name]) -> Rules | None:
-    """Return the rules that the run folders, checkpoints and solutions in `agents` were made for.
+    """Return the rules that the run folders and the files among `agents` were made for.
 
     Other agents, and networks that learnt a mix of tables, have no say.
     """

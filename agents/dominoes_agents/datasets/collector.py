@@ -16,6 +16,7 @@ from dominoes_agents.support.stopping import uninterrupted
 from dominoes_env import ENV_VERSION, DominoesError, Rules
 from dominoes_env.envs.match_batch import MatchBatch
 from dominoes_env.errors import flag, resolve_seed, whole_number
+from dominoes_env.jit import resolve_threads
 from dominoes_env.match.observation import History, layout_of
 from dominoes_env.rules import resolve_rules
 from dominoes_env.task import Episode, Reward, Task
@@ -67,7 +68,7 @@ class Collector:
         self._seed = resolve_seed(seed) % 2**64
         # Not the seed itself, whose deals the arena and the environments play in an evaluation.
         self._deal_seed = int(np.random.default_rng(self._seed).integers(_EXACT_IN_JSON))
-        self._threads = threads
+        self._threads = None if threads is None else resolve_threads(threads)
         self.rules = resolve_rules(rules)
         task = Task(self.rules, episode, reward)
         layout = layout_of(self.rules, history)

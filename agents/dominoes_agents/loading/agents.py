@@ -3,6 +3,7 @@
 import copy
 import functools
 import inspect
+from pathlib import Path
 from typing import Any
 
 from dominoes_agents.bots import Bot
@@ -13,6 +14,8 @@ from dominoes_agents.core.noise import NoisyAgent
 from dominoes_agents.core.programs import ProgramAgent
 from dominoes_agents.loading.names import Name, read_name
 from dominoes_agents.loading.networks import agent_from_checkpoint, load_checkpoint
+from dominoes_agents.networks.onnx_agent import OnnxAgent
+from dominoes_agents.networks.onnx_files import is_onnx, open_model
 from dominoes_agents.search.presets import Champion, SearchAgent
 from dominoes_agents.support.option_syntax import Text, keywords_for, parameters_of, takes
 from dominoes_agents.support.user_code import import_code
@@ -34,7 +37,9 @@ def load_agent(
     threads: int | None = None,
     **options: Any,
 ) -> Agent:
-    """Load an agent from a name, a run folder, a checkpoint, `"module:attribute"` or an object.
+    """Load an agent from a name, a run folder, a file, `"module:attribute"` or an object.
+
+    The file is a checkpoint, or an exported model whose name ends in `.onnx`.
 
     Options may also follow a name after commas, as in `ppo,greedy=false`; docs/reference/agents.md
     lists them. `label` names the agent in every output, and `noise` makes that share of its choices
@@ -121,6 +126,14 @@ def _load_by_name(
             return SearchAgent(rules, seed, threads=pop_threads(), **pop_options("samples"))
         case "built-in", "champion":
             return _load_champion(name, rules, seed, pop_threads(), options)
+        case "path", path if is_onnx(Path(path)):
+            if pop_options("device"):
+                raise DominoesError(
+                    f"{name.head} plays in ONNX Runtime on the CPU, so leave device out, or name "
+                    "the run that it was exported from"
+                )
+            model, own = open_model(Path(path)), pop_options("greedy")
+            return OnnxAgent(name.head, model, rules, seed, threads=pop_threads(), **own)
     checkpoint = load_checkpoint(name, rules)
     if checkpoint.header.tabular:
         # Imported here, because no other agent should wait for the solver to load.

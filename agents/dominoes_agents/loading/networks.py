@@ -6,6 +6,7 @@ from typing import Any
 from dominoes_agents.loading.names import Name, read_name
 from dominoes_agents.networks.checkpoints import Checkpoint, mismatch, open_checkpoint
 from dominoes_agents.networks.network_agent import NetworkAgent
+from dominoes_agents.networks.onnx_files import is_onnx
 from dominoes_agents.networks.policy import Policy, read_policy
 from dominoes_agents.networks.shipped import shipped_weights
 from dominoes_agents.support.commands import rules_as_flags
@@ -18,6 +19,11 @@ _BATCH_SIZE_ON_A_DEVICE = 65_536  # a call there takes about as long for few pos
 def find_weights(name: Name, rules: Rules) -> Path:
     """Return the run folder or checkpoint file that a name stands for under `rules`."""
     if name.kind == "path":
+        if is_onnx(Path(name.target)):
+            raise DominoesError(
+                f"{name.head} is an exported model, which can play but has no weights to learn "
+                "from: give the run that it was exported from"
+            )
         return Path(name.target)
     if name.kind != "built-in" or name.target not in ("ppo", "dmc", "generalist"):
         raise DominoesError(

@@ -34,8 +34,9 @@ _FLOATS = {"F16": "<f2", "F32": "<f4", "F64": "<f8"}
 _LARGEST_FILE = 2**33
 _LARGEST_INDEX = 2**24
 _EXPECTED = (
-    "expected a run folder of `dominoes-rl train`, or a .safetensors file from one. A torch.save "
-    "file is never opened: load it in a module of yours, and give the agent as module:attribute"
+    "expected a run folder of `dominoes-rl train`, a .safetensors file from one, or an export "
+    "whose name ends in .onnx. A torch.save file is never opened: load it in a module of yours, "
+    "and give the agent as module:attribute"
 )
 
 

@@ -4,11 +4,9 @@ import contextlib
 import io
 import json
 import logging
-import os
 import tempfile
 import warnings
 from collections.abc import Iterator
-from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -20,6 +18,16 @@ from torch.nn import functional
 
 from dominoes_agents.core.agent import Agent, training_facts
 from dominoes_agents.networks.network_agent import NetworkAgent
+from dominoes_agents.networks.onnx_agent import OnnxAgent, start_session
+from dominoes_agents.networks.onnx_files import (
+    INPUTS,
+    MODEL_FORMAT,
+    OUTPUT,
+    import_runtime,
+    parts_of,
+    require_onnx,
+    with_checksum,
+)
 from dominoes_agents.networks.policy import Policy
 from dominoes_agents.networks.pytorch.modules import masked
 from dominoes_agents.networks.pytorch.move_encoder import EXPORTING
@@ -34,10 +42,8 @@ from dominoes_env import ENV_VERSION, Array, DominoesError, VectorEnv
 from dominoes_env.files import write_file
 from dominoes_env.match.observation import layout_of
 
-_INPUTS = ["observation", "action_mask"]
 _CHECKED_GAMES, _CHECKED_MOVES = 16, 256
 _ROUNDING = 1e-4  # of the largest score
-_NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
 
 
 class _Model(nn.Module):
@@ -70,10 +76,13 @@ def export_onnx(agent: Agent, path: str | PathLike[str], *, overwrite: bool = Fa
             f"only a trained network fits in ONNX, and {getattr(agent, 'name', agent)} is none. "
             "`dominoes-rl bot` lets another program ask any agent for its moves"
         )
-    if not all(map(find_spec, ("onnx", "onnxruntime", "onnxscript"))):
-        raise DominoesError("this needs ONNX, which is optional: pip install 'dominoes-rl[onnx]'")
+    if isinstance(agent, OnnxAgent):
+        raise DominoesError(
+            f"{agent.name} is an ONNX model already. For other rules, export the run again"
+        )
+    require_onnx("onnx", "onnxruntime", "onnxscript")
     require_replaceable(path, overwrite)
-    onnxruntime = _import_runtime()
+    import_runtime()  # before torch's exporter can import it with telemetry on
     seen = _positions(agent)
     policy = moved_to(agent.bare_policy, torch.device("cpu"))
     expected = policy.scores(*seen)
@@ -81,27 +90,15 @@ def export_onnx(agent: Agent, path: str | PathLike[str], *, overwrite: bool = Fa
     model = _trace(agent, policy, [torch.tensor(one[:_CHECKED_GAMES]) for one in seen])
     cannot_run = f"ONNX Runtime cannot run the model of {agent.name}"
     with blamed(cannot_run):
-        session = onnxruntime.InferenceSession(model)
+        session = start_session(model)
     for rows in (slice(None), slice(-1, None), slice(5, 12)):
-        inputs = {name: one[rows] for name, one in zip(_INPUTS, seen, strict=True)}
+        inputs = {name: one[rows] for name, one in zip(INPUTS, seen, strict=True)}
         with blamed(cannot_run):
             [scores] = session.run(None, inputs)
         if not np.allclose(scores, expected[rows], rtol=0, atol=tolerance):
             raise DominoesError(f"the model does not score as {agent.name} does, so it is not kept")
     write_file(path, model)
     return len(expected)
-
-
-def _import_runtime() -> Any:
-    """ONNX Runtime sends telemetry, unless it finds this variable as it is first imported."""
-    is_unset = _NO_TELEMETRY not in os.environ
-    os.environ.setdefault(_NO_TELEMETRY, "1")
-    try:
-        import onnxruntime
-    finally:
-        if is_unset:
-            del os.environ[_NO_TELEMETRY]
-    return onnxruntime
 
 
 def _positions(agent: NetworkAgent) -> list[Array]:
@@ -134,9 +131,9 @@ def _trace(agent: NetworkAgent, policy: Policy, inputs: list[Tensor]) -> bytes:
                 _Model(policy).eval(),
                 tuple(inputs),
                 path := Path(folder, "model.onnx"),
-                input_names=_INPUTS,
-                output_names=["scores"],
-                dynamic_axes={name: {0: "n"} for name in (*_INPUTS, "scores")},
+                input_names=INPUTS,
+                output_names=[OUTPUT],
+                dynamic_axes={name: {0: "n"} for name in (*INPUTS, OUTPUT)},
                 # It takes ten times as long, but refuses code that a plain trace would get wrong.
                 dynamo=isinstance(policy, OwnPolicy),
                 verbose=False,
@@ -151,17 +148,15 @@ def _trace(agent: NetworkAgent, policy: Policy, inputs: list[Tensor]) -> bytes:
         ) from cause
     _strip_notes(model)
     onnx.helper.set_model_props(model, _metadata(agent))
-    return bytes(model.SerializeToString())
+    return with_checksum(model.SerializeToString())
 
 
-def _strip_notes(part: Any) -> None:
+def _strip_notes(model: Any) -> None:
     """The exporter notes paths and source lines at any depth, as in the branches of an `If`."""
-    for field, value in part.ListFields():
-        if field.name in ("metadata_props", "doc_string"):
-            part.ClearField(field.name)
-        elif field.message_type:
-            for inner in [value] if hasattr(value, "ListFields") else value:
-                _strip_notes(inner)
+    for part in parts_of(model):
+        for field, _ in part.ListFields():
+            if field.name in ("metadata_props", "doc_string"):
+                part.ClearField(field.name)
 
 
 def _public_name(agent: NetworkAgent) -> str:
@@ -180,7 +175,7 @@ def _metadata(agent: NetworkAgent) -> dict[str, str]:
         for name, shape in layout.shapes.items()
     }
     facts = {
-        "format": 1,
+        "format": MODEL_FORMAT,
         "env_version": ENV_VERSION,
         "agent": _public_name(agent),
         "rules": rules.to_dict(),
@@ -188,5 +183,6 @@ def _metadata(agent: NetworkAgent) -> dict[str, str]:
         "observation": {"size": layout.size, "history": layout.history, "parts": parts},
         "actions": [str(rules.move_of(action)) for action in range(rules.num_actions)],
         "scores": agent.header.scores,
+        "reward": agent.header.reward,
     }
     return {key: json.dumps(fact) for key, fact in facts.items()}
