@@ -65,6 +65,12 @@ class Dataset(Mapping[str, Array]):
         array: Array = getattr(self, name)
         return array
 
+    def __eq__(self, other: object) -> bool:
+        """Whether both have the same arrays. `Mapping` cannot compare those."""
+        return isinstance(other, Dataset) and all(
+            map(np.array_equal, self.values(), other.values())
+        )
+
     def __repr__(self) -> str:
         return f"<Dataset of {len(self.actions):,} decisions: {', '.join(self)}>"
 

@@ -131,7 +131,7 @@ def test_no_deal_is_used_twice_nor_by_another_seed_nor_by_an_evaluation_with_the
 def test_a_seed_fixes_the_dataset_whatever_the_threads_and_the_device():
     one = collect("ppo,greedy=false", EXPRESS, 2000, threads=1, progress=False)
     two = collect("ppo,greedy=false,device=cpu", EXPRESS, 2000, threads=2, progress=False)
-    assert all(np.array_equal(one[name], two[name]) for name in one)
+    assert one == two != collect("ppo,greedy=false", EXPRESS, 2000, seed=1, progress=False)
 
 
 @pytest.mark.parametrize(
