@@ -119,6 +119,25 @@ def _rows_of(block: int, size: int, count: int) -> tuple[int, int]:
 
 
 @inline
+def _is_choice(choice: Any, suits: int, action: int) -> bool:
+    """Whether an action, which can be any number at all, is among a game's legal moves."""
+    if not 0 <= action < 2 * suits * suits:
+        return False
+    place = PLACE_OF_ACTION[suits, action]
+    return bool(choice.moves[place >> 6] >> (place & 63) & 1)
+
+
+@inline
+def _first_illegal(first: int, stop: int, games: Array, choices: Array, actions: Array) -> int:
+    """Return the first of these rows with an illegal action, or else `stop`."""
+    suits = games[0].table.rules.suits
+    for row in range(first, stop):
+        if not _is_choice(choices[row], suits, actions[row]) and not games[row].table.match_over:
+            return row
+    return stop
+
+
+@inline
 def _fetch_outputs(out: Batch, row: int) -> None:
     """New arrays are seldom in the cache, and the moves hide the wait for them."""
     for line in range(min((out.observation.shape[1] + 63) >> 6, _LINES_BEFORE_HISTORY)):
@@ -148,14 +167,22 @@ def step(
     restart: bool,
     tasks: Array,
     skip_forced: bool,
+    illegal: Array,
     out: Batch,
 ) -> None:
     """Take legal actions; or with no actions at all, start the matches that the games name.
 
     If there are `starts`, an episode begins at the position that they hold for its row. Without
     `restart`, a game that has ended stays as it is.
+
+    A batch of one block can save the call of `check`: if `illegal` is not empty, it gets the first
+    row with an illegal action, or else the number of games. In the first case nothing is played.
     """
     (first, stop), task, is_reset = _rows_of(block, size, len(games)), tasks[0], len(actions) == 0
+    if len(illegal):
+        illegal[0] = _first_illegal(first, stop, games, choices, actions)
+        if illegal[0] < stop:
+            return
     for place in range((stop - first) * out.rewards.shape[1]):
         out.rewards[first, place] = 0  # and on through the block's other rows
     # One bit for each row whose move leads to a draw, a pass, a payment or a deal. With those set
@@ -225,24 +252,15 @@ def show_history(row: int, games: Array, offsets: Array, observations: Array) ->
         add_history(table, table.turn, games[row].deck, offsets[0], observations[row])
 
 
-@inline
-def _is_choice(choice: Any, suits: int, action: int) -> bool:
-    """Whether an action, which can be any number at all, is among a game's legal moves."""
-    if not 0 <= action < 2 * suits * suits:
-        return False
-    place = PLACE_OF_ACTION[suits, action]
-    return bool(choice.moves[place >> 6] >> (place & 63) & 1)
-
-
 @for_each_row
 def check(
     block: int, size: int, games: Array, choices: Array, actions: Array, illegal: Array
 ) -> None:
     """Lower `illegal[0]` to the first row with an illegal action."""
-    (first, stop), suits = _rows_of(block, size, len(actions)), games[0].table.rules.suits
-    for row in range(first, stop):
-        if not _is_choice(choices[row], suits, actions[row]) and not games[row].table.match_over:
-            keep_lowest(illegal, row)
+    first, stop = _rows_of(block, size, len(actions))
+    row = _first_illegal(first, stop, games, choices, actions)
+    if row < stop:
+        keep_lowest(illegal, row)
 
 
 @for_each_row

@@ -62,6 +62,7 @@ class GameBatch(Guarded, fixed="rules layout task num_envs games"):
         self._kernel_task = device.upload(self.task.to_kernel())
         self._offsets = device.upload(self.layout.offsets)
         self._first_illegal = device.zeros(1, np.int64)
+        self._unchecked = device.zeros(0, np.int64)  # in its place, where a step need not check
 
         self._block_size = size = device.block_size(kernels.BLOCK)
         blocks = -(-num_envs // size)
@@ -97,10 +98,18 @@ class GameBatch(Guarded, fixed="rules layout task num_envs games"):
         self._unseeded = False
         return self.advance(self._device.empty(0, np.int64))
 
-    def _refuse_illegal(self, actions: Buffer, as_given: Any) -> None:
-        """Raise for the first illegal one of `actions`, and name it as the caller gave it."""
+    def _advance_if_legal(self, actions: Buffer, as_given: Any) -> Batch:
+        """Take the actions, or raise for the first illegal one, named as the caller gave it."""
+        if self.num_envs <= self._block_size:  # a second launch would be a fifth of such a step
+            batch = self._launch(actions, self._first_illegal)
+            self._raise_if_illegal(as_given)
+            return batch
         self._first_illegal[0] = self.num_envs
         self._launch_check(self._block_size, self.games, self.choices, actions, self._first_illegal)
+        self._raise_if_illegal(as_given)
+        return self._launch(actions, self._unchecked)
+
+    def _raise_if_illegal(self, as_given: Any) -> None:
         row = self._first_illegal.item()
         if row < self.num_envs:
             try:  # the view raises, with the reason
@@ -123,10 +132,23 @@ class GameBatch(Guarded, fixed="rules layout task num_envs games"):
 
     def advance(self, actions: Buffer) -> Batch:
         """Take int64 actions that are known to be legal or WAIT. With none, start the games."""
+        return self._launch(actions, self._unchecked)
+
+    def _launch(self, actions: Buffer, illegal: Buffer) -> Batch:
         games = self.games
         batch = self._reused_batch or self._empty_batch()
-        settings = self._starts, self._restart, self._kernel_task, self.skip_forced
-        self._launch_step(self._block_size, games, self.choices, actions, *settings, batch)
+        self._launch_step(
+            self._block_size,
+            games,
+            self.choices,
+            actions,
+            self._starts,
+            self._restart,
+            self._kernel_task,
+            self.skip_forced,
+            illegal,
+            batch,
+        )
         if self.layout.history:
             launch = self._device.launcher(kernels.show_history, self.num_envs, _GAMES_A_THREAD)
             launch(games, self._offsets, batch.observation)

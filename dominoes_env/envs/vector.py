@@ -86,9 +86,7 @@ class VectorEnv(GameBatch):
         """Take one action in each game. If any is illegal, raise and change no game."""
         self._require_reset()
         given = np.asarray(actions)
-        checked = read_actions(given, self.num_envs)
-        self._refuse_illegal(checked, given)
-        return self.advance(checked)
+        return self._advance_if_legal(read_actions(given, self.num_envs), given)
 
 
 class _Playouts(VectorEnv):

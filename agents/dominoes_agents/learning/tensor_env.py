@@ -52,8 +52,7 @@ class TensorEnv(GameBatch):
         self._require_reset()
         actions = self._read_actions(actions)
         if self._check:
-            self._refuse_illegal(actions, actions)
-            return self.advance(actions)
+            return self._advance_if_legal(actions, actions)
         return self.advance(self._without_illegal(actions, self.illegal.view(1)))
 
     def _read_actions(self, actions: Any) -> Tensor:

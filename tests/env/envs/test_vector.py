@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from dominoes_env import TABLES, Game, Move, Rules, VectorEnv, raw_env
+from dominoes_env import TABLES, Game, IllegalMoveError, Move, Rules, VectorEnv, raw_env
+from dominoes_env.engine.batch import BLOCK
 from helpers import house_rules, on_every_table_and_mix, on_the_first_tables
 
 
@@ -171,3 +172,19 @@ def test_a_game_and_its_outputs_take_at_most_a_kilobyte(rules):
         assert tracemalloc.get_traced_memory()[1] <= 1024 * 10_000
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("copy", [True, False])
+@pytest.mark.parametrize("count", [1, BLOCK, BLOCK + 1])
+def test_an_illegal_action_changes_nothing_whether_the_batch_is_one_block_or_more(count, copy):
+    envs = VectorEnv("fives-2", count, seed=0, reward="points", copy=copy)
+    envs.reset()
+    batch = envs.step(envs.sample_actions())
+    actions = envs.sample_actions()
+    games, shown = envs.games.tobytes(), batch.copy()
+    with pytest.raises(IllegalMoveError, match=f"game {count - 1}: seat . cannot play"):
+        envs.step([*actions[:-1], batch.action_mask[-1].argmin()])
+    assert envs.games.tobytes() == games
+    assert all(map(np.array_equal, batch, shown))
+    envs.step(actions)
+    assert envs.games.tobytes() != games
