@@ -168,8 +168,8 @@ def _arena(agents: list[Any], table: str, matches: int, threads: int | None) -> 
 
 
 def _mixture(table: str, matches: int, threads: int | None) -> Trial:
-    mixture = Mixture(["ppo", "dmc"], rules=ALL_TABLES[table], threads=threads)
-    return _arena([mixture, "heavy"], table, matches, threads)
+    members = [load_agent(name, ALL_TABLES[table], threads=threads) for name in ("ppo", "dmc")]
+    return _arena([Mixture(members), "heavy"], table, matches, threads)
 
 
 def _positions(table: str, count: int = 64) -> Views:
