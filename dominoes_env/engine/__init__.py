@@ -28,6 +28,7 @@ from dominoes_env.engine.sets import (
 )
 from dominoes_env.engine.single import ILLEGAL, outcome_of
 from dominoes_env.engine.state import (
+    BLOCKED,
     GAME,
     HIDDEN,
     NOBODY,
@@ -54,6 +55,7 @@ from dominoes_env.jit import declare_short_loops
 declare_short_loops(__name__)
 
 __all__ = [
+    "BLOCKED",
     "DEALER",
     "DOUBLES",
     "EITHER_HALF_IN",

@@ -132,14 +132,27 @@ class Layout:
         """The length of a state: an observation, then every hand and the boneyard."""
         return self.size + (self.rules.players + 1) * self.rules.num_tiles
 
-    def split(self, observation: NDArray[Any]) -> dict[str, NDArray[Any]]:
-        """Split an observation, or a batch of them, into its named parts. Nothing is copied."""
-        starts = self.offsets[list(self.shapes)].item()
-        pieces = np.split(observation, starts[1:], axis=-1)
-        return {
-            name: piece.reshape(*observation.shape[:-1], *shape)
-            for (name, shape), piece in zip(self.shapes.items(), pieces, strict=True)
-        }
+    def split(self, observation: Any) -> dict[str, Any]:
+        """Split an observation or a state, or a batch of either, into its named parts.
+
+        It may be an array or a tensor, and nothing is copied. A state has two more parts: `hands`,
+        by seat from seat 0, and `boneyard`, with each tile's place there from 1, or 0.
+        """
+        *batch, size = observation.shape
+        shapes = dict(self.shapes)
+        if size == self.state_size:
+            tiles = self.rules.num_tiles
+            shapes |= {"hands": (self.rules.players, tiles), "boneyard": (tiles,)}
+        elif size != self.size:
+            raise DominoesError(
+                f"this layout's observations have {self.size} numbers and its states "
+                f"{self.state_size}, not {size}. Are its rules and its history the right ones?"
+            )
+        parts, start = {}, 0
+        for name, shape in shapes.items():
+            stop = start + math.prod(shape)
+            parts[name], start = observation[..., start:stop].reshape((*batch, *shape)), stop
+        return parts
 
     def check(self, observations: Any, masks: Any) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
         """Return a batch as int8, without a history that this layout lacks.

@@ -23,7 +23,9 @@ from dominoes_env.match.view import views_of
 
 def compile_ahead(command: ExitStack, arguments: Sequence[str] = ()) -> None:
     """Nobody waits for it: a kernel that is not in the cache in time is compiled as usual."""
-    cores_are_given = "RANK" in os.environ or any(one.startswith("--threads") for one in arguments)
+    cores_are_given = "RANK" in os.environ or any(
+        one.startswith(("--threads", "--processes")) for one in arguments
+    )
     if not cores_are_given and resolve_threads(None) > 1 and awaits_caching(pick_best):
         with suppress(OSError):
             child = Popen([sys.executable, "-P", "-m", __name__], stderr=DEVNULL)

@@ -1,5 +1,6 @@
 """`dominoes-rl train`."""
 
+import contextlib
 import dataclasses
 import shlex
 import sys
@@ -16,6 +17,7 @@ from dominoes_agents.arena.wording import tell_results
 from dominoes_agents.bots import bot_names
 from dominoes_agents.cli.display import print_blocks
 from dominoes_agents.cli.options import TableOptions, parse, with_implied_value
+from dominoes_agents.cli.processes import leading, suggest_processes
 from dominoes_agents.learning.config import DEFAULTS, Config, find_algorithm
 from dominoes_agents.learning.config_file import (
     ConfigFile,
@@ -55,9 +57,12 @@ class Options(TableOptions):
     out: Path | None = None
     """The new run's folder; one under runs/ if not given."""
     resume: Path | None = None
-    """A run folder to go on with. Only its length, device and threads may change."""
+    """A run folder to go on with. Its length, learning rate, schedule and device may change."""
     matches: int = 2000
     """Matches against each bot at the end; 0 for none."""
+    processes: int = 1
+    """How many processes play their own games and average their gradients: one for each core, or
+    for each GPU."""
     training: Annotated[_TypedSettings, tyro.conf.arg(name="")] = dataclasses.field(
         default_factory=_TypedSettings
     )
@@ -148,7 +153,12 @@ def run(arguments: Sequence[str]) -> None:
     out = options.resume or options.out or new_run_path(str(config.algorithm), rules, config.seed)
     if cluster.rank() == 0:
         print(f"Training {config.algorithm} on {rules}.", flush=True)
-    agent = train_with_progress(rules, config, out, resume=options.resume is not None)
+    with contextlib.ExitStack() as group:
+        if options.processes != 1:
+            group.enter_context(leading(options.processes, config.device, arguments))
+        elif config.threads is None:
+            suggest_processes(config.device)
+        agent = train_with_progress(rules, config, out, resume=options.resume is not None)
     if options.matches and cluster.rank() == 0:
         seed = held_out_seed(config.seed)
         meetings = (

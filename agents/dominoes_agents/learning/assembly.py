@@ -4,6 +4,8 @@ import torch
 
 from dominoes_agents.learning.actor_critic import ActorCritic, Critic
 from dominoes_agents.learning.config import Config
+from dominoes_agents.learning.optim.optimiser import OPTIMISERS, Optimiser
+from dominoes_agents.learning.optim.schedules import SCHEDULES, Schedule
 from dominoes_agents.learning.rollout.collector import RolloutPlan
 from dominoes_agents.learning.rollout.mix import share_out
 from dominoes_agents.learning.rollout.rewards import Objective
@@ -13,6 +15,7 @@ from dominoes_agents.networks.pytorch.own_policy import OwnPolicy
 from dominoes_agents.networks.pytorch.policies import TorchPolicy
 from dominoes_agents.networks.pytorch.randomness import seeded
 from dominoes_agents.support.commands import option_text
+from dominoes_agents.support.user_code import import_code, name_of
 from dominoes_env import DominoesError, Rules
 from dominoes_env.jit import resolve_threads
 
@@ -24,13 +27,25 @@ def plan_rollouts(rules: Rules, config: Config) -> RolloutPlan:
             f"{option_text('num_envs')} must give each opponent and partner a game at every table"
         )
     return RolloutPlan(
-        objective=Objective(config.episode, config.reward, config.credit),
+        objective=Objective(
+            config.episode, config.reward, config.credit, import_code(config.shaping)
+        ),
         shares=shares,
         num_envs=config.num_envs,
         steps=config.rollout_steps,
         epochs=config.epochs,
         minibatches=config.minibatches,
     )
+
+
+def make_optimiser(config: Config) -> Optimiser:
+    kind = config.optimiser if config.optimiser in OPTIMISERS else import_code(config.optimiser)
+    return Optimiser(kind, config.max_grad_norm)
+
+
+def find_schedule(config: Config) -> Schedule:
+    schedule: Schedule = SCHEDULES.get(name_of(config.schedule)) or import_code(config.schedule)
+    return schedule
 
 
 def make_networks(

@@ -7,15 +7,18 @@ from dataclasses import dataclass, field, fields
 from typing import Annotated, Any, Literal, Self
 
 import tomli_w
+import torch
 import tyro
 from pydantic import ConfigDict, Field, ValidationError, create_model
 
+from dominoes_agents.learning.optim.optimiser import OPTIMISERS
+from dominoes_agents.learning.optim.schedules import SCHEDULES
 from dominoes_agents.loading.names import read_name
 from dominoes_agents.networks.critic import CriticSight
 from dominoes_agents.networks.encoder import Inputs
 from dominoes_agents.support.commands import option_text
 from dominoes_agents.support.option_syntax import keywords_for, split_options
-from dominoes_agents.support.user_code import import_code, name_of
+from dominoes_agents.support.user_code import IMPORT_PATH, import_code, name_of
 from dominoes_env import DominoesError
 from dominoes_env.errors import explain, lowercase
 from dominoes_env.match.observation import History, read_history
@@ -31,6 +34,17 @@ SETTINGS_OF_ALGORITHM = {
 }
 """The built-in algorithms in order of preference, each with the settings that the others lack."""
 ALGORITHMS = {name: f"dominoes_agents.learning.{name}:iterations" for name in SETTINGS_OF_ALGORITHM}
+CODE_SETTINGS = "algorithm", "network", "optimiser", "schedule", "shaping"
+"""The settings that may be a user's code."""
+GPU_DEFAULTS = {
+    "num_envs": 32_768,
+    "rollout_steps": 32,
+    "hidden": (256, 128),
+    "critic_hidden": (128, 128),
+    "learning_rate": 0.006,
+}
+"""A GPU idles on small batches, and has time for a wider network."""
+_ADAM_LEARNING_RATE = 0.003
 _LARGEST_BATCH = 2**22
 
 Code = str | Callable[..., Any]
@@ -88,6 +102,9 @@ class Config(_RemembersKeywords):
     reward: Reward | None = None
     """What is paid, as in the environments. If not given, the change in the chance to win the
     match."""
+    shaping: Code | None = None
+    """A function, or module:function, from a batch of moves to a further reward for each seat.
+    Evaluations do not count it."""
     opponents: Annotated[_Agents, Field(min_length=1)] = (SELF,)
     """Who plays the other sides, each in an equal share of the games: self, past (recent
     snapshots), any agent, or in pairs a+b. Repeat one to give it more games. A network plays its
@@ -113,25 +130,32 @@ class Config(_RemembersKeywords):
     """What the network sees of each move: a summary, a row for each suit too, or the whole
     observation."""
     hidden: _Widths = (64, 64)
-    """The widths of the policy's hidden layers."""
+    """The widths of the policy's hidden layers; on a GPU, 256 128 by default."""
     critic: CriticSight = "hands"
     """What the critic sees: the seat's view, or all hands."""
     critic_hidden: _Widths = (64, 32)
-    """The widths of the critic's hidden layers."""
+    """The widths of the critic's hidden layers; on a GPU, 128 128 by default."""
     credit: Literal["round", "match"] = "round"
     """Whether a move answers for its round's change in the chance to win the match, or for all
     later rounds too. With a reward, it answers for the whole episode."""
 
     num_envs: _Count = 512
-    """Games played at once, in each process."""
+    """Games played at once, in each process; on a GPU, 32768 by default."""
     rollout_steps: Annotated[int, Field(ge=8)] = 64
-    """Moves in each game between updates."""
+    """Moves in each game between updates; on a GPU, 32 by default."""
     minibatches: _Count = 16
     """Gradient steps in one pass over a rollout."""
     epochs: _Count = 1
     """Passes over each rollout."""
-    learning_rate: _Positive = 0.017
-    """The step size at the start; it falls to zero."""
+    optimiser: Code = "muon"
+    """muon (Muon for weight matrices, Adam for the rest), adam, or a function or module:function
+    from a list of parameters to a torch optimiser, such as torch.optim:AdamW."""
+    learning_rate: _Positive | None = 0.017
+    """The learning rate, which the schedule multiplies. By default it is 0.006 on a GPU and 0.003
+    with adam, and an optimiser of your own keeps its own."""
+    schedule: Code = "linear"
+    """linear (the learning rate falls to zero), constant, or a function or module:function from the
+    run's progress, 0 to 1, to a factor."""
     max_grad_norm: _Positive = 1.0
     """Gradients are clipped to this length."""
     gae_lambda: _Share = 0.5
@@ -154,19 +178,17 @@ class Config(_RemembersKeywords):
     """How often in the run to evaluate, and to keep a snapshot."""
     evaluation_matches: _Count = 400
     """Matches against each agent in an evaluation."""
+    keep_best: str | None = None
+    """A metric of the evaluations, such as win_rate/counter or exploitability. The policy of the
+    best evaluation is kept as best.safetensors."""
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 10
     """The time between checkpoints."""
     device: str = "cpu"
-    """The torch device."""
+    """The torch device. With cuda, the games, the features and the learning all run on the GPU."""
     bfloat16: bool = False
     """Multiply matrices in bfloat16: far quicker where the processor has it, else far slower."""
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None
     """Threads in each process; if not given, as many as have a free core."""
-
-    @property
-    def is_plain_cpu(self) -> bool:
-        """Whether the built-in networks can run on kernels, which know only float32 on the CPU."""
-        return self.device == "cpu" and not self.bfloat16
 
     @property
     def is_mixed(self) -> bool:
@@ -175,9 +197,9 @@ class Config(_RemembersKeywords):
     def __post_init__(self) -> None:
         given = {name: getattr(self, name) for name in self.given}
         if given.keys() == DEFAULTS.keys():  # a copy, such as `dataclasses.replace` makes
-            given = without_defaults(given) | {"algorithm": self.algorithm}
+            given = _given_in_copy(given)
         given = _with_options_parted(read_settings(given))
-        settings = DEFAULTS | {"algorithm": default_algorithm(given)} | given
+        settings = defaults_for(given) | {"algorithm": default_algorithm(given)} | given
         _check_together(settings)
         _refuse_unused(settings, given)
         self.__setstate__((settings, {"given": frozenset(given)}))
@@ -196,11 +218,32 @@ _FIELDS: dict[str, Any] = {one.name: (one.type, None) for one in fields(Config)}
 _Settings = create_model(
     "Settings", __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **_FIELDS
 )
+_DEFAULT_WIDTHS = DEFAULTS["hidden"], GPU_DEFAULTS["hidden"]
+_BUILT_IN_CODE = *ALGORITHMS, *OPTIMISERS, *SCHEDULES
 _NAMED_CHOICES = "inputs", "critic", "credit", "episode", "reward"
 
 
+def defaults_for(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The defaults that suit the device and the optimiser among some settings."""
+    on_gpu = str(settings.get("device")).startswith("cuda")
+    defaults = DEFAULTS | (GPU_DEFAULTS if on_gpu else {})
+    optimiser = settings.get("optimiser", DEFAULTS["optimiser"])
+    if optimiser != "muon":
+        defaults["learning_rate"] = _ADAM_LEARNING_RATE if optimiser == "adam" else None
+    return defaults
+
+
 def without_defaults(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in settings.items() if value != DEFAULTS[name]}
+    defaults = defaults_for(settings)
+    return {name: value for name, value in settings.items() if value != defaults[name]}
+
+
+def _given_in_copy(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy has every setting, so those that may be mere defaults count as not given."""
+    given = without_defaults(settings) | {"algorithm": settings["algorithm"]}
+    if settings["network"] is not None and given.get("hidden") in _DEFAULT_WIDTHS:
+        del given["hidden"]
+    return given
 
 
 def _as_meant(name: str, value: Any) -> Any:
@@ -208,8 +251,10 @@ def _as_meant(name: str, value: Any) -> Any:
         return read_history(value)
     if isinstance(value, bool) and name in DEFAULTS and name != "bfloat16":
         raise DominoesError(f"{name} is not true or false, so it cannot be {value}")
-    if name in _NAMED_CHOICES or (name == "algorithm" and lowercase(value) in tuple(ALGORITHMS)):
+    if name in _NAMED_CHOICES or (name in CODE_SETTINGS and lowercase(value) in _BUILT_IN_CODE):
         return lowercase(value)
+    if isinstance(value, torch.device):
+        return str(value)
     if name == "start_from" and isinstance(value, os.PathLike):
         return read_name(value).text
     if isinstance(DEFAULTS.get(name), tuple):
@@ -284,6 +329,13 @@ def _refuse_unused(settings: Mapping[str, Any], given: Mapping[str, Any]) -> Non
 def _check_together(settings: Mapping[str, Any]) -> None:
     if settings["minutes"] is not None and settings["steps"] is not None:
         raise DominoesError("give minutes or steps, not both")
+    if settings["learning_rate"] is None and settings["optimiser"] in OPTIMISERS:
+        raise DominoesError(f"{settings['optimiser']} needs a learning_rate, not None")
+    for name, known in (("optimiser", OPTIMISERS), ("schedule", tuple(SCHEDULES)), ("shaping", ())):
+        code = settings[name]
+        if isinstance(code, str) and code not in known and not IMPORT_PATH.fullmatch(code):
+            choices = " or ".join([*known, "module:function"])
+            raise DominoesError(f"{option_text(name)} must be {choices}, not {code!r:.60}")
     if settings["network"] is None and (settings["history"] or settings["network_options"]):
         raise DominoesError("history and network_options are for a network of your own: name one")
     if settings["num_envs"] * settings["rollout_steps"] > _LARGEST_BATCH:

@@ -14,9 +14,11 @@ import tomli_w
 
 from dominoes_agents.learning.config import (
     AGENT_LISTS,
+    CODE_SETTINGS,
     DEFAULTS,
     Config,
     default_algorithm,
+    defaults_for,
     read_settings,
     unused_settings,
     without_defaults,
@@ -145,7 +147,7 @@ def _may_name_code(entry: Any) -> bool:
 
 def settings_with_code(settings: Mapping[str, Any]) -> list[str]:
     """Those that may bring in a user's module, object or program, be it in an agent's option."""
-    single = [name for name in ("algorithm", "network", "start_from") if name in settings]
+    single = [name for name in (*CODE_SETTINGS, "start_from") if name in settings]
     entries = {name: [settings[name]] for name in single}
     entries |= {name: settings[name] for name in AGENT_LISTS if name in settings}
     return [name for name, own in entries.items() if any(map(_may_name_code, own))]
@@ -166,11 +168,10 @@ def is_stored_object(entry: Any) -> bool:
 
 def as_stored(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Every setting as a file holds it: code and agents by their names, and lists for tuples."""
-    complete = DEFAULTS | dict(settings)
+    complete = defaults_for(settings) | dict(settings)
     named: dict[str, Any] = {
         **{name: list(map(_stored_agent, complete[name])) for name in AGENT_LISTS},
-        "algorithm": name_of(complete["algorithm"]),
-        "network": complete["network"] and name_of(complete["network"]),
+        **{name: name_of(complete[name]) for name in CODE_SETTINGS if complete[name] is not None},
     }
     return dict(json.loads(json.dumps(complete | named)))
 

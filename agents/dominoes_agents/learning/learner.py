@@ -4,18 +4,24 @@ import contextlib
 import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
 
-from dominoes_agents.learning.assembly import make_networks, plan_rollouts
+from dominoes_agents.learning.assembly import (
+    find_schedule,
+    make_networks,
+    make_optimiser,
+    plan_rollouts,
+)
 from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.config_file import as_stored
 from dominoes_agents.learning.curve import draw_curve
 from dominoes_agents.learning.optim import cluster
-from dominoes_agents.learning.optim.optimiser import Optimiser
+from dominoes_agents.learning.optim.schedules import factor_at
 from dominoes_agents.learning.optim.trained_modules import TrainedModules
 from dominoes_agents.learning.rollout.collector import Collector
 from dominoes_agents.learning.rollout.experience import Experience, join_tables
@@ -33,7 +39,8 @@ from dominoes_agents.networks.pytorch.policies import (
     set_learning_mode,
 )
 from dominoes_agents.networks.pytorch.threads import torch_threads
-from dominoes_agents.networks.pytorch.weights import weights_of
+from dominoes_agents.networks.pytorch.weights import prefixed, weights_of, write_checkpoint
+from dominoes_agents.support.overwriting import require_replaceable
 from dominoes_agents.support.stopping import uninterrupted
 from dominoes_agents.support.user_code import name_of
 from dominoes_agents.support.user_errors import blamed
@@ -45,6 +52,16 @@ _SETTINGS_IN_HEADER = (
     *("algorithm", "inputs", "hidden", "network", "network_options", "history"),
     *("episode", "reward", "credit"),
 )
+
+
+def _explained_variance(errors: Tensor, batch: Experience) -> Tensor:
+    """1 for a critic that knows every return, and 0 for one that knows no more than their mean."""
+    shares = batch.weights / batch.weights.sum()
+
+    def variance(amounts: Tensor) -> Tensor:
+        return (shares * (amounts - (shares * amounts).sum()).square()).sum()
+
+    return 1 - variance(errors) / variance(batch.returns.detach()).clamp(min=1e-8)
 
 
 class Learner:
@@ -65,7 +82,7 @@ class Learner:
         """Where the networks and the experience are."""
         self.network = self.policy.network
         """The module that plays."""
-        self.optimiser = Optimiser(config.max_grad_norm)
+        self.optimiser, self._schedule = make_optimiser(config), find_schedule(config)
         self.modules = TrainedModules(self.device, self.optimiser)
         self.modules.add("policy", self.network, config.learning_rate)
         self.modules.add("critic", self.critic, config.learning_rate)
@@ -79,7 +96,10 @@ class Learner:
         self.curve: list[dict[str, Any]] = []
         """The evaluations so far."""
         self.metrics: dict[str, float] = {}
-        """The last rollout's metrics and those of any evaluation after it, as in TensorBoard."""
+        """The last rollout's metrics and those of any evaluation after it, as in TensorBoard.
+
+        Those that `report` adds are logged too.
+        """
         self.folder: Path | None = None
         """The run folder."""
         self.generator = torch.Generator(self.device).manual_seed(config.seed)
@@ -90,6 +110,8 @@ class Learner:
         By default it learns in `eval` mode, as it plays, so that the ratio of a move's new and old
         probability starts at 1. An algorithm that takes no such ratio may set this.
         """
+        self.is_stopping = False
+        self._saved_files: set[Path] = set()
         self.gradient_steps = self._gradient_steps_at_last_rollout = 0
         self._recorded: dict[str, list[Tensor]] = {}
 
@@ -108,11 +130,26 @@ class Learner:
         """The network as it stands, and as it goes on learning. Unless `greedy`, it samples."""
         return NetworkAgent(name, self.policy, self.header(), greedy=greedy)
 
+    def stop(self) -> None:
+        """End the run after this rollout. It is saved, can be resumed, and `train` returns."""
+        self.is_stopping = True
+
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the policy as it stands, as a file that `load_agent` opens.
+
+        A file that this learner did not save is replaced only with `overwrite`.
+        """
+        file = Path(path).resolve()
+        require_replaceable(path, overwrite or file in self._saved_files)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        write_checkpoint(file, self.header(), prefixed("policy", weights_of(self.network)))
+        self._saved_files.add(file)
+
     def add_module(self, name: str, module: Module, learning_rate: float | None = None) -> Module:
         """Have `descend` train a further module, and checkpoints keep it. It is returned.
 
         It goes to the device, and on resuming gets its stored weights. Parameters that need no
-        gradient are only kept. Its `learning_rate`, by default the config's, falls to zero too.
+        gradient are only kept. Its `learning_rate`, by default the config's, has the schedule too.
         """
         if not (isinstance(module, nn.Module) and str(name).isidentifier()):
             raise DominoesError("add_module takes a name such as q_network, and a torch.nn.Module")
@@ -174,8 +211,9 @@ class Learner:
     def critic_loss(self, batch: Experience) -> Tensor:
         """Add it to the loss, or the built-in critic does not learn."""
         with self.networks.precision():
-            errors: Tensor = (self.critic(batch.critic_inputs) - batch.returns) / self.critic.unit
-        return (batch.weights * errors.square()).mean()
+            errors: Tensor = self.critic(batch.critic_inputs) - batch.returns
+        self.record(explained_variance=_explained_variance(errors.detach(), batch))
+        return (batch.weights * (errors / self.critic.unit).square()).mean()
 
     @uninterrupted()
     def descend(self, loss: Tensor) -> None:
@@ -191,7 +229,12 @@ class Learner:
         with self.own_threads():
             with blamed(f"the backward pass of {culprit} failed"):
                 loss.backward()
-            self._require_finite_on_cpu(self.optimiser.step(1 - self.progress))
+            factor = factor_at(self._schedule, self.progress)
+            gradient_norm = self.optimiser.step(factor)
+        self._require_finite_on_cpu(gradient_norm)
+        self.record(learning_rate=self.optimiser.learning_rate * factor)
+        if gradient_norm is not None:
+            self.record(gradient_norm=gradient_norm)
         self.gradient_steps += 1
 
     def record(self, **metrics: Tensor | float) -> None:

@@ -8,11 +8,17 @@ logits. That is soft policy iteration, on the "vine" samples of Schulman et al. 
 from collections.abc import Iterator
 
 import torch
+from torch import Tensor
 from torch.nn import functional
 
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout.collector import Collector
 from dominoes_env.errors import require_numbers
+
+
+def _divergence(chances: Tensor, scores: Tensor) -> Tensor:
+    """How far the policy has moved since it played, among the moves that were tried."""
+    return functional.kl_div(scores.log_softmax(dim=1), chances, reduction="batchmean")
 
 
 def iterations(
@@ -61,17 +67,23 @@ def iterations(
         values = experience.play_out(experience.tried, length, player or None)
         chances = experience.behaviour * experience.tried
         experience.returns = (chances * values).sum(dim=1) / chances.sum(dim=1)
+        experience.chances_if_tried = chances / chances.sum(dim=1, keepdim=True)
         experience.targets = values / experience.spread_at_table(experience.returns)[:, None]
 
         logit_worth = learner.anneal(softness, final_softness)
         for batch in experience.minibatches():
             tried = batch.tried
-            errors = (logit_worth * learner.scores(batch, tried) - batch.targets) * tried
+            scores = learner.scores(batch, tried)
+            errors = (logit_worth * scores - batch.targets) * tried
             # Only the differences between a decision's moves count, so their common error goes.
             common = errors.sum(dim=1, keepdim=True) / tried.sum(dim=1, keepdim=True) * tried
             misses = functional.huber_loss(errors, common, reduction="sum", delta=outlier)
             policy_loss, critic_loss = 2 * misses / len(batch), learner.critic_loss(batch)
 
             learner.descend(policy_loss + 0.5 * critic_loss)
-            learner.record(policy_loss=policy_loss, critic_loss=critic_loss)
+            learner.record(
+                policy_loss=policy_loss,
+                critic_loss=critic_loss,
+                approximate_kl=_divergence(batch.chances_if_tried, scores.detach()),
+            )
         yield

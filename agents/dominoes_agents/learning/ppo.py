@@ -39,6 +39,7 @@ def iterations(learner: Learner, collector: Collector, share: float = 0.3) -> It
                 policy_loss=policy_loss,
                 critic_loss=critic_loss,
                 entropy=entropy,
+                approximate_kl=(batch.weights * (ratios - 1 - ratios.clamp(min=1e-9).log())).mean(),
                 clipped_share=(batch.weights * (ratios != clipped)).mean(),
             )
         yield

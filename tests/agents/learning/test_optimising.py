@@ -69,7 +69,10 @@ def test_vectors_and_embeddings_take_adams_steps_and_a_long_gradient_is_clipped(
     ours = nn.ModuleDict({"table": nn.Embedding(5, 3, sparse=True), "norm": nn.LayerNorm(3)})
     theirs, unused_row = copy.deepcopy(ours), ours.table.weight[4].clone()
     theirs.table.sparse = False
-    optimiser, adam = Optimiser(max_grad_norm=0.5), torch.optim.Adam(theirs.parameters(), 0.05)
+    optimiser, adam = (
+        Optimiser("muon", max_grad_norm=0.5),
+        torch.optim.Adam(theirs.parameters(), 0.05),
+    )
     optimiser.add("module", ours, 0.1)
     for scale in (0.01, 9.0, 0.02):
         optimiser.forget_gradients(), adam.zero_grad()

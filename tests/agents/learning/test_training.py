@@ -20,7 +20,7 @@ from dominoes_agents.learning import train
 from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.config_file import format_config
 from dominoes_agents.learning.learner import Learner
-from dominoes_agents.learning.run.saving import restore, save_policy
+from dominoes_agents.learning.run.saving import restore
 from dominoes_agents.networks import checkpoints
 from dominoes_agents.networks.pytorch.weights import read_checkpoint
 from dominoes_env import TABLES, DominoesError, Rules
@@ -270,7 +270,7 @@ def flip_last_byte(content):
 )
 def test_a_damaged_or_foreign_checkpoint_is_named(damage, message):
     path = Path("policy.safetensors")
-    save_policy(Learner(EXPRESS, Config()), path)
+    Learner(EXPRESS, Config()).save(path, overwrite=True)
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(DominoesError, match=message):
         load_agent(path, TABLES["draw-3"])
@@ -287,7 +287,7 @@ def test_a_huge_file_is_refused_before_it_is_read(start):
     path = Path("huge.safetensors")
     path.write_bytes(safetensors.torch.save({"a": torch.ones(1)}) * (start == "foreign"))
     if start == "ours":
-        save_policy(Learner(EXPRESS, Config()), path)
+        Learner(EXPRESS, Config()).save(path, overwrite=True)
     os.truncate(path, 2**28)
     tracemalloc.start()
     try:
@@ -299,7 +299,7 @@ def test_a_huge_file_is_refused_before_it_is_read(start):
 
 
 def test_a_checkpoint_of_another_environment_version_is_refused(monkeypatch):
-    save_policy(Learner(EXPRESS, Config()), Path("old.safetensors"))
+    Learner(EXPRESS, Config()).save(Path("old.safetensors"), overwrite=True)
     monkeypatch.setattr(checkpoints, "ENV_VERSION", 1)
     with pytest.raises(DominoesError, match="environment v0, but this is v1"):
         load_agent("old.safetensors", EXPRESS)

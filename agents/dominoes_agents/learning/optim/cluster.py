@@ -5,6 +5,7 @@ import importlib
 import itertools
 import os
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, distributed, nn
@@ -19,26 +20,33 @@ def rank() -> int:
     return int(os.environ.get("RANK", "0")) if distributed.is_torchelastic_launched() else 0
 
 
-def _join(device: torch.device) -> None:
+def is_launched() -> bool:
+    """Whether this process is one of several that train together, or will."""
+    return distributed.is_initialized() or distributed.is_torchelastic_launched()
+
+
+def join(device: torch.device, store: Any, own_rank: int, processes: int) -> None:
+    """Make the process group, whose members find each other in `store`."""
     # PyTorch would import this later, and its default arguments would then hold the group.
     importlib.import_module("torch.distributed.nn")
     # With no backend named, a machine with a GPU would get none for CPU tensors.
-    on_cards = device.type == "cuda" and distributed.is_nccl_available()
+    on_gpus = device.type == "cuda" and distributed.is_nccl_available()
+    backend = "cpu:gloo,cuda:nccl" if on_gpus else "gloo"
+    distributed.init_process_group(backend, store=store, rank=own_rank, world_size=processes)
+
+
+def _join_under_torchrun(device: torch.device) -> None:
     store, own_rank, processes = next(distributed.rendezvous("env://"))  # type: ignore[attr-defined]
-    distributed.init_process_group(
-        "cpu:gloo,cuda:nccl" if on_cards else "gloo",
-        # The launcher's store still has the addresses of a program's earlier runs.
-        store=distributed.PrefixStore(f"run-{next(_run_numbers)}", store),  # type: ignore[attr-defined]
-        rank=own_rank,
-        world_size=processes,
-    )
+    # The launcher's store still has the addresses of a program's earlier runs.
+    own_part = distributed.PrefixStore(f"run-{next(_run_numbers)}", store)  # type: ignore[attr-defined]
+    join(device, own_part, own_rank, processes)
 
 
 @contextlib.contextmanager
 def joined(device: torch.device) -> Iterator[None]:
     """Under `torchrun`, be part of a process group. One that the user made is used as it is."""
     if launched := distributed.is_torchelastic_launched() and not distributed.is_initialized():
-        _join(device)
+        _join_under_torchrun(device)
     try:
         yield
     finally:

@@ -1,4 +1,4 @@
-"""Takes gradient steps: Muon for weight matrices, and Adam for the rest."""
+"""Takes gradient steps with Muon, with Adam, or with an optimiser of the user's."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,8 +10,10 @@ from torch.optim.adam import adam
 
 from dominoes_agents.learning.optim import cluster
 from dominoes_agents.learning.optim.muon import muon
+from dominoes_agents.learning.optim.own_optimiser import OWN, MakeOptimiser, OwnOptimiser
 from dominoes_agents.networks.pytorch.weights import plain_name
 
+OPTIMISERS = "muon", "adam"
 _ADAM: dict[str, Any] = {"fused": True, "amsgrad": False, "maximize": False}
 _ADAM |= {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0}
 _ADAM_STATE = "exp_avg", "exp_avg_sq", "step"
@@ -31,42 +33,76 @@ class _Trained:
     learning_rate: float
 
 
-class Optimiser:
-    """Its state goes by the names of the parameters, so their order in a module may change."""
+def _adam_state(parameter: Tensor) -> dict[str, Tensor]:
+    step = torch.zeros((), device=parameter.device)
+    blanks = torch.zeros_like(parameter), torch.zeros_like(parameter), step
+    return dict(zip(_ADAM_STATE, blanks, strict=True))
 
-    def __init__(self, max_grad_norm: float) -> None:
-        self._max_grad_norm = max_grad_norm
+
+def _named_parameters(prefix: str, module: nn.Module) -> dict[str, nn.Parameter]:
+    """A tied parameter has several names, and goes by the first in the alphabet."""
+    names: dict[nn.Parameter, list[str]] = {}
+    for name, parameter in module.named_parameters(prefix, remove_duplicate=False):
+        names.setdefault(parameter, []).append(plain_name(name))
+    return {min(own_names): parameter for parameter, own_names in names.items()}
+
+
+class Optimiser:
+    """Its state goes by the names of the parameters, so their order in a module may change.
+
+    The `kind` "muon" takes Muon for weight matrices, and Adam for the other parameters.
+    """
+
+    def __init__(self, kind: str | MakeOptimiser, max_grad_norm: float) -> None:
+        self._kind, self._max_grad_norm = kind, max_grad_norm
         self._trained: dict[str, _Trained] = {}
+        self._own: list[OwnOptimiser] = []
 
     @property
     def parameters(self) -> list[Tensor]:
         return [one.parameter for one in self._trained.values()]
 
-    def add(self, prefix: str, module: nn.Module, learning_rate: float) -> None:
+    @property
+    def learning_rate(self) -> float:
+        """That of the first module, before any schedule."""
+        return next(iter(self._trained.values())).learning_rate
+
+    def add(self, prefix: str, module: nn.Module, learning_rate: float | None) -> None:
+        """Only an optimiser of the user's has a `learning_rate` of its own to fall back on."""
+        known = set(self.parameters)
+        new = {n: one for n, one in _named_parameters(prefix, module).items() if one not in known}
+        if new and callable(self._kind):
+            self._own.append(OwnOptimiser(self._kind, new, learning_rate))
+            learning_rate = self._own[-1].learning_rates[0]
         # A step of Muon would move every row of an embedding, and not just those that were used.
         embeddings = (nn.Embedding, nn.EmbeddingBag)
         tables = {one.weight for one in module.modules() if isinstance(one, embeddings)}
-        names: dict[nn.Parameter, list[str]] = {}
-        for name, parameter in module.named_parameters(prefix, remove_duplicate=False):
-            names.setdefault(parameter, []).append(plain_name(name))
-        known = set(self.parameters)
-        for parameter in (one for one in names if one not in known):
-            if _is_matrix(parameter) and parameter not in tables:
+        for name, parameter in new.items():
+            state: dict[str, Tensor]
+            if callable(self._kind):
+                optimiser, state = OWN, {}
+            elif self._kind == "muon" and _is_matrix(parameter) and parameter not in tables:
                 optimiser, state = "muon", {"momentum": torch.zeros_like(parameter)}
             else:
-                step = torch.zeros((), device=parameter.device)
-                blanks = torch.zeros_like(parameter), torch.zeros_like(parameter), step
-                optimiser, state = "adam", dict(zip(_ADAM_STATE, blanks, strict=True))
-            name = min(names[parameter])  # a tied one has several
+                optimiser, state = "adam", _adam_state(parameter)
+            assert learning_rate is not None
             self._trained[name] = _Trained(parameter, optimiser, state, learning_rate)
 
     def state(self) -> dict[str, Tensor]:
         """The tensors themselves, as a checkpoint names them."""
-        return {
+        built_in = {
             f"{one.optimiser}.{name}.{part}": tensor
             for name, one in self._trained.items()
             for part, tensor in one.state.items()
         }
+        return built_in | {
+            name: tensor for one in self._own for name, tensor in one.state().items()
+        }
+
+    def claim_own_state(self, stored: dict[str, Tensor]) -> None:
+        """A user's optimiser makes its state in its first step, so there is none yet to fill."""
+        for one in self._own:
+            one.claim(stored)
 
     def name_positions(self, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """The state in a checkpoint of format 1 or 2, which goes by the parameters' order."""
@@ -86,18 +122,19 @@ class Optimiser:
             one.parameter.grad = None
 
     @torch.no_grad()
-    def step(self, rate_left: float) -> Tensor | None:
+    def step(self, factor: float) -> Tensor | None:
         """Follow the gradients' mean over the processes, and return its length before clipping.
 
-        Each parameter takes `rate_left` times its own learning rate. Nothing here waits for a GPU.
+        Each parameter takes `factor` times its own learning rate. Nothing here waits for a GPU.
         """
         cluster.average_gradients(self.parameters)
         groups: dict[tuple[str, float], list[tuple[Tensor, ...]]] = {}
         gradients = []
         for one in self._trained.values():
             if one.parameter.grad is not None:
-                gradients.append(one.parameter.grad.to_dense())
-                group = groups.setdefault((one.optimiser, one.learning_rate * rate_left), [])
+                one.parameter.grad = one.parameter.grad.to_dense()
+                gradients.append(one.parameter.grad)
+                group = groups.setdefault((one.optimiser, one.learning_rate * factor), [])
                 group.append((one.parameter, gradients[-1], *one.state.values()))
         if not gradients:
             return None
@@ -107,7 +144,9 @@ class Optimiser:
             parameters, own_gradients, *state = map(list, zip(*group, strict=True))
             if optimiser == "muon":
                 muon(parameters, own_gradients, state[0], rate)
-            else:
+            elif optimiser == "adam":
                 means, squares, steps = state
                 adam(parameters, own_gradients, means, squares, [], steps, lr=rate, **_ADAM)
+        for own in self._own:
+            own.step(factor)
         return length

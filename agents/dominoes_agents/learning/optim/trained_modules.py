@@ -6,11 +6,12 @@ import torch
 from torch import Tensor, nn
 
 from dominoes_agents.learning.optim import cluster
-from dominoes_agents.learning.optim.optimiser import Optimiser
+from dominoes_agents.learning.optim.optimiser import OPTIMISERS, Optimiser
+from dominoes_agents.learning.optim.own_optimiser import OWN
 from dominoes_agents.networks.pytorch.weights import prefixed, section, weights_of
 from dominoes_env import DominoesError
 
-_OPTIMISERS = "muon.", "adam."
+_OPTIMISERS = tuple(f"{name}." for name in (*OPTIMISERS, OWN))
 
 
 class TrainedModules:
@@ -24,7 +25,7 @@ class TrainedModules:
     def __contains__(self, prefix: str) -> bool:
         return prefix in self._modules
 
-    def add(self, prefix: str, module: nn.Module, learning_rate: float) -> None:
+    def add(self, prefix: str, module: nn.Module, learning_rate: float | None) -> None:
         """Move a module to the device and train it. It gets any weights that were kept for it."""
         self._modules[prefix] = module.to(self._device)
         cluster.copy_from_first(module)
@@ -68,6 +69,7 @@ class TrainedModules:
                     f"have {has}. Was the code changed, or its layers reordered?"
                 )
             own[name].copy_(stored.pop(name))
+        self._optimiser.claim_own_state(stored)
 
 
 def _describe(tensor: Tensor | None) -> str:

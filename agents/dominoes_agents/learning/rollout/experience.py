@@ -22,16 +22,19 @@ _FOLLOW_REWARDS = "returns", "advantages"
 
 
 def join_tables(parts: Sequence[Tensor], padding: float = 0, width: int = 0) -> Tensor:
-    """The tables' rows in one tensor, whose last dimension has the widest's size or `width`."""
+    """The tables' rows in one tensor. Each is padded to the largest, and to at least `width`."""
     if parts[0].ndim > 1:
-        width = max(width, *(part.shape[-1] for part in parts))
-        parts = [_padded(part, width, padding) for part in parts]
+        *sizes, last = map(max, zip(*(part.shape[1:] for part in parts), strict=True))
+        parts = [_padded(part, (*sizes, max(last, width)), padding) for part in parts]
     return parts[0] if len(parts) == 1 else torch.cat(list(parts))
 
 
-def _padded(part: Tensor, width: int, padding: float) -> Tensor:
-    missing = width - part.shape[-1]
-    return functional.pad(part, (0, missing), value=padding) if missing else part
+def _padded(part: Tensor, row_shape: tuple[int, ...], padding: float) -> Tensor:
+    if part.shape[1:] == row_shape:
+        return part
+    missing = [wanted - size for wanted, size in zip(row_shape, part.shape[1:], strict=True)]
+    margins = [margin for after in reversed(missing) for margin in (0, after)]
+    return functional.pad(part, margins, value=padding)
 
 
 class _AtTable(NamedTuple):
@@ -120,6 +123,8 @@ class Experience:
     """bool (n, actions): likewise."""
     states: Tensor
     """float32 (n, state size): the environment's `state()`, with the hidden tiles."""
+    hands: Tensor
+    """bool (n, players, tiles): who holds which tile, from the deciding seat on."""
     critic_inputs: Tensor
     """float32 (n, width): what the built-in critic sees."""
 

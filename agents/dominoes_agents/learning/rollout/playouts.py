@@ -9,8 +9,9 @@ from torch import Tensor
 from dominoes_agents.learning.actor_critic import ActorCritic
 from dominoes_agents.learning.rollout.rewards import Objective, paid_so_far
 from dominoes_agents.learning.rollout.seating import Seating
+from dominoes_agents.learning.rollout.shaping import Bonuses
 from dominoes_agents.loading.networks import load_network
-from dominoes_agents.networks.playouts import GAMES_AT_ONCE, observe_games, playout_values
+from dominoes_agents.networks.playouts import GAMES_AT_ONCE, Choose, observe_games, playout_values
 from dominoes_agents.networks.policy import Policy
 from dominoes_agents.networks.pytorch.devices import Records
 from dominoes_agents.networks.pytorch.players import Player
@@ -25,12 +26,18 @@ class Playouts:
     """For one table, at which the learner plays by `policy` and the others as `seating` says."""
 
     def __init__(
-        self, networks: ActorCritic, policy: TorchPolicy, objective: Objective, seating: Seating
+        self,
+        networks: ActorCritic,
+        policy: TorchPolicy,
+        objective: Objective,
+        seating: Seating,
+        bonuses: Bonuses | None,
     ) -> None:
         self._networks, self._policy, self._seating = networks, policy, seating
         self._kernels, rules = networks.kernels, policy.rules
         self._paid = functools.partial(paid_so_far, self._kernels, rules, objective)
         self._critic = functools.partial(networks.values, networks.critic.encoder(rules))
+        self._bonuses = bonuses
         self._stand_ins: dict[str, Policy] = {}
 
     def _player(self, name: str | None) -> Player:
@@ -61,14 +68,30 @@ class Playouts:
         for first in range(0, len(places), at_once):
             part = slice(first, first + at_once)
             games = kernels.take(positions, places[part])
-            movers = games["table"]["turn"].long()
-            before = self._paid(games).gather(1, movers[:, None])[:, 0]
             choose = functools.partial(self._choose, own_player, origins[part])
-            after = playout_values(
-                games, actions[part], choose, self._paid, self._critic, choices, kernels
-            )
-            values[part] = after - before
+            values[part] = self._play_out(games, actions[part], choose, choices)
         return values
+
+    def _play_out(self, games: Records, actions: Tensor, choose: Choose, choices: float) -> Tensor:
+        """What the first movers earn, with any bonuses for the moves on the way."""
+        kernels, movers = self._kernels, games["table"]["turn"].long()
+        gains = -self._paid(games)
+
+        def shaped(rows: Tensor, actions: Tensor) -> Tensor:
+            if self._bonuses:
+                gains[rows] += self._bonuses.of_choices(games, rows, actions, goes_on=False)
+            return actions
+
+        after: Tensor = playout_values(
+            games,
+            shaped(kernels.arange(len(games)), actions),
+            lambda games, rows, movers: shaped(rows, choose(games, rows, movers)),
+            self._paid,
+            self._critic,
+            choices,
+            kernels,
+        )
+        return after + gains.gather(1, movers[:, None])[:, 0]
 
     def _choose(
         self, player: Player, origins: Tensor, games: Records, rows: Tensor, movers: Tensor

@@ -10,6 +10,7 @@ import numpy as np
 from torch import Tensor
 
 from dominoes_agents.core.win_chances import chance_by_scores, strengths_for, win_chance
+from dominoes_agents.learning.rollout.shaping import Shaping
 from dominoes_agents.networks.checkpoints import REWARD_SCALE
 from dominoes_agents.networks.pytorch.devices import Records, TensorDevice
 from dominoes_env import Array, Rules
@@ -28,6 +29,7 @@ class Objective:
     episode: Episode = "match"
     reward: Reward | None = None
     credit: Literal["round", "match"] = "round"
+    shaping: Shaping | None = None
 
     @property
     def pays_chances(self) -> bool:

@@ -15,6 +15,7 @@ from dominoes_agents.learning.rollout.behaviour import Exploration
 from dominoes_agents.learning.rollout.playouts import Playouts
 from dominoes_agents.learning.rollout.rewards import Objective, change_in_chance
 from dominoes_agents.learning.rollout.seating import Member, Seating, Side
+from dominoes_agents.learning.rollout.shaping import Bonuses
 from dominoes_agents.learning.rollout.steps import STEP
 from dominoes_agents.learning.rollout.trajectories import TableParts, Trajectories
 from dominoes_agents.learning.tensor_env import TensorEnv
@@ -103,7 +104,10 @@ class TableGames:
         self.batch: Batch = self.envs.reset()
         self._all_games = kernels.arange(len(episodes))
         self._seating = Seating(rules, len(episodes), opponents, partners, kernels)
-        playouts = Playouts(networks, self.policy, objective, self._seating)
+        self._bonuses = None
+        if objective.shaping is not None:
+            self._bonuses = Bonuses(objective.shaping, rules, kernels)
+        playouts = Playouts(networks, self.policy, objective, self._seating, self._bonuses)
         self._parts = TableParts(networks, self.policy, networks.critic.encoder(rules), playouts)
         settings = num_envs, objective.pays_chances, objective.ends_returns_with_round
         self._recording = np.array([settings], _RECORDING), strengths_for(rules)
@@ -139,6 +143,10 @@ class TableGames:
             outcome = envs.games, envs.choices, batch
             record(*decision, *outcome, *self._recording, self.episodes, steps[now])
         exploration.require_sound()
+        if self._bonuses:
+            moved = kernels.nonzero(steps["seat"] != NOBODY)
+            bonuses = self._bonuses.of_choices(positions, moved, steps["action"][moved], True)
+            steps["rewards"][moved, : self.rules.players] += bonuses
         return Trajectories(self._parts, count, positions, steps, behaviour)
 
     @torch.no_grad()

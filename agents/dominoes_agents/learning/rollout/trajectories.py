@@ -114,8 +114,18 @@ class Trajectories:
                 return gains * self.advantage_scale
             case "states":
                 return _as_floats(self._states(places))
+            case "hands":
+                return self._hands(places)
         inputs: Tensor = self._parts.critic_encoder(self._positions, places, self._kernels)
         return inputs
+
+    def _hands(self, places: Tensor) -> Tensor:
+        rules, kernels = self.policy.rules, self._kernels
+        seats = self.column("seats", places)[:, None] + kernels.arange(rules.players)
+        by_seat: Tensor = self._positions["hands"].index_select(0, places)
+        tile_sets = by_seat.gather(1, seats % rules.players)  # a bit for each tile
+        hands: Tensor = (tile_sets[:, :, None] >> kernels.arange(rules.num_tiles)) & 1
+        return hands.bool()
 
     def _states(self, places: Tensor) -> Tensor:
         shape = len(places), self._layout.state_size

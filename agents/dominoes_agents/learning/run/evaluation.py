@@ -3,7 +3,7 @@
 import functools
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dominoes_agents.arena import run_arena
@@ -14,9 +14,38 @@ from dominoes_agents.learning.run.pools import read_entry
 from dominoes_agents.learning.run.seeds import EVALUATION, derive_seed
 from dominoes_agents.networks.network_agent import NetworkAgent
 from dominoes_agents.solving import PublicTree, require_solvable
+from dominoes_agents.support.commands import option_text
 from dominoes_env import DominoesError
+from dominoes_env.errors import lowercase
 
+FIGURES = {"wins": "win_rate", "points": "points_per_round"}
+"""What a point of the curve holds for each rival, and its name as a metric."""
 _USUAL_RIVALS = ("heavy", "counter")
+
+
+def metrics_of(point: Mapping[str, Any]) -> dict[str, float]:
+    """An evaluation's figures without their intervals, by names such as `win_rate/counter`."""
+    played = {
+        f"{group}/{rival}": figure[0]
+        for key, group in FIGURES.items()
+        for rival, figure in point.get(key, {}).items()
+    }
+    exact = point.get(EXPLOITABILITY, {})
+    return played | {f"{EXPLOITABILITY}/{way}": figure for way, figure in exact.items()}
+
+
+def is_best_so_far(curve: Sequence[Mapping[str, Any]], metric: str) -> bool:
+    """Whether no earlier evaluation was better than the last. Less exploitability is better."""
+    names = {lowercase(name): name for name in metrics_of(curve[-1])}
+    wanted = lowercase(metric)
+    name = names.get(f"{wanted}/sampled" if wanted == EXPLOITABILITY else wanted)
+    if name is None:
+        raise DominoesError(
+            f"{option_text('keep_best')} must be one of {', '.join(names.values())}, not "
+            f"{metric!r:.60}. {option_text('evaluate')} says what is measured"
+        )
+    figures = [metrics_of(point)[name] for point in curve]
+    return figures[-1] == (min if name.startswith(EXPLOITABILITY) else max)(figures)
 
 
 class Evaluation:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from numba.core.event import install_timer
+from torch import Tensor
 
 from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.config_file import settings_with_code
@@ -19,7 +20,7 @@ from dominoes_agents.learning.run.pools import Pools
 from dominoes_agents.learning.run.progress import Report, progress_shown
 from dominoes_agents.learning.run.run_folder import RunFolder, new_run_path, open_run_folder
 from dominoes_agents.learning.run.seeds import ROLLOUT, derive_seed
-from dominoes_agents.learning.run.start import new_learner, resume_learner, with_stored_algorithm
+from dominoes_agents.learning.run.start import new_learner, resume_learner, with_stored_defaults
 from dominoes_agents.networks.pytorch.devices import resolve_device
 from dominoes_agents.networks.pytorch.policies import DivergedError
 from dominoes_agents.networks.pytorch.randomness import RandomState
@@ -27,6 +28,19 @@ from dominoes_agents.support.commands import option_text
 from dominoes_agents.support.stopping import stoppable, uninterrupted
 from dominoes_env import DominoesError, Rules
 from dominoes_env.rules import resolve_rules
+
+
+def _metrics_added_by(report: Report, learner: Learner) -> dict[str, float]:
+    known = set(learner.metrics)
+    report(learner)
+    added = {}
+    for name in (name for name in learner.metrics if name not in known):
+        value: Any = learner.metrics[name]
+        try:
+            added[str(name)] = float(value.detach() if isinstance(value, Tensor) else value)
+        except (TypeError, ValueError, RuntimeError):
+            raise DominoesError(f"the metric {name} must be a number, not {value!r:.60}") from None
+    return added
 
 
 class _Run:
@@ -47,9 +61,14 @@ class _Run:
         )
         self._clock = time.perf_counter()  # the time from which the next iteration is counted
 
+    def _goes_on(self) -> bool:
+        """All processes end together, whichever of them was told to stop."""
+        [stopping] = cluster.total(self._learner.is_stopping)
+        return self._learner.progress < 1 and not stopping
+
     def follow(self) -> None:
         """Learn to the end, as a process other than the first."""
-        while self._learner.progress < 1:
+        while self._goes_on():
             self._iterate(keeps_time=False)
 
     def lead(self, folder: RunFolder, report: Report) -> None:
@@ -59,17 +78,22 @@ class _Run:
             if not learner.curve:
                 self._evaluate(folder)
             self._clock = saved_at = time.perf_counter()
-            while learner.progress < 1:
+            is_saved = True
+            while self._goes_on():
                 metrics, ends_stage = self._iterate(keeps_time=True)
                 learner.metrics = {}
-                folder.log("train", metrics)
+                folder.log({f"train/{name}": value for name, value in metrics.items()})
                 if ends_stage:
                     self._evaluate(folder)
                 is_due = time.perf_counter() - saved_at >= learner.config.checkpoint_seconds
-                if is_due or learner.progress == 1:
+                if is_saved := is_due or learner.progress == 1:
                     folder.checkpoint()
                     saved_at = time.perf_counter()
-                report(learner)
+                added = _metrics_added_by(report, learner)
+                folder.log_reported(added)
+                is_saved = is_saved and not added
+            if not is_saved:
+                folder.checkpoint()
 
     def _stage(self) -> int:
         return int(self._learner.progress * self._learner.config.evaluations)
@@ -99,7 +123,7 @@ class _Run:
     def _evaluate(self, folder: RunFolder) -> None:
         with self._own_random_state():
             self._clock += self._evaluation()
-        folder.note_evaluation()
+        folder.note_evaluation(self._learner.config.keep_best)
 
     def _check_health(self) -> None:
         batch = self._collector.tables[0].batch
@@ -138,8 +162,9 @@ def train(
     """Train into the folder `out`, or `resume` from its checkpoint.
 
     With no `out`, a new folder is made under `runs/`; the learner's `folder` is its path.
-    `report(learner)` follows each rollout, with its figures in `learner.metrics`. With several
-    processes, only the first process reports. `progress` shows a bar.
+    `report(learner)` follows each rollout, with its figures in `learner.metrics`. It may add to
+    those, and call `learner.stop()`. With several processes, only the first one reports.
+    `progress` shows a bar.
     """
     rules = resolve_rules(rules)
     if not isinstance(config, Config):
@@ -148,7 +173,7 @@ def train(
         if out is None:
             go_on = option_text("resume", True)
             raise DominoesError(f"{go_on} needs the run's folder as {option_text('out')}")
-        config = with_stored_algorithm(config, Path(out))
+        config = with_stored_defaults(config, Path(out))
     algorithm = Algorithm(config)
     path = new_run_path(algorithm.name, rules, config.seed) if out is None else Path(out)
     with stoppable(), cluster.joined(resolve_device(config.device)):

@@ -17,10 +17,12 @@ from tensorboard.summary.writer.event_file_writer import EventFileWriter
 from dominoes_agents.arena.csv_file import write_rows
 from dominoes_agents.learning.config_file import format_config
 from dominoes_agents.learning.learner import Learner
-from dominoes_agents.learning.run.saving import save, save_policy
+from dominoes_agents.learning.run.evaluation import FIGURES, is_best_so_far, metrics_of
+from dominoes_agents.learning.run.saving import save
 from dominoes_agents.networks.pytorch.policies import DivergedError
 from dominoes_agents.support.commands import option_text
 from dominoes_agents.support.run_files import (
+    BEST_FILE,
     CHECKPOINT_FILE,
     CONFIG_FILE,
     CURVE_FILE,
@@ -36,8 +38,7 @@ from dominoes_agents.support.stopping import uninterrupted
 from dominoes_env import DominoesError, Rules
 from dominoes_env.files import PARTIAL_FILES, write_file
 
-# What a point of the curve holds for each rival, and its name in the table and in TensorBoard.
-_FIGURES = {"wins": "win_rate", "points": "points_per_round"}
+_REPORTED = "reported"  # in a point of the curve: the latest metrics that `report` had added
 
 
 def _moment(point: dict[str, Any]) -> dict[str, Any]:
@@ -46,15 +47,26 @@ def _moment(point: dict[str, Any]) -> dict[str, Any]:
 
 def _row(point: dict[str, Any], rival: str) -> dict[str, Any]:
     row = _moment(point) | {"opponent": rival}
-    for key, name in _FIGURES.items():
+    for key, name in FIGURES.items():
         if key in point:
             row |= zip((name, f"{name}_low", f"{name}_high"), point[key][rival], strict=True)
     return row
 
 
+def _write_table(path: Path, rows: list[tuple[dict[str, Any], dict[str, Any]]]) -> None:
+    """Each row comes with its point. A metric of `report` is blank until it is first added."""
+    names = dict.fromkeys(name for _, point in rows for name in point.get(_REPORTED, {}))
+    whole = [
+        row | {name: point.get(_REPORTED, {}).get(name) for name in names if name not in row}
+        for row, point in rows
+    ]
+    write_rows(path, whole, "\n")
+
+
 class RunFolder:
     def __init__(self, path: Path, learner: Learner) -> None:
         self.path, self.learner, self._points_drawn = path, learner, 0
+        self._reported: dict[str, float] = {}
         (path / SNAPSHOTS).mkdir(exist_ok=True)
         for partial in list(path.rglob(PARTIAL_FILES)):
             partial.unlink()
@@ -68,7 +80,7 @@ class RunFolder:
     def checkpoint(self) -> None:
         learner = self.learner
         save(learner, self.path / CHECKPOINT_FILE)
-        save_policy(learner, self.path / POLICY_FILE)
+        learner.save(self.path / POLICY_FILE, overwrite=True)
         if len(learner.curve) > self._points_drawn:  # drawing takes as long as a rollout
             write_file(self.path / CURVE_FILE, learner.draw_curve())
             self._points_drawn = len(learner.curve)
@@ -76,25 +88,40 @@ class RunFolder:
     def _add_event(self, step: int, **content: Any) -> None:
         self._board.add_event(Event(wall_time=time.time(), step=step, **content))
 
-    def log(self, group: str, metrics: Mapping[str, float]) -> None:
-        named = {f"{group}/{name}": value for name, value in metrics.items()}
-        self.learner.metrics |= named
-        values = [Summary.Value(tag=name, simple_value=value) for name, value in named.items()]
+    def log(self, metrics: Mapping[str, float]) -> None:
+        self.learner.metrics |= metrics
+        values = [Summary.Value(tag=name, simple_value=value) for name, value in metrics.items()]
         self._add_event(self.learner.steps, summary=Summary(value=values))
 
-    def note_evaluation(self) -> None:
+    def log_reported(self, metrics: Mapping[str, float]) -> None:
+        """Log what `report` added. The latest values stand beside each evaluation in the tables."""
+        self.log(metrics)
+        self._reported |= metrics
+        point = self.learner.curve[-1]
+        if self._reported and point["steps"] == self.learner.steps:
+            point[_REPORTED] = dict(self._reported)
+            self._write_tables()
+
+    def note_evaluation(self, keep_best: str | None) -> None:
         """Keep the policy that was just evaluated, and log its results."""
-        learner, curve = self.learner, self.learner.curve
-        save_policy(learner, self.path / SNAPSHOTS / f"step-{learner.steps:012}.safetensors")
-        for key, group in _FIGURES.items():
-            self.log(group, {rival: figure[0] for rival, figure in curve[-1].get(key, {}).items()})
+        learner = self.learner
+        snapshot = self.path / SNAPSHOTS / f"step-{learner.steps:012}.safetensors"
+        learner.save(snapshot, overwrite=True)
+        self.log(metrics_of(learner.curve[-1]))
+        self._write_tables()
+        if keep_best is not None and is_best_so_far(learner.curve, keep_best):
+            with uninterrupted():  # a resumed run must know what it has to beat
+                learner.save(self.path / BEST_FILE, overwrite=True)
+                self.checkpoint()
+
+    def _write_tables(self) -> None:
+        curve = self.learner.curve
         if curve[-1]["wins"]:
-            rows = [_row(point, rival) for point in curve for rival in point["wins"]]
-            write_rows(self.path / CURVE_TABLE, rows, "\n")
+            rows = [(_row(point, rival), point) for point in curve for rival in point["wins"]]
+            _write_table(self.path / CURVE_TABLE, rows)
         if "exploitability" in curve[-1]:
-            self.log("exploitability", curve[-1]["exploitability"])
-            rows = [_moment(point) | point["exploitability"] for point in curve]
-            write_rows(self.path / EXPLOITABILITY_TABLE, rows, "\n")
+            rows = [(_moment(point) | point["exploitability"], point) for point in curve]
+            _write_table(self.path / EXPLOITABILITY_TABLE, rows)
 
     def close(self) -> None:
         self._board.close()

@@ -11,7 +11,6 @@ from dominoes_agents.networks.pytorch.weights import (
     prefixed,
     read_checkpoint,
     section,
-    weights_of,
     write_checkpoint,
 )
 from dominoes_env import DominoesError
@@ -30,10 +29,6 @@ def check_state(state: Mapping[str, object]) -> None:
     for name, value in state.items():
         if fault := _fault(value):
             raise DominoesError(f"learner.state[{name!r}] must be {fault}")
-
-
-def save_policy(learner: Learner, path: Path) -> None:
-    write_checkpoint(path, learner.header(), prefixed("policy", weights_of(learner.network)))
 
 
 def save(learner: Learner, path: Path) -> None:

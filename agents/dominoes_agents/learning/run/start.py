@@ -3,7 +3,7 @@
 import dataclasses
 from pathlib import Path
 
-from dominoes_agents.learning.config import ALGORITHMS, Config
+from dominoes_agents.learning.config import ALGORITHMS, GPU_DEFAULTS, Config, unused_settings
 from dominoes_agents.learning.config_file import as_stored, read_run_config
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.run.algorithms import Algorithm
@@ -13,7 +13,10 @@ from dominoes_agents.learning.run.saving import restore
 from dominoes_agents.support.run_files import CHECKPOINT_FILE
 from dominoes_env import DominoesError, Rules
 
-_FREE_ON_RESUME = {"minutes", "steps", "device", "bfloat16", "threads", "checkpoint_seconds"}
+_FREE_ON_RESUME = {
+    *("minutes", "steps", "learning_rate", "schedule"),
+    *("device", "bfloat16", "threads", "checkpoint_seconds"),
+}
 
 
 def new_learner(rules: Rules, config: Config, algorithm: Algorithm) -> Learner:
@@ -25,12 +28,13 @@ def new_learner(rules: Rules, config: Config, algorithm: Algorithm) -> Learner:
     return learner
 
 
-def with_stored_algorithm(config: Config, folder: Path) -> Config:
-    """A resumed run that names no algorithm goes on with its own, if that is a built-in one."""
-    stored = read_run_config(folder).settings.get("algorithm")
-    if "algorithm" not in config.given and stored in ALGORITHMS:
-        return config.updated(algorithm=stored)
-    return config
+def with_stored_defaults(config: Config, folder: Path) -> Config:
+    """Where a default depends on other settings, such as the device, a run keeps its own."""
+    stored = read_run_config(folder).settings
+    if "algorithm" not in config.given and stored.get("algorithm") in ALGORITHMS:
+        config = config.updated(algorithm=stored["algorithm"])
+    kept = (stored.keys() & GPU_DEFAULTS) - config.given - unused_settings(vars(config)).keys()
+    return config.updated(**{name: stored[name] for name in kept})
 
 
 def resume_learner(rules: Rules, config: Config, algorithm: Algorithm, out: Path) -> Learner:
@@ -42,7 +46,8 @@ def resume_learner(rules: Rules, config: Config, algorithm: Algorithm, out: Path
         config = config.updated(network=own_network(config), **shapes)
     before = as_stored(stored.settings) | dataclasses.asdict(Rules.preset(**stored.rules))
     after = as_stored(vars(config)) | dataclasses.asdict(rules)
-    if changed := [name for name in before.keys() - _FREE_ON_RESUME if before[name] != after[name]]:
+    fixed = before.keys() - _FREE_ON_RESUME - unused_settings(vars(config)).keys()
+    if changed := [name for name in fixed if before[name] != after[name]]:
         raise DominoesError(f"{', '.join(sorted(changed))} cannot change when a run is resumed")
     if holds_no_work(out):
         return new_learner(rules, config, algorithm)
