@@ -13,6 +13,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 GPU_TESTS := tests/env/jit/test_cuda.py
 GPU_TESTS += tests/agents/loading/test_device.py
 GPU_TESTS += tests/agents/learning/test_tensor_env.py
+GPU_TESTS += tests/agents/learning/test_on_gpu.py
+GPU_TESTS += tests/agents/learning/test_shaping.py
+GPU_TESTS += tests/agents/learning/test_controls.py
 GPU_TESTS += tests/agents/learning/test_gpu_kernels.py
 
 .PHONY: train test test-gpu test-integrations test-install lint docs benchmark

@@ -1,6 +1,7 @@
 """Measure speed and memory, and print Markdown tables.
 
-`python -m benchmarks compare COMMIT [JOB ...]` times this checkout beside a commit instead.
+`python -m benchmarks compare COMMIT [JOB ...]` times this checkout beside a commit instead, and
+`python -m benchmarks gpu` times a GPU.
 """
 
 import argparse
@@ -129,9 +130,19 @@ def _compare_with_commit(words: list[str]) -> None:
         sys.exit("Some jobs failed; their errors are above.")
 
 
+def _time_gpu(words: list[str]) -> None:
+    from benchmarks import gpu  # here, since it imports torch
+
+    parser = argparse.ArgumentParser("python -m benchmarks gpu", description=gpu.__doc__)
+    parser.add_argument("--quick", action="store_true", help="only check that it runs")
+    gpu.run(Effort(quick=parser.parse_args(words).quick))
+
+
 def main(words: list[str]) -> None:
     if words[:1] == ["compare"]:
         _compare_with_commit(words[1:])
+    elif words[:1] == ["gpu"]:
+        _time_gpu(words[1:])
     else:
         _run_sections(words)
 

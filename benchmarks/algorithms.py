@@ -11,6 +11,7 @@ import json
 import re
 import sys
 import tempfile
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -25,6 +26,7 @@ from benchmarks.table import Table
 from dominoes_agents import load_agent
 from dominoes_agents.learning import Config, train
 from dominoes_agents.learning.config import ALGORITHMS
+from dominoes_agents.learning.config_file import find_config, read_config
 from dominoes_agents.solving import PublicTree, solve
 from dominoes_agents.support.plots import COLOURS, as_label, new_plots
 from dominoes_agents.support.run_files import CHECKPOINT_FILE
@@ -34,6 +36,8 @@ from dominoes_env.files import write_file
 
 USUAL = {
     "PPO": "ppo,entropy=0.017/0.05/0.15",
+    "textbook PPO": "ppo-textbook,learning_rate=0.001/0.003/0.009",
+    "playouts": "playouts,learning_rate=0.0057/0.017/0.051",
     "DMC": "dmc,epsilon=0.1/0.3/0.9",
     "mirror descent": "examples.own.mirror_descent:iterations,magnet=0.033/0.1/0.3",
     "NFSP": "examples.own.fictitious_play:iterations,anticipation=0.1/0.3/0.9",
@@ -56,6 +60,8 @@ class Contender:
     values: tuple[float, ...]
     source: str
     """A digest of its code, as that was when it was imported."""
+    config: dict[str, Any]
+    """The settings of the config that named it, if one did."""
 
     @classmethod
     def read(cls, label: str, text: str) -> "Contender":
@@ -70,9 +76,17 @@ class Contender:
             raise DominoesError(
                 f"{setting} is the same for every algorithm; search another setting"
             )
+        config: dict[str, Any] = {}
+        if algorithm not in ALGORITHMS and ":" not in algorithm:
+            stored = read_config(find_config(algorithm)).settings
+            config = {name: one for name, one in stored.items() if name not in _SET_BY_THE_STUDY}
+            algorithm = Config(**config).algorithm
         path = ALGORITHMS.get(algorithm, algorithm)
         import_code(path)
-        contender = cls(label, algorithm, setting, numbers, digest_of_sources(path.split(":")[0]))
+        source = digest_of_sources(path.split(":")[0])
+        if config:
+            source += f"-{zlib.crc32(repr(config).encode()):08x}"
+        contender = cls(label, algorithm, setting, numbers, source, config)
         if setting not in (*contender.options, *(one.name for one in fields(Config))):
             raise DominoesError(f"{setting} is no option of {algorithm}, nor a setting of train")
         return contender
@@ -109,9 +123,8 @@ class Study:
 
     def _train(self, contender: Contender, settings: dict, points: int, out: Path) -> Curve:
         own = {name: settings.pop(name) for name in settings.keys() & contender.options}
-        config = Config(
-            algorithm=contender.algorithm,
-            algorithm_options=own,
+        config = Config(**contender.config | {"algorithm": contender.algorithm}).updated(
+            algorithm_options=contender.config.get("algorithm_options", {}) | own,
             episode="round",
             reward="points",
             steps=self.steps,
@@ -197,7 +210,7 @@ def plot(outcomes: list[Outcome], lines: dict[str, float], title: str, path: Pat
     axes.set_yticks(ticks, map(str, ticks))
     axes.set(title=title, xlabel="millions of decisions", ylabel="exploitability, points a round")
     axes.set(xlim=(0, None), ylim=(-0.01, 1.15 * max(lines.values())))
-    figure.legend(loc="outside lower center", ncols=5, frameon=False)
+    figure.legend(loc="outside lower center", ncols=4, frameon=False)
     figure.savefig(path, dpi=130)
 
 
@@ -207,8 +220,8 @@ def main(arguments: list[str] | None = None) -> None:
         "own",
         nargs="*",
         metavar="ALGORITHM",
-        help="one of yours, as module:function,SETTING=A/B/C. SETTING is its own option or one of "
-        "train's; without it, the learning rate is searched",
+        help="one of yours, as module:function,SETTING=A/B/C, or a config in its place. SETTING is "
+        "its own option or one of train's; without it, the learning rate is searched",
     )
     parser.add_argument("--beside", nargs="*", choices=USUAL, default=USUAL, help="default: all")
     parser.add_argument("--table", choices=SOLVED_TABLES, default="express-small")

@@ -54,36 +54,36 @@ def against_open_spiel(effort: Effort) -> Table:
     return table
 
 
-def _pgx_play() -> Work:
-    os.environ["JAX_PLATFORMS"] = "cpu"
+def pgx_play(name: str = "tic_tac_toe", games: int = GAMES, platform: str = "cpu") -> Work:
+    os.environ["JAX_PLATFORMS"] = platform
     import jax
     import pgx
     from pgx.experimental import act_randomly, auto_reset
 
-    env = pgx.make("tic_tac_toe")
+    env = pgx.make(name)
     step_all = jax.vmap(auto_reset(env.step, env.init))
 
     @jax.jit
     def advance(state: Any, key: Any) -> tuple[Any, Any]:
         key, for_actions, for_resets = jax.random.split(key, 3)
         actions = act_randomly(for_actions, state.legal_action_mask)
-        return step_all(state, actions, jax.random.split(for_resets, GAMES)), key
+        return step_all(state, actions, jax.random.split(for_resets, games)), key
 
     key = jax.random.PRNGKey(0)
-    carried = jax.jit(jax.vmap(env.init))(jax.random.split(key, GAMES)), key
+    carried = jax.jit(jax.vmap(env.init))(jax.random.split(key, games)), key
 
     def steps() -> int:
         nonlocal carried
         for _ in range(8):  # lets JAX dispatch one step while it computes another
             carried = advance(*carried)
         carried[0].observation.block_until_ready()
-        return 8 * GAMES
+        return 8 * games
 
     return steps
 
 
 def against_pgx(effort: Effort) -> Table:
-    peer = _pgx_play()
+    peer = pgx_play()
     table = Table(["table", "decisions/s, `copy=True`", "Pgx tic-tac-toe", "ratio"])
     for name in TABLES:
         ours, theirs = measure(effort, random_play(name), peer, trials=15)

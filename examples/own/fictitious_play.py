@@ -50,14 +50,15 @@ def iterations(
     """A seat plays its best response in the share `anticipation` of the episodes."""
     q_network = learner.add_module("q_network", copy.deepcopy(learner.network))
     target = learner.add_module("target", copy.deepcopy(q_network).requires_grad_(False))
-    modes, rollouts = uniform(learner, 2**18, learner.rules.players).cpu() < anticipation, []
+    modes, rollouts = uniform(learner, 2**18, learner.rules.players) < anticipation, []
 
     def is_responding(episodes, seats):
-        return modes[episodes.cpu() % len(modes), seats.cpu()]
+        return modes[episodes.to(modes.device) % len(modes), seats.to(modes.device)]
 
     def behaviour(scores, masks, observations, seats, episodes):
-        chances, rows = scores.softmax(dim=1), is_responding(episodes, seats)
-        best = learner.evaluate(observations[rows], masks[rows], q_network).argmax(dim=1).cpu()
+        chances, rows = scores.softmax(dim=1), is_responding(episodes, seats).to(scores.device)
+        values = learner.evaluate(observations[rows], masks[rows], q_network)
+        best = values.argmax(dim=1).to(scores.device)
         at_random = learner.anneal(epsilon, 0) * masks[rows] / masks[rows].sum(dim=1, keepdim=True)
         sure = functional.one_hot(best, masks.shape[1]) * (1 - learner.anneal(epsilon, 0))
         chances[rows] = sure + at_random

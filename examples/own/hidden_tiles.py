@@ -11,7 +11,6 @@ from torch import nn
 from torch.nn import functional
 
 from dominoes_agents.learning import MoveEncoder
-from dominoes_env import Layout
 
 
 class Guesser(nn.Module):
@@ -36,23 +35,15 @@ class Guesser(nn.Module):
         return scores.new_zeros(masks.shape).masked_scatter(masks, scores), holders
 
 
-def others_hands(experience, rules):
-    """(n, other seats, tiles), from the seat after the one that decided."""
-    start, players = Layout(rules).size, rules.players
-    hands = experience.states[:, start : start + players * rules.num_tiles]
-    others = (experience.seats[:, None] + torch.arange(1, players).to(experience.seats)) % players
-    return hands.unflatten(1, (players, -1)).take_along_dim(others[:, :, None], dim=1)
-
-
 def iterations(learner, collector, guessing=1.0):
     config = learner.config
-    if config.is_mixed or config.history:
-        raise ValueError("this example takes one table, and no history")
+    if config.is_mixed:
+        raise ValueError("this example takes one table")
     while True:
         experience = collector.collect(decay=config.gae_lambda)
         spread, centre = torch.std_mean(experience.advantages)
         experience.advantages = (experience.advantages - centre) / (spread + 1e-8)
-        experience.hands = others_hands(experience, learner.rules)
+        experience.others_hands = experience.hands[:, 1:].float()
         for batch in experience.minibatches():
             scores, holders = learner.outputs(batch)
             logs = scores.log_softmax(dim=1)
@@ -60,7 +51,7 @@ def iterations(learner, collector, guessing=1.0):
             clipped = ratios.clamp(1 - config.clip, 1 + config.clip)
             gain = torch.min(ratios * batch.advantages, clipped * batch.advantages).mean()
             entropy = -(logs.exp() * logs).sum(dim=1).mean()
-            guess_loss = functional.binary_cross_entropy_with_logits(holders, batch.hands)
+            guess_loss = functional.binary_cross_entropy_with_logits(holders, batch.others_hands)
 
             bonus = learner.anneal(config.entropy, config.final_entropy) * entropy
             learner.descend(guessing * guess_loss + 0.5 * learner.critic_loss(batch) - gain - bonus)

@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from benchmarks import __main__ as command
-from benchmarks import compare
-from benchmarks.timing import Rate
+from benchmarks import compare, gpu
+from benchmarks.timing import Effort, Rate
 
 
 def test_chosen_sections_print_a_ratio_to_their_peer(capsys):
@@ -42,6 +42,17 @@ def test_a_section_is_skipped_for_a_missing_peer_but_not_for_a_module_of_ours(mo
     with pytest.raises(ModuleNotFoundError, match="moved"):
         command.main([])
     assert "Skipped: pgx" in capsys.readouterr().out
+
+
+def test_the_gpu_benchmark_runs_on_the_emulated_one_and_fails_without_any(
+    emulated_gpu, monkeypatch
+):
+    games, training, strength = gpu.tables(Effort(quick=True), "cpu")
+    assert [len(table.rows) for table in (games, training, strength)] == [1, 6, 2]
+    assert emulated_gpu
+    monkeypatch.setattr(gpu.torch.cuda, "is_available", lambda: False)
+    with pytest.raises(SystemExit, match="no CUDA GPU"):
+        command.main(["gpu"])
 
 
 def test_a_ratio_compares_neighbouring_trials():

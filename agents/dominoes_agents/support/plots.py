@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-COLOURS = ("#1b6ca8", "#c8553d", "#2a9d6f", "#8a5fbf", "#b8860b", "#5c6b73")
+COLOURS = ("#1b6ca8", "#c8553d", "#2a9d6f", "#8a5fbf", "#b8860b", "#5c6b73", "#d1569b")
 
 
 def new_plots(height: float, count: int) -> tuple[Figure, list[Axes]]:
