@@ -35,7 +35,7 @@ ONLY_ON_THE_CPU = {behaviour._draw_by_softmax}
 # Between them, these launch every kernel of the trainer.
 TRAININGS = [
     {"algorithm": "ppo", "opponents": ("counter", "heavy", "self"), "mix": ("fives-2",)},
-    {"algorithm": "playouts", "opponents": ("random",)},
+    {"algorithm": "playouts", "opponents": ("random",), "shaping": lambda step: step.mover},
     {"algorithm": "playouts", "reward": "points", "episode": "round"},
 ]
 
