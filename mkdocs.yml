@@ -51,6 +51,7 @@ nav:
   - How to:
       - play.md
       - training.md
+      - gpu.md
       - networks.md
       - algorithms.md
       - integrations.md

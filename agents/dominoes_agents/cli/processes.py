@@ -7,19 +7,13 @@ interface. Signals and messages stay with the leader, so a run stops and fails a
 import contextlib
 import importlib
 import os
-import socket
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from unittest import mock
-
-import torch
-from torch import distributed
 
 from dominoes_agents.learning.optim import cluster
-from dominoes_agents.networks.pytorch.devices import resolve_device
 from dominoes_agents.support.commands import as_command
 from dominoes_env import DominoesError
 from dominoes_env.errors import whole_number
@@ -45,28 +39,7 @@ def _check(count: int, device: str) -> None:
     whole_number("processes", count, 1, _MOST_PROCESSES)
     if cluster.is_launched():
         raise DominoesError("torchrun has started the processes already: leave --processes out")
-    if resolve_device(device).type == "cuda" and (
-        device != "cuda" or count > torch.cuda.device_count()
-    ):
-        raise DominoesError(
-            f"each process takes a GPU of its own, so --processes needs plain --device cuda, and "
-            f"can be at most {torch.cuda.device_count()} here"
-        )
-
-
-@contextlib.contextmanager
-def _in_group(folder: Path, rank: int, count: int, device: str) -> Iterator[None]:
-    loopback = socket.if_nameindex()[0][1]
-    with mock.patch.dict(os.environ, GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback):
-        store = distributed.FileStore(str(folder / "store"), count)  # type: ignore[attr-defined]
-        cluster.join(torch.device(device), store, rank, count)
-        usual_threads = torch.get_num_threads()
-        torch.set_num_threads(max(usual_threads // count, 1))
-        try:
-            yield
-        finally:
-            torch.set_num_threads(usual_threads)
-            distributed.destroy_process_group()
+    cluster.require_a_gpu_each(device, count)
 
 
 @contextlib.contextmanager
@@ -88,7 +61,7 @@ def leading(count: int, device: str, arguments: Sequence[str]) -> Iterator[None]
             followers.append(follower)
         if not all(one.stdout and one.stdout.readline() == _READY for one in followers):
             raise DominoesError("a further process could not start")
-        with _in_group(folder, 0, count, device):
+        with cluster.local_group(folder, 0, count, device):
             try:
                 yield
             except Exception as error:
@@ -116,7 +89,7 @@ def _follow(folder: str, count: str, device: str, *arguments: str) -> None:
     rank = int(os.environ["LOCAL_RANK"])
     os.write(sys.stdout.fileno(), _READY)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # nobody reads the pipe from here on
-    with as_command(), _in_group(Path(folder), rank, int(count), device):
+    with as_command(), cluster.local_group(Path(folder), rank, int(count), device):
         try:
             importlib.import_module("dominoes_agents.cli.train").run([*arguments, "--processes=1"])
         except Exception as error:

@@ -90,105 +90,112 @@ class Config(_RemembersKeywords):
     dmc (deep Monte Carlo), or module:function. Its options may follow, as in algos:mine,alpha=0.1.
     By default, the first of playouts, ppo and dmc that uses every setting that you gave."""
     algorithm_options: _Options = field(default_factory=dict, hash=False)
+    """Keywords for the algorithm's function."""
     minutes: _Positive | None = None
-    """How long to train; one minute if neither this nor steps is given."""
+    """How long to train. If neither this nor steps is given, one minute."""
     steps: Annotated[int, Field(ge=1)] | None = None
-    """How many decisions to train on, rounded up to whole rollouts. Unlike minutes, this makes a
+    """How many decisions to train on, rounded up to whole rollouts. Unlike minutes, this lets a
     seed repeat a run."""
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
-    """Fixes the deals, the first weights and the exploration."""
+    """The seed of the deals, the initial weights and the exploration."""
     episode: Episode = "match"
-    """What is played: whole matches, or single rounds. Evaluations follow it."""
+    """Whether an episode is a whole match or a single round, in training and in evaluations."""
     reward: Reward | None = None
-    """What is paid, as in the environments. If not given, the change in the chance to win the
-    match."""
+    """The training reward: win (+1 for a win) or points. By default, the change in the estimated
+    probability of winning the match."""
     shaping: Code | None = None
-    """A function, or module:function, from a batch of moves to a further reward for each seat.
-    Evaluations do not count it."""
+    """Reward shaping: a function, or module:function, from a batch of moves to a further reward
+    for each seat. Evaluations do not count it."""
     opponents: Annotated[_Agents, Field(min_length=1)] = (SELF,)
-    """Who plays the other sides, each in an equal share of the games: self, past (recent
-    snapshots), any agent, or in pairs a+b. Repeat one to give it more games. A network plays its
-    best move, unless it has the option greedy=false."""
+    """The agents that play the other sides, each in an equal share of the games: self, past (recent
+    snapshots of the learner), any agent's name, or in pairs a+b. Repeat one to give it more games.
+    A network plays its best move, unless it has the option greedy=false."""
     partners: _Agents = ()
-    """In pairs, who plays beside the learner, likewise; itself if not given."""
+    """In pairs, the agents that partner the learner, named as opponents are. By default it is its
+    own partner."""
     start_from: str | None = None
-    """A trained agent to begin from. The run takes its network's shape, and its critic if it has
-    one that fits."""
+    """A trained agent to fine-tune. The run takes its network's shape and weights, and its critic
+    if it has one that fits."""
     mix: tuple[str, ...] = ()
-    """Further tables for one network to learn: names or all, each with any house rules, as in
-    fives-2,spinner=false. They share the games equally; repeat one to give it more."""
+    """Further tables for the same network to learn: their names or all, each with any house rules,
+    as in fives-2,spinner=false. They share the games equally. Repeat one to give it more."""
     random_rules: Annotated[int, Field(ge=0, le=256)] = 0
-    """Further shares of the games, under random house rules. One is drawn anew each rollout."""
+    """How many further tables have random house rules. One of them is redrawn after each
+    rollout."""
 
     network: Code | None = None
-    """A torch module of your own, as module:Class, in place of inputs and hidden. Its options may
-    follow, as in nets:Tiny,width=64."""
+    """A torch module of your own, as module:Class, in place of the built-in network. Its options
+    may follow, as in nets:Tiny,width=64."""
     network_options: _Options = field(default_factory=dict, hash=False)
+    """Keywords for that module's constructor."""
     history: History = False
-    """Give your network the round's events; full adds the tiles that its seat drew."""
+    """Append the round's events to your own network's observations. With full, these include the
+    tiles that its seat drew."""
     inputs: Inputs = "suits"
-    """What the network sees of each move: a summary, a row for each suit too, or the whole
-    observation."""
+    """The built-in network's features of each move: a summary, that and a row for each suit, or
+    those and the whole observation."""
     hidden: _Widths = (64, 64)
-    """The widths of the policy's hidden layers; on a GPU, 256 128 by default."""
+    """The widths of the built-in policy's hidden layers. On a GPU the default is 256 128."""
     critic: CriticSight = "hands"
-    """What the critic sees: the seat's view, or all hands."""
+    """What the critic (the value network) sees: only the seat's own view, or all hands."""
     critic_hidden: _Widths = (64, 32)
-    """The widths of the critic's hidden layers; on a GPU, 128 128 by default."""
+    """The widths of the critic's hidden layers. On a GPU the default is 128 128."""
     credit: Literal["round", "match"] = "round"
-    """Whether a move answers for its round's change in the chance to win the match, or for all
-    later rounds too. With a reward, it answers for the whole episode."""
+    """Under the default reward, where returns are cut off: at the end of the round, or of the
+    match."""
 
     num_envs: _Count = 512
-    """Games played at once, in each process; on a GPU, 32768 by default."""
+    """How many games each process plays at once. On a GPU the default is 32768."""
     rollout_steps: Annotated[int, Field(ge=8)] = 64
-    """Moves in each game between updates; on a GPU, 32 by default."""
+    """How many moves each game makes between updates. On a GPU the default is 32."""
     minibatches: _Count = 16
-    """Gradient steps in one pass over a rollout."""
+    """How many gradient steps one pass over a rollout takes."""
     epochs: _Count = 1
-    """Passes over each rollout."""
+    """How many passes are made over each rollout."""
     optimiser: Code = "muon"
-    """muon (Muon for weight matrices, Adam for the rest), adam, or a function or module:function
+    """muon (Muon for weight matrices and Adam for the rest), adam, or a function or module:function
     from a list of parameters to a torch optimiser, such as torch.optim:AdamW."""
     learning_rate: _Positive | None = 0.017
-    """The learning rate, which the schedule multiplies. By default it is 0.006 on a GPU and 0.003
+    """The learning rate, which the schedule multiplies. The default is 0.006 on a GPU and 0.003
     with adam, and an optimiser of your own keeps its own."""
     schedule: Code = "linear"
-    """linear (the learning rate falls to zero), constant, or a function or module:function from the
-    run's progress, 0 to 1, to a factor."""
+    """How the learning rate changes: linear (it decays to zero), constant, or a function or
+    module:function from the run's progress, 0 to 1, to a factor."""
     max_grad_norm: _Positive = 1.0
-    """Gradients are clipped to this length."""
+    """The norm to which gradients are clipped."""
     gae_lambda: _Share = 0.5
-    """ppo: how far returns follow the game rather than the critic."""
+    """For ppo: the lambda of generalised advantage estimation. 0 trusts the critic, and 1 only the
+    rewards."""
     clip: _Positive = 0.2
-    """ppo: how far a move's probability ratio may stray from 1."""
+    """For ppo: how far the ratio of a move's new and old probability may stray from 1."""
     entropy: Annotated[float, Field(ge=0)] = 0.05
-    """ppo: the entropy bonus at the start."""
+    """For ppo: the weight of the entropy bonus at the start of the run."""
     final_entropy: Annotated[float, Field(ge=0)] = 0.01
-    """ppo: the entropy bonus at the end."""
+    """For ppo: the weight of the entropy bonus at the end of the run."""
     epsilon: _Share = 0.3
-    """dmc: the share of random moves at the start."""
+    """For dmc: the probability of a random move at the start of the run."""
     final_epsilon: _Share = 0.05
-    """dmc: the share of random moves at the end."""
+    """For dmc: the probability of a random move at the end of the run."""
 
     evaluate: _Agents = ()
-    """Who is played at each evaluation; heavy and counter if not given. On a table that can be
-    solved, exploitability measures that exactly."""
+    """The agents to play at each evaluation; by default heavy and counter. On a table that is small
+    enough to solve, the name exploitability measures that exactly."""
     evaluations: Annotated[int, Field(ge=1, le=1000)] = 10
-    """How often in the run to evaluate, and to keep a snapshot."""
+    """How many times in the run the policy is evaluated and kept as a snapshot."""
     evaluation_matches: _Count = 400
-    """Matches against each agent in an evaluation."""
+    """How many matches an evaluation plays against each agent."""
     keep_best: str | None = None
-    """A metric of the evaluations, such as win_rate/counter or exploitability. The policy of the
-    best evaluation is kept as best.safetensors."""
+    """A metric of the evaluations, such as win_rate/counter or exploitability. The policy with the
+    best value so far is kept as best.safetensors."""
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 10
-    """The time between checkpoints."""
+    """The time between checkpoints, in seconds."""
     device: str = "cpu"
     """The torch device. With cuda, the games, the features and the learning all run on the GPU."""
     bfloat16: bool = False
-    """Multiply matrices in bfloat16: far quicker where the processor has it, else far slower."""
+    """Multiply matrices in bfloat16. That is far quicker where the processor supports it, and far
+    slower elsewhere."""
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None
-    """Threads in each process; if not given, as many as have a free core."""
+    """How many threads each process uses. By default, as many as have a free core."""
 
     @property
     def is_mixed(self) -> bool:

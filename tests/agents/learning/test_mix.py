@@ -227,3 +227,10 @@ def test_a_mix_lists_the_random_rules_that_trained_new_inputs():
     header = open_checkpoint(Path("run")).header
     assert 1 < len(header.tables) <= 4
     assert load_agent("run", header.mixed_tables[-1].replace(target=77)).trained_for is None
+
+
+def test_after_random_rules_it_plays_anywhere_and_says_where_an_input_is_untrained():
+    train(EXPRESS, small(random_rules=1, steps=1), "run")
+    largest = ALL_TABLES["fives-4"].replace(max_pip=9)
+    assert load_agent("run", largest).trained_for is not None
+    assert load_agent("run", EXPRESS.replace(target=60)).trained_for is None

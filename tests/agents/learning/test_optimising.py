@@ -79,7 +79,7 @@ def test_vectors_and_embeddings_take_adams_steps_and_a_long_gradient_is_clipped(
         for module in (ours, theirs):
             (scale * module.norm(module.table(torch.tensor([0, 2])))[:, 0].sum()).backward()
         length = nn.utils.clip_grad_norm_(theirs.parameters(), 0.5)
-        assert optimiser.step(rate_left=0.5) == pytest.approx(length.item())
+        assert optimiser.step(factor=0.5) == pytest.approx(length.item())
         adam.step()
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), atol=1e-4, rtol=0)
     assert torch.equal(ours.table.weight[4], unused_row)

@@ -87,6 +87,26 @@ def test_a_pool_member_samples_only_if_its_name_says_so(name):
     assert varies == [False, True, True]
 
 
+def test_past_plays_each_of_the_recent_snapshots_and_nothing_else():
+    played, kept = set(), []
+
+    def note_past(learner, collector):
+        [past] = collector.tables[0]._seating._driver.agents
+        bias = learner.network.scorer[0].bias.detach()
+        while True:
+            played.add(past.network.scorer[0].bias[0].item())
+            kept[:] = [snapshot["scorer.0.bias"][0].item() for snapshot in learner.snapshots]
+            assert past.network.scorer[0].bias[0].item() in kept
+            collector.collect()
+            bias += 1
+            yield
+
+    settings = {"rollout_steps": 8, "num_envs": 16, "evaluations": 3, "steps": 3000}
+    train(EXPRESS, small(algorithm=note_past, opponents="past", **settings))
+    assert played == set(kept)
+    assert len(played) == 3
+
+
 def test_the_objective_partners_and_evaluations_go_through_the_command_a_mix_and_resuming(capsys):
     options = "--teams --episode Round --reward points --partners self counter --mix draw-2"
     options += " --evaluate tips ppo+heavy --steps=1 --out=run --matches=8"

@@ -137,7 +137,7 @@ def test_a_bad_config_is_named_and_makes_no_folder(text, message):
     ("arguments", "message"),
     [
         ("--out run", "run is in use"),
-        ("--resume run --learning-rate 0.1 --players 3", "learning_rate, players cannot change"),
+        ("--resume run --seed 1 --players 3", "players, seed cannot change"),
         ("--resume run --out other", "its own folder"),
         ("--resume .", "not a run folder"),
     ],

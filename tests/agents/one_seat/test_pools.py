@@ -40,10 +40,11 @@ def test_the_opponent_also_partners_unless_told_otherwise():
 
 
 def test_each_episode_draws_one_of_each_pool_and_a_seat():
-    opponents, partners = [Witness() for _ in range(3)], [Witness() for _ in range(2)]
+    # With sizes that share a factor, one draw for both pools would leave out half the pairs.
+    opponents, partners = [Witness() for _ in range(4)], [Witness() for _ in range(2)]
     env = make(**PAIRS, opponent=opponents, partner=partners, max_rounds=2, target=500)
     met = set()
-    for seed in range(24):
+    for seed in range(60):
         *_, seat, named = play_episode(env, seed=seed)[0]
         (opponent,), (partner,) = (
             [index for index, agent in enumerate(pool) if agent.seats]
@@ -54,7 +55,7 @@ def test_each_episode_draws_one_of_each_pool_and_a_seat():
         met.add((opponent, partner))
         for agent in opponents + partners:
             agent.seats.clear()
-    assert len(met) == 6
+    assert len(met) == 8
 
 
 def test_seats_and_opponents_are_drawn_evenly_and_independently():

@@ -4,11 +4,17 @@ import contextlib
 import importlib
 import itertools
 import os
+import socket
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import torch
 from torch import Tensor, distributed, nn
+
+from dominoes_agents.networks.pytorch.devices import resolve_device
+from dominoes_env import DominoesError
 
 _run_numbers = itertools.count()
 
@@ -25,7 +31,7 @@ def is_launched() -> bool:
     return distributed.is_initialized() or distributed.is_torchelastic_launched()
 
 
-def join(device: torch.device, store: Any, own_rank: int, processes: int) -> None:
+def _join(device: torch.device, store: Any, own_rank: int, processes: int) -> None:
     """Make the process group, whose members find each other in `store`."""
     # PyTorch would import this later, and its default arguments would then hold the group.
     importlib.import_module("torch.distributed.nn")
@@ -39,7 +45,7 @@ def _join_under_torchrun(device: torch.device) -> None:
     store, own_rank, processes = next(distributed.rendezvous("env://"))  # type: ignore[attr-defined]
     # The launcher's store still has the addresses of a program's earlier runs.
     own_part = distributed.PrefixStore(f"run-{next(_run_numbers)}", store)  # type: ignore[attr-defined]
-    join(device, own_part, own_rank, processes)
+    _join(device, own_part, own_rank, processes)
 
 
 @contextlib.contextmanager
@@ -51,6 +57,32 @@ def joined(device: torch.device) -> Iterator[None]:
         yield
     finally:
         if launched:  # or one of Gloo's threads, still at work when Python exits, aborts it
+            distributed.destroy_process_group()
+
+
+def require_a_gpu_each(device: str, processes: int) -> None:
+    if resolve_device(device).type != "cuda":
+        return
+    if device != "cuda" or processes > torch.cuda.device_count():
+        raise DominoesError(
+            "each process takes a GPU of its own, so --processes needs plain --device cuda, and "
+            f"can be at most {torch.cuda.device_count()} here"
+        )
+
+
+@contextlib.contextmanager
+def local_group(folder: Path, own_rank: int, processes: int, device: str) -> Iterator[None]:
+    """Be one of some processes that meet in a private `folder`, and share this machine's cores."""
+    loopback = socket.if_nameindex()[0][1]
+    with mock.patch.dict(os.environ, GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback):
+        store = distributed.FileStore(str(folder / "store"), processes)  # type: ignore[attr-defined]
+        _join(torch.device(device), store, own_rank, processes)
+        usual_threads = torch.get_num_threads()
+        torch.set_num_threads(max(usual_threads // processes, 1))
+        try:
+            yield
+        finally:
+            torch.set_num_threads(usual_threads)
             distributed.destroy_process_group()
 
 
