@@ -23,7 +23,7 @@ from dominoes_env.rules import resolve_rules
 # The floor of a move's likelihood. If no member would have made all of the seat's moves, those
 # that explain the most of them then go on playing.
 _LEAST_LIKELIHOOD = 1e-100
-_LIKELY = 0.15  # the posterior from which a network is asked before its answer is needed
+_LIKELY = 0.04  # the posterior from which a network is asked before its answer is needed
 _NO_DOUBT = -1
 _WHY_PROBABILITIES = "A mixture weighs each member by its chance of having made the earlier moves"
 

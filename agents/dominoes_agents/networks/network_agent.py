@@ -1,5 +1,6 @@
 """Wraps a trained network as an agent."""
 
+import math
 from collections.abc import Iterable
 from typing import Any, TypeGuard
 
@@ -8,9 +9,10 @@ import numpy as np
 from dominoes_agents.core.agent import Agent
 from dominoes_agents.core.answers import sample_actions
 from dominoes_agents.networks.checkpoints import REWARD_SCALE, Header
-from dominoes_agents.networks.policy import PerceptronPolicy, Policy
+from dominoes_agents.networks.policy import ILLEGAL_SCORE, PerceptronPolicy, Policy
 from dominoes_env import Array, DominoesError, Move, View, Views
 from dominoes_env.errors import flag
+from dominoes_env.jit import kernel
 from dominoes_env.match.observation import layout_of
 
 # For each training reward: the name of a network's action values, their format, and their unit.
@@ -24,6 +26,17 @@ _VALUES = {
 def softmax(scores: Array) -> Array:
     powers = np.exp(scores - scores.max(axis=1, keepdims=True))
     return np.asarray(powers / powers.sum(axis=1, keepdims=True))
+
+
+@kernel
+def _write_chances(scores: Array, actions: Array, chances: Array) -> None:
+    """One entry of each row's `softmax`, with no time spent on the many illegal moves."""
+    for row in range(len(actions)):
+        own, total = np.float64(scores[row, actions[row]]), 0.0
+        for action in range(scores.shape[1]):
+            if scores[row, action] > ILLEGAL_SCORE:
+                total += math.exp(scores[row, action] - own)
+        chances[row] = 1 / total
 
 
 class NetworkAgent(Agent):
@@ -104,10 +117,12 @@ class NetworkAgent(Agent):
         return sample_actions(softmax(scores), self._random)
 
     def chances_from(self, scores: Array, actions: Array) -> Array:
-        """Return the probability of one action for each view, given their `network_scores`."""
+        """Return the probability of a legal action for each view, given their `network_scores`."""
         if self.greedy:
             return np.asarray(scores.argmax(axis=1) == actions)
-        return np.asarray(softmax(scores.astype(float))[np.arange(len(actions)), actions])
+        chances = np.empty(len(actions))
+        _write_chances(scores, actions, chances)
+        return chances
 
     def probabilities(self, views: Views) -> Array:
         if self.greedy:
