@@ -65,6 +65,7 @@ SECTIONS: dict[str, Callable[[Effort], Table]] = {
     "exploit": solving.responses,
     "concessions": solving.concessions,
     "training": training.against_maskable_ppo,
+    "own-network": training.against_bare_network,
     "busy": compare.beside_other_work,
     "first-move": startup.first_move,
 }

@@ -1,8 +1,11 @@
 """How fast training runs beside sb3-contrib, and whether its memory stays flat."""
 
+import itertools
+import statistics
 import sys
 import tempfile
 import time
+from typing import Any
 
 from benchmarks.table import Table, figure
 from benchmarks.timing import Effort
@@ -34,6 +37,54 @@ def against_maskable_ppo(effort: Effort) -> Table:
     ours, theirs = own_steps / own_seconds, peer.num_timesteps / peer_seconds
     table = Table(["table", "decisions/s", "`MaskablePPO`", "ratio"])
     table.add("`draw-2`", ours, theirs, f"{figure(ours / theirs)}×")
+    return table
+
+
+def _overhead(width: int, steps: int, settings: dict[str, Any]) -> tuple[float, float]:
+    """A run's decisions a second, and its time over that of the same calls of its bare network."""
+    import torch
+    from torch import nn
+
+    from dominoes_agents.learning import Config, train
+
+    calls: list[tuple[int, bool]] = []
+
+    class Mlp(nn.Sequential):
+        def __init__(self, observation_size: int, num_actions: int) -> None:
+            first, second = nn.Linear(observation_size, width), nn.Linear(width, width)
+            super().__init__(first, nn.ReLU(), second, nn.ReLU(), nn.Linear(width, num_actions))
+
+        def forward(self, observations: Any, masks: Any) -> Any:
+            calls.append((len(observations), torch.is_grad_enabled()))
+            return super().forward(observations.clamp(max=2))
+
+    config = Config(network=Mlp, steps=steps, evaluations=1, evaluation_matches=2, **settings)
+    with tempfile.TemporaryDirectory() as folder:
+        learner = train("draw-2", config, folder)
+    observations = torch.ones(max(calls)[0], learner.network[0].in_features)
+    with learner.own_threads():
+        start = time.perf_counter()
+        for rows, has_gradient in list(calls):
+            with torch.set_grad_enabled(has_gradient):
+                scores = learner.network(observations[:rows], None)
+            if has_gradient:
+                learner.network.zero_grad()
+                scores.backward(scores.detach())
+        bare_seconds = time.perf_counter() - start
+    return learner.steps / learner.seconds, learner.seconds / bare_seconds
+
+
+def against_bare_network(effort: Effort) -> Table:
+    """Training a user's MLP, beside the forward and backward passes that it makes."""
+    table = Table(["MLP", "algorithm", "optimiser", "decisions/s", "time ÷ the network's own"])
+    _overhead(8, 1, {"algorithm": "playouts"})  # compiles the kernels
+    ways = ("ppo", "muon"), ("ppo", "adam"), ("playouts", "muon")
+    for width, (algorithm, optimiser) in itertools.product((128, 512), ways):
+        settings = {"algorithm": algorithm, "optimiser": optimiser}
+        steps = 1 if effort.quick else 2**24 // width
+        trials = [_overhead(width, steps, settings) for _ in range(effort.count(3))]
+        rate, ratio = map(statistics.median, zip(*trials, strict=True))
+        table.add(f"{width}×{width}", f"`{algorithm}`", optimiser, rate, f"{figure(ratio)}×")
     return table
 
 
