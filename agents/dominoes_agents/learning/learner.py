@@ -20,6 +20,7 @@ from dominoes_agents.learning.assembly import (
 from dominoes_agents.learning.config import Config
 from dominoes_agents.learning.config_file import as_stored
 from dominoes_agents.learning.curve import draw_curve
+from dominoes_agents.learning.metrics import RecordedMetrics
 from dominoes_agents.learning.optim import cluster
 from dominoes_agents.learning.optim.schedules import factor_at
 from dominoes_agents.learning.optim.trained_modules import TrainedModules
@@ -52,16 +53,6 @@ _SETTINGS_IN_HEADER = (
     *("algorithm", "inputs", "hidden", "network", "network_options", "history"),
     *("episode", "reward", "credit"),
 )
-
-
-def _explained_variance(errors: Tensor, batch: Experience) -> Tensor:
-    """1 for a critic that knows every return, and 0 for one that knows no more than their mean."""
-    shares = batch.weights / batch.weights.sum()
-
-    def variance(amounts: Tensor) -> Tensor:
-        return (shares * (amounts - (shares * amounts).sum()).square()).sum()
-
-    return 1 - variance(errors) / variance(batch.returns.detach()).clamp(min=1e-8)
 
 
 class Learner:
@@ -113,7 +104,7 @@ class Learner:
         self.is_stopping = False
         self._saved_files: set[Path] = set()
         self.gradient_steps = self._gradient_steps_at_last_rollout = 0
-        self._recorded: dict[str, list[Tensor]] = {}
+        self.recorded = RecordedMetrics()
 
     @property
     def progress(self) -> float:
@@ -212,7 +203,7 @@ class Learner:
         """Add it to the loss, or the built-in critic does not learn."""
         with self.networks.precision():
             errors: Tensor = self.critic(batch.critic_inputs) - batch.returns
-        self.record(explained_variance=_explained_variance(errors.detach(), batch))
+        self.recorded.add_critic_errors(errors, batch.returns, batch.weights)
         return (batch.weights * (errors / self.critic.unit).square()).mean()
 
     @uninterrupted()
@@ -239,16 +230,7 @@ class Learner:
 
     def record(self, **metrics: Tensor | float) -> None:
         """Note some numbers, as of one minibatch. Each one's mean over the rollout is logged."""
-        for name, value in metrics.items():
-            number = torch.as_tensor(value).detach()
-            if number.numel() != 1:
-                raise DominoesError(f"record takes single numbers, but {name} has {number.numel()}")
-            self._recorded.setdefault(name, []).append(number.float().reshape(()))
-
-    def take_recorded(self) -> dict[str, float]:
-        """The means of what was recorded since the last call."""
-        recorded, self._recorded = self._recorded, {}
-        return {name: torch.stack(numbers).mean().item() for name, numbers in recorded.items()}
+        self.recorded.add(metrics)
 
     def collector(
         self,

@@ -172,7 +172,7 @@ def test_the_gradients_norm_and_the_explained_variance_are_the_true_ones():
     batch.returns = 3 + 4 * batch.values  # so the critic's errors vary 3/4 as much as the returns
     learner.critic_loss(batch)
     learner.descend(7 * learner.critic[-2].bias.sum())
-    metrics = learner.take_recorded()
+    metrics = learner.recorded.take()
     assert metrics["explained_variance"] == pytest.approx(1 - (3 / 4) ** 2, abs=1e-3)
     assert metrics["gradient_norm"] == 7
 

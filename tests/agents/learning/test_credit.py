@@ -70,7 +70,7 @@ def first_matches(rules, games, steps):
     table = learner.collector(0).tables[0]
     seed = int(table.envs.games["seed"][0])
     exploration = Exploration(by_softmax, learner.networks.kernels, learner.generator, games)
-    played = table.play(exploration, steps)._steps
+    played = table.play(exploration)._steps
     for number in range(games):
         own = played["episode"] == number
         game, actions = Game(rules, seed, match=number), iter(played["action"][own].tolist())

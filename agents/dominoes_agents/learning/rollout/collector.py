@@ -74,6 +74,7 @@ class Collector:
             self._partners(rules) if rules.teams else (),
             episodes,
             self._plan.num_envs,
+            self._plan.steps,
             int(self.random.integers(2**63)),
         )
 
@@ -90,7 +91,7 @@ class Collector:
         plan, networks = self._plan, self._networks
         exploration = Exploration(behaviour, networks.kernels, self._generator, plan.num_envs)
         with self._around_rollout(self):
-            played = [table.play(exploration, plan.steps) for table in self.tables]
+            played = [table.play(exploration) for table in self.tables]
             for trajectories in played:
                 trajectories.add_returns(critic, decay)
         self._replace_oldest_random_table()

@@ -83,9 +83,10 @@ class TableGames:
         partners: Sequence[Member],
         episodes: Tensor,
         num_envs: int,
+        length: int,
         seed: int,
     ) -> None:
-        self.rules, self.episodes = rules, episodes
+        self.rules, self.episodes, self._length = rules, episodes, length
         self.policy = networks.policy.at_table(rules)
         self._kernels = kernels = networks.kernels
         task = objective.environment_task(rules)
@@ -102,6 +103,7 @@ class TableGames:
             copy=False,
         )
         self.batch: Batch = self.envs.reset()
+        self._new_positions = kernels.source(length * len(episodes), GAME)
         self._all_games = kernels.arange(len(episodes))
         self._seating = Seating(rules, len(episodes), opponents, partners, kernels)
         self._bonuses = None
@@ -118,11 +120,11 @@ class TableGames:
         layout = layout_of(self.rules, history)
         return observe_games(layout, self.envs.games, self._all_games, self._kernels)
 
-    def play(self, exploration: Exploration, length: int) -> Trajectories:
+    def play(self, exploration: Exploration) -> Trajectories:
         """Take `length` steps in every game. Only an agent that needs the CPU waits for a GPU."""
         kernels, envs, batch, everyone = self._kernels, self.envs, self.batch, self._all_games
-        count = envs.num_envs
-        positions = kernels.empty(length * count, GAME)
+        count, length = envs.num_envs, self._length
+        positions = self._new_positions()
         steps = kernels.zeros(length * count, STEP)
         behaviour = kernels.zeros((length * count, self.rules.num_actions), np.float32)
         learner = self._parts.networks.player(self.policy)

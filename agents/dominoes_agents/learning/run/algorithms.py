@@ -71,7 +71,7 @@ class Algorithm:
                 check_state(learner.state)
                 metrics = {str(name): float(value) for name, value in (yielded or {}).items()}
                 decisions, collector.decisions = collector.decisions, 0
-                yield decisions, learner.take_recorded() | metrics
+                yield decisions, learner.recorded.take() | metrics
                 learner.config = _watched(config, unread) if unread else config
         raise DominoesError(f"{expected}, but it ended")
 

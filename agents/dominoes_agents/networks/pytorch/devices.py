@@ -32,8 +32,16 @@ class Records:
     def __init__(self, raw: Tensor, dtype: np.dtype[Any], offset: int = 0) -> None:
         self.raw, self.dtype, self._offset = raw, dtype, offset
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Records, (self.raw, self.dtype, self._offset)  # a copy's `array` must be its own
+
     def __len__(self) -> int:
         return self.raw.shape[0]
+
+    @functools.cached_property
+    def array(self) -> Array:
+        """The same memory as NumPy's records. They must be on the CPU."""
+        return self.raw.numpy().reshape(-1).view(self.dtype)
 
     def __getitem__(self, key: str | slice) -> Any:
         if isinstance(key, slice):
@@ -48,13 +56,6 @@ class Records:
 
     def __setitem__(self, field: str, values: Any) -> None:
         self[field][...] = values
-
-
-def _converted(argument: Any, convert: Callable[[Any], Any]) -> Any:
-    """A kernel's argument with each tensor or array in it converted, also within a named tuple."""
-    if isinstance(argument, tuple):
-        return tuple.__new__(type(argument), [_converted(one, convert) for one in argument])
-    return argument if isinstance(argument, _NUMBERS) else convert(argument)
 
 
 class TensorDevice(Device):
@@ -79,8 +80,19 @@ class TensorDevice(Device):
 
     def download(self, buffer: Buffer) -> Array:
         if isinstance(buffer, Records):
-            return buffer.raw.numpy(force=True).reshape(-1).view(buffer.dtype)
+            return Records(buffer.raw.cpu(), buffer.dtype).array
         return np.ascontiguousarray(buffer.numpy(force=True))
+
+
+def _as_numpy(argument: Any) -> Any:
+    """A kernel's argument for the CPU. A rollout has some forty at each step, so it is quick."""
+    if type(argument) is Records:
+        return argument.array
+    if isinstance(argument, tuple):
+        return tuple.__new__(type(argument), map(_as_numpy, argument))
+    if isinstance(argument, Tensor):
+        return argument.contiguous().numpy()  # only an input can need a copy
+    return argument
 
 
 class CpuTensors(TensorDevice):
@@ -98,7 +110,7 @@ class CpuTensors(TensorDevice):
         return functools.partial(self._wrap_next, Cores().source(shape, dtype))
 
     def _wrap_next(self, arrays: Callable[[], Array]) -> Buffer:
-        return torch.from_numpy(arrays())
+        return self._wrap(arrays())
 
     def upload(self, array: Array) -> Buffer:
         return self._wrap(np.require(array, requirements=("C", "W")))
@@ -107,12 +119,7 @@ class CpuTensors(TensorDevice):
         return torch.from_numpy(np.flatnonzero(flags.numpy().view(np.bool_)))
 
     def take(self, records: Buffer, rows: Buffer) -> Buffer:
-        return self._wrap(take_records(self.download(records), rows.numpy()))
-
-    def _as_array(self, buffer: Buffer) -> Array:
-        if isinstance(buffer, Tensor):
-            return np.ascontiguousarray(buffer.numpy())  # only an input can need this copy
-        return self.download(buffer) if isinstance(buffer, Records) else buffer
+        return self._wrap(take_records(records.array, rows.numpy()))
 
     def launcher(
         self, kernel: Callable[..., None], count: int, rows_a_thread: int = 1
@@ -123,7 +130,7 @@ class CpuTensors(TensorDevice):
     def _launch(
         self, kernel: Callable[..., None], count: int, threads: int, *arguments: Any
     ) -> None:
-        kernel(count, threads, *[_converted(one, self._as_array) for one in arguments])
+        kernel(count, threads, *map(_as_numpy, arguments))
 
 
 class GpuTensors(TensorDevice):
@@ -171,7 +178,12 @@ class GpuTensors(TensorDevice):
         return functools.partial(self._launch, kernel, count)
 
     def _launch(self, kernel: Callable[..., None], count: int, *arguments: Any) -> None:
-        self._enqueue(kernel, count, _converted(arguments, self._describe))
+        self._enqueue(kernel, count, self._as_parameter(arguments))
+
+    def _as_parameter(self, argument: Any) -> Any:
+        if isinstance(argument, tuple):
+            return tuple.__new__(type(argument), map(self._as_parameter, argument))
+        return argument if isinstance(argument, _NUMBERS) else self._describe(argument)
 
     def _enqueue(self, kernel: Any, count: int, arguments: tuple[Any, ...]) -> None:
         stream = torch.cuda.current_stream(self.place).cuda_stream
