@@ -221,6 +221,13 @@ def test_hands_of_a_mix_are_padded_to_the_most_seats_and_tiles():
     assert experience.hands[-1].any(dim=1).all()
 
 
+def test_no_file_of_a_run_is_named_after_the_machine(monkeypatch):
+    monkeypatch.setattr("socket.gethostname", lambda: "my-laptop")
+    train(EXPRESS, small(steps=1), "run")
+    assert list(Path("run/tensorboard").iterdir())
+    assert not list(Path("run").rglob("*my-laptop*"))
+
+
 def test_a_config_keeps_its_controls():
     train(EXPRESS, small(steps=1, optimiser="torch.optim:AdamW", schedule="constant"), "run")
     stored = config_in("run/config.toml")[0]

@@ -12,7 +12,7 @@ from typing import Any
 import filelock
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
-from tensorboard.summary.writer.event_file_writer import EventFileWriter
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 from dominoes_agents.arena.csv_file import write_rows
 from dominoes_agents.learning.config_file import format_config
@@ -63,6 +63,14 @@ def _write_table(path: Path, rows: list[tuple[dict[str, Any], dict[str, Any]]]) 
     write_rows(path, whole, "\n")
 
 
+def _open_events(folder: Path) -> Any:
+    """TensorBoard's own writer would put the machine's name in the file's, and runs get shared."""
+    folder.mkdir(exist_ok=True)
+    seconds, nanoseconds = divmod(time.time_ns(), 10**9)  # it reads files in order of their names
+    file = folder / f"events.out.tfevents.{seconds}.{nanoseconds:09}"
+    return RecordWriter(file.open("wb", buffering=0))
+
+
 class RunFolder:
     def __init__(self, path: Path, learner: Learner) -> None:
         self.path, self.learner, self._points_drawn = path, learner, 0
@@ -72,7 +80,8 @@ class RunFolder:
             partial.unlink()
         write_file(path / CONFIG_FILE, format_config(learner.config, learner.rules).encode())
         self.checkpoint()
-        self._board = EventFileWriter(str(path / TENSORBOARD))
+        self._board = _open_events(path / TENSORBOARD)
+        self._add_event(0, file_version="brain.Event:2")
         # Whatever a killed run logged after its last checkpoint is dropped.
         self._add_event(learner.steps + 1, session_log=SessionLog(status=SessionLog.START))
 
@@ -86,7 +95,7 @@ class RunFolder:
             self._points_drawn = len(learner.curve)
 
     def _add_event(self, step: int, **content: Any) -> None:
-        self._board.add_event(Event(wall_time=time.time(), step=step, **content))
+        self._board.write(Event(wall_time=time.time(), step=step, **content).SerializeToString())
 
     def log(self, metrics: Mapping[str, float]) -> None:
         self.learner.metrics |= metrics
