@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +14,9 @@ from dominoes_agents.support.data_tables import Block, Cell, DataTable
 Figures = dict[str, Sequence[float]]
 """For each agent: its figure, and the two ends of that figure's interval."""
 _ANY_OPPONENT = ""
-_ELO_FORMATS = "{:+.0f}", "[{:+.0f}, {:+.0f}]"
+_ELO_FORMATS = "{:+z.0f}", "[{:+z.0f}, {:+z.0f}]"
 _PERCENT_FORMATS = "{:.1f}%", "[{:.1f}, {:.1f}]"
-_STAR_AND_SHADE = {"clear": ("★ ", 1.0), "unclear": ("☆ ", 0.4)}
+_STAR_AND_SHADE = {"clear": ("★ ", 1.0), "unclear": ("☆ ", 0.4), "tied": ("☆ ", 0.4)}
 
 
 def _is_head_to_head(standings: Standings) -> bool:
@@ -52,17 +53,24 @@ def _is_clear_lead(
     )
 
 
-def _summarise_table(
-    standings: Standings, opponent: str, is_rated: bool
-) -> tuple[str, dict[str, Cell]]:
-    """Return a word for the lead, and a cell for each agent, with the leader's marked."""
+class _Summary(NamedTuple):
+    """A table's row in a grid."""
+
+    lead: str
+    """A word for the lead, or for why there is none."""
+    leaders: Sequence[str]
+    cells: dict[str, Cell]
+    """A cell for each agent, with the leaders' marked."""
+
+
+def _summarise_table(standings: Standings, opponent: str, is_rated: bool) -> _Summary:
     results = [
         result for result in standings.results if opponent in (_ANY_OPPONENT, result.opponent)
     ]
     if not results:
-        return "not played", {}
+        return _Summary("not played", [], {})
     if any(result.verdict == NO_VERDICT for result in results):
-        return NO_VERDICT, {}
+        return _Summary(NO_VERDICT, [], {})
     figures: Figures
     if is_rated:
         figures = {rating.agent: (rating.elo, *rating.elo_ci) for rating in standings.ratings}
@@ -74,13 +82,18 @@ def _summarise_table(
         for name, (figure, *ends) in figures.items()
     }
     if not standings.complete:
-        return "stopped early", cells
-    leader = max(figures, key=lambda name: figures[name][0])
-    lead = "clear" if _is_clear_lead(leader, standings, results, figures) else "unclear"
+        return _Summary("stopped early", [], cells)
+    best = max(figures, key=lambda name: figures[name][0])
+    # Figures that read the same are a tie, whatever their further digits are.
+    leaders = [name for name, cell in cells.items() if cell.text == cells[best].text]
+    if len(leaders) > 1:
+        lead = "tied"
+    else:
+        lead = "clear" if _is_clear_lead(best, standings, results, figures) else "unclear"
     star, shade = _STAR_AND_SHADE[lead]
-    plain = cells[leader]
-    cells[leader] = Cell(star + plain.text, plain.interval, shade, kind="leader")
-    return lead, cells
+    for name in leaders:
+        cells[name] = Cell(star + cells[name].text, cells[name].interval, shade, kind="leader")
+    return _Summary(lead, leaders, cells)
 
 
 def _caption(standings: Standings, opponent: str, is_rated: bool) -> str:
@@ -100,11 +113,20 @@ def _caption(standings: Standings, opponent: str, is_rated: bool) -> str:
     return f"{measure}. A star marks the leader, and is filled where the lead is clear: {proof}."
 
 
+def _entry_names(tables: Sequence[Standings]) -> list[str]:
+    """List the entries in the order in which they were given, which every grid keeps to."""
+    names: list[str] = []
+    for standings in tables:
+        names += standings.provenance or (*standings.agents, *standings.against)
+    return list(dict.fromkeys(names))
+
+
 def overview(tables: Sequence[Standings], link: str = "") -> Iterator[Block]:
     """Yield a caption and a grid for each opponent that all played against.
 
     A table's name links to `link`, formatted with the table's number.
     """
+    columns = _entry_names(tables)
     grids = defaultdict(list)
     for number, standings in enumerate(tables, 1):
         heading = Cell(str(standings.rules), link=link.format(number))
@@ -116,14 +138,19 @@ def overview(tables: Sequence[Standings], link: str = "") -> Iterator[Block]:
         played = [standings for _, standings in grid if standings.results]
         is_rated = bool(played) and all(standings.ratings for standings in played)
         summaries = [
-            (heading, *_summarise_table(standings, opponent, is_rated))
+            (heading, _summarise_table(standings, opponent, is_rated))
             for heading, standings in grid
         ]
-        names = list(dict.fromkeys(name for _, _, cells in summaries for name in cells))
+        names = [name for name in columns if any(name in one.cells for _, one in summaries)]
         rows = [
-            (heading, lead, *(cells.get(name, "") for name in names))
-            for heading, lead, cells in summaries
+            (
+                heading,
+                Cell(", ".join(name for name in names if name in leaders), kind="leader"),
+                lead,
+                *(cells.get(name, "") for name in names),
+            )
+            for heading, (lead, leaders, cells) in summaries
         ]
         _, first_table = grid[0]
         yield _caption(first_table, opponent, is_rated)
-        yield DataTable(("table", "lead"), names, rows, is_matrix=True)
+        yield DataTable(("table", "leader", "lead"), names, rows, is_matrix=True)

@@ -100,7 +100,7 @@ def tabulate_provenance(tables: Sequence[Standings]) -> DataTable:
     for standings in tables:
         for name, runs in standings.provenance.items():
             for number, run in enumerate(runs, 1):
-                entry = f"{name}, run {number}" if len(runs) > 1 else name
+                entry = f"{name}, run {number} of {len(runs)}" if len(runs) > 1 else name
                 for played in run:
                     options = _describe_options(played.options)
                     digest = (played.weights or "")[:_DIGEST_SHOWN]
@@ -112,6 +112,13 @@ def tabulate_provenance(tables: Sequence[Standings]) -> DataTable:
         where = dict.fromkeys(played_at[row])
         rows.append((*row, "all" if where.keys() == everywhere else ", ".join(where)))
     return DataTable(("entry", "agent", "options", "weights", "tables"), (), rows)
+
+
+def _numbered_entries(tables: Sequence[Standings]) -> list[str]:
+    """List the names such as "counter #3", which the arena made and the user did not give."""
+    given = {name for standings in tables for name in (*standings.agents, *standings.against)}
+    names = dict.fromkeys(name for standings in tables for name in standings.provenance)
+    return [name for name in names if name not in given and " #" in name]
 
 
 def write_report(
@@ -131,6 +138,7 @@ def write_report(
         wording=wording,
         overview=overview,
         notes_on_agents=notes_on_agents,
+        numbered_entries=_numbered_entries,
         pairings=_pairings_with_verdicts,
         plots=_plots,
         tabulate_provenance=tabulate_provenance,

@@ -3,7 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from dominoes_agents.arena import run_arena, write_report
+from browsing import off_screen
+from dominoes_agents.arena import run_arena, run_experiment, write_report
 from dominoes_env import ALL_TABLES
 
 LONG = "runs/" + "a_very_long_name_of_an_ablation_" * 3 + "end"
@@ -98,3 +99,28 @@ def test_the_cross_play_matrix_is_shaded_and_breaks_no_interval(page, width):
     _, shades, lines = zip(*sorted(cells), strict=True)
     assert (len(cells), set(lines)) == (36, {1})
     assert list(shades) == sorted(shades) != [shades[0]] * 36
+
+
+@pytest.mark.parametrize("width", [320, 1920])
+def test_the_leader_is_named_on_screen_and_a_wide_screen_is_used(page, tmp_path, width):
+    entries = {f"an_ablation_{number}": "random" for number in range(8)} | {"best": "counter"}
+    tables = run_experiment(entries, ["draw-2", "fives-2"], 20, against="random")
+    write_report(tables, tmp_path / "report.html")
+    page.set_viewport_size({"width": width, "height": 900})
+    page.reload()
+    leaders = "#overview td[data-column=leader]"
+    expect(page.locator(leaders)).to_have_text(["best", "best"])
+    page.locator(leaders).last.evaluate("cell => scrollTo(0, cell.offsetParent.offsetTop - 100)")
+    assert off_screen(page, leaders if width == 320 else "#overview td") == []
+    assert "In random" not in page.inner_text("body")
+
+
+def test_runs_are_explained(page):
+    text = page.inner_text("body")
+    assert "A run is one of several agents under one label" in text
+    assert f"{LONG}, run 2 of 2" in text
+
+
+def test_an_entry_that_repeats_a_name_has_its_number_explained(tmp_path):
+    write_report(run_arena(["tips", "heavy"], "express-2", 4, against="tips"), tmp_path / "r.html")
+    assert "In <em>tips #3</em>, the number is" in (tmp_path / "r.html").read_text("utf-8")

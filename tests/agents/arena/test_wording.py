@@ -29,7 +29,10 @@ def grids(*tables: Standings) -> list[list[str]]:
     """Each grid's heading and rows, without the intervals."""
     return [
         [" ".join(grid.figures)]
-        + [" ".join(getattr(cell, "text", cell) for cell in row).strip() for row in grid.rows]
+        + [
+            " ".join(filter(None, (getattr(cell, "text", cell) for cell in row)))
+            for row in grid.rows
+        ]
         for grid in list(overview(tables))[1::2]
     ]
 
@@ -39,21 +42,35 @@ def test_a_lead_in_a_round_robin_is_clear_only_if_the_leader_beat_everyone():
         return standings("abc", result("a", "b", a_b), result("a", "c", a_c), result("b", "c", b_c))
 
     assert grids(round_robin(0.4, 0.5, 0.6), round_robin(0.52, 0.9, 0.6)) == [
-        ["a b c", "draw-2 clear 45.0% ★ 60.0% 45.0%", "draw-2 unclear ☆ 71.0% 54.0% 25.0%"]
+        ["a b c", "draw-2 b clear 45.0% ★ 60.0% 45.0%", "draw-2 a unclear ☆ 71.0% 54.0% 25.0%"]
     ]
+
+
+def test_agents_that_tie_for_the_lead_are_all_named_and_starred():
+    met = [result(name, "x", rate) for name, rate in zip("abc", (0.7, 0.5, 0.70004), strict=True)]
+    assert grids(standings("abc", *met, against=["x"])) == [
+        ["a b c", "draw-2 a, c tied ☆ 70.0% 50.0% ☆ 70.0%"]
+    ]
+
+
+def test_every_grid_has_its_columns_in_the_order_given():
+    names = ["random", "counter", "heavy"]
+    rated = run_arena(names, "express-2", 40)
+    crossed = run_arena(names[::-1], "express-pairs", 4, cross_play=True)
+    assert [grid[0] for grid in grids(rated, crossed)] == [" ".join(names)] * 2
 
 
 def test_copies_share_what_a_lone_agent_loses():
     alone = standings("ab", result("a", "b", 0.4, sides=4), table="draw-4")
-    assert grids(alone) == [["a b", "draw-4 clear ★ 40.0% 20.0%"]]
+    assert grids(alone) == [["a b", "draw-4 a clear ★ 40.0% 20.0%"]]
 
 
 def test_against_each_opponent_a_lead_is_clear_only_if_the_intervals_are_apart():
     rates = {"ax": 0.7, "bx": 0.8, "ay": 0.3, "by": 0.25}
     met = standings("ab", *(result(*names, rate) for names, rate in rates.items()))
     assert grids(replace(met, against=["x", "y"])) == [
-        ["a b", "draw-2 clear 70.0% ★ 80.0%"],
-        ["a b", "draw-2 unclear ☆ 30.0% 25.0%"],
+        ["a b", "draw-2 b clear 70.0% ★ 80.0%"],
+        ["a b", "draw-2 a unclear ☆ 30.0% 25.0%"],
     ]
 
 
@@ -61,14 +78,14 @@ def test_one_agent_is_compared_with_its_opponent_even_one_of_its_own_name():
     met = run_arena(["heavy"], ALL_TABLES["express-2"], 20, against=["heavy"])
     [(heading, row)] = grids(met)
     assert heading == "heavy heavy #2"
-    assert row.startswith("express-2 unclear")
+    assert "unclear" in row or "tied" in row
 
 
 def test_the_overview_has_the_ratings_where_there_are_some():
     tables = run_experiment(["random", "counter", "heavy"], ["draw-2", "fives-3"], 100)
     _, grid = overview(tables)
     for row, table in zip(grid.rows, tables, strict=True):
-        shown = dict(zip(grid.figures, map(str, row[2:]), strict=True))
+        shown = dict(zip(grid.figures, map(str, row[3:]), strict=True))
         elos = {one.agent: one.describe() for one in table.ratings}
         assert shown == elos | {"counter": f"★ {elos['counter']}"}
 
