@@ -11,6 +11,25 @@ from playwright.sync_api import Page, Route
 
 MARKUP_NAME = "<img src=x>"
 PHONES = [(360, 700), (320, 568), (740, 360), (568, 320)]
+PLAYABLE = "#own-hand button:enabled"
+# How many tiles and outlines on the table are partly under a tag.
+COVERED_TILES = """() => [...document.querySelectorAll("#board .tile rect")].filter(tile => {
+    const box = tile.getBoundingClientRect();
+    return [...document.querySelectorAll(".points rect")].map(tag => tag.getBoundingClientRect())
+        .some(t => Math.min(t.right - box.left, box.right - t.left,
+                            t.bottom - box.top, box.bottom - t.top) > 2);
+}).length"""
+# Once the page waits for the person: the text of the choice that has the focus. If none has it, the
+# right arrow goes to the first. It is pressed from here, which saves a round trip for each move.
+_FOCUSED_CHOICE = """() => {
+    const find = selector => document.querySelector(selector);
+    const choices = find("#ends button")
+        ? "#ends button" : "#own-hand button:enabled, #continue:not([hidden])";
+    if (find(choices) && document.activeElement.matches("#status, [aria-pressed]"))
+        document.dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowRight" }));
+    const chosen = document.activeElement;
+    return chosen.matches(choices) && chosen[chosen.closest("#own-hand") ? "value" : "innerText"];
+}"""
 
 
 @contextlib.contextmanager
@@ -62,3 +81,32 @@ def off_screen(page: Page, selector: str) -> list[str]:
             return Math.min(left, top, innerWidth - right, innerHeight - bottom) < -1;
         }).map(element => element.outerHTML.slice(0, 80))"""
     )
+
+
+def deal(page: Page, address: str, variant: str, seating: str, target: int = 100) -> None:
+    page.goto(address)
+    page.check(f"[value={variant}]")
+    page.select_option("[name=seating]", seating)
+    page.fill("[name=target]", str(target))
+    page.keyboard.press("Enter")
+    wait_for_choice(page)
+
+
+def wait_for_choice(page: Page) -> str:
+    """The text of what Enter would choose, once the page waits for the person."""
+    return page.wait_for_function(_FOCUSED_CHOICE).json_value()
+
+
+def press_until(page: Page, wanted: str) -> list[str]:
+    pressed = []
+    while not (choice := wait_for_choice(page)).startswith(wanted):
+        assert choice != "Play again", f"the match ended with no {wanted!r}"
+        pressed.append(choice)
+        page.keyboard.press("Enter")
+    return pressed
+
+
+def play_first_tile(page: Page) -> None:
+    page.locator(PLAYABLE).first.click()
+    if page.locator("#ends button").count():
+        page.locator("#ends button").first.click()

@@ -14,6 +14,7 @@ from dominoes_agents.loading.agents import load_agent
 from dominoes_agents.web.catalogue import UNREADABLE, Catalogue, open_catalogue
 from dominoes_agents.web.reviewing import Review, played_rounds
 from dominoes_agents.web.server import SERVER_OPTIONS, ServerOptions, serve
+from dominoes_agents.web.viewpoint import Viewpoint, find_seat
 from dominoes_env import DominoesError, Game, Rules
 from dominoes_env.errors import whole_number
 from dominoes_env.files import write_file
@@ -32,9 +33,10 @@ class ReplayOptions(OutputOptions, ServerOptions, TableOptions):
     """Match records, one a line."""
     match: int | None = None
     """The match to show, counted from 1. If not given, the page opens on the list of all
-    matches, and a GIF shows the first."""
-    seat: int | None = None
-    """Show only what this seat saw; if not given, all hands are open."""
+    matches, and a GIF shows the first that has the --seat."""
+    seat: str | None = None
+    """Show only what one seat saw: its number, or the name of an agent, which is followed from
+    seat to seat. If not given, all hands are open."""
     agent: str = "search"
     """Whose opinion the page shows: a name, a run folder, a checkpoint, an .onnx file or
     module:attribute."""
@@ -45,15 +47,21 @@ class ReplayOptions(OutputOptions, ServerOptions, TableOptions):
     seed: int = 0
     """Fixes the agent's opinions."""
 
+    @property
+    def viewpoint(self) -> Viewpoint:
+        return int(self.seat) if self.seat and self.seat.isdecimal() else self.seat
+
 
 def _first_match(options: ReplayOptions, catalogue: Catalogue) -> int:
-    """Choose the match to open. Unless one is named, the page takes the first that replays."""
+    """Choose the match to open: the one that is named, or else the first that has the seat.
+
+    The page passes over those that do not replay.
+    """
     if options.match is not None:
         return whole_number("--match", options.match, 1, 10**9)
-    if not options.gif:
-        for number, entry in enumerate(catalogue.entries, 1):
-            if entry.outcome and not catalogue.fault(number):
-                return number
+    for number in catalogue.select(viewpoint=options.viewpoint):
+        if options.gif or (catalogue.entry(number).outcome and not catalogue.fault(number)):
+            return number
     return 1
 
 
@@ -61,8 +69,6 @@ def _check_table(options: ReplayOptions, match: int, rules: Rules) -> None:
     asked = rules.replace(**options.settings())
     if asked != rules:
         raise DominoesError(f"match {match} was played as {rules}, not as {asked}")
-    if options.seat is not None:
-        whole_number("--seat", options.seat, 0, rules.players - 1)
 
 
 def _serve(options: ReplayOptions, catalogue: Catalogue, first: int) -> None:
@@ -70,17 +76,17 @@ def _serve(options: ReplayOptions, catalogue: Catalogue, first: int) -> None:
         lines = counted(len(bad), "line")
         print(f"Cannot read {lines}. The first: {catalogue.fault(bad[0])}", file=sys.stderr)
     lists_first = options.match is None and len(catalogue.entries) > 1
-    review = Review(catalogue, options.seat, options.agent, options.seed, first, lists_first)
+    review = Review(catalogue, options.viewpoint, options.agent, options.seed, first, lists_first)
     serve(review.routes(), options)
 
 
-def _write_gif(options: ReplayOptions, game: Game, path: Path) -> None:
+def _write_gif(options: ReplayOptions, game: Game, seat: int | None, path: Path) -> None:
     rounds = played_rounds(game)
     chosen = [
         whole_number("a round", number, min(rounds), max(rounds)) for number in options.rounds
     ]
     shown = [rounds[number] for number in chosen or rounds]
-    write_file(path, make_gif(game.rules, shown, options.seat))
+    write_file(path, make_gif(game.rules, shown, seat))
     print(f"Wrote {path}")
 
 
@@ -94,10 +100,11 @@ def run(arguments: Sequence[str]) -> None:
     check_outputs((options.gif, None), overwrite=options.overwrite, inputs=[options.file])
     with open_catalogue(options.file) as catalogue:
         first = _first_match(options, catalogue)
-        game, _ = catalogue.read(first)
+        game, outcome = catalogue.read(first)
+        seat = find_seat(options.viewpoint, outcome.agents, first)
         _check_table(options, first, game.rules)
         if options.gif:
-            _write_gif(options, game, options.gif)
+            _write_gif(options, game, seat, options.gif)
         else:
             for note in training_notes(load_agent(options.agent, game.rules, options.seed)):
                 print(note, file=sys.stderr)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from dominoes_agents.core.agent import Agent
-from dominoes_agents.core.noise import NoisyAgent
 from dominoes_agents.driver import CALLER, NO_MOVE, OWN_DICE, Driver
+from dominoes_agents.interactive.levels import FULL_STRENGTH, at_level
 from dominoes_agents.interactive.opinions import Opinion, ask_opinion
 from dominoes_agents.loading.agents import load_agent
 from dominoes_env import DominoesError, Game, Move, Rules
@@ -21,7 +21,7 @@ class LiveMatch:
     """A match in which a person has one seat. The agents move only when they are asked to reply.
 
     `opponents` fill the other seats in turn order after the person's; one name fills them all.
-    Those who play against the person make a share `noise` of their choices at random.
+    Those who play against the person do so at `level`.
     A *step* numbers the match's scenes: each deal and each event has one.
     A move replaces `game` and never changes it, so another thread may read it meanwhile.
     """
@@ -33,7 +33,7 @@ class LiveMatch:
         opponents: Sequence[str],
         seed: int | None = None,
         match: int = 0,
-        noise: float = 0,
+        level: str = FULL_STRENGTH,
     ) -> None:
         self.rules = rules
         self.seat = whole_number("seat", seat, 0, rules.players - 1)
@@ -49,8 +49,8 @@ class LiveMatch:
         """The agent in each of the other seats."""
         for index, (other, agent_seed) in enumerate(zip(others, agent_seeds, strict=True)):
             agent = load_agent(opponents[index % len(opponents)], rules, agent_seed)
-            if noise and rules.side_of(other) != rules.side_of(seat):
-                agent = NoisyAgent(agent, noise, agent_seed)
+            if rules.side_of(other) != rules.side_of(seat):
+                agent = at_level(agent, level, agent_seed)
             self.agents[other] = agent
         self.names = [
             "You" if place == "south" else place.capitalize() for place in seat_places(rules, seat)

@@ -4,9 +4,10 @@ import string
 import sys
 
 from dominoes_agents.core.agent import training_notes
+from dominoes_agents.interactive.commentary import describe_match_end, describe_opening
 from dominoes_agents.interactive.live_match import LiveMatch
 from dominoes_env import DominoesError, IllegalMoveError, Move
-from dominoes_env.render.narration import caption, describe_opening, describe_sum, describe_turns
+from dominoes_env.render.narration import describe_result, describe_sum, describe_turns
 from dominoes_env.render.rulebook import describe_rules
 from dominoes_env.render.scene import Scene
 from dominoes_env.render.text import draw_text
@@ -33,7 +34,8 @@ def _show_round(live: LiveMatch, scene: Scene, told: int) -> None:
     if turns := describe_turns(scene, live.names, told):
         print("", *turns, sep="\n")
     if scene.result:
-        words = caption(scene, live.names)
+        ending = scene.rules, scene.result, live.names
+        words = f"{describe_result(*ending)} {describe_match_end(*ending)}".strip()
     elif terms := describe_sum(scene):
         words = f"The count is {terms} = {scene.count}."
     else:

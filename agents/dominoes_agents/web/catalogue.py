@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, NamedTuple
 
+from dominoes_agents.web.viewpoint import Viewpoint, can_show
 from dominoes_env import DominoesError, Game, Rules
 from dominoes_env.errors import error_context, lowercase_keys
 from dominoes_env.match.record_format import WrittenMatch, parse_match, parse_round
@@ -33,6 +34,8 @@ class Outcome:
     rules: Rules
     agents: tuple[str, ...]
     """The names by seat: "Seat 0" and so on where the record names nobody."""
+    runs: tuple[int, ...]
+    """By seat, which of its agent's runs played. It is empty where the record does not say."""
     state: State
     winner: int | None
 
@@ -78,13 +81,15 @@ def _read_rules(written: str) -> Rules:
 
 
 @functools.cache
-def _outcome(rules: str, agents: tuple[str, ...], state: State, winner: int | None) -> Outcome:
+def _outcome(
+    rules: str, agents: tuple[str, ...], runs: tuple[int, ...], state: State, winner: int | None
+) -> Outcome:
     """Return the one `Outcome` that all such matches share. `rules` is JSON, to be hashable."""
     read = _read_rules(rules)
     if len(agents) != read.players:
         agents = tuple(f"Seat {seat}" for seat in range(read.players))
     printable = tuple(name.encode(errors="replace").decode() for name in agents)
-    return Outcome(read, printable, state, winner)
+    return Outcome(read, printable, runs if len(runs) == read.players else (), state, winner)
 
 
 def _parse(line: bytes) -> Any:
@@ -128,20 +133,26 @@ def _state_without_winner(match: WrittenMatch, rules: Rules) -> tuple[State, int
     return "single round", _round_winner(rules, last.winner, gains)
 
 
+def _extra_list(match: WrittenMatch, key: str) -> list[Any]:
+    """Return a list that the arena adds to a record, or an empty one."""
+    value = (match.model_extra or {}).get(key)
+    return value if isinstance(value, list) else []
+
+
 def _summarise(line: bytes) -> tuple[Outcome | None, tuple[int, ...]]:
     """Return a line's outcome and scores. A line that is no record has neither."""
     try:
         match = _skim(line)
         written_rules = json.dumps(match.rules)
         rules = _read_rules(written_rules)
-        agents = (match.model_extra or {}).get("agents")
-        names = tuple(map(str, agents)) if isinstance(agents, list) else ()
+        names = tuple(map(str, _extra_list(match, "agents")))
+        runs = tuple(run for run in _extra_list(match, "runs") if isinstance(run, int))
         _check_sides(rules, match.winner, match.scores, match.start.scores or match.scores)
         if match.winner is None:
             state, winner = _state_without_winner(match, rules)
         else:
             state, winner = "finished", match.winner
-        return _outcome(written_rules, names, state, winner), tuple(match.scores)
+        return _outcome(written_rules, names, runs, state, winner), tuple(match.scores)
     except DominoesError:
         return None, ()
 
@@ -174,6 +185,10 @@ class Catalogue:
 
     def entry(self, number: int) -> Entry:
         """Return a match's entry, or raise if there is no such match."""
+        if not self.entries:
+            raise DominoesError(
+                f"{self.name} is empty. Records are written by dominoes-rl arena --records FILE"
+            )
         if not 1 <= number <= len(self.entries):
             raise DominoesError(f"{self.name} has no match {number}: it holds {len(self.entries)}")
         return self.entries[number - 1]
@@ -187,7 +202,10 @@ class Catalogue:
         if _summarise(line) != (entry.outcome, entry.scores):
             raise DominoesError(f"{self.name} has changed; run dominoes-rl replay again")
         with error_context(f"{self.name}, line {entry.line}"):
-            game = Game.from_record(_parse(line))
+            record = _parse(line)
+            if isinstance(record, dict) and record.get("rounds") == []:
+                raise DominoesError("the record has no rounds, so there is nothing to replay")
+            game = Game.from_record(record)
         assert entry.outcome, "what can be replayed can be summarised"
         return game, entry.outcome
 
@@ -203,25 +221,33 @@ class Catalogue:
         """List the tables at which the matches were played."""
         return list(dict.fromkeys(outcome.table for outcome in self._outcomes if outcome))
 
-    def _groups_at(self, table: str | None) -> dict[Outcome | None, set[str]]:
+    def count_runs(self, agent: str) -> int:
+        """Return the number of runs under an agent's label, as far as the file shows them."""
+        seated = (zip(one.agents, one.runs, strict=False) for one in self._outcomes if one)
+        return max((run for seats in seated for name, run in seats if name == agent), default=1)
+
+    def _groups_at(self, table: str | None, viewpoint: Viewpoint) -> dict[Outcome | None, set[str]]:
         return {
             outcome: outcome.groups if outcome else {UNREADABLE}
             for outcome in self._outcomes
             if table in (None, outcome and outcome.table)
+            and (outcome is None or can_show(viewpoint, outcome.agents))
         }
 
-    def group_sizes(self, table: str | None = None) -> dict[str, int]:
-        """Count the matches in each group, at one table or at all."""
+    def group_sizes(self, table: str | None = None, viewpoint: Viewpoint = None) -> dict[str, int]:
+        """Count the matches in each group, of those that `select` would list."""
         sizes = Counter[str]()
-        for outcome, groups in self._groups_at(table).items():
+        for outcome, groups in self._groups_at(table, viewpoint).items():
             sizes.update(dict.fromkeys(groups, self._outcomes[outcome]))
         return dict(sorted(sizes.items()))
 
-    def select(self, group: str | None = None, table: str | None = None) -> list[int]:
-        """List the numbers of the matches in a group and at a table."""
+    def select(
+        self, group: str | None = None, table: str | None = None, viewpoint: Viewpoint = None
+    ) -> list[int]:
+        """List the numbers of the matches in a group, at a table and with a viewpoint."""
         wanted = {
             outcome
-            for outcome, groups in self._groups_at(table).items()
+            for outcome, groups in self._groups_at(table, viewpoint).items()
             if group is None or group in groups
         }
         return [number for number, entry in enumerate(self.entries, 1) if entry.outcome in wanted]

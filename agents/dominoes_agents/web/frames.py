@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from dominoes_agents.interactive import commentary
 from dominoes_agents.web.api import Json
 from dominoes_env import Game, Move
 from dominoes_env.match.rounds import Award
@@ -16,8 +17,8 @@ def _write_result(scene: Scene, names: Names) -> Json | None:
         return None
     return {
         "text": narration.describe_result(scene.rules, scene.result, names),
-        "match_end": narration.describe_match_end(scene.rules, scene.result, names),
-        "winner": scene.result.winner,
+        "match_end": commentary.describe_match_end(scene.rules, scene.result, names),
+        "winner": commentary.winning_side(scene.rules, scene.result),
         "pips": scene.result.pips_left,
         "scoring_seats": scene.result.counted_seats,
     }
@@ -66,7 +67,7 @@ def write_frame(step: int, scene: Scene, names: Names) -> Json:
         "earnings": _write_earnings(scene.awards),
         "turn": scene.turn,
         "event": _write_last_event(scene),
-        "opening": narration.describe_opening(scene),
+        "opening": commentary.describe_opening(scene),
         "log": narration.describe_turns(scene, names),
         "result": _write_result(scene, names),
     }

@@ -9,6 +9,20 @@ from dominoes_agents.loading.names import AGENT_NAMES
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import one_of
 
+DESCRIPTIONS = {
+    "random": "any tile that fits",
+    "heavy": "the heaviest tile",
+    "tips": "rules of thumb",
+    "greedy": "the most points now",
+    "counter": "counts the tiles",
+    "dmc": "a small network",
+    "ppo": "a stronger network",
+    "search": "plays out each move",
+    "generalist": "the best network",
+    "champion": "a network that searches",
+}
+"""The built-in agents from the weakest to the strongest, as docs/results/strength.md has them."""
+
 
 def _obstacle(name: str, rules: Rules) -> str | None:
     """Say why an agent cannot play under these rules, if it cannot."""
@@ -27,8 +41,9 @@ class Offer:
         self._obstacle = functools.cache(_obstacle)
 
     def names(self, rules: Rules) -> list[str]:
-        """List the agents on offer under these rules."""
-        return list(dict.fromkeys((*AGENT_NAMES, *bot_names(rules), *self._given)))
+        """List the agents on offer under these rules: the weakest first, and the given last."""
+        built_in = sorted({*AGENT_NAMES, *bot_names(rules)}, key=list(DESCRIPTIONS).index)
+        return list(dict.fromkeys((*built_in, *self._given)))
 
     def able(self, rules: Rules) -> list[str]:
         """List those that load. That takes time, so it is asked only once an agent has failed."""

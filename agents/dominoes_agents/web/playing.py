@@ -17,18 +17,17 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from dominoes_agents.core.agent import trained_elsewhere
+from dominoes_agents.interactive.levels import BEGINNER, FULL_STRENGTH, LEVELS, describe_level
 from dominoes_agents.interactive.live_match import LiveMatch
 from dominoes_agents.web.api import FACES, Fields, Json, route
 from dominoes_agents.web.frames import write_frame, write_moves, write_scoresheet
-from dominoes_agents.web.offer import Offer
+from dominoes_agents.web.offer import DESCRIPTIONS, Offer
 from dominoes_env import ALL_TABLES, DominoesError, Rules
 from dominoes_env.errors import one_of
 from dominoes_env.render.geometry import seat_places
 from dominoes_env.render.rulebook import describe_rules
 
 MOST_MATCHES = 64
-LEVELS = {"full strength": 0, "strong": 0.1, "medium": 0.25, "easy": 0.5}
-"""The share of the opponents' choices that are random, at each level."""
 
 
 class _NewMatch(Fields):
@@ -36,7 +35,7 @@ class _NewMatch(Fields):
     opponents: list[str]
     seat: int = 0
     target: int | None = None
-    level: str = "full strength"
+    level: str = FULL_STRENGTH
 
 
 class _Step(Fields):
@@ -54,6 +53,10 @@ class _Since(Fields):
 
 class _Hint(Fields):
     agent: str
+
+
+def _level(fields: _NewMatch) -> str:
+    return one_of("level", fields.level, tuple(LEVELS))
 
 
 class Lobby:
@@ -109,7 +112,12 @@ class Lobby:
             "agents": self._offer.names(self._rules),
             "tables": {name: self._describe_table(table) for name, table in self._tables.items()},
             "table": self._rules.table_name,
-            "levels": LEVELS,
+            "descriptions": DESCRIPTIONS,
+            "levels": {
+                level: {"meaning": describe_level(level), "asks_agent": share < 1}
+                for level, share in LEVELS.items()
+            },
+            "level": FULL_STRENGTH,
             "house_rules": self._house_rules,
             **self._defaults,
         }
@@ -122,7 +130,14 @@ class Lobby:
         return self._tables[table].replace(**changes)
 
     def _opponents(self, fields: _NewMatch, rules: Rules) -> list[str]:
-        return [self._offer.require("an opponent", name, rules) for name in fields.opponents]
+        """Check the chosen agents. An opponent that its level never asks need not be loaded."""
+        is_asked = LEVELS[_level(fields)] < 1
+        names = []
+        for turn, name in enumerate(fields.opponents, 1):
+            is_partner = rules.teams and (turn == 2 or len(fields.opponents) == 1)
+            chosen = name if is_asked or is_partner else BEGINNER
+            names.append(self._offer.require("an opponent", chosen, rules))
+        return names
 
     def _check(self, fields: _NewMatch) -> Json:
         """Tell whether the chosen agents can play the chosen table, and if not, who can."""
@@ -136,8 +151,7 @@ class Lobby:
     def _start(self, fields: _NewMatch) -> Json:
         rules = self._rules_for(fields)
         opponents = self._opponents(fields, rules)
-        noise = LEVELS[one_of("level", fields.level, tuple(LEVELS))]
-        live = LiveMatch(rules, fields.seat, opponents, self._seed, self._started, noise)
+        live = LiveMatch(rules, fields.seat, opponents, self._seed, self._started, _level(fields))
         key = secrets.token_hex(12)
         self._matches[key] = live
         self._started += 1

@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+import re
 from dataclasses import asdict, dataclass
 
 from starlette.exceptions import HTTPException
@@ -13,11 +14,14 @@ from dominoes_agents.web.api import FACES, Fields, Json, route
 from dominoes_agents.web.catalogue import Catalogue, Outcome
 from dominoes_agents.web.frames import write_frame, write_scoresheet
 from dominoes_agents.web.offer import Offer
+from dominoes_agents.web.viewpoint import Viewpoint, find_seat
 from dominoes_env import DominoesError, Event, Game, Round, View
 from dominoes_env.render.rulebook import describe_rules
 from dominoes_env.render.scene import round_scenes
 
 MOST_ROWS = 250
+# The arena adds its place in the list to an entry whose name an earlier one has.
+_NUMBERED_ENTRY = re.compile(r" #([0-9]+)$")
 
 
 def played_rounds(game: Game) -> dict[int, Round]:
@@ -33,6 +37,8 @@ class _Match:
     game: Game
     outcome: Outcome
     rounds: dict[int, Round]
+    seat: int | None
+    """The seat that it is shown from, or None for all hands open."""
 
     @functools.cached_property
     def plays(self) -> dict[tuple[int, int], tuple[View, Event]]:
@@ -54,15 +60,14 @@ class _Match:
             for seat, name in enumerate(agents)
         ]
 
-    @property
-    def seat_notes(self) -> list[str]:
-        """What the page shows under each name: the seat, unless the name says it, and any run."""
-        notes = [
-            "" if name == f"Seat {seat}" else f"seat {seat}" for seat, name in enumerate(self.names)
-        ]
-        runs = self.game.extras.get("runs")
-        if isinstance(runs, list) and len(runs) == len(notes):
-            return [f"{note}, run {run!r}" for note, run in zip(notes, runs, strict=True)]
+    def seat_notes(self, seat: int, run_count: int) -> list[str]:
+        """What the page shows under a name: its seat, and what sets it apart from its namesakes."""
+        agent, runs = self.outcome.agents[seat], self.outcome.runs
+        notes = [] if agent == f"Seat {seat}" else [f"seat {seat}"]
+        if numbered := _NUMBERED_ENTRY.search(agent):
+            notes.append(f"arena entry {numbered[1]}")
+        if runs and run_count > 1:
+            notes.append(f"run {runs[seat]} of {run_count}")
         return notes
 
 
@@ -79,7 +84,7 @@ class _Opinion(Fields):
 
 
 class Review:
-    """A file's matches, shown from `seat` or with all hands open.
+    """A file's matches, shown from a `viewpoint`.
 
     The page opens on the match `first`, or with `lists_first` on the list of them all.
     """
@@ -87,14 +92,14 @@ class Review:
     def __init__(
         self,
         catalogue: Catalogue,
-        seat: int | None = None,
+        viewpoint: Viewpoint = None,
         agent: str = "search",
         seed: int = 0,
         first: int = 1,
         lists_first: bool = False,
     ) -> None:
         self._catalogue = catalogue
-        self._seat = seat
+        self._viewpoint = viewpoint
         self._agent = agent
         self._seed = seed
         self._first = first
@@ -121,9 +126,8 @@ class Review:
         except DominoesError as error:
             raise HTTPException(404, str(error)) from None
         game, outcome = self._catalogue.read(match)
-        if (self._seat or 0) >= game.rules.players:
-            raise DominoesError(f"match {match} has no seat {self._seat} to be shown from")
-        return _Match(game, outcome, played_rounds(game))
+        seat = find_seat(self._viewpoint, outcome.agents, match)
+        return _Match(game, outcome, played_rounds(game), seat)
 
     def _setup(self) -> Json:
         return {
@@ -131,7 +135,6 @@ class Review:
             "faces": FACES,
             "agents": self._offer.names(self._match(self._first).game.rules),
             "agent": self._agent,
-            "seat": self._seat,
             "count": len(self._catalogue.entries),
             "tables": self._catalogue.tables(),
             "first": self._first,
@@ -152,11 +155,11 @@ class Review:
         }
 
     def _list(self, fields: _Selection) -> Json:
-        numbers = self._catalogue.select(fields.group, fields.table)
+        numbers = self._catalogue.select(fields.group, fields.table, self._viewpoint)
         start = bisect.bisect_left(numbers, fields.first)
         stop = start + MOST_ROWS
         return {
-            "groups": self._catalogue.group_sizes(fields.table),
+            "groups": self._catalogue.group_sizes(fields.table, self._viewpoint),
             "selected": len(numbers),
             "rows": list(map(self._row, numbers[start:stop])),
             "next": numbers[stop] if stop < len(numbers) else None,
@@ -171,16 +174,20 @@ class Review:
             "rounds": list(found.rounds),
             "advisers": self._offer.names(game.rules),
             "agents": agents,
-            "hidden": [] if self._seat is None else sorted({*agents} - {agents[self._seat]}),
+            "seat": found.seat,
+            "hidden": [] if found.seat is None else sorted({*agents} - {agents[found.seat]}),
             "names": found.names,
-            "seat_notes": found.seat_notes,
+            "seat_notes": [
+                found.seat_notes(seat, self._catalogue.count_runs(agent))
+                for seat, agent in enumerate(agents)
+            ],
             "outcome": str(found.outcome),
             "is_over": game.is_over,
             "rules": describe_rules(game.rules),
             "decisions": [
                 {"round": number, "step": step, "seat": event.seat, "move": str(event.move)}
                 for (number, step), (view, event) in found.plays.items()
-                if self._seat in (None, event.seat) and len(view.legal_moves()) > 1
+                if found.seat in (None, event.seat) and len(view.legal_moves()) > 1
             ],
         }
 
@@ -188,7 +195,7 @@ class Review:
         found = self._match(match)
         if number not in found.rounds:
             raise HTTPException(404, f"there is no round {number} of match {match}")
-        scenes = round_scenes(found.game.rules, found.rounds[number], self._seat)
+        scenes = round_scenes(found.game.rules, found.rounds[number], found.seat)
         scoresheet = write_scoresheet(found.game, found.names)
         sides = found.outcome.sides
         if len(set(sides)) == len(sides):  # the agents' names alone tell the sides apart
@@ -204,7 +211,7 @@ class Review:
         if (number, fields.step) not in found.plays:
             raise HTTPException(404, f"step {fields.step} of round {number} is not a play")
         view, _ = found.plays[number, fields.step]
-        if self._seat not in (None, view.seat):
+        if found.seat not in (None, view.seat):
             raise HTTPException(404, "an opinion of another seat's play would show its hand")
         adviser = self._adviser(name, view.rules, self._seed)
         adviser.reseed(self._seed)  # so that an opinion does not depend on those before it

@@ -6,17 +6,22 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import Page, expect
 
-from browsing import MARKUP_NAME, PHONES, delaying, hold_key, off_screen, resize, serving
+from browsing import (
+    COVERED_TILES,
+    MARKUP_NAME,
+    PHONES,
+    PLAYABLE,
+    deal,
+    delaying,
+    hold_key,
+    off_screen,
+    play_first_tile,
+    press_until,
+    resize,
+    serving,
+    wait_for_choice,
+)
 from dominoes_env import Game
-
-PLAYABLE = "#own-hand button:enabled"
-# How many outlines have their middle under a tag.
-COVERED_OUTLINES = """() => [...document.querySelectorAll(".target")].filter(outline => {
-    const { x, y, width, height } = outline.getBoundingClientRect();
-    const mid = { x: x + width / 2, y: y + height / 2 };
-    return [...document.querySelectorAll(".points")].map(tag => tag.getBoundingClientRect())
-        .some(t => t.left < mid.x && mid.x < t.right && t.top < mid.y && mid.y < t.bottom);
-}).length"""
 
 
 @pytest.fixture(scope="module")
@@ -31,39 +36,6 @@ def address(browser, tmp_path_factory):
     )
     with serving("play", "--seed", "5", "--opponents", "named:Named", folder=folder) as address:
         yield address
-
-
-def deal(page: Page, address: str, variant: str, seating: str, target: int = 100) -> None:
-    page.goto(address)
-    page.check(f"[value={variant}]")
-    page.select_option("[name=seating]", seating)
-    page.fill("[name=target]", str(target))
-    page.keyboard.press("Enter")
-    wait_for_choice(page)
-
-
-def wait_for_choice(page: Page) -> str:
-    """The text of what has the focus, once the page waits for the person."""
-    choice = f"{PLAYABLE}:focus, #ends :focus, #continue:not([hidden]):focus"
-    return page.wait_for_function(
-        "choice => (e => e && (e.value || e.textContent))(document.querySelector(choice))",
-        arg=choice,
-    ).json_value()
-
-
-def press_until(page: Page, wanted: str) -> list[str]:
-    pressed = []
-    while not (choice := wait_for_choice(page)).startswith(wanted):
-        assert choice != "Play again", f"the match ended with no {wanted!r}"
-        pressed.append(choice)
-        page.keyboard.press("Enter")
-    return pressed
-
-
-def play_first_tile(page: Page) -> None:
-    page.locator(PLAYABLE).first.click()
-    if page.locator("#ends button").count():
-        page.locator("#ends button").first.click()
 
 
 def download_record(page: Page) -> Game:
@@ -109,7 +81,7 @@ def test_choosing_an_end_on_a_phone(page, address):
     assert page.locator("#board").bounding_box()["width"] > 320
     boxes = page.locator(".tile").evaluate_all("all => all.map(t => t.getBoundingClientRect())")
     assert all(0 <= box["left"] < box["right"] <= 360 for box in boxes)
-    page.locator(".target").last.click()
+    page.locator(".target:not(.inert)").last.click()
     expect(page.locator("#log")).to_contain_text(re.compile(f"You[^.]* played {tile}"))
 
 
@@ -142,9 +114,9 @@ def test_all_fives_shows_the_count_the_placements_points_and_the_awards(page, fr
             shown.append([choice, totals, *(page.locator(p).all_inner_texts() for p in parts)])
         elif choice != "Next round":
             parts = ("#ends button", ".points text")
-            shown[-1] += [page.locator(part).all_text_contents() for part in parts]
+            shown[-1] += [sorted(page.locator(part).all_text_contents()) for part in parts]
             assert page.evaluate("document.documentElement.scrollWidth") <= 360
-            assert page.evaluate(COVERED_OUTLINES) == 0
+            assert page.evaluate(COVERED_TILES) == 0
         if on_double := re.search(r"(\d-\d)@(\d-\d)", page.inner_text("#log")):
             explained.append(page.inner_text("#notation"))
             assert explained[-1].endswith(
@@ -165,7 +137,7 @@ def test_all_fives_shows_the_count_the_placements_points_and_the_awards(page, fr
             buttons = [
                 f"On the {str(move)[4:] or move.touching} (+{moves[move]})" for move in moves
             ]
-            expected[-1] += [buttons, [f"+{gain}" for gain in moves.values() if gain]]
+            expected[-1] += [sorted(buttons), sorted(f"+{gain}" for gain in moves.values() if gain)]
     assert shown == expected
     assert any(turn[3] and turn[5:] for turn in shown)
     assert any(turn[4] for turn in shown)
@@ -190,10 +162,10 @@ def test_the_dialog_offers_each_games_own_seatings_targets_and_agents(page):
         page.check("[value=cuban]")
         expect(seatings).to_have_text(["two pairs"])
         expect(page.locator(greedy)).to_have_count(0)
-        page.select_option("[name=level]", label="easy: 50% at random")
+        page.select_option("[name=level]", "medium")
         page.click("#deal")
         expect(page.locator("#title")).to_have_text("Cuban in pairs to 100, round 1")
-        expect(page.locator(".west small")).to_have_text("tips,noise=0.5")
+        expect(page.locator(".west small")).to_have_text("medium: tips")
         expect(page.locator("#count")).to_be_hidden()
 
 
@@ -311,7 +283,7 @@ def test_an_agent_without_weights_gives_way_to_those_that_can_play(page, address
     refusal = page.locator("#setup-error")
     expect(refusal).to_contain_text(re.compile("^dmc cannot play this game.*These can: .*ppo"))
     expect(refusal).not_to_contain_text("dominoes-rl train")
-    expect(page.locator("#opponents option:disabled")).to_have_text(["dmc"])
+    expect(page.locator("#opponents option:disabled")).to_have_text(["dmc: a small network"])
     page.select_option("[name=north]", "heavy")
     expect(refusal).to_be_hidden()
     page.click("#deal")
@@ -364,7 +336,7 @@ def test_a_late_hint_leaves_alone_what_the_person_has_chosen_since(page, address
         page.keyboard.press("Escape")
         with page.expect_response("**/hint?*") as hint, delaying(page, "**/hint?*"):
             page.keyboard.press("h")
-            page.keyboard.press("Enter")
+            page.click(f"#own-hand [value='{tile}']")
             page.keyboard.press("ArrowRight")
             end = wait_for_choice(page)
         expect(page.locator("#advice")).to_contain_text("would play")
@@ -457,8 +429,8 @@ def test_keys_work_from_a_focused_box_and_do_not_repeat(page, address):
     expect(page.locator("#opinion")).to_be_visible()
     expect(page.locator("#agent")).to_have_value("search")
     assert requests == ["hint"]
-    for adviser in ("counter", "tips"):
-        page.keyboard.press("ArrowUp")
+    for adviser in ("generalist", "search"):
+        page.keyboard.press("ArrowUp" if adviser == "search" else "ArrowDown")
         expect(page.locator("#opinion h2")).to_contain_text(adviser)
         expect(page.locator("#agent")).to_be_focused()
     page.keyboard.press("ArrowRight")

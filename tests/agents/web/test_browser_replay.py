@@ -11,8 +11,17 @@ from dominoes_agents import load_agent
 from dominoes_env import Game, Rules, write_records
 from helpers import dealt, play, play_randomly
 
-STOPPED, LONG, CUBAN, UNFINISHED, BROKEN, FIRST_DUEL = range(1, 7)
+STOPPED, LONG, CUBAN, SINGLE, NO_DOUBLE, UNFINISHED, BROKEN, FIRST_DUEL = range(1, 9)
 DUELS, DUELLISTS = 300, ["ppo", MARKUP_NAME]
+
+
+def short_openings():
+    rules = Rules.preset("draw", hand_size=2)
+    return (play_randomly(Game(rules, seed), moves=1) for seed in range(100))
+
+
+def draws_around_the_opening(game: Game) -> bool:
+    return game.round.events[0].kind == game.round.events[-1].kind == "draw"
 
 
 @pytest.fixture(scope="module")
@@ -24,6 +33,8 @@ def games():
         play_randomly(Game(Rules.preset("express", 3, max_rounds=2), 0)),
         play_randomly(Game(Rules.preset("express", target=200), 0)),
         play_randomly(Game(Rules.preset("cuban", max_rounds=1), 0)),
+        play(dealt("fives", "6-3 2-1", "6-2 0-0", leader=0, max_rounds=1), "6-3 6-2 2-1"),
+        next(filter(draws_around_the_opening, short_openings())),
         play_randomly(Game(Rules.preset("fives"), 0), moves=3),
         None,
         *duels * (DUELS // 10),
@@ -140,6 +151,59 @@ def test_a_filters_row_ranks_the_loser_even_if_it_is_open_and_the_address_rememb
     expect(page.locator("#mover")).to_have_value("")
 
 
+def test_the_lists_filter_survives_a_reload(page, address):
+    page.goto(address)
+    page.select_option("[name=group]", "lost by ppo")
+    page.fill("[name=first]", "290")
+    expect(page.locator("#match-rows a").first).to_contain_text(re.compile("^29"))
+    rows = page.locator("#match-rows a").all_text_contents()
+    page.goto(f"{address}#{LONG}")
+    page.reload()
+    expect(page.locator("#about")).to_contain_text(f"Match {LONG} of")
+    page.keyboard.press("m")
+    expect(page.locator("#match-rows a")).to_have_text(rows)
+    expect(page.locator("[name=group]")).to_have_value("lost by ppo")
+
+
+def test_the_list_pauses_the_play(page, address):
+    visit(page, address, f"{LONG}/1/0")
+    page.click("#autoplay")
+    page.keyboard.press("m")
+    assert page.inner_text("#autoplay") == "Play"
+
+
+def test_a_costly_move_brings_the_table_on_screen_on_a_phone(page, address):
+    resize(page, 360, 700)
+    visit(page, address, f"{FIRST_DUEL}/1/0")
+    expect(page.locator("#costs-note")).to_contain_text("would change")
+    page.locator("#costs button").first.click()
+    assert off_screen(page, "#felt") == []
+
+
+def test_a_single_round_has_one_winner_and_a_blank_has_its_badge(page, address):
+    visit(page, address, f"{SINGLE}/1/0")
+    page.keyboard.press("End")
+    expect(page.locator("#about")).to_contain_text("Seat 1 won the round")
+    expect(page.locator("#status")).to_contain_text("Seat 0 went out")
+    expect(page.locator("#status")).to_contain_text(
+        "Seat 1 won the round on all the points scored in it, 5 against 0."
+    )
+    expect(page.locator(".lit .name")).to_have_text("Seat 1")
+    expect(page.locator(".bubble")).to_have_text(["0 pips"])
+
+
+def test_drawing_for_a_double_is_told_as_that(page, address, games):
+    events = games[NO_DOUBLE].round.events
+    opening = next(step for step, event in enumerate(events, 1) if event.move)
+    visit(page, address, f"{NO_DOUBLE}/1/{opening - 1}")
+    expect(page.locator("#status")).to_contain_text(
+        "Nobody was dealt a double, so all drew for one. The highest must open."
+    )
+    assert events[opening].kind == "draw"
+    visit(page, address, f"{NO_DOUBLE}/1/{opening + 1}")
+    expect(page.locator("#status")).to_have_text(re.compile(r"^Seat \d drew \d-\d.$"))
+
+
 def test_long_labels_a_tied_block_and_a_hidden_agent(page, tmp_path):
     tied = dealt(
         "express", "6-6 3-0", "2-0 1-0", tie="nobody", max_rounds=1, scores=[105, 99], target=500
@@ -177,9 +241,12 @@ def test_an_address_that_leads_nowhere_says_so_until_one_leads_somewhere(page, a
         "one": "should end as in",
         BROKEN: f"line {BROKEN}: not UTF-8 JSON",
     }.items():
+        visit(page, address, f"{FIRST_DUEL}/1/1")
         page.goto(f"{address}#{place}")
         expect(page.locator("#error")).to_contain_text(words)
-        expect(page.locator(".seat")).to_have_count(0)
+        expect(page.locator(".seat, .tile, #costs li, #about:not(:empty)")).to_have_count(0)
+    page.goto(f"{address}#1/1/1/heavy?by=nobody")
+    expect(page.locator("#error")).to_contain_text("There is no nobody in match 1, so everyone's")
     page.goto(f"{address}#1/1/1/%nobody")
     expect(page.locator("#error")).to_contain_text("no adviser %nobody here, so heavy advises")
     page.click("#back")

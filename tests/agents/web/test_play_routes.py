@@ -265,8 +265,15 @@ def test_bad_choices_are_refused_by_name(client, choices, words):
 
 
 def test_a_level_weakens_the_opponents_and_not_the_partner(client):
-    agents = start(client, table="latin-pairs", level="easy")["agents"]
-    assert agents == {"1": "heavy,noise=0.5", "2": "heavy", "3": "heavy,noise=0.5"}
+    agents = start(client, table="latin-pairs", opponents=["tips"], level="medium")["agents"]
+    assert agents == {"1": "medium: tips", "2": "tips", "3": "medium: tips"}
+
+
+def test_the_easy_level_needs_only_the_partner_to_be_able_to_play(client):
+    choices = {"table": "fives-pairs", "level": "easy"}
+    agents = start(client, opponents=["dmc", "tips", "dmc"], **choices)["agents"]
+    assert agents == {"1": "easy", "2": "tips", "3": "easy"}
+    assert "dmc cannot play" in deal(client, opponents=["tips", "dmc", "tips"], **choices).text
 
 
 def test_no_request_starts_a_program_that_the_command_line_did_not_name(tmp_path):

@@ -32,7 +32,7 @@ def run(*arguments) -> None:
     main(["replay", *map(str, arguments)])
 
 
-def connect(*games: Game, seat: int | None = None) -> TestClient:
+def connect(*games: Game, seat: int | str | None = None) -> TestClient:
     lines = "\n".join(json.dumps(game.to_record()) for game in games)
     review = Review(Catalogue(io.BytesIO(lines.encode()), "matches.jsonl"), seat)
     return TestClient(make_app(review.routes()), base_url="http://localhost")
@@ -84,7 +84,43 @@ def test_seats_carry_their_agents_and_runs(game):
         assert client.get("/api/records/1").json()["names"] == ["Seat 0", "Seat 1"]
         described = client.get("/api/records/2").json()
     assert described["names"] == ["ppo (0)", "ppo (1)"]
-    assert described["seat_notes"] == ["seat 0, run 1", "seat 1, run 2"]
+    assert described["seat_notes"] == [["seat 0", "run 1 of 2"], ["seat 1", "run 2 of 2"]]
+
+
+def test_a_run_is_named_only_among_several_and_a_numbered_entry_is_explained(game):
+    named = game.copy()
+    named.extras = {"agents": ["counter", "counter #3"], "runs": [2, 1]}
+    notes = connect(named).get("/api/records/1").json()["seat_notes"]
+    assert notes == [["seat 0", "run 2 of 2"], ["seat 1", "arena entry 3"]]
+
+
+@pytest.mark.parametrize(("text", "words"), [("\n", "is empty. Records are"), (None, "no rounds")])
+def test_a_file_with_nothing_to_replay_says_so(record, game, text, words):
+    record.write_text(text or json.dumps(game.to_record() | {"rounds": []}))
+    with pytest.raises(SystemExit, match=words):
+        run(record)
+
+
+def test_seat_follows_an_agent_by_name_and_lists_only_its_matches(game):
+    games = [game.copy() for _ in range(3)]
+    for one, agents in zip(games, ["ab", "bc", "ca"], strict=True):
+        one.extras = {"agents": list(agents)}
+    with connect(*games, seat="a") as client:
+        listed = client.get("/api/records").json()
+        assert [row["match"] for row in listed["rows"]] == [1, 3]
+        assert sum(listed["groups"].values()) == 2
+        for match, seat in ((1, 0), (3, 1)):
+            seats = client.get(f"/api/records/{match}/rounds/1").json()["frames"][0]["seats"]
+            assert [None not in one["hand"] for one in seats] == [seat == 0, seat == 1]
+            decisions = client.get(f"/api/records/{match}").json()["decisions"]
+            assert {one["seat"] for one in decisions} == {seat}
+
+
+def test_seat_takes_the_first_match_that_has_it_in_a_file_of_several_tables(record, game):
+    write_records(record, [game, four := Game(Rules.preset("express", 4), 0)])
+    run(record, "--seat", 3, "--gif", record.with_suffix(".gif"))
+    with Image.open(record.with_suffix(".gif")) as gif:
+        assert gif.n_frames == len(four.round.events) + 1
 
 
 def test_an_agent_that_a_record_names_is_only_a_label(game, tmp_path):
@@ -113,7 +149,8 @@ def test_a_match_without_the_seat_to_show_is_refused(game):
     [
         ("--match 2", "has no match 2: it holds 1"),
         ("--match 0", "--match must be"),
-        ("--seat 2", "--seat must be a whole number from 0 to 1"),
+        ("--seat 2", "match 1 has no seat 2 for --seat to show"),
+        ("--seat ppo", "has no agent 'ppo' .* its seats are 0"),
         ("--variant draw", "was played as express-2"),
         ("--agent nobody", "no agent 'nobody'"),
         ("--rounds 1", "--rounds needs --gif"),

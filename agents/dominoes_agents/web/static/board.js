@@ -1,7 +1,8 @@
 // The tiles on the table, and a camera that keeps them all in sight.
 
+import { overlap, roomBeside } from "./boxes.js";
 import { byId, classes } from "./dom.js";
-import { placedTile, pointsTag, ring } from "./tiles.js";
+import { boxOf, placedTile, pointsTag, ring } from "./tiles.js";
 
 const LARGEST_CELL = 44;
 const SMALLEST_TAG_CELL = 26;
@@ -9,6 +10,8 @@ const SMALLEST_PIPS_CELL = 17;
 const MARGIN = 0.9;
 /** The places that the camera must cover, and those that it covers too if the pips stay legible. */
 let [inSight, ifRoom] = [[], []];
+/** The tiles on the table, and the moves that are outlined there. */
+let [laid, outlined] = [[], []];
 
 function cover(places) {
   const { width, height } = byId("board").getBoundingClientRect();
@@ -21,12 +24,26 @@ function cover(places) {
   return { cell, x: (width - (left + right) * cell) / 2, y: (height - (top + bottom) * cell) / 2 };
 }
 
+/** Put what each outlined move would score beside it. `view` is the box that the camera covers. */
+function drawTags(cell, view) {
+  const scale = Math.max(SMALLEST_TAG_CELL / cell, 1);
+  const size = { width: 1.2 * scale, height: 0.6 * scale };
+  const taken = [...laid, ...outlined.map(({ place }) => place)].map(boxOf);
+  byId("tags").replaceChildren();
+  for (const { place, points } of outlined.filter((move) => move.points > 0)) {
+    const room = roomBeside(boxOf(place), size, taken, view);
+    taken.push(room);
+    byId("tags").append(pointsTag(room, points));
+  }
+}
+
 function aim() {
   const wide = cover([...inSight, ...ifRoom]);
   const { cell, x, y } = wide.cell < SMALLEST_PIPS_CELL ? cover(inSight) : wide;
   byId("camera").style.transform = `translate(${x}px, ${y}px) scale(${cell})`;
   byId("board").classList.toggle("in-figures", cell < SMALLEST_PIPS_CELL);
-  byId("targets").style.setProperty("--tag-scale", Math.max(SMALLEST_TAG_CELL / cell, 1));
+  const { width, height } = byId("board").getBoundingClientRect();
+  drawTags(cell, { x: -x / cell, y: -y / cell, width: width / cell, height: height / cell });
 }
 
 new ResizeObserver(aim).observe(byId("middle"));
@@ -43,18 +60,25 @@ export function drawBoard({ tiles, ends, counting_ends = [] }, { onOffer = [], t
   }
   byId("counting").replaceChildren(...counting_ends.map(ring));
   byId("board").ariaLabel = tiles.length ? `Open ends: ${ends.join(", ")}` : "No tile is laid yet";
-  [inSight, ifRoom] = [[...tiles, ...onOffer], toCome];
+  [laid, inSight, ifRoom] = [tiles, [...tiles, ...onOffer], toCome];
   aim();
 }
 
-/** Show where moves would lie, and what they would score. Clicking one calls `choose` with it. */
+/**
+ * Show where moves would lie, and what they would score. Clicking one calls `choose` with it.
+ * An `advised` move that is not among them is shown where there is room, but takes no click.
+ */
 export function drawTargets(moves, choose, advised) {
   const targets = moves.map((move) => {
     const target = placedTile(move.place, classes("target", move === advised && "advised"));
     target.addEventListener("click", () => choose(move));
     return target;
   });
-  const scoring = moves.filter(({ points }) => points > 0);
-  const tags = scoring.map(({ place, points }) => pointsTag(place, points));
-  byId("targets").replaceChildren(...tags, ...targets);
+  outlined = [...moves];
+  if (advised && !moves.some(({ place }) => overlap(boxOf(place), boxOf(advised.place)))) {
+    targets.push(placedTile(advised.place, "target advised inert"));
+    outlined.push(advised);
+  }
+  byId("targets").replaceChildren(...targets);
+  aim();
 }

@@ -1,4 +1,7 @@
 // Lets the person pick a playable tile and, where it fits several ends, one of them.
+//
+// Enter plays whatever has the focus. So a move gets the focus only from the person, or from a hint
+// that the person asked for. At all other times the focus rests on the status, where Enter is idle.
 
 import { drawTargets } from "./board.js";
 import { byId, html } from "./dom.js";
@@ -13,44 +16,54 @@ const buttonOf = ({ tile }) => document.querySelector(`#own-hand [value="${tile.
 const movesOf = (button) => offer.moves.filter((move) => buttonOf(move) === button);
 const pickedUp = () => document.querySelector("#own-hand [aria-pressed]");
 
+/** Orders moves as they lie on the table: from left to right, and then from top to bottom. */
+function inReadingOrder({ place: [[x, y]] }, { place: [[otherX, otherY]] }) {
+  return x - otherX || y - otherY;
+}
+
 function options() {
   const ends = all("#ends button");
   return ends.length ? ends : all("#own-hand button:enabled, #continue:not([hidden])");
 }
 
-/** Focus what comes next, unless the person is busy elsewhere. The status holds it in between. */
-export function takeFocus() {
+/** Take the focus to the button that goes on, or else to the status, unless it is in a panel. */
+export function restFocus() {
   const active = document.activeElement;
   if (active.closest("aside, #error, dialog") && active.checkVisibility()) return;
-  (options()[0] ?? byId("status")).focus({ preventScroll: true });
+  byId(byId("continue").hidden ? "status" : "continue").focus({ preventScroll: true });
 }
 
 function nameEnd({ move, points }) {
   return `On the ${endOf(move)}${points === null ? "" : ` (+${points})`}`;
 }
 
-/** Outline the ends of the tile that is picked up; with none, only the advised move. */
+/** Mark the ends of the tile that is picked up, and the advised move. */
 function markMoves() {
   const { choose, advised } = offer;
-  const moves = pickedUp() ? movesOf(pickedUp()) : [];
-  for (const [index, end] of all("#ends button").entries()) {
-    end.classList.toggle("primary", !moves.includes(advised) || moves[index] === advised);
+  const held = movesOf(pickedUp());
+  for (const end of all("#ends button")) {
+    end.classList.toggle("primary", !held.includes(advised) || end.value === advised.move);
   }
-  drawTargets(pickedUp() || !advised ? moves : [advised], choose, advised);
+  for (const button of all("#own-hand button")) {
+    button.classList.toggle("advised", Boolean(advised) && button === buttonOf(advised));
+  }
+  drawTargets(pickedUp() || !advised ? held : [advised], choose, advised);
 }
 
 /** Offer the ends that a tile of the hand fits, or with no tile the hand again. */
 function pickUp(button) {
   pickedUp()?.removeAttribute("aria-pressed");
   button?.setAttribute("aria-pressed", true);
-  const { choose, prompt } = offer;
-  const moves = button ? movesOf(button) : [];
-  const ends = moves.map((move) => html("button", { onclick: () => choose(move) }, nameEnd(move)));
+  const { choose, prompt, advised } = offer;
+  const moves = movesOf(button);
+  const ends = moves.map((move) =>
+    html("button", { value: move.move, onclick: () => choose(move) }, nameEnd(move)),
+  );
   const number = { 2: "two", 3: "three", 4: "four" }[moves.length];
   byId("status").textContent = button ? `${button.value} fits ${number} ends.` : prompt;
   byId("ends").replaceChildren(...ends);
   markMoves();
-  byId("ends").querySelector(".primary")?.focus();
+  (ends[moves.indexOf(advised)] ?? button)?.focus();
 }
 
 function putBack() {
@@ -91,19 +104,22 @@ function markPoints(button, moves) {
 }
 
 /**
- * Outline a move on the table. Its tile takes the focus only from `askedFrom`, where the focus was
- * when the hint was asked for: Enter must go on doing what the person has chosen since.
+ * Mark a move on the table and in the hand. If the focus still rests, Enter then leads to that move.
+ * If not, the person has chosen something since asking, and Enter must go on doing that.
  */
-export function advise(wanted, askedFrom) {
+export function advise(wanted) {
   offer.advised = offer.moves.find(({ move }) => move === wanted);
   markMoves();
-  const isIdle = document.activeElement === askedFrom && !askedFrom.closest("aside");
-  if (isIdle && !pickedUp()) buttonOf(offer.advised).focus();
+  if (document.activeElement !== byId("status")) return;
+  const tile = buttonOf(offer.advised);
+  if (tile === pickedUp()) return pickUp(tile);
+  pickUp(null);
+  tile.focus();
 }
 
 /** `choose` is called with one of `moves`, and must withdraw them. */
 export function offerMoves(moves, prompt, choose) {
-  offer = { moves, prompt, choose };
+  offer = { moves: moves.toSorted(inReadingOrder), prompt, choose };
   byId("status").textContent = prompt;
   byId("own-hand").classList.add("choosing");
   for (const button of byId("own-hand").children) {
@@ -116,5 +132,5 @@ export function offerMoves(moves, prompt, choose) {
       else pickUp(button);
     };
   }
-  takeFocus();
+  restFocus();
 }

@@ -60,20 +60,26 @@ function describeRanking(agent, judged, unit) {
   return `${agent} would change ${changed} of ${judged} choices. Cost: ${unit}.`;
 }
 
+/** Stop any ranking, and empty the list. */
+export function clearRanking() {
+  [ranking, lastVisited, list.ariaBusy] = [null, null, false];
+  list.replaceChildren();
+  byId("costs-note").replaceChildren();
+  showErrorIn(byId("costs-error"), null);
+}
+
 /** Start ranking, unless that is done or under way. `goTo` gets a chosen move's round and step. */
 export async function rankMoves({ match, decisions, agents, names, hidden }, agent, goTo) {
   const mover = byId("mover").value;
   const key = JSON.stringify([match, agent, mover]);
   if (ranking?.key === key) return;
+  clearRanking();
   const own = (ranking = { key });
   const judged = decisions.filter(({ seat }) => !mover || agents[seat] === mover);
   const nameOf = ({ seat }) => shortName(agents[seat], agents) + names[seat].slice(agents[seat].length);
   const note = byId("costs-note");
   let unit;
-  list.replaceChildren();
   list.ariaBusy = true;
-  lastVisited = null;
-  showErrorIn(byId("costs-error"), null);
   for (const [done, decision] of judged.entries()) {
     const progress = html("progress", { value: done, max: judged.length });
     note.replaceChildren(`${agent} has judged ${done} of ${judged.length} choices…`, progress);

@@ -17,6 +17,23 @@ export const html = (tag, attributes = {}, ...children) =>
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+const haveSameShell = (one, other) => one.cloneNode().isEqualNode(other.cloneNode());
+
+/**
+ * Like `replaceChildren`, but a node that is there already stays, and so keeps the focus and any
+ * click that is under way. It keeps its listeners too, so its attributes must say what it does.
+ */
+export function updateChildren(parent, children) {
+  const present = [...parent.childNodes];
+  for (const [index, child] of children.entries()) {
+    const old = present[index];
+    if (!old) parent.append(child);
+    else if (haveSameShell(old, child)) updateChildren(old, [...child.childNodes]);
+    else old.replaceWith(child);
+  }
+  for (const old of present.slice(children.length)) old.remove();
+}
+
 export const classes = (...names) => names.filter(Boolean).join(" ");
 
 /** Text as children. Left to themselves, browsers would break a line inside "6-3". */

@@ -1,4 +1,4 @@
-// Says what went wrong: in a banner that stays in sight, or in a box beside what it concerns.
+// Says what went wrong: in a banner above the table, or in a box beside what it concerns.
 
 import { byId } from "./dom.js";
 
@@ -16,6 +16,7 @@ export function showError(error, label, remedy) {
   showErrorIn(byId("error-text"), error);
   byId("error").hidden = !error;
   Object.assign(byId("remedy"), { hidden: !remedy, textContent: label ?? "", onclick: remedy });
+  if (error) byId("error").scrollIntoView({ block: "nearest" });
   if (remedy) byId("remedy").focus();
 }
 

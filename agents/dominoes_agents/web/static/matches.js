@@ -8,6 +8,8 @@ import { moveFocus } from "./keys.js";
 const { group, table, first } = byId("matches").querySelector("form").elements;
 const rows = byId("match-rows");
 let latest;
+/** The key under which the tab remembers the filter, for as long as the file looks the same. */
+let memory;
 
 export const inFull = (number) => number.toLocaleString("en");
 
@@ -27,8 +29,7 @@ function drawRow({ match, fault, sides, scores, winner, outcome, table: rules })
   return html("li", {}, html("a", { href, "data-match": match }, html("span", {}, match), parts));
 }
 
-function listGroups(sizes) {
-  const chosen = group.value;
+function listGroups(sizes, chosen = group.value) {
   const options = Object.entries({ ...(chosen && { [chosen]: 0 }), ...sizes }).map(
     ([name, size]) => new Option(`${name} (${inFull(size)})`, name, false, name === chosen),
   );
@@ -39,6 +40,7 @@ function listGroups(sizes) {
 /** List the matches afresh, or add those from `next` on. */
 async function list(next) {
   const query = { group: group.value, table: table.value, first: next ?? first.value };
+  sessionStorage.setItem(memory, JSON.stringify({ ...query, first: first.value }));
   const request = (latest = get("records", query));
   const [{ value: answer, reason: error }] = await Promise.allSettled([request]);
   if (latest !== request) return;
@@ -60,11 +62,20 @@ export async function openMatches(current) {
   (rows.querySelector(`[data-match="${current}"]`) ?? rows.querySelector("a"))?.focus();
 }
 
+function restoreFilter() {
+  const last = JSON.parse(sessionStorage.getItem(memory));
+  if (!last) return;
+  listGroups({}, last.group);
+  [table.value, first.value] = [last.table, last.first];
+}
+
 export function prepareMatches({ tables, count }) {
   const dialog = byId("matches");
   table.append(...tables.map((name) => new Option(name, name)));
   table.closest("label").hidden = tables.length < 2;
   first.max = count;
+  memory = JSON.stringify([tables, count]);
+  restoreFilter();
   group.onchange = table.onchange = () => list();
   first.oninput = () => first.validity.valid && list();
   first.form.onsubmit = (event) => {

@@ -4,9 +4,10 @@ import { byId, html, unbroken } from "./dom.js";
 import { moveTile } from "./tiles.js";
 
 /** An option for each of a table's agents. One that it lacks gives way to `search`. */
-export function agentOptions(names, wanted) {
+export function agentOptions(names, wanted, descriptions = {}) {
   const chosen = names.includes(wanted) ? wanted : "search";
-  return names.map((name) => new Option(name, name, false, name === chosen));
+  const textOf = (name) => (descriptions[name] ? `${name}: ${descriptions[name]}` : name);
+  return names.map((name) => new Option(textOf(name), name, false, name === chosen));
 }
 
 export function offerAdvisers(names, wanted = byId("agent").value) {

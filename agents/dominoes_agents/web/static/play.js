@@ -1,14 +1,14 @@
 // A match against agents. The address holds its id, so that a reload finds it again.
 
 import { download, get, post } from "./api.js";
-import { advise, offerMoves, prepareChooser, takeFocus, withdrawMoves } from "./chooser.js";
+import { advise, offerMoves, prepareChooser, restFocus, withdrawMoves } from "./chooser.js";
 import { byId } from "./dom.js";
 import { showError } from "./errors.js";
 import { onKeys } from "./keys.js";
 import { awaitOpinion, clearOpinion, drawOpinion, offerAdvisers } from "./opinion.js";
 import { drawScoresheet } from "./scoresheet.js";
 import { prepareSetup } from "./setup.js";
-import { clearTable, drawFrame, drawRules, linger } from "./table.js";
+import { clearTable, drawFrame, drawRules, linger, revealTable } from "./table.js";
 
 const GONE = new Error(
   "This match is gone: the server was restarted, or dropped it to make room for newer ones",
@@ -36,21 +36,21 @@ function withdrawAll() {
 
 function offerButton(label, action) {
   Object.assign(byId("continue"), { textContent: label, hidden: false, onclick: action });
-  takeFocus();
+  restFocus();
 }
 
-/** Leave the match, if there is one, and offer only a new one. */
+/** Leave the match, if there is one. */
 function leave(words) {
   current = null;
   withdrawAll();
   byId("download").hidden = true;
   byId("status").textContent = words;
-  offerButton("New match", openSetup);
 }
 
 function fail(error) {
   if (error.status !== 404) return showError(error, "Try again", resume);
   leave("This match cannot go on.");
+  offerButton("New match", openSetup);
   showError(GONE, "New match", openSetup);
 }
 
@@ -63,7 +63,7 @@ function draw(state, frame, { moves = [], thinking } = {}) {
   drawScoresheet(scoresheet, frame, showResult);
   byId("hint").hidden = moves.length === 0;
   byId("download").hidden = frame.round === 1 && !frame.result;
-  takeFocus();
+  restFocus();
 }
 
 /** Put a round's end on the table again. The match waits, and then goes on from where it was. */
@@ -73,12 +73,20 @@ async function showResult(round) {
   withdrawAll();
   offerButton("Back to the game", resume);
   byId("continue").focus();
+  revealTable();
   try {
     const frame = await get(`${pathOf(state.id)}/results/${round}`);
     if (current === state) drawFrame(frame, { ownSeat: state.seat, notes: seatNotes(state) });
   } catch (error) {
     if (current === state) fail(error);
   }
+}
+
+/** Wait while a frame is taken in, and then for as long as the dialog hides the table. */
+async function pauseOn(frame) {
+  await linger(frame);
+  const dialog = byId("setup");
+  if (dialog.open) await new Promise((go) => dialog.addEventListener("close", go, { once: true }));
 }
 
 /** Play the server's new frames one by one, stopping at each round's end, up to our turn. */
@@ -89,7 +97,7 @@ async function follow(state) {
   const last = state.frames.at(-1);
   for (const frame of state.frames.slice(0, -1)) {
     draw(state, frame);
-    await (frame.result ? new Promise((go) => offerButton("Next round", go)) : linger(frame));
+    await (frame.result ? new Promise((go) => offerButton("Next round", go)) : pauseOn(frame));
     if (current !== state) return;
   }
   draw(state, last, state);
@@ -102,7 +110,7 @@ async function follow(state) {
 async function awaitReply(state, frame) {
   try {
     const reply = post(`${pathOf(state.id)}/replies`, { step: frame.step });
-    const [next] = await Promise.all([reply, linger(frame)]);
+    const [next] = await Promise.all([reply, pauseOn(frame)]);
     if (current === state) follow(next);
   } catch (error) {
     if (current !== state) return;
@@ -139,11 +147,12 @@ async function play(before, frame, chosen) {
 }
 
 async function hint() {
-  const [asked, agent, askedFrom] = [current, byId("agent").value, document.activeElement];
+  const [asked, agent] = [current, byId("agent").value];
   if (byId("hint").hidden) return;
   hinted = asked;
   showError(null);
   awaitOpinion(agent);
+  restFocus();
   const [{ value: opinion, reason: error }] = await Promise.allSettled([
     get(`${pathOf(asked.id)}/hint`, { agent }),
   ]);
@@ -153,7 +162,7 @@ async function hint() {
     return (error.status === 404 ? fail : showError)(error);
   }
   drawOpinion(opinion);
-  advise(opinion.moves[0].move, askedFrom);
+  advise(opinion.moves[0].move);
 }
 
 /** Go on from the step that this tab showed last, or in a new tab from the latest. */
@@ -162,16 +171,20 @@ async function resume() {
   showError(null);
   if (id !== current?.id) {
     clearTable();
-    leave("No match is being played.");
+    leave(id ? "Loading the match…" : "No match is being played.");
   }
-  if (!id) return openSetup();
+  if (!id) {
+    offerButton("New match", openSetup);
+    return openSetup();
+  }
   byId("setup").close();
   const [{ value: state, reason: error }] = await Promise.allSettled([
     get(pathOf(id), { since: sessionStorage.getItem(id) }),
   ]);
   if (id !== location.hash.slice(1)) return;
-  if (error) fail(error);
-  else follow(state);
+  if (!error) return follow(state);
+  if (!current) leave("The match could not be loaded.");
+  fail(error);
 }
 
 function begin(state) {
@@ -182,8 +195,8 @@ function begin(state) {
 
 export function startPlaying(setup) {
   openSetup = prepareSetup(setup, begin);
-  byId("setup").onclose = takeFocus;
-  byId("dismiss").addEventListener("click", takeFocus);
+  byId("setup").onclose = restFocus;
+  byId("dismiss").addEventListener("click", restFocus);
   byId("new-match").onclick = openSetup;
   byId("hint").onclick = hint;
   byId("agent").onchange = () => hinted === current && hint();

@@ -2,14 +2,14 @@
 // are ranked: #1/2/15/search?by=ppo.
 
 import { get } from "./api.js";
-import { markCostly, offerMovers, opinionOf, rankMoves, visitCostly } from "./costs.js";
+import { clearRanking, markCostly, offerMovers, opinionOf, rankMoves, visitCostly } from "./costs.js";
 import { byId } from "./dom.js";
 import { showError } from "./errors.js";
 import { onKeys } from "./keys.js";
 import { inFull, openMatches, prepareMatches, rankedBy } from "./matches.js";
 import { awaitOpinion, clearOpinion, drawOpinion, offerAdvisers } from "./opinion.js";
 import { drawScoresheet } from "./scoresheet.js";
-import { drawFrame, drawRules, linger } from "./table.js";
+import { clearTable, drawFrame, drawRules, linger, revealTable } from "./table.js";
 
 const FASTEST_AUTOPLAY = 150;
 const SETTLING_TIME = 60;
@@ -22,17 +22,35 @@ let autoplay = null;
 
 const toStep = (round, step) => goTo(shown.match, round, step);
 const decoded = (text) => text && new URLSearchParams(`name=${text}`).get("name");
-const showMatches = () => openMatches(shown?.match);
+const nowhere = (words) => Object.assign(new Error(words), { status: 404 });
+
+function showMatches() {
+  setAutoplay(null);
+  openMatches(shown?.match);
+}
 
 /** To a step that the person has picked, and there to stay. */
 function stopAt(round, step) {
   setAutoplay(null);
   toStep(round, step);
+  revealTable();
 }
 
-function hasOpinion({ frames, step }) {
+/** Clear everything away, so that no other match is taken for the one that was asked for. */
+function fail(error, retry) {
+  shown = undefined;
+  clearTable();
+  clearOpinion();
+  clearRanking();
+  byId("round").replaceChildren();
+  byId("position").max = 0;
+  if (error.status) showError(error);
+  else showError(error, "Try again", retry);
+}
+
+function hasOpinion({ record, frames, step }) {
   const { move, seat } = frames[step].event ?? {};
-  return Boolean(move) && seat === (setup.seat ?? seat);
+  return Boolean(move) && seat === (record.seat ?? seat);
 }
 
 async function askOpinion(asked, agent) {
@@ -70,8 +88,9 @@ function consult(place) {
   if (hasOpinion(place)) awaitOpinion(agent);
   else clearOpinion();
   rankMoves(place.record, agent, stopAt);
+  const trip = latestTrip;
   setTimeout(() => {
-    if (shown !== place) return;
+    if (trip !== latestTrip) return;
     const { match, round, step } = place;
     const ending = encodeURIComponent(agent) + rankedBy(byId("mover").value);
     history.replaceState(null, "", `#${match}/${round}/${step}/${ending}`);
@@ -85,6 +104,12 @@ function chooseAdviser(name, { advisers }) {
   else showError(new Error(`there is no adviser ${name} here, so ${box.value} advises`));
 }
 
+function chooseMover(name, { match, agents }) {
+  offerMovers(agents, name);
+  if (!name || agents.includes(name)) return;
+  showError(new Error(`there is no ${name} in match ${match}, so everyone's moves are ranked`));
+}
+
 /** A `step` of -1 is the round's last. Throws if the record has no such place. */
 async function load(match, wantedRound, step) {
   const record = shown?.match === match ? shown.record : await get(`records/${match}`);
@@ -92,7 +117,7 @@ async function load(match, wantedRound, step) {
   const isLoaded = shown?.match === match && shown.round === round;
   const { frames, scoresheet } = isLoaded ? shown : await get(`records/${match}/rounds/${round}`);
   if (step >= frames.length) {
-    throw new Error(`there is no step ${step} in round ${round} of match ${match}`);
+    throw nowhere(`there is no step ${step} in round ${round} of match ${match}`);
   }
   return { match, round, step: step < 0 ? frames.length - 1 : step, record, frames, scoresheet };
 }
@@ -102,11 +127,14 @@ async function goTo(match, round, step, { adviser, mover } = {}) {
   const trip = ++latestTrip;
   const [{ value: place, reason }] = await Promise.allSettled([load(match, round, step)]);
   if (trip !== latestTrip) return false;
-  showError(reason);
-  if (!place) return false;
+  if (!place) {
+    fail(reason, () => goTo(match, round, step, { adviser, mover }));
+    return false;
+  }
+  showError(null);
   if (place.record !== shown?.record) drawRecord(place.record);
   if (adviser) chooseAdviser(adviser, place.record);
-  if (mover !== undefined) offerMovers(place.record.agents, mover);
+  if (mover !== undefined) chooseMover(mover, place.record);
   shown = place;
   draw(place);
   consult(place);
@@ -140,13 +168,17 @@ function visitWorst(back) {
   visitCostly(back);
 }
 
-/** An address that leads nowhere leaves the table as it is, or empty, and says why. */
+/** An address that leads nowhere leaves the table empty, and says why. */
 function followAddress({ newURL = location.href } = {}) {
   // From the event, since the step that was shown before may have written its own address meanwhile.
+  history.replaceState(null, "", newURL);
   const address = new URL(newURL).hash || `#${setup.first}`;
   const [, match, round, step, adviser, by] = address.match(ADDRESS) ?? [];
   setAutoplay(null);
-  if (!match) return showError(new Error("the address should end as in #match/round/step/adviser"));
+  if (!match) {
+    latestTrip++;
+    return fail(nowhere("the address should end as in #match/round/step/adviser"));
+  }
   // An address that is whole, and names nobody, has everyone's moves ranked.
   const choices = { adviser: decoded(adviser), mover: decoded(by ?? (adviser && "")) };
   return goTo(Number(match), round && Number(round), Number(step ?? 0), choices);
@@ -159,7 +191,7 @@ export async function startReplaying(fromServer) {
   setup = fromServer;
   prepareMatches(setup);
   const [back, forward] = [-1, 1].map((way) => onceShown(() => stepBy(way)));
-  byId("round").onchange = onceShown(({ target }) => toStep(Number(target.value), 0));
+  byId("round").onchange = onceShown(({ target }) => stopAt(Number(target.value), 0));
   byId("position").oninput = onceShown(({ target }) => toStep(shown.round, target.valueAsNumber));
   byId("agent").onchange = byId("mover").onchange = onceShown(() => toStep(shown.round, shown.step));
   byId("back").onclick = back;

@@ -1,6 +1,6 @@
 // The points of each round: those earned in play, and those of its end.
 
-import { byId, html } from "./dom.js";
+import { byId, html, updateChildren } from "./dom.js";
 import { nameTag } from "./names.js";
 
 const row = (heading, cells) => html("tr", {}, html("th", {}, heading), cells);
@@ -15,10 +15,7 @@ function earningsRows(round, earnings, sides) {
 }
 
 function endingRow({ round, end, winner, tied, points }, sides, showResult) {
-  const onclick = () => {
-    showResult(round);
-    byId("stage").scrollIntoView({ block: "nearest" });
-  };
+  const onclick = () => showResult(round);
   const button = html("button", { title: `Show how round ${round} ended`, onclick }, `${round} ${end}`);
   const words = end === "target" ? "reached in play" : winner === null && (tied ? "tied" : "no winner");
   if (words) return row(button, html("td", { class: "remark", colspan: sides.length }, words));
@@ -36,14 +33,16 @@ export function drawScoresheet({ sides, rounds }, frame, showResult) {
   const totals = sides.map((_, side) => frame.seats[side].score);
   const headings = sides.map((name) => html("th", {}, nameTag(name, sides)));
   const sheet = byId("scoresheet");
-  sheet.replaceChildren(
-    html(
-      "table",
-      {},
-      html("thead", {}, row("Round", headings)),
-      html("tbody", {}, rows),
-      html("tfoot", {}, row("Total", figures(totals))),
-    ),
+  const table = html(
+    "table",
+    {},
+    html("thead", {}, row("Round", headings)),
+    html("tbody", {}, rows),
+    html("tfoot", {}, row("Total", figures(totals))),
   );
-  sheet.scrollTop = sheet.scrollHeight;
+  const height = sheet.scrollHeight;
+  updateChildren(sheet, [table]);
+  // A new row is brought into sight, unless that would move a button that is about to be pressed.
+  const isInUse = sheet.matches(":hover, :focus-within");
+  if (sheet.scrollHeight > height && !isInUse) sheet.scrollTop = sheet.scrollHeight;
 }

@@ -10,7 +10,8 @@ function bubble({ result, event, seats }, seat) {
   if (result) {
     const pips = result.pips[seat];
     const kind = classes("bubble", !result.scoring_seats.includes(seat) && "uncounted");
-    return pips > 0 && html("span", { class: kind }, pips === 1 ? "1 pip" : `${pips} pips`);
+    const words = pips === 1 ? "1 pip" : `${pips} pips`;
+    return seats[seat].hand.length > 0 && html("span", { class: kind }, words);
   }
   const word = event?.seat === seat && { draw: "draws", pass: "passes" }[event.kind];
   if (word) return html("span", { class: "bubble" }, word);

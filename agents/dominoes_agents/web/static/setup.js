@@ -1,6 +1,6 @@
 // The dialog that starts a match.
 
-import { post } from "./api.js";
+import { get, post } from "./api.js";
 import { byId, html } from "./dom.js";
 import { showErrorIn } from "./errors.js";
 import { agentOptions } from "./opinion.js";
@@ -24,14 +24,22 @@ const choices = () => ({
   seat: setup.seat % setup.tables[tableName()].places.length,
 });
 
+function explainLevel() {
+  const { meaning, asks_agent: asksAgent } = setup.levels[level.value];
+  byId("about-level").textContent = meaning;
+  for (const box of opponentBoxes()) box.disabled = box.dataset.role === "Opponent" && !asksAgent;
+}
+
 function listOpponents(chosen) {
   const { places, agents } = setup.tables[tableName()];
   const fields = places.slice(1).map((place, index) => {
-    const options = agentOptions(agents, chosen[index] ?? chosen[0]);
+    const options = agentOptions(agents, chosen[index] ?? chosen[0], setup.descriptions);
     const role = seating.value === "pairs" && place === "north" ? "Partner" : "Opponent";
-    return html("label", {}, `${role}, ${place}`, html("select", { name: place }, options));
+    const box = html("select", { name: place, "data-role": role }, options);
+    return html("label", {}, `${role}, ${place}`, box);
   });
   byId("opponents").replaceChildren(...fields);
+  explainLevel();
 }
 
 function listSeatings() {
@@ -41,10 +49,7 @@ function listSeatings() {
 }
 
 function listLevels(chosen) {
-  for (const [name, noise] of Object.entries(setup.levels)) {
-    const text = noise ? `${name}: ${Math.round(100 * noise)}% at random` : name;
-    level.add(new Option(text, name, false, name === chosen));
-  }
+  for (const name of Object.keys(setup.levels)) level.add(new Option(name, name, false, name === chosen));
 }
 
 /** The target has a box of its own. */
@@ -80,6 +85,12 @@ async function checkAgents() {
   }
 }
 
+/** A server that was restarted with other options holds no match of ours, so the page starts afresh. */
+async function startAfreshIfOutdated() {
+  const served = await get("setup").catch(() => setup); // dealing will tell of a silent server
+  if (JSON.stringify(served) !== JSON.stringify(setup)) location.replace(location.pathname);
+}
+
 /** Returns a function that opens the dialog. `begin` gets the state of each match that is dealt. */
 export function prepareSetup(fromServer, begin) {
   setup = fromServer;
@@ -92,8 +103,8 @@ export function prepareSetup(fromServer, begin) {
   let isTargetTyped = target.valueAsNumber !== usualTarget();
   target.oninput = () => (isTargetTyped = target.value !== "");
   listSeatings();
+  listLevels(last.level ?? setup.level);
   listOpponents(last.opponents);
-  listLevels(last.level);
   listHouseRules(setup.house_rules);
 
   form.addEventListener("change", ({ target: { name } }) => {
@@ -102,7 +113,8 @@ export function prepareSetup(fromServer, begin) {
       if (!isTargetTyped) target.value = usualTarget();
       listOpponents(opponents());
     }
-    if (name !== "target" && name !== "level") checkAgents();
+    if (name === "level") explainLevel();
+    if (name !== "target") checkAgents();
   });
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
@@ -114,11 +126,14 @@ export function prepareSetup(fromServer, begin) {
     begin(state);
   });
   byId("setup-cancel").onclick = () => dialog.close();
+  // The person may be back from restarting the server.
+  window.addEventListener("focus", () => dialog.open && startAfreshIfOutdated());
 
   return () => {
     latest = null;
     showDealing(false);
     showErrorIn(byId("setup-error"), null);
     dialog.showModal();
+    startAfreshIfOutdated();
   };
 }

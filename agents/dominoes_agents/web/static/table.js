@@ -1,14 +1,15 @@
 // Shows one frame: the table as it stands after a deal or an event.
 
 import { drawBoard } from "./board.js";
-import { byId, html, unbroken } from "./dom.js";
+import { byId, html, unbroken, updateChildren } from "./dom.js";
 import { drawSeats } from "./seats.js";
 
-function statusOf({ result, log, tiles, opening, seats }, thinking) {
+function statusOf({ result, log, tiles, opening, seats, event }, thinking) {
   if (result) return [result.text, result.match_end];
+  const isOpening = tiles.length === 0 || (tiles.length === 1 && event?.kind === "play");
   return [
     log.at(-1) ?? "The tiles are dealt.",
-    tiles.length <= 1 && opening,
+    isOpening && opening,
     seats[thinking] && `${seats[thinking].name} is thinking…`,
   ];
 }
@@ -40,14 +41,19 @@ export function drawFrame(frame, { ownSeat, notes, thinking, ...places }) {
 }
 
 export function drawRules(sentences) {
-  byId("rules").replaceChildren(...sentences.map((sentence) => html("li", {}, sentence)));
+  updateChildren(byId("rules"), sentences.map((sentence) => html("li", {}, sentence)));
 }
+
+/** On a phone the panels lie below the table, which is then off screen. */
+export const revealTable = () => byId("stage").scrollIntoView({ block: "nearest" });
 
 export function clearTable() {
   byId("title").textContent = "Dominoes";
   byId("count").hidden = byId("notation").hidden = true;
   byId("status").classList.remove("result");
-  for (const id of ["boneyard", "seats", "log", "scoresheet", "rules"]) byId(id).replaceChildren();
+  for (const id of ["about", "boneyard", "seats", "status", "log", "scoresheet", "rules"]) {
+    byId(id).replaceChildren();
+  }
   drawBoard({ tiles: [] });
 }
 

@@ -42,22 +42,23 @@ export function placedTile(halves, kind) {
   return svg("g", { class: classes("tile", kind) }, uprightTile(near, far, { transform }), figures);
 }
 
-/** What a tile would score, beside its place. */
-export function pointsTag([[nearX, nearY], [farX, farY]], points) {
-  // It stands on the place's top edge, and grows away from it.
-  const transform = `translate(${(nearX + farX) / 2} ${Math.min(nearY, farY) - 0.6})`;
-  const tag = svg("rect", { x: -0.6, y: -0.6, width: 1.2, height: 0.6, rx: 0.3 });
-  return svg("g", { class: "points", transform }, tag, writing(`+${points}`, 0, -0.3, 0.48));
+/** What a tile would score, in a `box` of the tag's shape. */
+export function pointsTag(box, points) {
+  const { x, y, width, height } = box;
+  const figure = writing(`+${points}`, x + width / 2, y + height / 2, 0.8 * height);
+  return svg("g", { class: "points" }, svg("rect", { ...box, rx: height / 2 }), figure);
 }
 
-/** A ring round one half of a tile, or round both. */
-export function ring(halves) {
+/** The box round one half of a tile, or round both. */
+export function boxOf(halves) {
   const [[x, width], [y, height]] = [0, 1].map((axis) => {
     const values = halves.map((half) => half[axis]);
     return [Math.min(...values) - 0.5, Math.max(...values) - Math.min(...values) + 1];
   });
-  return svg("rect", { x, y, width, height, rx: 0.16 });
+  return { x, y, width, height };
 }
+
+export const ring = (halves) => svg("rect", { ...boxOf(halves), rx: 0.16 });
 
 /** A tile standing in a hand, or its back for null. */
 export function heldTile(tile) {
