@@ -41,7 +41,7 @@ def describe_match_end(rules: Rules, result: Round, names: Names) -> str:
     if winner is None:
         return "Nobody won the round."
     won = f"{narration.side_name(rules, winner, names)} won the round"
-    if not rules.scores_in_play:
+    if winner == result.winner:
         return f"{won}."
     gains = _gains(result)
     own = gains.pop(winner)
