@@ -49,6 +49,29 @@ def test_ppo_clips_its_ratios_and_weighs_its_sample():
     assert scores.grad[:, 0].tolist() == pytest.approx([0, 2 * 1 / 4, -3 * 0.25 / 4, 0])
 
 
+def test_ppos_entropy_bonus_evens_out_the_policy():
+    entropies = [
+        train(EXPRESS, small(entropy=bonus, final_entropy=bonus, steps=30_000)).metrics
+        for bonus in (0, 1)
+    ]
+    assert entropies[1]["train/entropy"] > entropies[0]["train/entropy"] + 0.1
+
+
+@pytest.mark.parametrize(("progress", "epsilon"), [(0, 0.3), (0.5, 0.2), (1, 0.1)])
+def test_dmcs_exploration_goes_from_epsilon_to_final_epsilon(progress, epsilon):
+    learner = Learner(EXPRESS, small(algorithm="dmc", epsilon=0.3, final_epsilon=0.1), "values")
+    learner.steps, collector, played = progress * learner.config.steps, learner.collector(0), []
+
+    def collect(behaviour):
+        played.append(collector.collect(behaviour))
+        return played[-1]
+
+    next(dmc.iterations(learner, SimpleNamespace(collect=collect)))
+    behaviour, masks = played[0].behaviour, played[0].masks
+    least = behaviour.masked_fill(~masks, 1).amin(dim=1)
+    assert (least * masks.sum(dim=1)).median() == pytest.approx(epsilon)
+
+
 @pytest.mark.parametrize("temperature", [1.0, 3.0])
 def test_distillation_teaches_the_teachers_softened_probabilities(temperature):
     learner = Learner(EXPRESS, small(minibatches=1))

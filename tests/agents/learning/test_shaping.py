@@ -109,6 +109,18 @@ def test_a_playout_earns_the_bonuses_that_the_game_did(each_device):
     torch.testing.assert_close(early.taken(early.play_out(early.masks)), early.returns)
 
 
+def test_a_playout_earns_no_bonus_from_the_round_after_its_own():
+    def opening_pays(step):
+        return (
+            100.0 * (step.tiles_left.sum(dim=1, keepdim=True) == 13) * torch.ones_like(step.mover)
+        )
+
+    rules = EXPRESS.replace(next_leader="highest_double")  # whose opening is a forced move
+    experience = Learner(rules, small(shaping=opening_pays)).collector(0).collect()
+    assert experience.rewards.max() > 90
+    assert experience.play_out(experience.masks).max() < 10
+
+
 def early_light_tiles_pay(step):
     """Against all sense, so that no agent learns it by itself."""
     return 0.2 * (6 - step.tile.sum(dim=1, keepdim=True)) * step.mover * (step.tiles_left > 3)
