@@ -2,12 +2,13 @@
 
 import contextlib
 import dataclasses
+import re
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import tyro
 
@@ -39,12 +40,16 @@ from dominoes_agents.support.run_files import CONFIG_FILE, is_run_folder
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import whole_number
 
+_ONLY_IN_PYTHON = re.compile(r"^__main__:|^functools:partial$|:.*<(lambda|locals)>")
+
 
 @dataclass(frozen=True, kw_only=True)
 class _TypedSettings(Config):
     """The settings as options. They are checked once those of a config file have joined them."""
 
-    def __post_init__(self) -> None:
+    _original: ClassVar[None] = None  # type: ignore[misc]  # which is no option
+
+    def __post_init__(self) -> None:  # type: ignore[override]
         pass
 
 
@@ -57,7 +62,7 @@ class Options(TableOptions):
     out: Path | None = None
     """The new run's folder; one under runs/ if not given."""
     resume: Path | None = None
-    """A run folder to go on with. Its length, learning rate, schedule and device may change."""
+    """A run folder to go on with. Its length, learning rate, batch sizes and device may change."""
     matches: int = 2000
     """Matches against each bot at the end; 0 for none."""
     processes: int = 1
@@ -89,6 +94,11 @@ def _refuse_stored_code(
     """A run folder may be anybody's, so only what was typed just now can name code to run."""
     untyped = {name: value for name, value in stored.settings.items() if name not in typed}
     if words := _options_that_name_code(untyped):
+        if not_importable := [word for word in words if _ONLY_IN_PYTHON.search(word)]:
+            raise DominoesError(
+                f"the run used {not_importable[0]}, which was given as an object and which no "
+                "command can name. Give it again from Python, in the Config of train(...)"
+            )
         raise DominoesError(
             "the run's config names code, and a stored name never runs any. If you trust that "
             f"code, name it yourself:\n  dominoes-rl train {shlex.join([*arguments, *words])}"

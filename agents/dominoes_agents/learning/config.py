@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import InitVar, dataclass, field, fields
 from typing import Annotated, Any, Literal, Self
 
 import tomli_w
@@ -157,7 +157,7 @@ class Config(_RemembersKeywords):
     from a list of parameters to a torch optimiser, such as torch.optim:AdamW."""
     learning_rate: _Positive | None = 0.017
     """The learning rate, which the schedule multiplies. The default is 0.006 on a GPU and 0.003
-    with adam, and an optimiser of your own keeps its own."""
+    with adam, and an optimiser of your own keeps its own unless this is given."""
     schedule: Code = "linear"
     """How the learning rate changes: linear (it decays to zero), constant, or a function or
     module:function from the run's progress, 0 to 1, to a factor."""
@@ -197,13 +197,17 @@ class Config(_RemembersKeywords):
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None
     """How many threads each process uses. By default, as many as have a free core."""
 
+    _original: InitVar["Config | None"] = None
+
     @property
     def is_mixed(self) -> bool:
         return bool(self.mix or self.random_rules)
 
-    def __post_init__(self) -> None:
-        given = {name: getattr(self, name) for name in self.given}
-        if given.keys() == DEFAULTS.keys():  # a copy, such as `dataclasses.replace` makes
+    def __post_init__(self, _original: "Config | None") -> None:
+        given = {name: getattr(self, name) for name in self.given if name != "_original"}
+        if _original is not None:
+            given = _given_in_replacement(given, _original)
+        elif given.keys() == DEFAULTS.keys():
             given = _given_in_copy(given)
         given = _with_options_parted(read_settings(given))
         settings = defaults_for(given) | {"algorithm": default_algorithm(given)} | given
@@ -217,6 +221,8 @@ class Config(_RemembersKeywords):
         return Config(**given | changes)
 
 
+# `dataclasses.replace` passes on every attribute, and this one tells the new config its original.
+Config._original = property(lambda config: config)  # type: ignore[attr-defined]
 DEFAULTS: dict[str, Any] = {
     one.name: one.default_factory() if callable(one.default_factory) else one.default
     for one in fields(Config)
@@ -245,8 +251,17 @@ def without_defaults(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value != defaults[name]}
 
 
+def _given_in_replacement(settings: Mapping[str, Any], original: Config) -> dict[str, Any]:
+    """What the original was given, and what was replaced. The other defaults are found anew."""
+    return {
+        name: value
+        for name, value in settings.items()
+        if name in original.given or value is not getattr(original, name)
+    }
+
+
 def _given_in_copy(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """A copy has every setting, so those that may be mere defaults count as not given."""
+    """`Config(**vars(other))` has every setting, so the mere defaults count as not given."""
     given = without_defaults(settings) | {"algorithm": settings["algorithm"]}
     if settings["network"] is not None and given.get("hidden") in _DEFAULT_WIDTHS:
         del given["hidden"]
@@ -260,6 +275,11 @@ def _as_meant(name: str, value: Any) -> Any:
         raise DominoesError(f"{name} is not true or false, so it cannot be {value}")
     if name in _NAMED_CHOICES or (name in CODE_SETTINGS and lowercase(value) in _BUILT_IN_CODE):
         return lowercase(value)
+    if isinstance(value, torch.optim.Optimizer):
+        raise DominoesError(
+            "optimiser takes a function that makes one, since the run makes its own networks. "
+            "Write optimiser=lambda parameters: torch.optim.Adam(parameters)"
+        )
     if isinstance(value, torch.device):
         return str(value)
     if name == "start_from" and isinstance(value, os.PathLike):

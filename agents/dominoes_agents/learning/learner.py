@@ -34,11 +34,7 @@ from dominoes_agents.networks.network_agent import NetworkAgent
 from dominoes_agents.networks.policy import ILLEGAL_SCORE
 from dominoes_agents.networks.pytorch.backprop import is_small
 from dominoes_agents.networks.pytorch.built_in_policy import BuiltInPolicy
-from dominoes_agents.networks.pytorch.policies import (
-    DivergedError,
-    require_shapes,
-    set_learning_mode,
-)
+from dominoes_agents.networks.pytorch.policies import DivergedError, learning_mode, require_shapes
 from dominoes_agents.networks.pytorch.threads import torch_threads
 from dominoes_agents.networks.pytorch.weights import prefixed, weights_of, write_checkpoint
 from dominoes_agents.support.overwriting import require_replaceable
@@ -122,16 +118,19 @@ class Learner:
         return NetworkAgent(name, self.policy, self.header(), greedy=greedy)
 
     def stop(self) -> None:
-        """End the run after this rollout. It is saved, can be resumed, and `train` returns."""
+        """End the run after this rollout. It is evaluated and saved, and `train` returns."""
         self.is_stopping = True
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the policy as it stands, as a file that `load_agent` opens.
 
-        A file that this learner did not save is replaced only with `overwrite`.
+        Outside the run folder, a file that it did not save is replaced only with `overwrite`.
         """
         file = Path(path).resolve()
-        require_replaceable(path, overwrite or file in self._saved_files)
+        if file.is_dir():
+            raise DominoesError(f"{path} is a folder: name a file, such as {path}/mine.safetensors")
+        is_in_run = self.folder is not None and file.is_relative_to(self.folder.resolve())
+        require_replaceable(path, overwrite or is_in_run or file in self._saved_files)
         file.parent.mkdir(parents=True, exist_ok=True)
         write_checkpoint(file, self.header(), prefixed("policy", weights_of(self.network)))
         self._saved_files.add(file)
@@ -175,9 +174,8 @@ class Learner:
         tables = []
         for policy, observations, masks in batch.by_table(moves):
             if len(masks):
-                network = set_learning_mode(policy.network, self.train_mode)
-                with self.networks.precision():
-                    tables.append(policy.forward(network, observations, masks))
+                with learning_mode(policy.network, self.train_mode), self.networks.precision():
+                    tables.append(policy.forward(policy.network, observations, masks))
         scores, *further = zip(*tables, strict=True)
         return join_tables(scores, ILLEGAL_SCORE, batch.num_actions), *map(join_tables, further)
 
@@ -195,8 +193,8 @@ class Learner:
                 "which table it is from. learner.scores does"
             )
         module = self.network if network is None else network
-        set_learning_mode(module, self.train_mode and torch.is_grad_enabled())
-        with self.networks.precision():
+        train_mode = self.train_mode and torch.is_grad_enabled()
+        with learning_mode(module, train_mode), self.networks.precision():
             return self.policy.forward(module, *self.policy.checked(observations, masks))[0]
 
     def critic_loss(self, batch: Experience) -> Tensor:
@@ -214,12 +212,13 @@ class Learner:
                 f"{name_of(self.config.algorithm)} must descend on one number with a gradient, "
                 f"not on {loss!r:.80}"
             )
-        self._require_finite_on_cpu(cluster.mean(loss.detach()))
         self.optimiser.forget_gradients()
         culprit = name_of(self.config.network or self.config.algorithm)
         with self.own_threads():
             with blamed(f"the backward pass of {culprit} failed"):
                 loss.backward()
+            # On the CPU, so it also fails at once if another process has failed by now.
+            self._require_finite_on_cpu(cluster.mean(loss.detach()))
             factor = factor_at(self._schedule, self.progress)
             gradient_norm = self.optimiser.step(factor)
         self._require_finite_on_cpu(gradient_norm)

@@ -1,4 +1,4 @@
-"""The trainable form of the network in policies/move_predictor.py."""
+"""The trainable form of the network in networks/move_predictor.py."""
 
 import torch
 from torch import Tensor, nn

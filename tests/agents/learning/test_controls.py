@@ -1,6 +1,7 @@
 """The trainer's controls: optimisers, schedules, stopping, saving and what is logged."""
 
 import csv
+import dataclasses
 import functools
 from pathlib import Path
 
@@ -87,6 +88,7 @@ def test_an_own_optimiser_gets_its_state_back_on_resuming():
         ({"schedule": "cosine"}, "schedule must be linear or constant or module:function"),
         ({"schedule": lambda progress: -1}, "a factor of 0 or more, but at 0 it gave -1"),
         ({"schedule": lambda progress: None}, "failed to give a number"),
+        ({"optimiser": torch.optim.SGD([torch.ones(1)])}, "a function that makes one"),
         ({"learning_rate": None}, "muon needs a learning_rate"),
         ({"keep_best": "win_rate/tips"}, "one of win_rate/heavy, win_rate/counter, not"),
     ],
@@ -107,6 +109,53 @@ def test_a_resumed_run_takes_a_new_learning_rate_and_then_keeps_it():
         main(["train", "--resume=run", "--optimiser=muon"])
 
 
+def test_a_run_resumed_from_python_keeps_what_is_not_given_and_takes_what_is():
+    config = small(steps=1, schedule="constant", learning_rate=0.001)
+    train(EXPRESS, config, "run")
+    kept = train(EXPRESS, small(steps=steps_of("run") + 1, num_envs=32), "run", resume=True).config
+    assert (kept.schedule, kept.learning_rate, kept.num_envs) == ("constant", 0.001, 32)
+    changed = dataclasses.replace(config, steps=steps_of("run") + 1, learning_rate=0.017)
+    assert train(EXPRESS, changed, "run", resume=True).metrics["train/learning_rate"] == 0.017
+
+
+def test_a_run_with_functions_from_python_says_how_it_resumes():
+    momentum = functools.partial(torch.optim.SGD, momentum=0.9)
+    config = small(steps=1, optimiser=momentum, schedule=lambda progress: 1)
+    train(EXPRESS, config, "run")
+    with pytest.raises(SystemExit, match="Give it again from Python"):
+        main(["train", "--resume=run"])
+    with pytest.raises(DominoesError, match="a schedule of your own"):
+        train(EXPRESS, small(optimiser=momentum), "run", resume=True)
+    another = config.updated(optimiser=functools.partial(torch.optim.Adam))
+    with pytest.raises(DominoesError, match="stored state does not fit the optimiser"):
+        train(EXPRESS, another, "run", resume=True)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"optimiser": "adam"},
+        {"optimiser": plain_descent},
+        {"optimiser": plain_descent, "learning_rate": 0.017},
+        {"device": "cuda"},
+        {"device": "cuda", "num_envs": 512},
+        {"entropy": 0.05},
+    ],
+)
+def test_a_replaced_config_is_the_one_that_would_be_made_with_those_changes(changes):
+    replaced = dataclasses.replace(Config(seed=3), **changes)
+    assert (replaced, replaced.given) == (Config(seed=3, **changes), {"seed", *changes})
+
+
+def test_a_given_learning_rate_keeps_the_ratios_of_an_optimisers_groups():
+    def slow_last(parameters):
+        groups = [{"params": parameters[:-1]}, {"params": parameters[-1:], "lr": 0.1}]
+        return torch.optim.SGD(groups, lr=1)
+
+    step = first_step(optimiser=slow_last, learning_rate=2, schedule="constant")
+    assert step == pytest.approx(0.5 * 0.2, rel=1e-3)
+
+
 def test_stop_ends_the_run_after_its_rollout_and_it_can_be_resumed():
     reports = []
 
@@ -117,6 +166,7 @@ def test_stop_ends_the_run_after_its_rollout_and_it_can_be_resumed():
 
     learner = train(EXPRESS, small(steps=20_000), "run", report=stop_at_second)
     assert (len(reports), learner.steps, steps_of("run")) == (2, reports[1], reports[1])
+    assert [row["steps"] for row in rows_of("run/curve.csv")][-1] == str(learner.steps)
     assert torch.equal(weights("run"), learner.network.scorer[0].weight)
     assert train(EXPRESS, small(steps=20_000), "run", resume=True).progress == 1
 
@@ -132,6 +182,17 @@ def test_save_writes_an_agent_and_replaces_only_its_own_files():
         other.save("kept/latest.safetensors")
     other.save("kept/latest.safetensors", overwrite=True)
     assert open_checkpoint(Path("kept/latest.safetensors")).header.steps == 0
+
+
+def test_a_resumed_run_saves_over_its_own_file_in_its_folder():
+    def save(learner):
+        learner.save(learner.folder / "mine.safetensors")
+
+    train(EXPRESS, small(steps=1), "run", report=save)
+    learner = train(EXPRESS, small(steps=steps_of("run") + 1), "run", resume=True, report=save)
+    assert open_checkpoint(Path("run/mine.safetensors")).header.steps == learner.steps
+    with pytest.raises(DominoesError, match="run is a folder"):
+        learner.save("run")
 
 
 def test_the_best_evaluation_is_kept_though_later_ones_are_worse():

@@ -42,6 +42,17 @@ class Encoded(nn.Module):
         return scores.new_zeros(masks.shape).masked_scatter(masks, scores)
 
 
+class Recurrent(nn.Module):
+    def __init__(self, observation_size, num_actions):
+        super().__init__()
+        self.gru = nn.GRU(observation_size, num_actions, num_layers=2, dropout=0.5)
+
+    def forward(self, observations, masks):
+        assert self.gru.training == torch.is_grad_enabled(), "as cuDNN needs it"
+        assert not (self.gru.training and self.gru.dropout)
+        return self.gru(observations[None].clamp(max=1))[0][0]
+
+
 class FirstMove(Agent):
     def act(self, views):
         return views.observe()[1].argmax(axis=1)
@@ -73,6 +84,7 @@ RUNS = {
     "fine-tuning": {"start_from": "generalist", "bfloat16": True},
     "an own network": {"network": Plain, "history": True, "opponents": ("self", "past")},
     "an own encoder": {"network": Encoded, "algorithm": "playouts", "optimiser": torch.optim.AdamW},
+    "a recurrent network": {"network": Recurrent},
     "an own algorithm": {"algorithm": every_column},
     "an agent on the CPU": {"opponents": (FirstMove("first", ALL_TABLES["express-pairs"]),)},
     "distillation": {"algorithm": "dominoes_agents.learning.distil:iterations,teacher=ppo"},

@@ -90,7 +90,8 @@ def total(*numbers: float) -> list[float]:
     """Each number summed over the processes."""
     if not distributed.is_initialized():
         return list(numbers)
-    device = "cuda" if distributed.get_backend() == "nccl" else "cpu"  # NCCL alone has no CPU
+    has_cpu = "cpu:" in distributed.get_backend_config()  # a user's group may have NCCL alone
+    device = torch.device("cpu") if has_cpu else resolve_device("cuda")
     sums = torch.tensor(numbers, dtype=torch.float64, device=device)
     distributed.all_reduce(sums)
     return sums.tolist()

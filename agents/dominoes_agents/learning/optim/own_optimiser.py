@@ -32,9 +32,11 @@ class OwnOptimiser:
         if not isinstance(self._optimiser, torch.optim.Optimizer):
             got = type(self._optimiser).__name__
             raise DominoesError(f"{self._name} must return a torch optimiser, not {got}")
-        self.learning_rates = [
-            learning_rate or float(group["lr"]) for group in self._optimiser.param_groups
-        ]
+        self.learning_rates = [float(group["lr"]) for group in self._optimiser.param_groups]
+        if learning_rate is not None:  # it is the first group's, and the others keep their ratios
+            first = self.learning_rates[0]
+            ratios = [rate / first if first else 1.0 for rate in self.learning_rates]
+            self.learning_rates = [learning_rate * ratio for ratio in ratios]
 
     def step(self, factor: float) -> None:
         for group, rate in zip(self._optimiser.param_groups, self.learning_rates, strict=True):
@@ -64,4 +66,5 @@ class OwnOptimiser:
                 tensor = stored.pop(f"{prefix}.{part}")
                 value = tensor.item() if part.endswith(_NUMBER) else tensor
                 whole["state"].setdefault(index, {})[part.removesuffix(_NUMBER)] = value
-        self._optimiser.load_state_dict(whole)
+        with blamed(f"the run's stored state does not fit the optimiser from {self._name}"):
+            self._optimiser.load_state_dict(whole)

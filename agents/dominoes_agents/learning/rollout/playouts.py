@@ -77,19 +77,18 @@ class Playouts:
         kernels, movers = self._kernels, games["table"]["turn"].long()
         gains = -self._paid(games)
 
-        def shaped(rows: Tensor, actions: Tensor) -> Tensor:
+        def pay_bonuses(rows: Tensor, chosen: Tensor) -> None:
             if self._bonuses:
-                gains[rows] += self._bonuses.of_choices(games, rows, actions, goes_on=False)
-            return actions
+                gains[rows] += self._bonuses.of_choices(games, rows, chosen, goes_on=False)
 
+        def choose_and_pay(_: Records, rows: Tensor, first_movers: Tensor) -> Tensor:
+            chosen: Tensor = choose(games, rows, first_movers)
+            pay_bonuses(rows, chosen)
+            return chosen
+
+        pay_bonuses(kernels.arange(len(games)), actions)
         after: Tensor = playout_values(
-            games,
-            shaped(kernels.arange(len(games)), actions),
-            lambda games, rows, movers: shaped(rows, choose(games, rows, movers)),
-            self._paid,
-            self._critic,
-            choices,
-            kernels,
+            games, actions, choose_and_pay, self._paid, self._critic, choices, kernels
         )
         return after + gains.gather(1, movers[:, None])[:, 0]
 

@@ -63,8 +63,9 @@ class _Run:
 
     def _goes_on(self) -> bool:
         """All processes end together, whichever of them was told to stop."""
-        [stopping] = cluster.total(self._learner.is_stopping)
-        return self._learner.progress < 1 and not stopping
+        learner = self._learner
+        learner.is_stopping = cluster.total(learner.is_stopping)[0] > 0
+        return learner.progress < 1 and not learner.is_stopping
 
     def follow(self) -> None:
         """Learn to the end, as a process other than the first."""
@@ -92,6 +93,10 @@ class _Run:
                 added = _metrics_added_by(report, learner)
                 folder.log_reported(added)
                 is_saved = is_saved and not added
+            if learner.curve[-1]["steps"] < learner.steps and learner.is_stopping:
+                self._evaluate(folder)
+                folder.log_reported({})
+                is_saved = False
             if not is_saved:
                 folder.checkpoint()
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from dominoes_agents.learning.config import ALGORITHMS, GPU_DEFAULTS, Config, unused_settings
 from dominoes_agents.learning.config_file import as_stored, read_run_config
 from dominoes_agents.learning.learner import Learner
+from dominoes_agents.learning.optim.schedules import SCHEDULES
 from dominoes_agents.learning.run.algorithms import Algorithm
 from dominoes_agents.learning.run.fine_tuning import INHERITED_SETTINGS, fine_tuner, own_network
 from dominoes_agents.learning.run.run_folder import holds_no_work
@@ -14,9 +15,10 @@ from dominoes_agents.support.run_files import CHECKPOINT_FILE
 from dominoes_env import DominoesError, Rules
 
 _FREE_ON_RESUME = {
-    *("minutes", "steps", "learning_rate", "schedule"),
+    *("minutes", "steps", "learning_rate", "schedule", "num_envs", "rollout_steps", "minibatches"),
     *("device", "bfloat16", "threads", "checkpoint_seconds"),
 }
+_KEPT_ON_RESUME = {*GPU_DEFAULTS, "schedule", "minibatches"}
 
 
 def new_learner(rules: Rules, config: Config, algorithm: Algorithm) -> Learner:
@@ -29,11 +31,15 @@ def new_learner(rules: Rules, config: Config, algorithm: Algorithm) -> Learner:
 
 
 def with_stored_defaults(config: Config, folder: Path) -> Config:
-    """Where a default depends on other settings, such as the device, a run keeps its own."""
+    """A resumed run keeps its own value of a setting that could change but is not given."""
     stored = read_run_config(folder).settings
     if "algorithm" not in config.given and stored.get("algorithm") in ALGORITHMS:
         config = config.updated(algorithm=stored["algorithm"])
-    kept = (stored.keys() & GPU_DEFAULTS) - config.given - unused_settings(vars(config)).keys()
+    kept = (stored.keys() & _KEPT_ON_RESUME) - config.given - unused_settings(vars(config)).keys()
+    if "schedule" in kept and stored["schedule"] not in SCHEDULES:
+        raise DominoesError(
+            f"the run has a schedule of your own, {stored['schedule']}: give it again"
+        )
     return config.updated(**{name: stored[name] for name in kept})
 
 

@@ -1,6 +1,7 @@
 """`TorchPolicy`: a torch module as a policy that can learn, and the checks on any such module."""
 
-from collections.abc import Callable, Iterable
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import torch
@@ -30,13 +31,20 @@ def require_shapes(name: str, module: nn.Module) -> None:
             )
 
 
-def set_learning_mode(network: nn.Module, train_mode: bool) -> nn.Module:
-    """Put a network in `train` mode, or else in the `eval` mode in which it plays."""
+@contextlib.contextmanager
+def learning_mode(network: nn.Module, train_mode: bool) -> Iterator[None]:
+    """Call a network in `train` mode, or else as in the `eval` mode in which it plays."""
     network.train(train_mode)
-    for module in network.modules():
-        if isinstance(module, nn.RNNBase) and not module.dropout:
-            module.train()  # which changes no result, but cuDNN needs it for a backward pass
-    return network
+    # cuDNN takes no backward pass in `eval` mode. `train` mode without dropout has the same result.
+    recurrent = [one for one in network.modules() if isinstance(one, nn.RNNBase)]
+    dropouts = {} if train_mode else {layer: layer.dropout for layer in recurrent}
+    for layer in dropouts:
+        layer.train().dropout = 0.0
+    try:
+        yield
+    finally:
+        for layer, dropout in dropouts.items():
+            layer.eval().dropout = dropout
 
 
 class TorchPolicy:

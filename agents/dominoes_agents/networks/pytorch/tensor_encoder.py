@@ -1,6 +1,6 @@
 """The frozen encoders once more, on tensors alone, so that an exported model can hold them.
 
-It follows policies/encoder.py, and a test ties the two. Every tensor has a row for each legal move,
+It follows networks/encoder.py, and a test ties the two. Every tensor has a row for each legal move,
 and a set of tiles or of suits is a last axis of 0s and 1s.
 """
 
