@@ -47,7 +47,7 @@ _ONLY_IN_PYTHON = re.compile(r"^__main__:|^functools:partial$|:.*<(lambda|locals
 class _TypedSettings(Config):
     """The settings as options. They are checked once those of a config file have joined them."""
 
-    _original: ClassVar[None] = None  # type: ignore[misc]  # which is no option
+    _original: ClassVar[None] = None  # which is no option
 
     def __post_init__(self) -> None:  # type: ignore[override]
         pass

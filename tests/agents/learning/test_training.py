@@ -95,7 +95,7 @@ def test_help_explains_every_field(capsys, monkeypatch):
     text = capsys.readouterr().out
     names = [field.name for field in dataclasses.fields(Config) if "_options" not in field.name]
     assert all(f"--{name.replace('_', '-')} " in text for name in names)
-    assert "Gradients are clipped" in text
+    assert "gradients are clipped" in text
 
 
 @pytest.mark.parametrize(
