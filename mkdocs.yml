@@ -70,6 +70,8 @@ nav:
           - reference/games/fives.md
           - reference/games/latin.md
           - reference/games/cuban.md
+          - reference/games/british.md
+          - reference/games/dominican.md
       - reference/game.md
       - reference/environments.md
       - reference/observation.md

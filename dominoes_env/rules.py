@@ -1,5 +1,6 @@
 """`Rules`, the frozen data that defines a match, and the standard tables: its named presets."""
 
+import math
 from dataclasses import MISSING, asdict, fields
 from typing import Annotated, Any, Literal, Self
 
@@ -12,7 +13,12 @@ from dominoes_env.tiles import LARGEST_PIP, TILES, Move, MoveOnDouble, Tile
 MOST_PLAYERS = 4
 HIGHEST_COUNT = 60
 """The highest sum of the ends: four arms that end in 9-9, 8-8, 7-7 and 6-6."""
-Variant = Literal["draw", "express", "fives", "latin", "cuban"]
+Variant = Literal["draw", "express", "fives", "latin", "cuban", "british", "dominican"]
+COUNT_POINTS = {
+    "fives": {5: 5},
+    "fives_and_threes": {5: 1, 3: 1},
+}
+"""For each way to score a count: its divisors, and the points for each time that one goes in."""
 
 _COMMON: dict[str, Any] = {
     "max_pip": 6,
@@ -34,6 +40,27 @@ _PRESETS: dict[str, dict[str, Any]] = {
     "fives": {"drawing": True, "spinner": True, "count_ends": True, "round_to": 5} | _WINNER_LEADS,
     "latin": {"tie": "nobody"},
     "cuban": {"max_pip": 9, "hand_size": 10, "blocked": "lightest_seat"} | _WINNER_LEADS,
+    "british": {
+        "target": 61,
+        "finish": "exact",
+        "first_leader": "random",
+        "blocked": "nobody",
+        "count_ends": True,
+        "count_points": "fives_and_threes",
+        "score_pips": False,
+        "win_bonus": 1,
+    },
+    "dominican": {
+        "target": 200,
+        "finish": "round_end",
+        "next_leader": "winner",
+        "blocked": "blocker",
+        "partner_pips": True,
+        "capicua": 25,
+        "capicua_ends": "any",
+        "all_pass": 25,
+        "opening_pass": 25,
+    },
 }
 _BY_PLAYERS: dict[tuple[str, int], dict[str, Any]] = {
     ("draw", 3): {"hand_size": 5},
@@ -41,11 +68,22 @@ _BY_PLAYERS: dict[tuple[str, int], dict[str, Any]] = {
     ("fives", 2): {"hand_size": 9, "target": 250},
     ("fives", 3): {"target": 200},
     ("fives", 4): {"hand_size": 5, "target": 200},
+    ("british", 3): {"hand_size": 5},
+    ("british", 4): {"hand_size": 5},
 }
-_FORMAT_1_GAMES = ("draw", "express")
-_PARTNERSHIP_GAMES = ("latin", "cuban")
-# The first file format that can hold each rule that has a default.
-_FORMAT_OF = {"count_ends": 2, "round_to": 2, "capicua": 2, "all_pass": 2, "block_points": 3}
+_IN_PAIRS: dict[str, dict[str, Any]] = {"british": {"hand_size": 6}}
+# Every game has a standard table for pairs, and for these numbers of single players.
+_SINGLES = {"draw": (2, 3, 4), "express": (2, 3, 4), "fives": (2, 3, 4), "british": (2,)}
+# The first file format that can hold each rule that has a default,
+_FORMAT_OF = {
+    **dict.fromkeys(("count_ends", "round_to", "capicua", "all_pass"), 2),
+    "block_points": 3,
+    **dict.fromkeys(("count_points", "score_pips", "win_bonus", "finish"), 4),
+    **dict.fromkeys(("capicua_ends", "opening_pass"), 4),
+}
+# and each game and each way to win a block that format 1 cannot.
+_FORMAT_OF_GAME = {"fives": 2, "latin": 2, "cuban": 2, "british": 4, "dominican": 4}
+_FORMAT_OF_BLOCK = {"lightest_seat": 2, "blocker": 2}
 
 
 @dataclass(frozen=True, kw_only=True, config=ConfigDict(extra="forbid"))
@@ -81,15 +119,27 @@ class Rules:
     max_rounds: Annotated[int, Field(ge=1, le=10_000)]
     """The number of rounds after which a match stops with no winner."""
     count_ends: bool = False
-    """Whether a move scores the sum of the ends when that is a multiple of 5."""
+    """Whether a move scores for the count, the sum of the ends, as `count_points` says."""
     round_to: Annotated[int, Field(ge=1, le=10)] = 1
     """The pips won at a round's end are rounded to the nearest multiple of this."""
     capicua: Annotated[int, Field(ge=0, le=1000)] = 0
-    """The bonus for going out with a tile that fits two different ends."""
+    """The bonus for going out with a tile that fits both ends, as `capicua_ends` says."""
     all_pass: Annotated[int, Field(ge=0, le=1000)] = 0
     """The bonus for making every other seat pass, and then playing again."""
     block_points: Literal["pips", "difference"] = "pips"
     """Whether a block's winner scores the pips, or those less its own side's."""
+    count_points: Literal["fives", "fives_and_threes"] = "fives"
+    """Whether a multiple of 5 scores itself, or a count scores 1 for each five and each three."""
+    score_pips: bool = True
+    """Whether a round's winner scores the pips left."""
+    win_bonus: Annotated[int, Field(ge=0, le=1000)] = 0
+    """The bonus for winning a round, by going out or in a block."""
+    finish: Literal["reach", "exact", "round_end"] = "reach"
+    """Whether the target may be reached in any way, only exactly, or only at a round's end."""
+    capicua_ends: Literal["different", "any"] = "different"
+    """Whether the two ends must differ for a capicua."""
+    opening_pass: Annotated[int, Field(ge=0, le=1000)] = 0
+    """The bonus for an opening tile on which the next seat passes, but not the seat after it."""
 
     @field_validator("*", mode="before")
     @classmethod
@@ -122,9 +172,9 @@ class Rules:
     ) -> Self:
         """Return a game's usual rules for a seating. Further keywords replace single rules.
 
-        The game is `draw` by default. `latin` and `cuban` seat pairs unless told otherwise, and the
-        others two players. A table's name, such as "express-2", gives both the game and the
-        seating, either as `table` or in place of `variant`.
+        The game is `draw` by default. `latin`, `cuban` and `dominican` seat pairs unless told
+        otherwise, and the others two players. A table's name, such as "express-2", gives both the
+        game and the seating, either as `table` or in place of `variant`.
         """
         if _is_table(variant):
             table = _one_table(variant, table)
@@ -135,11 +185,13 @@ class Rules:
             return cls.preset(**named.settings | house_rules)
         variant = one_of("variant", "draw" if variant is None else variant, tuple(_PRESETS))
         if players is None:
-            players = MOST_PLAYERS if variant in _PARTNERSHIP_GAMES else 2
+            players = 2 if variant in _SINGLES else MOST_PLAYERS
         players = _read_players(players)
         if teams is None:
-            teams = variant in _PARTNERSHIP_GAMES and players == MOST_PLAYERS
+            teams = variant not in _SINGLES and players == MOST_PLAYERS
         usual = _COMMON | _PRESETS[variant] | _BY_PLAYERS.get((variant, players), {})
+        if variant in _IN_PAIRS and flag("teams", teams):
+            usual |= _IN_PAIRS[variant]
         settings: dict[str, Any] = (
             usual | {"variant": variant, "players": players, "teams": teams} | house_rules
         )
@@ -169,23 +221,39 @@ class Rules:
     @property
     def file_format(self) -> int:
         """The number of the first record format that can hold these rules."""
-        fits_format_1 = self.variant in _FORMAT_1_GAMES and self.blocked in ("nobody", "lightest")
         needed = [
             _FORMAT_OF[rule.name]
             for rule in fields(self)
             if rule.default not in (MISSING, getattr(self, rule.name))
         ]
-        return max([1 if fits_format_1 else 2, *needed])
+        return max(
+            _FORMAT_OF_GAME.get(self.variant, 1), _FORMAT_OF_BLOCK.get(self.blocked, 1), *needed
+        )
 
     @property
     def scores_in_play(self) -> bool:
         """Whether points can be earned before a round ends."""
-        return self.count_ends or self.all_pass > 0
+        return self.count_ends or self.all_pass > 0 or self.opening_pass > 0
+
+    @property
+    def loses_awards_in_play(self) -> bool:
+        """Whether what a move earns can depend on the scores."""
+        return self.scores_in_play and self.finish != "reach"
+
+    @property
+    def points_by_count(self) -> tuple[int, ...]:
+        """What each count from 0 to the highest is worth under `count_ends`."""
+        return points_by_count(self.count_points)
+
+    @property
+    def count_unit(self) -> int:
+        """The largest number of which the points for every count are a multiple."""
+        return math.gcd(*COUNT_POINTS[self.count_points].values())
 
     @property
     def clockwise(self) -> bool:
         """Whether the turns go round clockwise in pictures."""
-        return self.variant in ("draw", "fives")
+        return self.variant in ("draw", "fives", "british")
 
     @property
     def house_rules(self) -> dict[str, Any]:
@@ -247,6 +315,15 @@ class Rules:
         return f"{self.table_name} ({changes})" if changes else self.table_name
 
 
+def points_by_count(count_points: str) -> tuple[int, ...]:
+    """Return what each count is worth, for one value of `Rules.count_points`."""
+    divisors = COUNT_POINTS[count_points].items()
+    return tuple(
+        sum(count // divisor * points for divisor, points in divisors if count % divisor == 0)
+        for count in range(HIGHEST_COUNT + 1)
+    )
+
+
 def _read_players(players: Any) -> int:
     if isinstance(players, str) and players.strip().isdecimal():
         players = int(players)
@@ -285,26 +362,26 @@ def _require_seating(table: Rules, variant: Any, players: Any, teams: Any) -> No
 def same_round(first: Rules, second: Rules) -> bool:
     """Return whether a round with a free lead, from scores of 0, is the same under both rules."""
     irrelevant = ["first_leader", "next_leader", "max_rounds"]
-    if not first.scores_in_play:
+    if not first.scores_in_play and first.finish != "exact":
         irrelevant.append("target")
     return first.replace(**{name: getattr(second, name) for name in irrelevant}) == second
 
 
 def _standard_tables(variant: str) -> list[Rules]:
-    sizes = () if variant in _PARTNERSHIP_GAMES else (2, 3, 4)
+    sizes = _SINGLES.get(variant, ())
     return [*(Rules.preset(variant, size) for size in sizes), Rules.preset(variant, 4, teams=True)]
 
 
 ALL_TABLES = {rules.table_name: rules for game in _PRESETS for rules in _standard_tables(game)}
-"""The fourteen standard tables by name. A table is a named set of rules, with its seating."""
-TABLES = {name: rules for name, rules in ALL_TABLES.items() if rules.variant in _FORMAT_1_GAMES}
+"""The seventeen standard tables by name. A table is a named set of rules, with its seating."""
+TABLES = {name: rules for name, rules in ALL_TABLES.items() if rules.file_format == 1}
 """The eight standard tables of the games `draw` and `express`."""
 SOLVED_TABLES = {
     f"express-{size}": Rules.preset("express", max_pip=pip, hand_size=hand, first_leader="random")
     for size, pip, hand in (("tiny", 3, 3), ("small", 4, 4), ("medium", 5, 4), ("large", 4, 5))
 }
 """Two-player `express` on sets so small that one round of it can be solved exactly."""
-FILE_FORMATS = (1, 2, 3)
+FILE_FORMATS = (1, 2, 3, 4)
 
 
 def find_table(name: Any, called: str = "table") -> Rules:
@@ -348,6 +425,6 @@ def rules_from_keywords(rules: Any = None, /, **settings: Any) -> Rules:
 
 
 def find_tables(name: Any, called: str = "table") -> list[Rules]:
-    """Return a list of the table of this name, or of the fourteen standard tables for `all`."""
+    """Return a list of the table of this name, or of every standard table for `all`."""
     name = one_of(called, name, (*ALL_TABLES, *SOLVED_TABLES, "all"))
     return list(ALL_TABLES.values()) if name == "all" else [find_table(name)]

@@ -12,7 +12,7 @@ from dominoes_env.engine.state import NOBODY, OUT, new_games
 from dominoes_env.errors import one_of
 from dominoes_env.jit import Array
 from dominoes_env.jit.guarded import sealed
-from dominoes_env.rules import HIGHEST_COUNT, Rules, resolve_rules
+from dominoes_env.rules import Rules, resolve_rules
 
 Episode = Literal["match", "round"]
 Reward = Literal["win", "points"]
@@ -46,7 +46,9 @@ class Task:
             return 1.0
         rules = self.rules
         at_end = sum(tile.pips for tile in rules.tiles) + rules.round_to // 2 + rules.capicua
-        last_move = at_end + rules.all_pass + (HIGHEST_COUNT if rules.count_ends else 0)
+        at_end += rules.win_bonus
+        for_count = max(rules.points_by_count) if rules.count_ends else 0
+        last_move = at_end + rules.all_pass + rules.opening_pass + for_count
         earlier_moves = rules.target if self.episode == "match" or rules.scores_in_play else 0
         return float(last_move + earlier_moves)
 

@@ -16,10 +16,11 @@ import numpy as np
 from dominoes_agents.networks.any_rules import all_columns
 from dominoes_agents.networks.checkpoints import open_checkpoint
 from dominoes_agents.networks.encoder import column_namer
+from dominoes_agents.networks.mixes import ALL_IN_A_MIX
 from dominoes_agents.networks.policy import read_policy
 from dominoes_agents.networks.pytorch.weights import read_checkpoint, write_checkpoint
 from dominoes_agents.support.run_files import CHECKPOINT_FILE
-from dominoes_env import ALL_TABLES, VectorEnv
+from dominoes_env import VectorEnv
 
 BONUS = 1000.0  # logits; learnt ones differ by far less
 
@@ -27,7 +28,7 @@ BONUS = 1000.0  # logits; learnt ones differ by far less
 def least_used_units(path: Path) -> list[int]:
     """Of each hidden layer: the unit that moves the next layer least, at the table where most."""
     uses = []
-    for rules in ALL_TABLES.values():
+    for rules in ALL_IN_A_MIX:
         policy, envs = read_policy(open_checkpoint(path), rules), VectorEnv(rules, 2000, seed=0)
         batch = envs.reset()
         for _ in range(60):

@@ -110,6 +110,20 @@ def house_rules(seed: int, **fixed) -> Rules:
     return Rules.preset(**(fields | fixed))
 
 
+def scoring_rules(seed: int, **fixed) -> Rules:
+    """`house_rules`, with the rules of the British and Dominican games drawn at random too."""
+    rng = random.Random(f"scoring rules {seed}")
+    fields = {
+        "count_points": rng.choice(["fives", "fives_and_threes"]),
+        "score_pips": rng.random() < 0.6,
+        "win_bonus": rng.choice([0, 0, 1, 1, 7, 1000]),
+        "finish": rng.choice(["reach", "exact", "exact", "round_end"]),
+        "capicua_ends": rng.choice(["different", "any"]),
+        "opening_pass": rng.choice([0, 3, 25]),
+    }
+    return house_rules(seed, **(fields | fixed))
+
+
 MIXES = {
     "muggins": Rules.preset("fives", 3, spinner=False, capicua=20, all_pass=10, target=100),
     "bonuses": Rules.preset("latin", blocked="blocker", capicua=25, all_pass=25, round_to=10),

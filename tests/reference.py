@@ -92,7 +92,7 @@ class ReferenceRound:
         self.hands = [[tuple(tile) for tile in hand] for hand in hands]
         self.boneyard = [tuple(tile) for tile in boneyard]
         self.layout = Layout(rules)
-        self.events, self.awards = [], []
+        self.events, self.awards, self.lost_awards = [], [], []
         self.end = self.winning_seat = self.forced_tile = None
         self.points, self.tied = 0, False
         self.leader = self.turn = self._find_leader() if leader is None else leader
@@ -148,50 +148,81 @@ class ReferenceRound:
         return sorted(moves, key=lambda move: (ON_DOUBLE in move, move))
 
     def count_points(self, move):
-        """What the count would pay for a move."""
+        """What the count after a move is worth."""
         after = Layout(self.rules)
         after.arms, after.spinner = dict(self.layout.arms), self.layout.spinner
         after.lay(move)
-        return after.count() if self.rules.count_ends and after.count() % 5 == 0 else 0
+        count = after.count() if self.rules.count_ends else 0
+        if self.rules.count_points == "fives":
+            return count if count % 5 == 0 else 0
+        return (count // 5 if count % 5 == 0 else 0) + (count // 3 if count % 3 == 0 else 0)
 
-    def _pay(self, seat, points, reason):
-        self.scores[self.side_of(seat)] += points
-        self.awards.append((self.side_of(seat), points, reason, len(self.events) - 1))
+    def points_in_sight(self, move):
+        """What the count would pay, as far as the mover can tell without seeing other hands."""
+        goes_out = len(self.hands[self.turn]) == 1
+        award = self.count_points(move) + (self.rules.win_bonus if goes_out else 0)
+        return 0 if self._is_lost(self.turn, award, goes_out) else self.count_points(move)
+
+    def _is_lost(self, seat, points, ends_round):
+        total = self.scores[self.side_of(seat)] + points
+        if self.rules.finish == "exact":
+            return total > self.rules.target
+        return self.rules.finish == "round_end" and not ends_round and total >= self.rules.target
+
+    def _award(self, seat, **parts):
+        """Pay all the parts or none. Only a round's end is listed when it is worth nothing."""
+        lost = self._is_lost(seat, sum(parts.values()), self.end is not None)
+        for reason, points in parts.items():
+            if points or reason == self.end:
+                entry = (self.side_of(seat), points, reason, len(self.events) - 1)
+                (self.lost_awards if lost else self.awards).append(entry)
+            if not lost:
+                self.scores[self.side_of(seat)] += points
+                self.points += points if reason in ("out", "blocked", "capicua") else 0
 
     def _wins_at_once(self, seat):
         if self.scores[self.side_of(seat)] >= self.rules.target:
             self.end, self.winning_seat = "target", seat
         return self.end == "target"
 
+    def _is_capicua(self, tile):
+        ends = [end.pip for end in self.layout.arms.values()]
+        fits_both_ends = len(ends) == 2 and ends[0] in tile and ends[1] in tile
+        return fits_both_ends and (self.rules.capicua_ends == "any" or ends[0] != ends[1])
+
     def play(self, move):
         assert move in self.legal_moves()
         mover, tile, counted = self.turn, tile_of(move), self.count_points(move)
-        fits_both_ends = tile[0] != tile[1] and self.layout.open_pips() == set(tile)
+        capicua = self.rules.capicua if self._is_capicua(tile) else 0
         self._note(mover, "play", move)
         self.hands[mover].remove(tile)
         self.layout.lay(move)
-        if counted:
-            self._pay(mover, counted, "count")
         if not self.hands[mover]:
-            self._finish("out", mover)
-            if self.rules.capicua and fits_both_ends:
-                self.points += self.rules.capicua
-                self._pay(mover, self.rules.capicua, "capicua")
-        elif not self._wins_at_once(mover):
-            self._pass_the_turn(mover)
+            self.end, self.winning_seat = "out", mover
+            self._award(mover, count=counted, out=self._prize(), capicua=capicua)
+        else:
+            self._award(mover, count=counted)
+            if not self._wins_at_once(mover):
+                self._pass_the_turn(mover)
 
     def _pass_the_turn(self, mover):
-        for _ in range(self.rules.players):
+        was_opening = sum(event.kind == "play" for event in self.events) == 1
+        for passes in range(self.rules.players):
             self.turn = (self.turn + 1) % self.rules.players
             while self.rules.drawing and self.boneyard and not self.legal_moves():
                 self._draw(self.turn)
             if self.legal_moves():
-                if self.turn == mover and self.rules.all_pass:
-                    self._pay(mover, self.rules.all_pass, "all_pass")
-                    self._wins_at_once(mover)
+                self._award(
+                    mover,
+                    opening_pass=self.rules.opening_pass if was_opening and passes == 1 else 0,
+                    all_pass=self.rules.all_pass if self.turn == mover else 0,
+                )
+                self._wins_at_once(mover)
                 return
             self._note(self.turn, "pass")
-        self._finish("blocked", self._block_winner(mover))
+        self.end, self.winning_seat = "blocked", self._block_winner(mover)
+        if self.winning_seat is not None:
+            self._award(self.winning_seat, blocked=self._prize())
 
     def _side_pips(self, side):
         return sum(pips(hand) for seat, hand in enumerate(self.hands) if self.side_of(seat) == side)
@@ -214,19 +245,16 @@ class ReferenceRound:
         with_leader = [seat for seat in lightest if self.side_of(seat) == self.side_of(self.leader)]
         return (with_leader or lightest)[0]
 
-    def _finish(self, end, winning_seat):
-        self.end, self.winning_seat = end, winning_seat
-        if winning_seat is not None:
-            won = pips(self._held())
-            if end == "blocked" and self.rules.block_points == "difference":
-                won = max(won - 2 * self._side_pips(self.winner), 0)
-            elif not (self.rules.teams and self.rules.partner_pips):
-                won -= self._side_pips(self.winner)
-            over = won % self.rules.round_to
-            self.points = (
-                won - over + (self.rules.round_to if 2 * over >= self.rules.round_to else 0)
-            )
-            self._pay(winning_seat, self.points, end)
+    def _prize(self):
+        """What winning the round is worth, without any capicua."""
+        won = pips(self._held())
+        if self.end == "blocked" and self.rules.block_points == "difference":
+            won = max(won - 2 * self._side_pips(self.winner), 0)
+        elif not (self.rules.teams and self.rules.partner_pips):
+            won -= self._side_pips(self.winner)
+        over = won % self.rules.round_to
+        rounded = won - over + (self.rules.round_to if 2 * over >= self.rules.round_to else 0)
+        return (rounded if self.rules.score_pips else 0) + self.rules.win_bonus
 
 
 class ReferenceMatch:

@@ -7,10 +7,17 @@ them validates every outside value. One that takes a `Table` and one hand cannot
 from dominoes_env.engine.deal import start_match, start_next_round
 from dominoes_env.engine.episodes import forfeit, is_terminated, pay_move, pay_side
 from dominoes_env.engine.hidden import DEALER, mix, prepare, write_game
-from dominoes_env.engine.layout import count_after, ends_after, lay, open_suits_after, points_for
+from dominoes_env.engine.layout import ends_after, lay, open_suits_after
 from dominoes_env.engine.observation import observe, read_layout, write_states
 from dominoes_env.engine.replay import next_action, replay_move, replay_until_turn, rewind
-from dominoes_env.engine.scoring import NO_WINNER, tiles_to_outweigh
+from dominoes_env.engine.scoring import (
+    NO_WINNER,
+    award_stands,
+    foreseen_award,
+    foreseen_count,
+    points_needed,
+    tiles_to_outweigh,
+)
 from dominoes_env.engine.sets import (
     DOUBLES,
     EITHER_HALF_IN,
@@ -29,6 +36,7 @@ from dominoes_env.engine.sets import (
 from dominoes_env.engine.single import ILLEGAL, outcome_of
 from dominoes_env.engine.state import (
     BLOCKED,
+    EXACT,
     GAME,
     HIDDEN,
     NOBODY,
@@ -59,6 +67,7 @@ __all__ = [
     "DEALER",
     "DOUBLES",
     "EITHER_HALF_IN",
+    "EXACT",
     "GAME",
     "HIDDEN",
     "ILLEGAL",
@@ -78,10 +87,12 @@ __all__ = [
     "Table",
     "action_of",
     "any_moves",
-    "count_after",
+    "award_stands",
     "count_moves",
     "count_pips",
     "ends_after",
+    "foreseen_award",
+    "foreseen_count",
     "forfeit",
     "halves",
     "is_legal",
@@ -102,7 +113,7 @@ __all__ = [
     "pay_side",
     "play",
     "play_forced_moves",
-    "points_for",
+    "points_needed",
     "pop_move",
     "prepare",
     "random_below",

@@ -27,7 +27,7 @@ def _round_winner(table: Table) -> int:
     Where points are earned in play, that is the one side with the most points from this round.
     """
     winner = side_of(table, table.winning_seat)
-    if not (table.rules.count_ends or table.rules.all_pass):
+    if not (table.rules.count_ends or table.rules.all_pass or table.rules.opening_pass):
         return winner
     best, most = NOBODY, -1
     for side in range(table.rules.sides):

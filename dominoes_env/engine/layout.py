@@ -61,12 +61,6 @@ def count_after(table: Table, move: int) -> int:
 
 
 @inline
-def points_for(count: int) -> int:
-    """What a count scores: itself if it is a multiple of 5, and otherwise 0."""
-    return count * ((count & 255) % 5 == 0)  # as an unsigned number, which is quicker
-
-
-@inline
 def note_double_ends(table: Table, suit: int) -> None:
     """Bring the sets of suits that `legal_moves` reads up to date with one suit's ends."""
     on_double, others = table.double_ends[suit] > 0, ~(1 << suit)

@@ -21,6 +21,7 @@ from dominoes_env.engine.table import (
     legal_moves,
     note_opening_draw,
     opening_tile,
+    seat_after,
 )
 from dominoes_env.jit import Array, helper, kernel, local_copy, lowest_bit, widen
 
@@ -245,7 +246,7 @@ def _check_awaits_move(view: ViewState) -> Finding:
     table = view.table
     others_passed = _passes_in_a_row(table) == table.rules.players - 1
     is_stuck = table.turn == view.seat and not _fitting_tiles(view)
-    if table.rules.all_pass and others_passed and is_stuck:  # the view has been paid the bonus
+    if table.rules.all_pass and others_passed and is_stuck:
         return Fault.BLOCKED, 0
     if _is_in_mid_lap(table):
         return Fault.UNFINISHED_LAP, 0
@@ -295,7 +296,12 @@ def _follow(view: ViewState, events: Array, awaits_move: bool) -> tuple[Fault, i
         fault, detail = _check_event(view, events[index])
         if fault != Fault.NONE:
             return fault, detail, index
-        pass_follows = index + 1 < len(events) and events[index + 1].entry == PASS
+        if index + 1 < len(events):
+            pass_follows = events[index + 1].entry == PASS
+        else:
+            pass_follows = seat_after(table, table.turn, 1) == view.seat and not _fitting_tiles(
+                view
+            )
         _apply_event(view, events[index], pass_follows)
     if awaits_move:
         fault, detail = _check_awaits_move(view)

@@ -5,13 +5,14 @@ original table, called `source`, says what happened next.
 """
 
 from dominoes_env.engine.deal import deal
-from dominoes_env.engine.layout import lay, points_for
-from dominoes_env.engine.scoring import earn, pay_count
+from dominoes_env.engine.layout import lay
+from dominoes_env.engine.scoring import pay_count, pay_passes
 from dominoes_env.engine.sets import MOST_TILES, count_moves, tile_set_of
 from dominoes_env.engine.state import (
     DRAW,
     HIDDEN,
     HIGHEST_DOUBLE,
+    OUT,
     PASS,
     GameState,
     Table,
@@ -98,8 +99,8 @@ def note_event(table: Table, entry: int, pass_follows: bool) -> None:
         note_draw(table)
     elif entry == PASS:
         note_pass(table)
-        if table.turn == table.mover and not pass_follows:  # a block pays no bonus
-            earn(table, table.rules.all_pass)
+        if not pass_follows:
+            pay_passes(table)
     else:
         note_move(table, entry)
         pay_count(table)
@@ -153,13 +154,18 @@ def write_earlier_choices(views: Array, earlier: Array, rows: Array, actions: Ar
 
 @kernel
 def trace_earnings(records: Array, earnings: Array) -> None:
-    """Write the points that each entry in the log of one game or view earned in play."""
+    """Write what each entry in the log of one game or view earned in play, and what it lost."""
     source, table = records[0].table, local_copy(records[0].table)
     rewind_table(table)
     for index in range(source.log_size):
-        before = table.move_points * (source.log[index] >= DRAW)
+        same_move = source.log[index] >= DRAW
+        earned, lost = table.move_points * same_move, table.move_points_lost * same_move
         replay_event(table, source)
-        earnings[index] = table.move_points - before
+        earnings[index, 0] = table.move_points - earned
+        earnings[index, 1] = table.move_points_lost - lost
+    if source.end == OUT:  # the last count stood or fell with pips that the log does not show
+        earnings[source.log_size - 1, 0] = source.move_points
+        earnings[source.log_size - 1, 1] = source.move_points_lost
 
 
 @kernel
@@ -170,5 +176,4 @@ def trace_moves(games: Array, moves: Array, tables: Array) -> None:
     tables[0] = table
     for index in range(len(moves)):
         lay(table, moves[index])
-        table.move_points = points_for(table.count)
         tables[index + 1] = table

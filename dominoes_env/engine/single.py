@@ -4,7 +4,6 @@ from typing import Any
 
 from dominoes_env.engine.deal import deal, first_leader, next_leader, shuffle
 from dominoes_env.engine.episodes import is_terminated, pay_move, pay_side
-from dominoes_env.engine.layout import count_after, points_for
 from dominoes_env.engine.observation import observe
 from dominoes_env.engine.replay import (
     EVERY_SEAT,
@@ -13,6 +12,7 @@ from dominoes_env.engine.replay import (
     replay_until_turn,
     rewind,
 )
+from dominoes_env.engine.scoring import foreseen_count, points_needed
 from dominoes_env.engine.state import RUNNING, Table
 from dominoes_env.engine.table import move_of
 from dominoes_env.engine.turns import is_legal, play
@@ -91,5 +91,6 @@ def write_move_points(views: Array, points: Array) -> None:
     """Write what the count after each action would score in one view, legal or not."""
     table = views[0].table
     if table.rules.count_ends:
+        needed, goes_out = points_needed(table, table.turn), table.hand_sizes[table.turn] == 1
         for action in range(len(points)):
-            points[action] = points_for(count_after(table, move_of(table, action)))
+            points[action] = foreseen_count(table, move_of(table, action), needed, goes_out)

@@ -26,6 +26,8 @@ RUNNING, OUT, BLOCKED, TARGET = range(4)
 # Ways to pick a leader. The first is also what kernels take in place of a leader's seat.
 _LEADERS = {"highest_double": -1, "random": 0, "seat_zero": 1, "next_seat": 2, "winner": 3}
 HIGHEST_DOUBLE, RANDOM_SEAT, SEAT_ZERO, NEXT_SEAT, WINNER = _LEADERS.values()
+# How the target may be reached, in the order of the values of `Rules.finish`.
+REACH, EXACT, ROUND_END = range(3)
 # Log entries other than moves.
 DRAW, PASS = 254, 255
 # All tiles but one a seat are drawn and laid, and after each all other seats pass. Then it ends.
@@ -38,6 +40,8 @@ RULES = np.dtype(
         ("max_rounds", np.int16),
         ("capicua", np.int16),
         ("all_pass", np.int16),
+        ("opening_pass", np.int16),
+        ("win_bonus", np.int16),
         ("players", np.int8),
         ("sides", np.int8),
         ("suits", np.int8),
@@ -53,6 +57,11 @@ RULES = np.dtype(
         ("leader_wins_tie", np.bool_),
         ("pair_scores_own_pips", np.bool_),
         ("block_pays_difference", np.bool_),
+        ("count_points", np.int8),
+        ("count_unit", np.int8),
+        ("score_pips", np.bool_),
+        ("finish", np.int8),
+        ("capicua_on_equal_ends", np.bool_),
     ],
     align=True,
 )
@@ -65,6 +74,7 @@ TABLE = np.dtype(
         ("scores", np.int16, MOST_PLAYERS),  # by side
         ("earned", np.int16, MOST_PLAYERS),  # the part of them from this round's play
         ("move_points", np.int16),  # what the last move earned in play
+        ("move_points_lost", np.int16),  # and what it would have, but for `finish`
         ("voids", np.int16, MOST_PLAYERS),  # the suits that each seat is known to lack
         ("open_suits", np.int16),  # 0 until the opening move
         ("double_suits", np.int16),  # under `count_ends`: the suits open on a double,
@@ -72,7 +82,8 @@ TABLE = np.dtype(
         ("absent_doubles", np.int16),  # as suits: what a forced opening showed nobody to hold
         ("round", np.int16),
         ("points", np.int16),  # scored at the round's end
-        ("bonus", np.int16),  # the part of them for a capicua
+        ("points_lost", np.int16),  # what would have been, but for `finish`
+        ("bonus", np.int16),  # the part of either for a capicua
         ("log_size", np.int16),
         ("hand_sizes", np.int8, MOST_PLAYERS),
         ("boneyard_size", np.int8),
@@ -135,7 +146,11 @@ def _blank_game(rules: Rules) -> bytes:
         "tiles": rules.num_tiles,
         "first_leader": _LEADERS[rules.first_leader],
         "next_leader": _LEADERS[rules.next_leader],
-        "blocked": get_args(Rules.__annotations__["blocked"]).index(rules.blocked),
+        **{
+            name: get_args(Rules.__annotations__[name]).index(getattr(rules, name))
+            for name in ("blocked", "count_points", "finish")
+        },
+        "capicua_on_equal_ends": rules.capicua_ends == "any",
         "leader_wins_tie": rules.tie == "leader",
         "pair_scores_own_pips": rules.teams and rules.partner_pips,
         "block_pays_difference": rules.block_points == "difference",

@@ -117,6 +117,7 @@ def clear_table(table: Table) -> None:
     table.end, table.points, table.counted_seats = RUNNING, 0, 0
     table.laid_on_doubles = table.double_suits = table.only_double_suits = table.count = 0
     table.mover = table.move_points = table.bonus = table.deducted_seats = 0
+    table.move_points_lost = table.points_lost = 0
     table.tied = table.match_over = False
 
 

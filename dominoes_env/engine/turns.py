@@ -1,13 +1,12 @@
 """Kernels that make a move, and the draws and passes that follow it."""
 
 from dominoes_env.engine.deal import top_of_boneyard
-from dominoes_env.engine.scoring import block_winner, earn, pay_count, score_round
+from dominoes_env.engine.scoring import block_winner, is_capicua, pay_count, pay_passes, score_round
 from dominoes_env.engine.sets import (
     EITHER_HALF_IN,
     MOVE_AT,
     Moves,
     count_moves,
-    halves,
     nth_place,
     pop_move,
     tile_set_of,
@@ -42,9 +41,7 @@ def make_move(game: GameState, move: int) -> None:
     table = game.table
     hand = game.hands[table.turn] = game.hands[table.turn] & ~tile_set_of(move)
     if table.rules.capicua and hand == 0:
-        touching, left_open = halves(move)
-        fits_both_ends = table.open_suits == 1 << touching | 1 << left_open
-        table.bonus = table.rules.capicua * (fits_both_ends and touching != left_open)
+        table.bonus = table.rules.capicua * is_capicua(table, move)
     note_move(table, move)
     pay_count(table)
 
@@ -65,8 +62,7 @@ def follow_move(game: GameState) -> None:
             game.hands[seat] |= top_of_boneyard(game)
             note_draw(table)
         if game.hands[seat] & fitting:
-            if table.rules.all_pass and seat == mover:
-                earn(table, table.rules.all_pass)
+            pay_passes(table)
             return
         note_pass(table)
     score_round(game, BLOCKED, block_winner(game))

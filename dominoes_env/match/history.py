@@ -38,7 +38,7 @@ def earlier_choices(views: Views) -> Choices:
 def tables_after(rules: Rules, moves: Iterable[Move]) -> Array:
     """Return `TABLE` records of the layout before a round's first move, and after each.
 
-    Only `ends`, `count` and `move_points` are filled in. The last is what that move's count scored.
+    Only `ends` and `count` are filled in.
     """
     encoded = [encode_move(Move.parse(move)) for move in moves][: rules.num_tiles]
     tables = np.zeros(len(encoded) + 1, TABLE)

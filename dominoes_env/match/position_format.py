@@ -36,6 +36,7 @@ class _WrittenPosition(BaseModel):
     events: list[Any] = Field(strict=False)
     leader: int | None = None
     scores: Sequence[int] | None = None
+    scores_at_deal: Sequence[int] | None = None
     round_number: int | None = None
     forced_opening: bool | None = None
 
@@ -70,6 +71,8 @@ def write_positions(rules: Rules, records: Array, masks: Array) -> Iterator[str]
     }
     if rules.count_ends:
         columns["count"] = tables["count"]
+    if rules.loses_awards_in_play:
+        columns["scores_at_deal"] = (tables["scores"] - tables["earned"])[:, : rules.num_sides]
     rows = zip(*(column.tolist() for column in columns.values()), strict=True)
     held = records["hand"][:, None] >> np.arange(rules.num_tiles) & 1
     for row, (table, deck, values) in enumerate(zip(tables, records["deck"], rows, strict=True)):
@@ -162,6 +165,7 @@ def read_position_dict(keys: Any) -> tuple[Rules, Array]:
         leader=leader,
         forced_opening=written.forced_opening,
         round_number=written.round_number,
+        scores_at_deal=written.scores_at_deal if rules.loses_awards_in_play else None,
         scores_now=written.scores or None,
     )
     records = read_position(position)

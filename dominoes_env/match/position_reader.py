@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dominoes_env.engine.positions import EVENT, Fault, follow_events
-from dominoes_env.engine.state import DRAW, HIDDEN, NOBODY, PASS, VIEW, new_games
+from dominoes_env.engine.replay import rewind_views
+from dominoes_env.engine.state import DRAW, EXACT, HIDDEN, NOBODY, PASS, ROUND_END, VIEW, new_games
 from dominoes_env.errors import DominoesError, whole_number
 from dominoes_env.jit import Array, copy_records
 from dominoes_env.match.deals import read_scores
@@ -144,6 +145,28 @@ def _encode_event(event: Event, players: int) -> bytes:
     return np.array(fields, EVENT).tobytes()
 
 
+def _replay_to_scores(rules: Rules, records: Array, scores: Sequence[int]) -> None:
+    """Replay a view from the lowest scores at the deal, from its own up, that lead to `scores`.
+
+    Which awards were lost depends on the scores at the deal, which a position may leave out.
+    """
+    table, sides = records["table"][0], rules.num_sides
+    at_deal = (table["scores"] - table["earned"])[:sides]
+    while True:
+        table["scores"][:sides] = at_deal + table["earned"][:sides]
+        rewind_views(records, int(table["log_size"]))
+        differs = table["scores"][:sides] != scores
+        if not differs.any():
+            return
+        at_deal += differs
+        if (at_deal > scores).any():
+            side = int((at_deal > scores).argmax())
+            raise impossible(
+                f"after these events the score of seat {side}'s side cannot be {scores[side]}, "
+                "given the awards that stand; give the scores as they are now"
+            )
+
+
 def _set_scores(rules: Rules, records: Array, scores: Sequence[int]) -> None:
     """Give a view the scores as they are now, which include what its events have earned."""
     if any(isinstance(score, int) and score >= rules.target for score in scores):
@@ -152,6 +175,8 @@ def _set_scores(rules: Rules, records: Array, scores: Sequence[int]) -> None:
             f"so a score must be a whole number from 0 to {rules.target - 1}"
         )
     tables, checked = records["table"], read_scores(rules, scores)
+    if rules.loses_awards_in_play:
+        _replay_to_scores(rules, records, checked)
     for side, (score, earned) in enumerate(
         zip(checked, tables["earned"][0].tolist(), strict=False)
     ):
@@ -167,7 +192,12 @@ def _read_as(position: Position, *, forced_opening: bool, awaits_move: bool) -> 
     rules, events = position.rules, position.events
     records = _record_at_deal(position, forced_opening)
     encoded = bytearray().join([_encode_event(event, rules.players) for event in events])
+    kernel_rules = records["table"]["rules"][0]
+    finish = kernel_rules["finish"]
+    if position.scores_now is not None and finish == EXACT:
+        kernel_rules["finish"] = ROUND_END  # counted from 0, the awards must not end the match
     fault, detail, index = follow_events(records, np.frombuffer(encoded, EVENT), awaits_move)
+    kernel_rules["finish"] = finish
     if fault != Fault.NONE:
         raise impossible(describe_fault(Fault(fault), detail, index, events, records))
     if position.scores_now is not None:

@@ -16,12 +16,12 @@ from dominoes_env.rules import MOST_PLAYERS, Rules, resolve_rules
 from dominoes_env.tiles import TILES, Event, Tile, tiles_in
 
 End = Literal["out", "blocked", "target"]
-Reason = Literal["count", "all_pass", "out", "blocked", "capicua"]
+Reason = Literal["count", "all_pass", "opening_pass", "out", "blocked", "capicua"]
 _ENDS: dict[int, End] = {OUT: "out", BLOCKED: "blocked", TARGET: "target"}
 
 
 class Award(NamedTuple):
-    """Points that a side scored."""
+    """Points that a side scored, or would have scored but for the rule `finish`."""
 
     side: int
     """The side that scored."""
@@ -33,18 +33,32 @@ class Award(NamedTuple):
     """The index of the event that earned them, in the round's events."""
 
 
-def awards_in_play(rules: Rules, records: Array, events: Sequence[Event]) -> list[Award]:
-    """List what the `events` of one game or view record earned before the round's end."""
-    earnings = np.zeros(len(events), np.int64)
-    if rules.scores_in_play:
-        trace_earnings(sealed(records), earnings[records["table"]["opening_draws"][0] :])
-    awards = []
-    for index, (event, points) in enumerate(zip(events, earnings.tolist(), strict=True)):
-        if points and event.move:
-            awards.append(Award(rules.side_of(event.seat), points, "count", index))
-        elif points:  # the bonus goes to the seat whose turn the last pass brings back
-            awards.append(Award(rules.side_of(event.seat + 1), points, "all_pass", index))
+def _name_awards(rules: Rules, events: Sequence[Event], amounts: Sequence[int]) -> list[Award]:
+    """Give each event's points their side and their reason."""
+    awards: list[Award] = []
+    mover = 0
+    for index, (event, points) in enumerate(zip(events, amounts, strict=True)):
+        parts: dict[Reason, int] = {}
+        if event.move:
+            mover, parts = event.seat, {"count": points}
+        elif points:
+            all_pass = rules.all_pass if (event.seat + 1) % rules.players == mover else 0
+            parts = {"opening_pass": points - all_pass, "all_pass": all_pass}
+        side = rules.side_of(mover)
+        awards += [Award(side, part, reason, index) for reason, part in parts.items() if part]
     return awards
+
+
+def awards_in_play(
+    rules: Rules, records: Array, events: Sequence[Event]
+) -> tuple[list[Award], list[Award]]:
+    """List what the `events` of one game or view record earned in play, and what they lost."""
+    if not rules.scores_in_play:
+        return [], []
+    earnings = np.zeros((len(events), 2), np.int64)
+    trace_earnings(sealed(records), earnings[records["table"]["opening_draws"][0] :])
+    earned, lost = earnings.T.tolist()
+    return _name_awards(rules, events, earned), _name_awards(rules, events, lost)
 
 
 def _seats_in(bits: int) -> tuple[int, ...]:
@@ -91,6 +105,8 @@ class Round(Pictured):
     """The side that reached the target in this round, if any did."""
     deducted_seats: tuple[int, ...]
     """The seats whose pips were taken off `points`, after a block that pays the difference."""
+    lost_awards: tuple[Award, ...]
+    """The points that were not paid, because they would have passed or reached the target."""
     rules: Rules = field(repr=False, compare=False)
     """The rules of the match."""
 
@@ -108,12 +124,16 @@ class Round(Pictured):
         end = _ENDS.get(int(table["end"]))
         winning_seat = int(table["winning_seat"])
         winner = None if winning_seat == NOBODY else rules.side_of(winning_seat)
-        awards = awards_in_play(rules, games, events)
+        awards, lost_awards = awards_in_play(rules, games, events)
         if (end == "out" or end == "blocked") and winner is not None:
-            bonus = int(table["bonus"])
-            awards.append(Award(winner, int(table["points"]) - bonus, end, len(events) - 1))
+            bonus, lost = int(table["bonus"]), int(table["points_lost"])
+            # A last tile's count and the round's points stand or fall together.
+            is_lost = lost or (end == "out" and table["move_points_lost"])
+            listed = lost_awards if is_lost else awards
+            points = lost or int(table["points"])
+            listed.append(Award(winner, points - bonus, end, len(events) - 1))
             if bonus:
-                awards.append(Award(winner, bonus, "capicua", len(events) - 1))
+                listed.append(Award(winner, bonus, "capicua", len(events) - 1))
         return cls(
             hands=tuple(deck[seat * size : (seat + 1) * size] for seat in range(rules.players)),
             boneyard=deck[rules.players * size :],
@@ -133,6 +153,7 @@ class Round(Pictured):
             ends_match=bool(table["match_over"]),
             match_winner=None if table["match_winner"] == NOBODY else int(table["match_winner"]),
             deducted_seats=_seats_in(table["deducted_seats"]),
+            lost_awards=tuple(lost_awards),
             rules=rules,
         )
 

@@ -154,7 +154,7 @@ class View(ViewRecords, Pictured):
         return tuple(self._table["earned"][: self.rules.num_sides].tolist())
 
     def move_points(self) -> dict[Move, int]:
-        """Return each legal move with the points that its count would score."""
+        """Return each legal move with the points that its count would score: 0 for a bust."""
         points = np.zeros(self.rules.num_actions, np.int64)
         write_move_points(self.records, points)
         return {move: int(points[self.rules.action_of(move)]) for move in self.legal_moves()}

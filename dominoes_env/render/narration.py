@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from dominoes_env.match.game import Game
-from dominoes_env.match.rounds import Award, Round
+from dominoes_env.match.history import tables_after
+from dominoes_env.match.rounds import Round
 from dominoes_env.render.scene import Scene, last_play
+from dominoes_env.render.score_words import bonus_name, explain_count, explain_loss, game_name
 from dominoes_env.rules import Rules
-from dominoes_env.tiles import Event
 
 Names = Sequence[str]
 _MOST_DRAWS_NAMED = 3
@@ -35,10 +36,11 @@ def side_name(rules: Rules, side: int, names: Names) -> str:
 def describe_table(scene: Scene) -> str:
     """Return a heading with the game, its target and the round."""
     rules = scene.rules
-    game = "All Fives" if rules.variant == "fives" else rules.variant.capitalize()
+    game = game_name(rules)
     if rules.teams:
         game += " in pairs"
-    return f"{game} to {rules.target}, round {scene.round_number + 1}"
+    exactly = "exactly " if rules.finish == "exact" else ""
+    return f"{game} to {exactly}{rules.target}, round {scene.round_number + 1}"
 
 
 def describe_boneyard(scene: Scene) -> str:
@@ -69,62 +71,86 @@ def describe_opening(scene: Scene) -> str:
     return "Nobody held a double, so the highest tile had to open."
 
 
-def _describe_play(event: Event, awards: Sequence[Award]) -> str:
-    counts = [counted(award.points, "point") for award in awards if award.reason == "count"]
-    return " for ".join([f"played {event.move}", *counts])
+def _describe_play(source: Scene | Round, index: int) -> str:
+    """Describe the move of an event, with what its count scored or lost."""
+    rules, words = source.rules, f"played {source.events[index].move}"
+    for award in (*source.awards, *source.lost_awards):
+        if (award.reason, award.event) == ("count", index):
+            moves = (event.move for event in source.events[: index + 1] if event.move)
+            sum_up = explain_count(rules, int(tables_after(rules, moves)["count"][-1]))
+            words += f" ({sum_up})" if sum_up else f" for {counted(award.points, 'point')}"
+            if award in source.lost_awards:
+                words += ": bust" if rules.finish == "exact" else f": {explain_loss(rules)}"
+    return words
 
 
-def _describe_all_pass(rules: Rules, awards: Sequence[Award], names: Names) -> list[str]:
-    return [
-        f"All-pass bonus: {side_name(rules, side, names)} scored {counted(points, 'point')}."
-        for side, points, reason, _ in awards
-        if reason == "all_pass"
-    ]
+def _describe_pass_bonuses(source: Scene | Round, indices: range, names: Names) -> list[str]:
+    rules, sentences = source.rules, []
+    for award in (*source.awards, *source.lost_awards):
+        if award.reason in ("opening_pass", "all_pass") and award.event in indices:
+            bonus = bonus_name(rules, award.reason).capitalize()
+            side, points = side_name(rules, award.side, names), counted(award.points, "point")
+            if award in source.lost_awards:
+                sentences.append(f"{bonus} of {points} for {side}: {explain_loss(rules)}.")
+            else:
+                sentences.append(f"{bonus}: {side} scored {points}.")
+    return sentences
 
 
-def _describe_turn(events: Sequence[Event], awards: Sequence[Award]) -> str:
+def _describe_turn(scene: Scene, indices: range) -> str:
     phrases = []
-    drawn = [event.tile for event in events if event.kind == "draw"]
+    drawn = [scene.events[index].tile for index in indices if scene.events[index].kind == "draw"]
     if drawn and all(drawn) and len(drawn) <= _MOST_DRAWS_NAMED:
         phrases.append(f"drew {', '.join(map(str, drawn))}")
     elif drawn:
         phrases.append(f"drew {counted(len(drawn), 'tile')}")
-    for event in events:
-        if event.kind != "draw":
-            phrases.append(_describe_play(event, awards) if event.move else "passed")
+    for index in indices:
+        if scene.events[index].kind != "draw":
+            phrases.append(_describe_play(scene, index) if scene.events[index].move else "passed")
     return " and ".join(phrases)
 
 
 def describe_turns(scene: Scene, names: Names, start: int = 0) -> list[str]:
     """Describe each turn from the event `start` on, with its draws and what it earned."""
     descriptions = []
-    indices = range(start, len(scene.events))
-    for seat, run in groupby(indices, key=lambda index: scene.events[index].seat):
-        turn = {index: scene.events[index] for index in run}
-        awards = [award for award in scene.awards if award.event in turn]
-        sentence = f"{names[seat]} {_describe_turn(list(turn.values()), awards)}."
-        descriptions.append(" ".join([sentence, *_describe_all_pass(scene.rules, awards, names)]))
+    for seat, events in groupby(scene.events[start:], key=lambda event: event.seat):
+        turn = range(start, start + len(list(events)))
+        sentence = f"{names[seat]} {_describe_turn(scene, turn)}."
+        descriptions.append(" ".join([sentence, *_describe_pass_bonuses(scene, turn, names)]))
+        start = turn.stop
     return descriptions
 
 
-def _describe_points(result: Round) -> str:
-    """Say how the pips left became the winner's points."""
-    paid = {award.reason: award.points for award in result.awards}
-    bonus = paid.get("capicua", 0)
+def _describe_pips(result: Round, points: int) -> str:
+    """Say how the pips left became these points."""
     added = [result.pips_left[seat] for seat in result.counted_seats]
     taken = [result.pips_left[seat] for seat in result.deducted_seats]
     terms = " - ".join([" + ".join(map(str, added)), *map(str, taken)])
     pips = sum(added) - sum(taken)
     if pips < 0:
         return f"0 points, as {terms} is less than nothing"
-    for_pips = result.points - bonus
-    words = counted(for_pips, "point")
-    if pips != for_pips:
+    words = counted(points, "point")
+    if pips != points:
         words = f"{counted(pips, 'pip')}, rounded to {words}"
-    if len(added) + len(taken) > 1:
-        words = f"{terms} = {words}"
-    if bonus:
-        words += f", plus {bonus} for capicua"
+    return f"{terms} = {words}" if len(added) + len(taken) > 1 else words
+
+
+def _describe_points(result: Round) -> str:
+    """Say what the winner scored at the round's end, and how that came about."""
+    rules = result.rules
+    if any(award.reason == result.end for award in result.lost_awards):
+        last = len(result.events) - 1
+        lost = sum(award.points for award in result.lost_awards if award.event == last)
+        return f"nothing: {counted(lost, 'point')} in all, {explain_loss(rules)}"
+    capicua = sum(award.points for award in result.awards if award.reason == "capicua")
+    if rules.score_pips:
+        words = _describe_pips(result, result.points - capicua - rules.win_bonus)
+        if rules.win_bonus:
+            words += f", plus {rules.win_bonus} for the round"
+    else:
+        words = counted(rules.win_bonus, "point")
+    if capicua:
+        words += f", plus {capicua} for {bonus_name(rules, 'capicua')}"
     return words
 
 
@@ -167,6 +193,11 @@ def _describe_pips_left(rules: Rules, result: Round, names: Names) -> str:
     return f"Pips left: {', '.join(f'{pips} for {name}' for name, pips in totals)}."
 
 
+def weighs_pips(rules: Rules) -> bool:
+    """Whether the pips left at a round's end can score, or decide a block."""
+    return rules.score_pips or rules.blocked != "nobody"
+
+
 def _describe_block(rules: Rules, result: Round, names: Names) -> str:
     if result.winner is None:
         lightest = "the lightest single hand" if rules.blocked == "lightest_seat" else "fewest pips"
@@ -178,12 +209,15 @@ def _describe_block(rules: Rules, result: Round, names: Names) -> str:
     else:
         reason = _describe_lightest(rules, result, result.winner, names)
         verdict = f"{reason} scored {_describe_points(result)}."
+    if not weighs_pips(rules):
+        return verdict
     return f"{verdict} {_describe_pips_left(rules, result, names)}"
 
 
 def _describe_end(rules: Rules, result: Round, names: Names) -> str:
     if result.end == "target":
-        return f"That reached the target of {rules.target} in mid-round, so no pips were paid."
+        pips = ", so no pips were paid" if rules.score_pips else ""
+        return f"That reached the target of {rules.target} in mid-round{pips}."
     if result.end == "blocked" or result.winner is None:
         return _describe_block(rules, result, names)
     scorer = f"; {side_name(rules, result.winner, names)}" if rules.teams else " and"
@@ -194,11 +228,11 @@ def describe_result(rules: Rules, result: Round, names: Names) -> str:
     """Say what a round's last tile earned in play, how the round ended and how it was scored."""
     index = last_play(result.events)
     play = result.events[index]
-    awards = [award for award in result.awards if award.event >= index]
+    awards = (*result.awards, *result.lost_awards)
     sentences = []
-    if any(award.reason == "count" for award in awards):
-        sentences.append(f"{names[play.seat]} {_describe_play(play, awards)}.")
-    sentences += _describe_all_pass(rules, awards, names)
+    if any((award.reason, award.event) == ("count", index) for award in awards):
+        sentences.append(f"{names[play.seat]} {_describe_play(result, index)}.")
+    sentences += _describe_pass_bonuses(result, range(index, len(result.events)), names)
     sentences.append(_describe_end(rules, result, names))
     return " ".join(sentences)
 

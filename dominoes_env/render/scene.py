@@ -41,12 +41,21 @@ class Scene:
     result: Round | None
     """The round, once it has ended and all hands are open."""
     forced_opening: bool = False
+    lost_awards: tuple[Award, ...] = ()
+    """The points that the rule `finish` has withheld so far in this round."""
     counting_ends: tuple[tuple[Half, ...], ...] = ()
 
     def just_earned(self, side: int) -> int:
         """Return what a side has scored with the last tile and all that followed it."""
+        return self._since_last_play(self.awards, side)
+
+    def just_lost(self, side: int) -> int:
+        """Return what the rule `finish` has withheld from a side in that time."""
+        return self._since_last_play(self.lost_awards, side)
+
+    def _since_last_play(self, awards: Sequence[Award], side: int) -> int:
         since = last_play(self.events)
-        return sum(one.points for one in self.awards if one.side == side and one.event >= since)
+        return sum(one.points for one in awards if one.side == side and one.event >= since)
 
 
 def round_scenes(rules: Rules, played: Round, seat: int | None = None) -> Iterator[Scene]:
@@ -82,6 +91,7 @@ def round_scenes(rules: Rules, played: Round, seat: int | None = None) -> Iterat
             ends=read_ends(tables[len(line.tiles)]),
             count=int(tables["count"][len(line.tiles)]) if rules.count_ends else None,
             awards=tuple(award for award in played.awards if award.event < step),
+            lost_awards=tuple(award for award in played.lost_awards if award.event < step),
             events=events[:step],
             turn=None if result else turns[step],
             result=result,
@@ -100,6 +110,7 @@ def view_scene(view: View) -> Scene:
     """Return the scene of a view. No other hand is turned up, even once the match is over."""
     rules, events = view.rules, view.events
     line = LineOfPlay(rules, (event.move for event in events if event.move))
+    awards, lost_awards = awards_in_play(rules, view.records, events)
     return Scene(
         rules=rules,
         round_number=view.round_number,
@@ -113,7 +124,8 @@ def view_scene(view: View) -> Scene:
         tiles=tuple(line.tiles),
         ends=view.ends,
         count=view.count,
-        awards=tuple(awards_in_play(rules, view.records, events)),
+        awards=tuple(awards),
+        lost_awards=tuple(lost_awards),
         events=events,
         turn=None if view.is_over else view.current_player,
         result=None,

@@ -20,12 +20,12 @@ def test_the_solved_tables_are_small_sets_of_express_with_a_free_lead():
         assert usual == ALL_TABLES["express-2"].replace(first_leader="random")
 
 
-def test_a_table_is_found_by_its_name_and_all_keeps_to_the_fourteen():
+def test_a_table_is_found_by_its_name_and_all_keeps_to_the_seventeen():
     for name, rules in (ALL_TABLES | SOLVED_TABLES).items():
         assert find_table(f" {name.upper()}") == rules
         assert find_tables(name) == [rules]
     assert find_tables("All") == list(ALL_TABLES.values())
-    assert len(ALL_TABLES) == 14
+    assert len(ALL_TABLES) == 17
     with pytest.raises(DominoesError, match=r"--table must be one of .*express-large', not 'all'"):
         find_table("all", "--table")
 

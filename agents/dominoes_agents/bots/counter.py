@@ -4,21 +4,22 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.core.odds import likely_points, scoring_tiles, stuck_chance
+from dominoes_agents.core.odds import likely_points, scoring_tiles, stuck_chance, winning_tiles
 from dominoes_env.engine import (
     DOUBLES,
     EITHER_HALF_IN,
     NO_WINNER,
     SUIT_TILES,
     Table,
+    award_stands,
     count_pips,
+    foreseen_award,
     halves,
     laid_tiles,
     lay,
     open_suits_after,
-    points_for,
+    points_needed,
     seat_after,
-    side_of,
     tile_set_of,
     tiles_to_outweigh,
 )
@@ -42,26 +43,41 @@ _WORTH = {
     "own_scorer": (0.0, 0.0, 2.0),
 }
 WEIGHTS = np.array(list(zip(*_WORTH.values(), strict=True)), [(name, float) for name in _WORTH])
-_MATCH_WON = 1000.0
+MATCH_WON = 1000.0
+_FITTED_UNIT = 5  # the `count_unit` of the game on which the worth of a count was fitted
 
 
 @helper
 def _worth_of_count(table: Table, move: int, kept: int, unseen: int, weights: Any) -> float:
     """Value the points that a move scores, less those that the next seat is likely to score."""
+    needed = points_needed(table, table.turn)
+    points = foreseen_award(table, move, needed, kept == 0)
+    if points >= needed:
+        return MATCH_WON
     after, rival = local_copy(table), seat_after(table, table.turn, 1)
     lay(after, move)
-    points, target = points_for(after.count), table.rules.target
-    if table.scores[side_of(table, table.turn)] + points >= target:
-        return _MATCH_WON
-    candidates, held = unseen & ~EITHER_HALF_IN[table.voids[rival]], table.hand_sizes[rival]
-    reply = likely_points(after, candidates, held) if kept else 0.0
-    winners = scoring_tiles(after, candidates, target - table.scores[side_of(table, rival)])
+    candidates, held = unseen & ~EITHER_HALF_IN[table.voids[rival]], widen(table.hand_sizes[rival])
+    rival_needs, scale = points_needed(table, rival), _FITTED_UNIT / table.rules.count_unit
+    reply = likely_points(after, candidates, held, rival_needs) if kept else 0.0
+    winners = winning_tiles(after, candidates, held, rival_needs)
+    own_scorers = scoring_tiles(after, kept, count_bits(kept), needed - points, 1)
     return float(
-        weights.point * points
-        - weights.point_in_reply * reply
-        - 0.5 * _MATCH_WON * (1 - stuck_chance(candidates, winners, held))
-        + weights.own_scorer * count_bits(scoring_tiles(after, kept, 5))
+        weights.point * scale * points
+        - weights.point_in_reply * scale * reply
+        - 0.5 * MATCH_WON * (1 - stuck_chance(candidates, winners, held))
+        + weights.own_scorer * count_bits(own_scorers)
     )
+
+
+@inline
+def _bonus_if_it_stands(table: Table, bonus: int) -> int:
+    return widen(bonus * award_stands(table, bonus, points_needed(table, table.turn), False))
+
+
+@helper
+def _likely_opening_bonus(table: Table, unseen: int, fitting: int) -> float:
+    stuck = stuck_chance(unseen, fitting, table.hand_sizes[seat_after(table, table.turn, 1)])
+    return _bonus_if_it_stands(table, table.rules.opening_pass) * stuck * (1 - stuck)
 
 
 @inline
@@ -103,7 +119,9 @@ def counter_score(table: Table, hand: int, move: int, count_ends: bool) -> float
     if (table.rules.blocked != NO_WINNER) & (all_stuck > 0) & (kept & fitting == 0):
         score += weights.closing * all_stuck * _lead_if_blocked(table, kept, unseen)
     if table.rules.all_pass and kept & fitting:
-        score += weights.point * table.rules.all_pass * all_stuck
+        score += weights.point * _bonus_if_it_stands(table, table.rules.all_pass) * all_stuck
+    if table.rules.opening_pass and table.open_suits == 0:
+        score += weights.point * _likely_opening_bonus(table, unseen, fitting)
     if count_ends:
         score += _worth_of_count(table, move, kept, unseen, weights)
     return float(score)

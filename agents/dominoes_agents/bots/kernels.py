@@ -2,24 +2,26 @@
 
 import numpy as np
 
-from dominoes_agents.bots.counter import counter_score
+from dominoes_agents.bots.counter import MATCH_WON, counter_score
 from dominoes_agents.bots.tips import tips_score
 from dominoes_env import Array
 from dominoes_env.engine import (
+    EXACT,
     Moves,
     Stream,
     Table,
     action_of,
     any_moves,
-    count_after,
     count_moves,
+    foreseen_award,
     halves,
     legal_moves,
-    points_for,
+    points_needed,
     pop_move,
     random_below,
     random_move,
     seed_stream,
+    tile_set_of,
 )
 from dominoes_env.jit import helper, inline, kernel
 
@@ -32,10 +34,16 @@ def score_move(bot: int, table: Table, hand: int, move: int, count_ends: bool) -
     """Return the bot's score for a legal move. Higher is better."""
     if bot == COUNTER:
         return counter_score(table, hand, move, count_ends)
+    if count_ends and bot != RANDOM:
+        needed = points_needed(table, table.turn)
+        points = foreseen_award(table, move, needed, hand == tile_set_of(move))
+        if bot == GREEDY:
+            return 1.0 * points
+        # An exact finish seldom comes by chance, so even a bot that ignores the count takes it.
+        if table.rules.finish == EXACT and points == needed:
+            return MATCH_WON
     if bot == TIPS:
         return tips_score(hand, move)
-    if count_ends and bot == GREEDY:
-        return 1.0 * points_for(count_after(table, move))
     touching, left_open = halves(move)
     return 1.0 * (touching + left_open) * (bot == HEAVY)
 

@@ -48,7 +48,7 @@ class RuleOptions:
     """The game. With no table, variant, players or teams, a run folder or a checkpoint plays at the
     table that it was trained for. Otherwise the default is draw."""
     players: int | None = None
-    """2, 3 or 4; if not given, 2, or pairs with --teams and in latin and cuban."""
+    """2, 3 or 4; if not given, 2, or pairs with --teams and in latin, cuban and dominican."""
     teams: bool = False
     """Play in pairs: seats 0 and 2 against 1 and 3."""
     rule: Annotated[tyro.conf.UseAppendAction[list[str]], tyro.conf.arg(metavar="NAME=VALUE")] = (

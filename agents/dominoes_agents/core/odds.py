@@ -11,13 +11,13 @@ from dominoes_env.engine import (
     MOST_TILES,
     Table,
     any_moves,
-    count_after,
+    foreseen_award,
+    foreseen_count,
     legal_moves,
-    points_for,
     pop_move,
     tile_set_of,
 )
-from dominoes_env.jit import count_bits, helper, inline
+from dominoes_env.jit import count_bits, helper, inline, widen
 
 _MOST_FITTING = 19
 _LARGEST_HAND = 12
@@ -43,22 +43,36 @@ def stuck_chance(candidates: int, fitting: int, held: int) -> float:
     return float(NO_FIT[count_bits(candidates), fits, min(held, _LARGEST_HAND)])
 
 
+# The functions below speak of a hand of `held` tiles, whose side is `needed` short of the target.
+
+
 @helper
-def scoring_tiles(table: Table, tiles: int, least: int) -> int:
+def scoring_tiles(table: Table, tiles: int, held: int, needed: int, least: int) -> int:
     """Return those of `tiles` that can be laid so that the count scores `least` or more."""
     moves, found = legal_moves(table, tiles), 0
     while any_moves(moves):
         move, moves = pop_move(moves)
-        found |= tile_set_of(move) * (points_for(count_after(table, move)) >= least)
+        found |= tile_set_of(move) * (foreseen_count(table, move, needed, held == 1) >= least)
     return found
 
 
 @helper
-def likely_points(table: Table, candidates: int, held: int) -> float:
-    """Return the expected points of the best move with `held` tiles out of `candidates`."""
-    points, least, tiles = 0.0, 5, scoring_tiles(table, candidates, 5)
+def winning_tiles(table: Table, tiles: int, held: int, needed: int) -> int:
+    """Return those of `tiles` that can be laid so as to win the match."""
+    moves, found = legal_moves(table, tiles), 0
+    while any_moves(moves):
+        move, moves = pop_move(moves)
+        found |= tile_set_of(move) * (foreseen_award(table, move, needed, held == 1) >= needed)
+    return found
+
+
+@helper
+def likely_points(table: Table, candidates: int, held: int, needed: int) -> float:
+    """Return the expected points of the best count, if the hand is drawn from `candidates`."""
+    unit = widen(table.rules.count_unit)
+    points, least, tiles = 0.0, unit, scoring_tiles(table, candidates, held, needed, unit)
     while tiles:
-        points += 5 * (1 - stuck_chance(candidates, tiles, held))
-        least += 5
-        tiles = scoring_tiles(table, tiles, least)
+        points += unit * (1 - stuck_chance(candidates, tiles, held))
+        least += unit
+        tiles = scoring_tiles(table, tiles, held, needed, least)
     return points

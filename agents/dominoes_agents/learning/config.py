@@ -117,8 +117,9 @@ class Config(_RemembersKeywords):
     """A trained agent to fine-tune. The run takes its network's shape and weights, and its critic
     if it has one that fits."""
     mix: tuple[str, ...] = ()
-    """Further tables for the same network to learn: their names or all, each with any house rules,
-    as in fives-2,spinner=false. They share the games equally. Repeat one to give it more."""
+    """Further tables for the same network to learn: their names, each with any house rules, as in
+    fives-2,spinner=false. all is every standard table but the British and Dominican ones. They
+    share the games equally. Repeat one to give it more."""
     random_rules: Annotated[int, Field(ge=0, le=256)] = 0
     """How many further tables have random house rules. One of them is redrawn after each
     rollout."""

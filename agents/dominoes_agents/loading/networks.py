@@ -5,6 +5,7 @@ from typing import Any
 
 from dominoes_agents.loading.names import Name, read_name
 from dominoes_agents.networks.checkpoints import Checkpoint, mismatch, open_checkpoint
+from dominoes_agents.networks.mixes import unlearnt_rules
 from dominoes_agents.networks.network_agent import NetworkAgent
 from dominoes_agents.networks.onnx_files import is_onnx
 from dominoes_agents.networks.policy import Policy, read_policy
@@ -34,9 +35,10 @@ def find_weights(name: Name, rules: Rules) -> Path:
     reason = mismatch(Rules.preset(rules.variant, rules.players, rules.teams), rules)
     command = f"dominoes-rl train --algorithm {name.target} {rules_as_flags(rules)}"
     where = f", where {reason}" if reason else ""
+    others = "search" if unlearnt_rules(rules, ()) else "generalist or champion"
     raise DominoesError(
-        f"no {name.target} weights are shipped for {rules}{where}. Take generalist or "
-        f"champion, which play any rules, or train some with "
+        f"no {name.target} weights are shipped for {rules}{where}. Take {others}, "
+        f"or train some with "
         f"`{command} --out DIR`, and give DIR as the agent, or champion=DIR"
     )
 

@@ -7,7 +7,8 @@ the rules themselves say. Stored networks depend on both, and tests/stored pins 
 
 import functools
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields
 
 import numpy as np
 
@@ -21,6 +22,7 @@ _FIRST_RULES = frozenset(
     """variant players teams max_pip hand_size drawing spinner count_ends first_leader next_leader
     blocked tie partner_pips round_to capicua all_pass target max_rounds""".split()  # noqa: SIM905
 )
+_FIRST_BLOCKS = ("nobody", "lightest", "lightest_seat", "blocker")
 _WIDEST = [Rules.preset("fives", 4, teams, max_pip=9) for teams in (False, True)]
 
 
@@ -45,9 +47,16 @@ def places(namer: Namer, rules: Rules) -> Array:
 
 
 def added_traits(tables: Iterable[Rules]) -> tuple[str, ...]:
-    """List, as `rule=value`, the house rules of some tables that the fixed traits do not cover."""
-    choices = (choice for rules in tables for choice in rules.house_rules.items())
-    return tuple(sorted({f"{rule}={value}" for rule, value in choices if rule not in _FIRST_RULES}))
+    """List, as `rule=value`, the rules of some tables that the fixed traits do not cover."""
+    return tuple(sorted({trait for rules in tables for trait in _later_rules(rules)}))
+
+
+def _later_rules(rules: Rules) -> Iterator[str]:
+    for rule in fields(rules):
+        value = getattr(rules, rule.name)
+        is_later_block = rule.name == "blocked" and value not in _FIRST_BLOCKS
+        if is_later_block or (rule.name not in _FIRST_RULES and value != rule.default):
+            yield f"{rule.name}={value}"
 
 
 def traits(rules: Rules, added: Sequence[str] = ()) -> Array:
@@ -58,7 +67,7 @@ def traits(rules: Rules, added: Sequence[str] = ()) -> Array:
     seating = "pairs" if rules.teams else rules.players
     numbers = (
         *(seating == one for one in (2, 3, 4, "pairs")),
-        *(rules.blocked == one for one in ("nobody", "lightest", "lightest_seat", "blocker")),
+        *(rules.blocked == one for one in _FIRST_BLOCKS),
         *(rules.next_leader == one for one in ("winner", "highest_double")),
         rules.drawing,
         rules.spinner,

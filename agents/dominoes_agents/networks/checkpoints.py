@@ -16,8 +16,9 @@ import numpy as np
 import safetensors
 from pydantic import BaseModel, ValidationError
 
+from dominoes_agents.networks.any_rules import added_traits
 from dominoes_agents.networks.encoder import Inputs
-from dominoes_agents.networks.mixes import has_new_inputs, read_mix
+from dominoes_agents.networks.mixes import has_new_inputs, read_mix, unlearnt_rules
 from dominoes_agents.support.run_files import CONFIG_FILE, POLICY_FILE, is_run_folder
 from dominoes_env import ENV_VERSION, Array, DominoesError, Rules
 from dominoes_env.errors import explain
@@ -139,8 +140,15 @@ class Checkpoint:
         return arrays
 
     def require_trained_inputs(self, rules: Rules) -> None:
-        """Raise if `rules` use inputs that no table of the network's mix has trained."""
+        """Raise if `rules` use inputs or ways of scoring that the network's mix has not trained."""
         tables = self.header.mixed_tables
+        learnt = (*self.header.traits, *added_traits(tables))
+        if self.header.mixed and (unlearnt := unlearnt_rules(rules, learnt)):
+            name = self.path.stem if self.path.parent.name == "weights" else self.path
+            raise DominoesError(
+                f"{name} has not learnt {rules}, which has {', '.join(unlearnt)}. Take search, "
+                "ppo or champion=ppo, or train it further, with that table in the mix"
+            )
         if tables and not self.header.random_rules and has_new_inputs(rules, tables):
             names = ", ".join(dict.fromkeys(table.table_name for table in tables))
             raise DominoesError(

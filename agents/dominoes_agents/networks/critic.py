@@ -20,6 +20,7 @@ from dominoes_env.engine import (
     GameState,
     count_pips,
     laid_tiles,
+    points_needed,
     seat_after,
     side_of,
 )
@@ -75,14 +76,16 @@ def _write_public(game: GameState, strengths: Array, order: Array, row: Array) -
 
 
 @helper
-def _write_hand(game: GameState, hand: int, order: Array, row: Array, column: int) -> int:
+def _write_hand(game: GameState, seat: int, order: Array, row: Array, column: int) -> int:
+    hand = game.hands[seat]
     fitting = count_bits(hand & EITHER_HALF_IN[game.table.open_suits])
     column = put(row, column, count_pips(hand) / 12 - 1)
     column = put(row, column, fitting / 2)
     column = put(row, column, count_bits(hand & DOUBLES))
     if game.table.rules.count_ends:
-        column = put(row, column, likely_points(game.table, hand, count_bits(hand)) / 5)
-        column = put(row, column, count_bits(scoring_tiles(game.table, hand, 5)))
+        table, held, needed = game.table, count_bits(hand), points_needed(game.table, seat)
+        column = put(row, column, likely_points(table, hand, held, needed) / table.rules.count_unit)
+        column = put(row, column, count_bits(scoring_tiles(table, hand, held, needed, 1)))
     suits_held = 0
     for suit in order[: game.table.rules.suits]:
         suits_held += hand & SUIT_TILES[suit] != 0
@@ -104,8 +107,7 @@ def _write_row(
     column = _write_public(game, strengths, order, row)
     for steps in range(table.rules.players):
         if column < len(row):
-            hand = game.hands[seat_after(table, table.turn, steps)]
-            column = _write_hand(game, hand, order, row, column)
+            column = _write_hand(game, seat_after(table, table.turn, steps), order, row, column)
 
 
 class CriticEncoder:

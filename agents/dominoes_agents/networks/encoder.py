@@ -16,7 +16,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from dominoes_agents.core.odds import likely_points, scoring_tiles, stuck_chance
+from dominoes_agents.core.odds import likely_points, scoring_tiles, stuck_chance, winning_tiles
 from dominoes_agents.networks.any_rules import Namer
 from dominoes_env import Array, Rules
 from dominoes_env.engine import (
@@ -28,17 +28,26 @@ from dominoes_env.engine import (
     Table,
     count_pips,
     ends_after,
+    foreseen_award,
+    foreseen_count,
     halves,
     lay,
     move_of,
     new_games,
     open_suits_after,
-    points_for,
     read_layout,
     tile_set_of,
 )
 from dominoes_env.errors import one_of
-from dominoes_env.jit import count_bits, for_each_row, helper, inline, local_copy, resolve_threads
+from dominoes_env.jit import (
+    count_bits,
+    for_each_row,
+    helper,
+    inline,
+    local_copy,
+    resolve_threads,
+    widen,
+)
 from dominoes_env.jit.devices import Buffer, Cores, Device
 from dominoes_env.match.observation import layout_of
 from dominoes_env.rules import MOST_PLAYERS, resolve_rules
@@ -173,19 +182,22 @@ def _write_count(
 ) -> int:
     rules, after = table.rules, local_copy(table)
     lay(after, move)
-    points, kept = points_for(after.count), position.kept
-    column = put(row, 0, points / 5)
-    column = put(row, column, points >= observation[at.points_to_win])
+    kept, unit, needed = position.kept, rules.count_unit, widen(observation[at.points_to_win])
+    points = foreseen_count(table, move, needed, kept == 0)
+    column = put(row, 0, points / unit)
+    column = put(row, column, foreseen_award(table, move, needed, kept == 0) >= needed)
     column = put(row, column, after.count / 8 - 1)
     column = put(row, column, move >= ON_DOUBLE)
-    column = put(row, column, count_bits(scoring_tiles(after, kept, 5)))
-    column = put(row, column, likely_points(after, kept, count_bits(kept)) / 5)
+    held, needed = count_bits(kept), needed - points
+    column = put(row, column, count_bits(scoring_tiles(after, kept, held, needed, 1)))
+    column = put(row, column, likely_points(after, kept, held, needed) / unit)
     for seat in range(1, rules.players):
-        candidates, held = position.candidates[seat], observation[at.hand_sizes + seat]
-        scorers = scoring_tiles(after, candidates, 5)
-        winners = scoring_tiles(after, scorers, observation[at.points_to_win + seat % rules.sides])
+        candidates, held = position.candidates[seat], widen(observation[at.hand_sizes + seat])
+        needed = widen(observation[at.points_to_win + seat % rules.sides])
+        scorers = scoring_tiles(after, candidates, held, needed, 1)
+        winners = winning_tiles(after, candidates, held, needed)
         column = put(row, column, 2 - 2 * stuck_chance(candidates, scorers, held))
-        column = put(row, column, likely_points(after, candidates, held) / 3)
+        column = put(row, column, likely_points(after, candidates, held, needed) / (0.6 * unit))
         column = put(row, column, 3 - 3 * stuck_chance(candidates, winners, held))
     for remainder in range(5):
         column = put(row, column, after.count % 5 == remainder)

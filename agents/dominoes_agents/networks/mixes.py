@@ -2,12 +2,17 @@
 
 from collections.abc import Iterable
 
-from dominoes_agents.networks.any_rules import places
+from dominoes_agents.networks.any_rules import added_traits, places
 from dominoes_agents.networks.encoder import column_namer
 from dominoes_agents.support.option_syntax import split_options
-from dominoes_env import DominoesError, Rules
+from dominoes_env import ALL_TABLES, DominoesError, Rules
 from dominoes_env.errors import lowercase
 from dominoes_env.rules import find_tables
+
+# A network that has never met these still plays well under them.
+_SLIGHT_RULES = ("block_points=difference",)
+ALL_IN_A_MIX = tuple(rules for rules in ALL_TABLES.values() if rules.file_format <= 2)
+"""The fourteen tables that `all` stands for in a mix. Stored runs name it, so it cannot grow."""
 
 
 def read_mix(entries: Iterable[str]) -> list[Rules]:
@@ -15,7 +20,9 @@ def read_mix(entries: Iterable[str]) -> list[Rules]:
     tables = []
     for entry in entries:
         name, house_rules = split_options(entry)
-        named = find_tables(name, "a table of the mix")
+        named = (
+            ALL_IN_A_MIX if lowercase(name) == "all" else find_tables(name, "a table of the mix")
+        )
         changes = {lowercase(rule): str(value) for rule, value in house_rules.items()}
         try:
             tables += [table.replace(**changes) for table in named]
@@ -27,6 +34,11 @@ def read_mix(entries: Iterable[str]) -> list[Rules]:
 def inputs_of(rules: Rules) -> set[int]:
     """Return the inputs of a mix's network that games under these rules train."""
     return set(places(column_namer("suits"), rules).tolist())
+
+
+def unlearnt_rules(rules: Rules, learnt: Iterable[str]) -> list[str]:
+    """List the `added_traits` of a table that a mix must have learnt to play it, and has not."""
+    return sorted({*added_traits([rules])} - {*learnt, *_SLIGHT_RULES})
 
 
 def has_new_inputs(rules: Rules, trained: Iterable[Rules]) -> bool:

@@ -28,6 +28,7 @@ class ShortPlayouts(Evaluator):
         self._rules = rules
         self._player = read_policy(open_checkpoint(PLAYER), rules, threads)
         generalist = open_checkpoint(GENERALIST)
+        generalist.require_trained_inputs(rules)
         critic = generalist.arrays("critic")
         self.named_weights = (*self._player.named_weights(), *sorted(critic.items()))
         self._critic_inputs = CriticEncoder(rules, "hands")

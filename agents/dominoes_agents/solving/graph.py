@@ -33,7 +33,8 @@ EDGE = np.dtype(
     ]
 )
 # The fields of the public state that the rest of the round does not depend on.
-_PAST = {"rules", "log", "log_size", "laid", "laid_on_doubles", "left_open", "mover", "move_points"}
+_PAST = {"rules", "log", "log_size", "laid", "laid_on_doubles", "left_open", "mover"}
+_PAST |= {"move_points", "move_points_lost"}
 _MOST_NODES_A_STEP = 2**12
 _MOST_PAIRS_A_STEP = 2**24
 

@@ -11,6 +11,8 @@ from dominoes_env.render.geometry import LineOfPlay
 from dominoes_env.render.narration import Names
 from dominoes_env.render.scene import Scene, last_play
 
+_IN_PLAY = ("count", "all_pass", "opening_pass")
+
 
 def _write_result(scene: Scene, names: Names) -> Json | None:
     if scene.result is None:
@@ -19,24 +21,27 @@ def _write_result(scene: Scene, names: Names) -> Json | None:
         "text": narration.describe_result(scene.rules, scene.result, names),
         "match_end": commentary.describe_match_end(scene.rules, scene.result, names),
         "winner": commentary.winning_side(scene.rules, scene.result),
-        "pips": scene.result.pips_left,
+        "pips": scene.result.pips_left if narration.weighs_pips(scene.rules) else (),
         "scoring_seats": scene.result.counted_seats,
     }
 
 
 def _write_earnings(awards: Sequence[Award]) -> list[Json]:
     """List the awards made in play, which a round's `points` leave out."""
-    return [award._asdict() for award in awards if award.reason in ("count", "all_pass")]
+    return [award._asdict() for award in awards if award.reason in _IN_PLAY]
 
 
 def _write_seat(scene: Scene, seat: int, names: Names, laid_last_tile: bool) -> Json:
-    side = scene.rules.side_of(seat)
+    rules = scene.rules
+    side = rules.side_of(seat)
     return {
         "name": names[seat],
         "place": scene.places[seat],
         "side": side,
         "score": scene.scores[side],
         "just_earned": scene.just_earned(side) if laid_last_tile else 0,
+        "bust": laid_last_tile and rules.finish == "exact" and scene.just_lost(side) > 0,
+        "needs": rules.target - scene.scores[side] if rules.finish == "exact" else None,
         "hand": scene.hands[seat],
     }
 

@@ -95,7 +95,7 @@ def test_each_table_gives_what_it_gives_alone():
         alone = run_arena(["tips", "heavy"], rules.replace(target=30), 12)
         assert table == json.loads(json.dumps(alone.to_dict()))
     assert [row["table"].split()[0] for row in csv_rows()] == list(ALL_TABLES)
-    assert len(list(read_records("r.jsonl"))) == 14 * 12
+    assert len(list(read_records("r.jsonl"))) == 17 * 12
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ from dominoes_agents.arena import MatchError, run_arena
 from dominoes_agents.cli import main
 from dominoes_agents.interactive.live_match import LiveMatch
 from dominoes_agents.loading.names import read_lineup, read_name
+from dominoes_agents.networks.mixes import ALL_IN_A_MIX
 from dominoes_agents.support.commands import as_command
 from dominoes_agents.web.offer import Offer
 from dominoes_env import ALL_TABLES, DominoesError, Game, VectorEnv, View
@@ -326,11 +327,16 @@ def as_line(view, **changes):
     return json.dumps(view.to_dict() | changes).encode()
 
 
-def test_bot_answers_with_the_agents_move_and_values_under_any_rules(monkeypatch, capsys):
-    views = [position_at(table) for table in ALL_TABLES]
-    given = answers(monkeypatch, capsys, "generalist", map(as_line, views))
+@pytest.mark.parametrize(
+    ("name", "tables"), [("generalist", ALL_IN_A_MIX), ("ppo", ALL_TABLES.values())]
+)
+def test_bot_answers_with_the_agents_move_and_values_at_any_table(
+    monkeypatch, capsys, name, tables
+):
+    views = [position_at(rules.table_name) for rules in tables]
+    given = answers(monkeypatch, capsys, name, map(as_line, views))
     for view, answer in zip(views, given, strict=True):
-        agent = load_agent("generalist", view.rules)
+        agent = load_agent(name, view.rules)
         assert answer["move"] == str(agent.choose(view)) == next(iter(answer["values"]))
         assert answer["values"] == {str(move): one for move, one in agent.move_values(view).items()}
 

@@ -21,11 +21,11 @@ from dominoes_agents.learning import MoveEncoder, export_onnx, train
 from dominoes_agents.networks.pytorch.tensor_encoder import tensor_rows
 from dominoes_agents.networks.shipped import WEIGHTS
 from dominoes_env import ALL_TABLES, DominoesError, Layout, Rules, VectorEnv, Views
-from helpers import house_rules
+from helpers import house_rules, scoring_rules
 from training_helpers import small
 
 EXPRESS, FIVES = ALL_TABLES["express-2"], ALL_TABLES["fives-pairs"]
-MANY_RULES = [*ALL_TABLES.values(), *map(house_rules, range(30))]
+MANY_RULES = [*ALL_TABLES.values(), *map(house_rules, range(30)), *map(scoring_rules, range(20))]
 JS_BOT = Path(__file__).parents[3] / "examples" / "onnx_bot.js"
 
 

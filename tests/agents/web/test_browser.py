@@ -98,6 +98,39 @@ def sheet_sums(page: Page) -> list[int]:
     return [sum(cells[0::2]), sum(cells[1::2])]
 
 
+def statuses_of_a_match(page: Page) -> str:
+    """Play a match out, checking the score sheet, and return all that the page said."""
+    said = []
+    while True:
+        choice = wait_for_choice(page)
+        said += [page.inner_text("#log"), page.inner_text("#status"), page.inner_text("#seats")]
+        totals = list(map(int, page.locator("#scoresheet tfoot td").all_inner_texts()))
+        assert sheet_sums(page) == totals
+        if choice == "Play again":
+            return "\n".join(said)
+        page.keyboard.press("Enter")
+
+
+def test_fives_and_threes_explains_counts_and_busts_and_shows_what_is_needed(page, fresh_address):
+    deal(page, fresh_address, "british", "2", target=13)
+    score = int(page.inner_text(".south .score b"))
+    expect(page.locator(".south .plate")).to_contain_text(f"needs {13 - score}")
+    expect(page.locator("#title")).to_have_text("Fives and Threes to exactly 13, round 1")
+    said = statuses_of_a_match(page)
+    assert re.search(r"\(\d+: \w+ (three|five)s?.*, \d\)", said)
+    assert "): bust." in said
+    assert max(download_record(page).scores) == 13
+
+
+def test_the_dominican_game_names_its_bonuses(page, fresh_address):
+    deal(page, fresh_address, "dominican", "pairs", target=200)
+    said = statuses_of_a_match(page)
+    words = {"all_pass": "Pase corrido", "opening_pass": "Salida", "capicua": "for capicúa"}
+    reasons = {award.reason for played in download_record(page).rounds for award in played.awards}
+    assert {reason for reason, word in words.items() if word in said} == reasons & words.keys()
+    assert reasons & words.keys()
+
+
 def test_all_fives_shows_the_count_the_placements_points_and_the_awards(page, fresh_address):
     page.set_viewport_size({"width": 360, "height": 700})
     deal(page, fresh_address, "fives", "2", target=150)

@@ -145,8 +145,8 @@ def test_a_record_taken_in_mid_round_has_the_scores_of_the_last_finished_round(c
 @pytest.mark.parametrize(
     ("settings", "games"),
     [
-        ({}, {"fives"}),
-        ({"count_ends": "true"}, {"draw", "express", "fives", "latin", "cuban"}),
+        ({}, {"fives", "british"}),
+        ({"count_ends": "true"}, {rules.variant for rules in ALL_TABLES.values()}),
         ({"variant": "fives", "count_ends": "false"}, set()),
     ],
 )
@@ -159,7 +159,7 @@ def test_greedy_is_offered_only_where_ends_count(settings, games):
 def test_an_odd_seating_is_offered_and_rules_that_a_table_cannot_take_are_refused():
     with connect({"variant": "latin", "players": 2, "capicua": "25"}) as client:
         setup = client.get("/api/setup").json()
-        assert (setup["table"], len(setup["tables"])) == ("latin-2", 15)
+        assert (setup["table"], len(setup["tables"])) == ("latin-2", 18)
         assert len(start(client, table="latin-2")["frames"][0]["seats"]) == 2
         answer = client.post("/api/matches", json={"table": "fives-2", "opponents": ["heavy"]})
     assert (answer.status_code, "capicua" in answer.json()["error"]) == (400, True)

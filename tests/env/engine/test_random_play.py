@@ -1,11 +1,13 @@
 """Random play against figures from an independent implementation, and the fairness of chance."""
 
+import random
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from benchmarks.playouts import bare_playouts
-from dominoes_env import ALL_TABLES, TABLES, Rules, VectorEnv
+from dominoes_env import ALL_TABLES, TABLES, Game, Rules, VectorEnv
 
 # Percent blocked, tiles laid and points scored, over 40,000 rounds a table with a free lead.
 FIGURES = {
@@ -79,6 +81,27 @@ def test_random_play_reproduces_the_known_figures(table):
     noise = results.std(axis=1) * np.sqrt(1 / ROUNDS + 1 / 40_000)
     rounding = 0.05
     assert (abs(results.mean(axis=1) - figures) < 3.5 * noise + rounding).all()
+
+
+@pytest.mark.parametrize(
+    ("table", "figures"),
+    {
+        "british-2": (70.5, 10.4, 11.1),
+        "british-pairs": (30.3, 18.6, 20.4),
+        "dominican-pairs": (26.6, 22.4, 41.4),
+    }.items(),
+)
+def test_random_play_reproduces_the_british_and_dominican_figures(table, figures):
+    rules = ALL_TABLES[table].replace(first_leader="seat_zero", target=10_000, max_rounds=1)
+    rng, rows = random.Random(0), []
+    for seed in range(ROUNDS):
+        game, laid = Game(rules, seed), 1
+        while not game.play(rng.choice(game.legal_moves())):
+            laid += 1
+        rows.append((100 * (game.round.end == "blocked"), laid, sum(game.scores)))
+    results = np.transpose(rows)
+    noise = results.std(axis=1) * np.sqrt(1 / ROUNDS + 1 / 40_000)
+    assert (abs(results.mean(axis=1) - figures) < 3.5 * noise + 0.05).all()
 
 
 def test_bare_playouts_lay_as_many_tiles_as_the_environments():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from dominoes_env import ALL_TABLES, Game, Layout, Rules, raw_env
-from helpers import MIXES, house_rules, on_every_table_and_mix
+from helpers import MIXES, house_rules, on_every_table_and_mix, scoring_rules
 from reference import ON_DOUBLE, ReferenceMatch, plain, text_of
 from reference_observation import expected_parts
 
@@ -21,13 +21,14 @@ def assert_same_round(actual, expected):
     for name in ("leader", "end", "winner", "points", "tied"):
         assert getattr(actual, name) == getattr(expected, name), name
     assert list(actual.awards) == expected.awards
+    assert list(actual.lost_awards) == expected.lost_awards
     assert list(actual.scores) == expected.scores
 
 
 def assert_same_counts(view, played):
     assert list(view.earned) == played.earned()
     assert view.move_points() == {
-        move: played.count_points(plain(move)) for move in view.legal_moves()
+        move: played.points_in_sight(plain(move)) for move in view.legal_moves()
     }
     if view.rules.count_ends:
         on_doubles = [end.pip for end in played.layout.all_ends() if end.kind != "plain"]
@@ -98,6 +99,7 @@ def things_met(match):
     met = set()
     for played in match.rounds:
         met |= {f"end {played.end}", *(f"award {award[2]}" for award in played.awards)}
+        met |= {f"{match.rules.finish} loses {award[2]}" for award in played.lost_awards}
         met |= {"on a double" for event in played.events if ON_DOUBLE in (event.piece or ())}
         if played.end == "blocked":
             met.add(f"block {match.rules.blocked}" + f" tie {match.rules.tie}" * played.tied)
@@ -120,12 +122,24 @@ def test_engine_agrees_with_the_reference_under_house_rules():
     }
 
 
+def test_engine_agrees_with_the_reference_under_every_way_to_score_and_finish():
+    met = set()
+    for seed in range(HOUSE_RULES):
+        met |= things_met(compare_match(scoring_rules(seed), seed))
+    bonuses = ("count", "all_pass", "opening_pass")
+    assert met >= {
+        *(f"exact loses {reason}" for reason in (*bonuses, "out", "blocked", "capicua")),
+        *(f"round_end loses {reason}" for reason in bonuses),
+        *("award opening_pass", "target by opening_pass"),
+    }
+
+
 @pytest.mark.parametrize("blocked", ["lightest", "lightest_seat", "blocker"])
 @pytest.mark.parametrize("tie", ["leader", "nobody"])
 def test_engine_agrees_with_the_reference_on_close_blocks_between_pairs(blocked, tie):
     rules = Rules.preset("cuban", blocked=blocked, tie=tie, max_pip=7, hand_size=2, max_rounds=4)
     met = set().union(*(things_met(compare_match(rules, seed)) for seed in range(40)))
-    assert f"block {blocked}" + f" tie {tie}" * (blocked != "blocker") in met
+    assert f"block {blocked}" + f" tie {tie}" * ("blocker" not in blocked) in met
 
 
 def margins(rules, gains):
@@ -135,7 +149,7 @@ def margins(rules, gains):
 
 
 def winner_of_round(played):
-    if not (played.rules.count_ends or played.rules.all_pass):
+    if not (played.rules.count_ends or played.rules.all_pass or played.rules.opening_pass):
         return played.winner
     earned = played.earned()
     return earned.index(max(earned)) if earned.count(max(earned)) == 1 else None
@@ -168,12 +182,14 @@ def compare_rewards(rules, seed, episode, reward):
 @pytest.mark.parametrize("reward", ["win", "points"])
 def test_every_step_pays_what_the_reference_earned(episode, reward):
     tables = [*ALL_TABLES.values(), *MIXES.values()]
-    for seed, rules in enumerate([*tables, *map(house_rules, range(150))]):
+    for seed, rules in enumerate(
+        [*tables, *map(house_rules, range(150)), *map(scoring_rules, range(60))]
+    ):
         compare_rewards(rules, seed, episode, reward)
 
 
 def test_generated_house_rules_vary_every_field():
-    generated = [asdict(house_rules(seed)) for seed in range(200)]
+    generated = [asdict(scoring_rules(seed)) for seed in range(200)]
     for field in asdict(Rules.preset()):
         assert len({rules[field] for rules in generated}) > 1, field
     for field, off in {"count_ends": False, "round_to": 1, "capicua": 0, "all_pass": 0}.items():

@@ -31,7 +31,7 @@ def test_the_tables(table, hand, undealt, target, actions):
     deal = Game(rules, 0).round
     assert ({len(tiles) for tiles in deal.hands}, len(deal.boneyard)) == ({hand}, undealt)
     assert (rules.target, rules.num_actions) == (target, actions)
-    assert (len(TABLES), len(ALL_TABLES), table in TABLES) == (8, 14, False)
+    assert (len(TABLES), len(ALL_TABLES), table in TABLES) == (8, 17, False)
 
 
 @pytest.mark.parametrize(

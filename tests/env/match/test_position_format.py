@@ -7,7 +7,7 @@ import pytest
 
 from dominoes_env import ALL_TABLES, DominoesError, Game, Rules, View, sample_games
 from dominoes_env.match.position_input import parse_position
-from helpers import house_rules, play_randomly, positions
+from helpers import house_rules, play_randomly, positions, scoring_rules
 
 EXAMPLE = {
     "format": 1,
@@ -22,7 +22,12 @@ EXAMPLE = {
 
 @pytest.mark.parametrize(
     "rules",
-    [*ALL_TABLES.values(), Rules.preset(hand_size=2), *map(house_rules, range(16))],
+    [
+        *ALL_TABLES.values(),
+        Rules.preset(hand_size=2),
+        *map(house_rules, range(16)),
+        *map(scoring_rules, range(16)),
+    ],
     ids=str,
 )
 def test_every_seats_view_comes_back_from_json(rules):

@@ -132,7 +132,7 @@ DAMAGED = [
     (changed("rounds", []), "not a match record: rounds"),
     (changed("scores", [0, 20]), r"scores is \[0, 20\]"),
     (changed("winner", None), "the match's winner is null"),
-    (changed("format", 4), "record format 4 is unknown; this release reads 1 to 3"),
+    (changed("format", 5), "record format 5 is unknown; this release reads 1 to 4"),
     (changed("format", ...), "not a match record"),
     (changed("rules", "taget", 15), "impossible rules: unknown key 'taget'"),
     (changed("rules", "cls", 15), "impossible rules: unknown key 'cls'"),

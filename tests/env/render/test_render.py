@@ -60,6 +60,7 @@ def test_a_scene_agrees_with_the_seats_view(seed, rules):
         for holders in (ending.result.counted_seats, ending.result.deducted_seats)
     )
     bonus = sum(award.points for award in ending.awards if award.reason == "capicua")
+    bonus += rules.win_bonus if ending.result.end != "target" and ending.result.points else 0
     unexplained = abs(game.round.points - bonus - max(added - taken, 0))
     assert unexplained <= rules.round_to / 2, "say how these points arise, in render/narration.py"
     assert ending.scores == tuple(game.scores)
@@ -208,7 +209,13 @@ def test_every_rule_that_a_player_meets_changes_the_statement_of_the_rules():
     changes |= {"spinner": True, "blocked": "blocker", "tie": "leader", "partner_pips": True}
     changes |= {"first_leader": "random", "next_leader": "winner", "count_ends": True}
     changes |= {"round_to": 5, "capicua": 25, "all_pass": 25, "block_points": "difference"}
-    unstated = vars(rules).keys() - changes.keys() - {"variant", "players", "max_rounds"}
+    changes |= {"score_pips": False, "win_bonus": 1, "finish": "exact", "opening_pass": 25}
+    refinements = {"count_points": "fives_and_threes", "capicua_ends": "any"}
+    refined = rules.replace(count_ends=True, capicua=25)
+    for name, value in refinements.items():
+        assert describe_rules(refined.replace(**{name: value})) != describe_rules(refined), name
+    unstated = vars(rules).keys() - changes.keys() - refinements.keys()
+    unstated -= {"variant", "players", "max_rounds"}
     assert not unstated, "give a new rule a sentence in render/rulebook.py, and a value above"
     for name, value in changes.items():
         assert describe_rules(rules.replace(**{name: value})) != describe_rules(rules), name

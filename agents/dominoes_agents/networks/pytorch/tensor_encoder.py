@@ -145,8 +145,25 @@ class _Moves:
         covered = touching * (1 - on_double + 2 * on_double * last_long_side)
         return count - covered + left_open * (1 + (touching == left_open).long())
 
+    def _foreseen(self, points: Tensor, needed: Tensor, goes_out: Tensor) -> tuple[Tensor, Tensor]:
+        """As the engine's `foreseen_count`, and 1 where `foreseen_award` wins the match."""
+        award = points + self.rules.win_bonus * goes_out.float()
+        stands = {
+            "reach": award >= 0,
+            "exact": award <= needed,
+            "round_end": (award < needed) | goes_out,
+        }[self.rules.finish].float()
+        return points * stands, (award * stands >= needed).float()
+
+    def _best_by_tile(self, by_action: Tensor) -> Tensor:
+        """(moves, seats, actions) as (moves, seats, tiles), by the best way to lay each tile."""
+        suits = self.rules.num_suits
+        by_move: Tensor = by_action.unflatten(2, (2, suits**2)).amax(dim=2)
+        ways = [(high * suits + low, low * suits + high) for high, low in self.rules.tiles]
+        return by_move[:, :, torch.tensor(ways)].amax(dim=3)
+
     def count(self) -> Parts:
-        seen, rules, suits = self.seen, self.rules, self.rules.num_suits
+        seen, rules = self.seen, self.rules
         touching, _, on_double, _ = self.by_action
         counts = self._counts(seen["count"], seen["double_ends"], seen["spinner"])
         own = counts.gather(1, self.actions[:, None])
@@ -156,26 +173,29 @@ class _Moves:
         plain_ends = self.ends - double_ends
         fits = torch.where(on_double > 0, double_ends[:, touching], plain_ends[:, touching]) > 0
         replies = self._counts(count, double_ends, seen["spinner"] + self.opened * self.spins)
-        replies = (replies * (replies % 5 == 0) * fits).unflatten(1, (2, suits**2)).amax(dim=1)
-        ways = [(high * suits + low, low * suits + high) for high, low in rules.tiles]
-        best = replies[:, torch.tensor(ways)].amax(dim=2)[:, None]  # by tile
+        worth = torch.tensor(rules.points_by_count).float()
+        replies = worth[replies.long().clamp(0, HIGHEST_COUNT)]
         # The mover's own tiles take the place of its candidates.
         hands = torch.cat([self.kept[:, None], self.candidates[:, 1:]], dim=1)
         sizes = torch.cat([_count(self.kept), seen["hand_sizes"][:, 1:]], dim=1)
-        levels = torch.arange(5, HIGHEST_COUNT + 1, 5)[:, None, None]
-        reaches = 1 - _stuck(hands[:, None], best[:, None] >= levels, sizes[:, None])
         needed = seen["points_to_win"][:, [seat % rules.num_sides for seat in range(rules.players)]]
-        points = (count * (count % 5 == 0))[:, 0]
+        points, wins = self._foreseen(worth[count.long()], needed[:, :1], sizes[:, :1] == 0)
+        needed = torch.cat([needed[:, :1] - points, needed[:, 1:]], dim=1)
+        by_seat = self._foreseen(replies[:, None], needed[..., None], sizes[..., None] == 1)
+        best, winners = (self._best_by_tile(one * fits[:, None]) for one in by_seat)
+        unit = rules.count_unit
+        levels = torch.arange(unit, max(rules.points_by_count) + 1, unit)[:, None, None]
+        reaches = 1 - _stuck(hands[:, None], best[:, None] >= levels, sizes[:, None])
         return {
-            "points": points / 5,
-            "wins_match": points >= needed[:, 0],
+            "points": points[:, 0] / unit,
+            "wins_match": wins[:, 0],
             "count": count[:, 0] / 8 - 1,
             "on_double": self.on_double[:, 0],
             "own_scorers": (self.kept * (best[:, 0] > 0)).sum(dim=1),
             "own_points": reaches.sum(dim=1)[:, 0],
             "can_score": 2 * reaches[:, 0],
             "likely_points": 5 / 3 * reaches.sum(dim=1),
-            "can_win_match": 3 - 3 * _stuck(hands, best >= needed[:, :, None], sizes),
+            "can_win_match": 3 - 3 * _stuck(hands, winners, sizes),
             "count_remainder": count % 5 == torch.arange(5),
             "double_ends": self._ranked(double_ends) / 2,
         }

@@ -15,6 +15,7 @@ function bubble({ result, event, seats }, seat) {
   }
   const word = event?.seat === seat && { draw: "draws", pass: "passes" }[event.kind];
   if (word) return html("span", { class: "bubble" }, word);
+  if (seats[seat].bust) return html("span", { class: "bubble" }, "bust");
   const earned = seats[seat].just_earned;
   return earned > 0 && html("span", { class: "bubble gain" }, `+${earned}`);
 }
@@ -38,7 +39,8 @@ export function drawSeats(frame, ownSeat, notes, thinking) {
   const names = frame.seats.map(({ name }) => name);
   const seats = frame.seats.map((seat, index) => {
     const isPartner = index !== ownSeat && seat.side === frame.seats[ownSeat]?.side;
-    const about = [notes[index], isPartner && "your partner"].flat().filter(Boolean);
+    const needs = seat.needs > 0 && `needs ${seat.needs}`;
+    const about = [needs, notes[index], isPartner && "your partner"].flat().filter(Boolean);
     const isLit = index === frame.turn || seat.side === frame.result?.winner;
     const plate = html(
       "div",
