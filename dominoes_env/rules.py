@@ -54,7 +54,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "target": 200,
         "finish": "round_end",
         "next_leader": "winner",
-        "blocked": "blocker",
+        "blocked": "blocker_or_leader",
         "partner_pips": True,
         "capicua": 25,
         "capicua_ends": "any",
@@ -83,7 +83,7 @@ _FORMAT_OF = {
 }
 # and each game and each way to win a block that format 1 cannot.
 _FORMAT_OF_GAME = {"fives": 2, "latin": 2, "cuban": 2, "british": 4, "dominican": 4}
-_FORMAT_OF_BLOCK = {"lightest_seat": 2, "blocker": 2}
+_FORMAT_OF_BLOCK = {"lightest_seat": 2, "blocker": 2, "blocker_or_leader": 4}
 
 
 @dataclass(frozen=True, kw_only=True, config=ConfigDict(extra="forbid"))
@@ -106,7 +106,7 @@ class Rules:
     """Whether a seat that cannot play draws from the boneyard (the undealt tiles)."""
     spinner: bool
     """Whether the first double takes tiles on all four sides."""
-    blocked: Literal["nobody", "lightest", "lightest_seat", "blocker"]
+    blocked: Literal["nobody", "lightest", "lightest_seat", "blocker", "blocker_or_leader"]
     """Who wins a round in which nobody can play."""
     tie: Literal["leader", "nobody"]
     """Who wins a blocked round in which several sides are lightest."""

@@ -121,6 +121,8 @@ def scoring_rules(seed: int, **fixed) -> Rules:
         "capicua_ends": rng.choice(["different", "any"]),
         "opening_pass": rng.choice([0, 3, 25]),
     }
+    if rng.random() < 0.3:
+        fields["blocked"] = "blocker_or_leader"
     return house_rules(seed, **(fields | fixed))
 
 

@@ -230,8 +230,11 @@ class ReferenceRound:
     def _block_winner(self, blocker):
         if self.rules.blocked == "nobody":
             return None
-        if self.rules.blocked == "blocker":
+        if self.rules.blocked in ("blocker", "blocker_or_leader"):
             following = (blocker + 1) % self.rules.players
+            level = pips(self.hands[following]) == pips(self.hands[blocker])
+            if level and self.rules.blocked == "blocker_or_leader":
+                return self.leader
             return following if pips(self.hands[following]) < pips(self.hands[blocker]) else blocker
         seats = [(self.leader + step) % self.rules.players for step in range(self.rules.players)]
         if self.rules.blocked == "lightest_seat":

@@ -21,7 +21,7 @@ from dominoes_env.jit import count_bits, helper, inline, never_inline, widen
 from dominoes_env.rules import HIGHEST_COUNT, Rules, points_by_count
 
 # Who wins a blocked round, in the order of the values of `Rules.blocked`.
-NO_WINNER, LIGHTEST_SIDE, LIGHTEST_SEAT, BLOCKER = range(4)
+NO_WINNER, LIGHTEST_SIDE, LIGHTEST_SEAT, BLOCKER, BLOCKER_OR_LEADER = range(5)
 # By `count_points`, then by count. A row is as long as a byte goes, so no count lies outside it.
 _POINTS = np.array(
     [
@@ -128,9 +128,11 @@ def block_winner(game: GameState) -> int:
     rules = table.rules
     if rules.blocked == NO_WINNER:
         return NOBODY
-    if rules.blocked == BLOCKER:
+    if rules.blocked >= BLOCKER:
         rival = seat_after(table, table.mover, 1)
         excess = count_pips(game.hands[table.mover]) - count_pips(game.hands[rival])
+        if excess == 0 and rules.blocked == BLOCKER_OR_LEADER:
+            return widen(table.leader)
         return rival if excess > 0 else widen(table.mover)
     winner, fewest, tied = NOBODY, 1 << 30, False
     for steps in range(rules.sides):
@@ -153,7 +155,7 @@ def block_winner(game: GameState) -> int:
 def tiles_to_outweigh(table: Table) -> int:
     """How many unseen tiles the hand on turn would be weighed against, if its move blocked."""
     seat, sizes, paired = table.turn, table.hand_sizes, table.rules.sides < table.rules.players
-    if table.rules.blocked == BLOCKER:
+    if table.rules.blocked >= BLOCKER:
         return widen(sizes[seat_after(table, seat, 1)])
     if paired and table.rules.blocked == LIGHTEST_SIDE:
         return widen(sizes[seat ^ 1] + sizes[seat ^ 3] - sizes[seat ^ 2])

@@ -158,7 +158,8 @@ def _describe_blocker(rules: Rules, result: Round, names: Names) -> str:
     blocker = result.events[last_play(result.events)].seat
     rival = (blocker + 1) % rules.players
     own, other = result.pips_left[blocker], result.pips_left[rival]
-    tie = ", and the blocker wins a tie" if own == other else ""
+    favoured = "the round's leader" if rules.blocked == "blocker_or_leader" else "the blocker"
+    tie = f", and {favoured} wins a tie" if own == other else ""
     return (
         f"Blocked by {names[blocker]}, with {counted(own, 'pip')} "
         f"against {other} for {names[rival]}{tie}"
@@ -203,7 +204,7 @@ def _describe_block(rules: Rules, result: Round, names: Names) -> str:
         lightest = "the lightest single hand" if rules.blocked == "lightest_seat" else "fewest pips"
         tie = f"Blocked, with a tie for {lightest}: nobody scored."
         verdict = tie if result.tied else "Blocked: nobody scored, as nobody wins a block here."
-    elif rules.blocked == "blocker":
+    elif rules.blocked in ("blocker", "blocker_or_leader"):
         winner, points = side_name(rules, result.winner, names), _describe_points(result)
         return f"{_describe_blocker(rules, result, names)}: {winner} scored {points}."
     else:

@@ -17,6 +17,10 @@ _BLOCKS = {
     "lightest": "the side with the fewest pips wins it",
     "lightest_seat": "the side with the lightest single hand wins it",
     "blocker": "whoever laid the last tile wins it, unless the next seat's hand is lighter",
+    "blocker_or_leader": (
+        "the lighter hand wins it, of whoever laid the last tile and the next seat. "
+        "A tie goes to the round's leader"
+    ),
 }
 _COUNTS = {
     "fives": "A play that makes the ends add up to a multiple of 5 scores that count.",

@@ -48,7 +48,7 @@ HANDS = [["0-0", "1-0"], ["1-1", "2-0"]]
         ({"target": 40_000}, "target"),
         ({"target": 99.5}, "target"),
         ({"max_rounds": 0}, "max_rounds"),
-        ({"blocked": "heaviest"}, "blocked: .*'lightest_seat' or 'blocker'"),
+        ({"blocked": "heaviest"}, "blocked: .*'blocker' or 'blocker_or_leader'"),
         ({"taget": 100}, "unknown key 'taget'"),
     ],
 )

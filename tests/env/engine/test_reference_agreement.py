@@ -134,7 +134,7 @@ def test_engine_agrees_with_the_reference_under_every_way_to_score_and_finish():
     }
 
 
-@pytest.mark.parametrize("blocked", ["lightest", "lightest_seat", "blocker"])
+@pytest.mark.parametrize("blocked", ["lightest", "lightest_seat", "blocker", "blocker_or_leader"])
 @pytest.mark.parametrize("tie", ["leader", "nobody"])
 def test_engine_agrees_with_the_reference_on_close_blocks_between_pairs(blocked, tie):
     rules = Rules.preset("cuban", blocked=blocked, tie=tie, max_pip=7, hand_size=2, max_rounds=4)

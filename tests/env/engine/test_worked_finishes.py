@@ -132,3 +132,9 @@ def test_a_seat_that_must_pass_too_sees_no_salida():
     hand = "0-0 1-0 1-1 2-0 2-1 2-2 "
     assert View.from_dict(position | {"hand": hand + "6-3"}).scores == (25, 0)
     assert View.from_dict(position | {"hand": hand + "3-3"}).scores == (0, 0)
+
+
+@pytest.mark.parametrize(("blocked", "winner"), [("blocker", 1), ("blocker_or_leader", 0)])
+def test_a_level_block_goes_to_the_blocker_or_to_the_leader(blocked, winner):
+    game = dealt("dominican", "6-0 5-3", "1-0 4-4", leader=0, blocked=blocked)
+    assert play(game, "6-0 0-1").rounds[0].winner == winner
