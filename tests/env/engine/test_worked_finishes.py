@@ -127,6 +127,12 @@ def test_a_typed_position_is_not_ended_by_awards_that_were_lost():
     assert read_typed_position(rules, hand, "6-6 6-3@6-6", scores=[4, 1]).earned == (4, 0)
 
 
+def test_a_typed_score_may_be_less_than_an_award_that_was_bust():
+    rules, hand = Rules.preset("british", target=6), "3-3 4-4 0-0 1-0 2-0 2-1"
+    view = read_typed_position(rules, hand, "6-6 6-3@6-6", scores=[3, 1])
+    assert (view.scores, view.earned) == ((3, 1), (0, 0))
+
+
 def test_a_seat_that_must_pass_too_sees_no_salida():
     position = {"rules": "dominican-pairs", "seat": 2, "events": [[0, "play", "6-6"], [1, "pass"]]}
     hand = "0-0 1-0 1-1 2-0 2-1 2-2 "
