@@ -158,6 +158,8 @@ def parse_match(record: Mapping[str, Any]) -> WrittenMatch:
     if record["format"] not in FILE_FORMATS:
         known = f"this release reads 1 to {FILE_FORMATS[-1]}"
         raise DominoesError(f"record format {record['format']!r:.20} is unknown; {known}")
+    if record.get("rounds") == []:
+        raise DominoesError("the record has no rounds, so there is nothing to replay")
     with error_context("not a match record"):
         return WrittenMatch.model_validate(record)
 

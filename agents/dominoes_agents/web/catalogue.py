@@ -202,10 +202,7 @@ class Catalogue:
         if _summarise(line) != (entry.outcome, entry.scores):
             raise DominoesError(f"{self.name} has changed; run dominoes-rl replay again")
         with error_context(f"{self.name}, line {entry.line}"):
-            record = _parse(line)
-            if isinstance(record, dict) and record.get("rounds") == []:
-                raise DominoesError("the record has no rounds, so there is nothing to replay")
-            game = Game.from_record(record)
+            game = Game.from_record(_parse(line))
         assert entry.outcome, "what can be replayed can be summarised"
         return game, entry.outcome
 
