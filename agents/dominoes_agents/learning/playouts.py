@@ -13,12 +13,16 @@ from torch.nn import functional
 
 from dominoes_agents.learning.learner import Learner
 from dominoes_agents.learning.rollout.collector import Collector
+from dominoes_agents.learning.rollout.experience import Experience
 from dominoes_env.errors import require_numbers
 
 
-def _divergence(chances: Tensor, scores: Tensor) -> Tensor:
+@torch.no_grad()
+def _divergence(batch: Experience, scores: Tensor) -> Tensor:
     """How far the policy has moved since it played, among the moves that were tried."""
-    return functional.kl_div(scores.log_softmax(dim=1), chances, reduction="batchmean")
+    some = slice(None, None, 16)  # enough for a metric
+    chances = functional.normalize(batch.behaviour[some] * batch.tried[some], p=1)
+    return functional.kl_div(scores[some].log_softmax(dim=1), chances, reduction="batchmean")
 
 
 def iterations(
@@ -67,7 +71,6 @@ def iterations(
         values = experience.play_out(experience.tried, length, player or None)
         chances = experience.behaviour * experience.tried
         experience.returns = (chances * values).sum(dim=1) / chances.sum(dim=1)
-        experience.chances_if_tried = chances / chances.sum(dim=1, keepdim=True)
         experience.targets = values / experience.spread_at_table(experience.returns)[:, None]
 
         logit_worth = learner.anneal(softness, final_softness)
@@ -84,6 +87,6 @@ def iterations(
             learner.record(
                 policy_loss=policy_loss,
                 critic_loss=critic_loss,
-                approximate_kl=_divergence(batch.chances_if_tried, scores.detach()),
+                approximate_kl=_divergence(batch, scores),
             )
         yield

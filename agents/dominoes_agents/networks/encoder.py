@@ -363,7 +363,7 @@ def _write_rows(
 
 def legal_places(masks: Array) -> Array:
     """Return the indices of the legal moves in the flattened masks, which are int8 or bool."""
-    return np.flatnonzero(masks.view(np.bool_))
+    return masks.view(np.bool_).ravel().nonzero()[0]
 
 
 class Encoder:

@@ -4,6 +4,7 @@
 the cost. This one takes the same steps in float32.
 """
 
+import torch
 from torch import Tensor
 
 _MOMENTUM = 0.95
@@ -19,7 +20,7 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
     matrix = matrix / (matrix.norm() + 1e-12)
     if columns < 1.5 * rows:
         for _ in range(_STEPS):
-            matrix = _newton_schulz_factor(matrix @ matrix.T) @ matrix
+            matrix = matrix.addmm(_higher_terms(matrix @ matrix.T), matrix, beta=_LINEAR)
         return matrix
     # For a long one, the same steps cost less on its Gram matrix alone.
     product = factor = _newton_schulz_factor(gram := matrix @ matrix.T)
@@ -29,16 +30,21 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
     return product @ matrix
 
 
+def _higher_terms(gram: Tensor) -> Tensor:
+    return gram.addmm(gram, gram, beta=_CUBIC, alpha=_QUINTIC)
+
+
 def _newton_schulz_factor(gram: Tensor) -> Tensor:
-    factor = gram.addmm(gram, gram, beta=_CUBIC, alpha=_QUINTIC)
+    factor = _higher_terms(gram)
     factor.diagonal().add_(_LINEAR)
     return factor
 
 
+@torch.inference_mode()
 def muon(
     matrices: list[Tensor], gradients: list[Tensor], momenta: list[Tensor], rate: float
 ) -> None:
-    """One step of Nesterov momentum, made orthogonal and as large as Adam's. Needs `no_grad`."""
+    """One step of Nesterov momentum, made orthogonal and as large as Adam's."""
     for matrix, gradient, momentum in zip(matrices, gradients, momenta, strict=True):
         momentum.lerp_(gradient, 1 - _MOMENTUM)
         step = _orthogonalise(gradient.lerp(momentum, _MOMENTUM))

@@ -265,7 +265,7 @@ class Experience:
             else:
                 seen, masks = table.observe(places)
             if moves is not None:
-                masks = masks * moves[rows, :actions].to(masks.device)
+                masks = masks * moves[rows, :actions].to(masks.device).view(torch.int8)
             yield policy, seen, masks
 
     def play_out(
@@ -283,7 +283,8 @@ class Experience:
         for table, places, rows in self._tables:
             masks = table.column("masks", places)
             tried = masks & moves[rows, : masks.shape[1]].to(masks.device)
-            decisions, actions = tried.nonzero().t().contiguous()
+            flat = table.kernels.nonzero(tried)
+            decisions, actions = flat // tried.shape[1], flat % tried.shape[1]
             earned = table.play_out(places[decisions], actions, choices, player)
             values[rows][decisions, actions] = earned
         return values.to(self._rollout.device)

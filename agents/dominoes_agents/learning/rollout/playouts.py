@@ -101,6 +101,8 @@ class Playouts:
         def observer(rows: Tensor) -> Callable[[History], tuple[Tensor, Tensor]]:
             return lambda history: observe_games(layout_of(rules, history), games, rows, kernels)
 
+        if self._seating.is_self_play:
+            return player.best(*observer(rows)(player.history))
         actions, is_own = self._seating.move_others(
             games, rows, origins[rows], observer(rows), all_at_once=True
         )

@@ -119,6 +119,7 @@ class Seating:
         self._driver = Driver(
             rules, *_lineups(rules, games, opponents, partners), GAME_DICE_FOR_BOTS
         )
+        self.is_self_play = not self._driver.agents
         self._seatings = kernels.upload(self._driver.seatings)
         self._networks = {
             index: _NetworkOnGpu(agent, kernels)
@@ -140,7 +141,7 @@ class Seating:
         `all_at_once`, a network on a GPU may leave a few games for the next call.
         """
         kernels, count = self._kernels, len(rows)
-        if not self._driver.agents:
+        if self.is_self_play:
             actions = torch.full((count,), NO_MOVE, device=kernels.place)
             return actions, torch.ones(count, dtype=torch.bool, device=kernels.place)
         actions, waiting_for = kernels.empty(count, np.int64), kernels.empty(count, np.int64)

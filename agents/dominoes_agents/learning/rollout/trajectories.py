@@ -49,14 +49,14 @@ class Trajectories:
     def __init__(
         self, parts: TableParts, games: int, positions: Records, steps: Records, behaviour: Tensor
     ) -> None:
-        self._parts, self.policy, self._kernels = parts, parts.policy, parts.networks.kernels
+        self._parts, self.policy, self.kernels = parts, parts.policy, parts.networks.kernels
         self._games, self._positions = games, positions
         self._steps, self._behaviour = steps, behaviour
         self._layout = layout_of(self.policy.rules, self.policy.history)
         self._decay = 1.0
         self.advantage_scale: Tensor | float = 1.0
-        link_decisions(self._kernels, steps, games, self.policy.rules.players)
-        self.decisions: Tensor = self._kernels.nonzero(steps["is_learners"] & steps["is_complete"])
+        link_decisions(self.kernels, steps, games, self.policy.rules.players)
+        self.decisions: Tensor = self.kernels.nonzero(steps["is_learners"] & steps["is_complete"])
         """The places of the learner's decisions whose outcome the rollout has."""
 
     def __len__(self) -> int:
@@ -66,23 +66,23 @@ class Trajectories:
         """Without the `critic`, every value stays 0."""
         parts, steps, self._decay = self._parts, self._steps, decay
         if critic:
-            places = self._kernels.nonzero(steps["is_learners"].contiguous())
+            places = self.kernels.nonzero(steps["is_learners"].contiguous())
             values = parts.networks.values(parts.critic_encoder, self._positions, places)
             steps["value"].index_copy_(0, places, values)
-        write_returns(self._kernels, steps, self._games, self.policy.rules.players, decay)
+        write_returns(self.kernels, steps, self._games, self.policy.rules.players, decay)
 
     def returns_of_bonus(self, places: Tensor, bonus: Tensor) -> Tensor:
         """What a further reward for each of some decisions adds to their returns."""
         steps = Records(self._steps.raw.clone(), self._steps.dtype)
         steps["rewards"], steps["value"] = 0, 0
         steps["rewards"][places, steps["seat"][places].long()] = bonus.to(places.device)
-        write_returns(self._kernels, steps, self._games, self.policy.rules.players, self._decay)
+        write_returns(self.kernels, steps, self._games, self.policy.rules.players, self._decay)
         returns: Tensor = steps["returns"][places]
         return returns
 
     def observe(self, places: Tensor) -> tuple[Tensor, Tensor]:
         """The observations and masks of some decisions, both int8."""
-        return observe_games(self._layout, self._positions, places, self._kernels)
+        return observe_games(self._layout, self._positions, places, self.kernels)
 
     def play_out(
         self, places: Tensor, actions: Tensor, choices: float, player: str | None
@@ -116,11 +116,11 @@ class Trajectories:
                 return _as_floats(self._states(places))
             case "hands":
                 return self._hands(places)
-        inputs: Tensor = self._parts.critic_encoder(self._positions, places, self._kernels)
+        inputs: Tensor = self._parts.critic_encoder(self._positions, places, self.kernels)
         return inputs
 
     def _hands(self, places: Tensor) -> Tensor:
-        rules, kernels = self.policy.rules, self._kernels
+        rules, kernels = self.policy.rules, self.kernels
         seats = self.column("seats", places)[:, None] + kernels.arange(rules.players)
         by_seat: Tensor = self._positions["hands"].index_select(0, places)
         tile_sets = by_seat.gather(1, seats % rules.players)  # a bit for each tile
@@ -129,9 +129,9 @@ class Trajectories:
 
     def _states(self, places: Tensor) -> Tensor:
         shape = len(places), self._layout.state_size
-        states: Tensor = self._kernels.zeros(shape, np.int8, by_column=True)
+        states: Tensor = self.kernels.zeros(shape, np.int8, by_column=True)
         offsets = self._layout.offsets
-        self._kernels.run(write_states, len(places), self._positions, places, offsets, states)
+        self.kernels.run(write_states, len(places), self._positions, places, offsets, states)
         return states
 
 

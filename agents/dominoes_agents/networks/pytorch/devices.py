@@ -116,7 +116,7 @@ class CpuTensors(TensorDevice):
         return self._wrap(np.require(array, requirements=("C", "W")))
 
     def nonzero(self, flags: Buffer) -> Buffer:
-        return torch.from_numpy(np.flatnonzero(flags.numpy().view(np.bool_)))
+        return torch.from_numpy(flags.numpy().view(np.bool_).ravel().nonzero()[0])
 
     def take(self, records: Buffer, rows: Buffer) -> Buffer:
         return self._wrap(take_records(records.array, rows.numpy()))

@@ -33,7 +33,7 @@ def by_action(legal_scores: Tensor, places: Tensor, shape: Sequence[int]) -> Ten
     """Scores by action, from those of the legal moves and their places in the flattened masks."""
     above_illegal = legal_scores.clamp(min=ILLEGAL_SCORE / 2)  # whatever the weights are
     flat = legal_scores.new_full((math.prod(shape),), ILLEGAL_SCORE)
-    return flat.scatter(0, places, above_illegal).view(shape)
+    return flat.scatter_(0, places, above_illegal).view(shape)
 
 
 def masked(scores: Tensor, illegal: Tensor) -> Tensor:
