@@ -22,8 +22,10 @@ PATIENCE = 20
 
 def stop(process, name, once):
     """Send the signal once something holds. Return the exit status and what went to stderr."""
+    deadline = time.monotonic() + 15 * PATIENCE  # it may have kernels to compile
     try:
         while not once():
+            assert time.monotonic() < deadline, "the process never came to the point of the signal"
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.05)
         process.send_signal(getattr(signal, name))
@@ -102,7 +104,7 @@ def test_the_server_stops_while_an_agent_thinks():
         "    pathlib.Path('thinking').touch()\n"
         "    time.sleep(600)\n"
     )
-    options = ["--port=0", "--opponents=heavy", "--hints=slow:agent"]
+    options = ["--port=0", "--opponents=heavy", "--hints=slow:agent", "--seed=2"]  # we lead
     process = start_python("-m", "dominoes_agents", "play", *options)
     port = int(process.stdout.readline().split(":")[2].split("/")[0])
     client = http.client.HTTPConnection("127.0.0.1", port)
