@@ -213,7 +213,9 @@ class Stopped(ByAction):
 """
 
 
-def test_ctrl_c_keeps_the_whole_episodes_so_far(folder, capsys):
+def test_ctrl_c_keeps_the_whole_episodes_so_far(folder, capsys, request):
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
     Path("mine.py").write_text(STOPPED)
     with pytest.raises(SystemExit, match=str(128 + signal.SIGINT)):
         main(["collect", "mine:Stopped", "--table=express-2", "--episode=round", "--out=d.npz"])

@@ -42,7 +42,7 @@ def test_copying_does_not_reset_a_game(rules, duplicate):
 @each_way_to_copy
 def test_copying_does_not_reset_the_aec_environment(rules, duplicate):
     env = started(rules, seed=None, reward="points", target=10_000, max_rounds=4)
-    for _ in range(30):
+    for _ in env.agent_iter(30):  # four blocked rounds may be shorter
         advance(env)
     twin = duplicate(env)
     for _ in range(2):

@@ -129,7 +129,7 @@ DAMAGED = [
     (changed("rounds", 0, "end", "won"), "round 1: end: .*'blocked' or 'target'"),
     (changed("rounds", 0, "hands", 0, 0, "6-6"), "round 1: .*6-6 dealt twice; 5-2 missing"),
     (changed("rounds", [ROUND, ROUND]), "round 2: the match is over"),
-    (changed("rounds", []), "not a match record: rounds"),
+    (changed("rounds", []), "the record has no rounds"),
     (changed("scores", [0, 20]), r"scores is \[0, 20\]"),
     (changed("winner", None), "the match's winner is null"),
     (changed("format", 5), "record format 5 is unknown; this release reads 1 to 4"),
