@@ -13,11 +13,14 @@ import numpy as np
 
 from dominoes_agents.loading.networks import load_network
 from dominoes_agents.networks.critic import CriticEncoder
+from dominoes_agents.networks.playouts import observe_games, playout_values
 from dominoes_agents.networks.policy import pick_best
 from dominoes_agents.networks.shipped import GENERALIST
 from dominoes_env import Rules
 from dominoes_env.engine import new_games
 from dominoes_env.jit import awaits_caching, resolve_threads
+from dominoes_env.jit.devices import Cores
+from dominoes_env.match.observation import layout_of
 from dominoes_env.match.view import views_of
 
 
@@ -44,6 +47,10 @@ def _call_kernels() -> None:
     from dominoes_agents.networks.pytorch.backprop import compile_kernels
 
     compile_kernels()
+
+    # The first evaluation is still running, and the first rollout needs these next.
+    observe_games(layout_of(rules), games, rows[:0], Cores())
+    playout_values(games[:0], rows[:0], lambda *_: rows[:0], lambda _: np.zeros((0, 1)))
 
 
 if __name__ == "__main__":

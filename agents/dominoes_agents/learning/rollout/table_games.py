@@ -23,6 +23,7 @@ from dominoes_agents.networks.playouts import observe_games
 from dominoes_env import Array, Batch, Rules
 from dominoes_env.engine import GAME, NOBODY
 from dominoes_env.jit import for_each_row
+from dominoes_env.jit.intrinsics import copy_record
 from dominoes_env.match.observation import History, layout_of
 
 _RECORDING = np.dtype(
@@ -46,8 +47,10 @@ def _record_step(
     strengths: Array,
     episodes: Array,
     steps: Array,
+    next_positions: Array,
 ) -> None:
     """Note the step that led from `positions` to `games`, and number any new episode."""
+    copy_record(next_positions[game], games[game])
     step, before, after = steps[game], positions[game].table, games[game].table
     terminated, truncated, has_moved = (
         batch.terminated[game],
@@ -103,7 +106,7 @@ class TableGames:
             copy=False,
         )
         self.batch: Batch = self.envs.reset()
-        self._new_positions = kernels.source(length * len(episodes), GAME)
+        self._new_positions = kernels.source((length + 1) * len(episodes), GAME)
         self._all_games = kernels.arange(len(episodes))
         self._seating = Seating(rules, len(episodes), opponents, partners, kernels)
         self._bonuses = None
@@ -133,17 +136,18 @@ class TableGames:
             self._seating.move_others, envs.games, everyone, everyone, self._observe, False
         )
         record = kernels.launcher(_record_step, count, _GAMES_A_THREAD)
+        after = positions[:count]
+        after.raw.copy_(envs.games.raw)
         for first in range(0, length * count, count):
-            now = slice(first, first + count)
-            before, probabilities = positions[now], behaviour[now]
-            before.raw.copy_(envs.games.raw)
+            now, probabilities = slice(first, first + count), behaviour[first : first + count]
+            before, after = after, positions[first + count : first + 2 * count]
             actions, is_learners = move_others()
             answer = learner.answer(batch.observation, batch.action_mask, is_learners)
             exploration.draw(answer, batch, self.episodes, probabilities, actions)
             envs.advance(actions)
             decision = before, actions, is_learners, probabilities
             outcome = envs.games, envs.choices, batch
-            record(*decision, *outcome, *self._recording, self.episodes, steps[now])
+            record(*decision, *outcome, *self._recording, self.episodes, steps[now], after)
         exploration.require_sound()
         if self._bonuses:
             moved = kernels.nonzero(steps["seat"] != NOBODY)
