@@ -75,7 +75,10 @@ def _record_step(
 
 
 class TableGames:
-    """`episodes` numbers each game's first episode. Its next ones follow `num_envs` apart."""
+    """The learner's games under one set of rules, played in rollouts of `length` steps.
+
+    `episodes` has the number of each game's first episode, which grows by `num_envs` with each.
+    """
 
     def __init__(
         self,
@@ -124,7 +127,7 @@ class TableGames:
         return observe_games(layout, self.envs.games, self._all_games, self._kernels)
 
     def play(self, exploration: Exploration) -> Trajectories:
-        """Take `length` steps in every game. Only an agent that needs the CPU waits for a GPU."""
+        """Play one rollout. The host waits for a GPU between steps only to ask a CPU agent."""
         kernels, envs, batch, everyone = self._kernels, self.envs, self.batch, self._all_games
         count, length = envs.num_envs, self._length
         positions = self._new_positions()
@@ -151,7 +154,9 @@ class TableGames:
         exploration.require_sound()
         if self._bonuses:
             moved = kernels.nonzero(steps["seat"] != NOBODY)
-            bonuses = self._bonuses.of_choices(positions, moved, steps["action"][moved], True)
+            bonuses = self._bonuses.of_choices(
+                positions, moved, steps["action"][moved], goes_on=True
+            )
             steps["rewards"][moved, : self.rules.players] += bonuses
         return Trajectories(self._parts, count, positions, steps, behaviour)
 

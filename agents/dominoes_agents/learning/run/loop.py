@@ -34,8 +34,10 @@ def _metrics_added_by(report: Report, learner: Learner) -> dict[str, float]:
     known = set(learner.metrics)
     report(learner)
     added = {}
-    for name in (name for name in learner.metrics if name not in known):
-        value: Any = learner.metrics[name]
+    metrics: dict[Any, Any] = learner.metrics  # whatever `report` has put there
+    for name, value in metrics.items():
+        if name in known:
+            continue
         try:
             added[str(name)] = float(value.detach() if isinstance(value, Tensor) else value)
         except (TypeError, ValueError, RuntimeError):

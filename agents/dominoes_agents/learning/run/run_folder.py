@@ -54,7 +54,7 @@ def _row(point: dict[str, Any], rival: str) -> dict[str, Any]:
 
 
 def _write_table(path: Path, rows: list[tuple[dict[str, Any], dict[str, Any]]]) -> None:
-    """Each row comes with its point. A metric of `report` is blank until it is first added."""
+    """Write (row, evaluation) pairs as CSV, with a further column for each metric of `report`."""
     names = dict.fromkeys(name for _, point in rows for name in point.get(_REPORTED, {}))
     whole = [
         row | {name: point.get(_REPORTED, {}).get(name) for name in names if name not in row}
@@ -64,7 +64,7 @@ def _write_table(path: Path, rows: list[tuple[dict[str, Any], dict[str, Any]]]) 
 
 
 def _open_events(folder: Path) -> Any:
-    """TensorBoard's own writer would put the machine's name in the file's, and runs get shared."""
+    """Open a new TensorBoard log. Its own writer would name the file after this machine."""
     folder.mkdir(exist_ok=True)
     seconds, nanoseconds = divmod(time.time_ns(), 10**9)  # it reads files in order of their names
     file = folder / f"events.out.tfevents.{seconds}.{nanoseconds:09}"
@@ -104,7 +104,8 @@ class RunFolder:
 
     def log_reported(self, metrics: Mapping[str, float]) -> None:
         """Log what `report` added. The latest values stand beside each evaluation in the tables."""
-        self.log(metrics)
+        if metrics:
+            self.log(metrics)
         self._reported |= metrics
         point = self.learner.curve[-1]
         if self._reported and point["steps"] == self.learner.steps:
