@@ -1,13 +1,19 @@
-"""What the browser tests share: the real commands, and ways to wait on the page."""
+"""What the browser tests share: servers, and ways to wait on the page."""
 
 import contextlib
 import re
+import socket
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
-from pathlib import Path
+from urllib.parse import urlsplit
 
+import uvicorn
 from playwright.sync_api import Page, Route
+
+from dominoes_agents.web.playing import Lobby
+from dominoes_agents.web.server import LOOPBACK, make_app
 
 MARKUP_NAME = "<img src=x>"
 PHONES = [(360, 700), (320, 568), (740, 360), (568, 320)]
@@ -33,7 +39,8 @@ _FOCUSED_CHOICE = """() => {
 
 
 @contextlib.contextmanager
-def serving(*arguments: str, folder: Path | None = None, port: int = 0) -> Iterator[str]:
+def serving(*arguments: str, port: int = 0) -> Iterator[str]:
+    """Run the real command, and give its page's address."""
     command = [
         sys.executable,
         "-m",
@@ -42,11 +49,43 @@ def serving(*arguments: str, folder: Path | None = None, port: int = 0) -> Itera
         f"--port={port}",
         "--no-browser",
     ]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=folder) as server:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline())[0]
         finally:
             server.terminate()
+
+
+@contextlib.contextmanager
+def own_lobby(opponent: str, hints: str = "search") -> Iterator[str]:
+    """Serve `play` from a thread, which is quick enough for each test to have a server.
+
+    Tests must not share one, since its deals depend on how many matches it has started.
+    """
+    app = make_app(Lobby({}, opponents=[opponent], hints=hints, seed=5).routes())
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off", ws="none"))
+    with socket.create_server((LOOPBACK, 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/"
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield address
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def watch_requests(page: Page) -> list[str]:
+    """A list that gets the last part of each route that the page calls from here on."""
+    called = []
+
+    def note(request):
+        if "/api/" in request.url:  # the browser fetches the page's icon when it likes
+            called.append(urlsplit(request.url).path.split("/")[-1])
+
+    page.on("request", note)
+    return called
 
 
 @contextlib.contextmanager
@@ -69,6 +108,7 @@ def hold_key(page: Page, key: str) -> None:
 
 def resize(page: Page, width: int, height: int) -> None:
     page.set_viewport_size({"width": width, "height": height})
+    page.wait_for_function(f"() => innerWidth === {width} && innerHeight === {height}")
     page.evaluate("new Promise(go => requestAnimationFrame(() => requestAnimationFrame(go)))")
 
 
@@ -88,7 +128,9 @@ def deal(page: Page, address: str, variant: str, seating: str, target: int = 100
     page.check(f"[value={variant}]")
     page.select_option("[name=seating]", seating)
     page.fill("[name=target]", str(target))
+    page.evaluate("setup.addEventListener('close', () => (window.isDealt = true))")
     page.keyboard.press("Enter")
+    page.wait_for_function("() => window.isDealt")  # that event comes late, and moves the focus
     wait_for_choice(page)
 
 

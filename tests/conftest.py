@@ -1,6 +1,10 @@
 import os
+import random
 import sys
+import types
+import zlib
 
+import numpy as np
 import pytest
 
 # ONNX Runtime reads this as it is imported, here or in a child process.
@@ -29,6 +33,28 @@ def pytest_runtest_setup(item):
             pytest.fail(f"add {path} to GPU_TESTS in the Makefile", pytrace=False)
         if not has_gpu():
             pytest.skip("needs a CUDA GPU")
+
+
+def fix_all_randomness(name):
+    """Make what is given no seed depend on `name` alone, so that a failure always repeats."""
+    from dominoes_env import errors
+
+    seed = zlib.crc32(name.encode())
+    errors.secrets = types.SimpleNamespace(randbits=random.Random(seed).getrandbits)
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(seed)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_fixture_setup(fixturedef):
+    fix_all_randomness(fixturedef.argname)  # a shared fixture is built for whichever test is first
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_call(item):
+    fix_all_randomness(item.name)
 
 
 @pytest.fixture

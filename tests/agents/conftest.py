@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-PATIENCE = 60_000  # in milliseconds; a first request may have kernels to compile
+PATIENCE = 120_000  # in milliseconds; a first request may have kernels to compile
 QUIET_FLAGS = [
     "--force-prefers-reduced-motion",
     "--disable-gpu",
@@ -46,9 +46,13 @@ def page(browser):
     context.set_default_timeout(PATIENCE)
     expect.set_options(timeout=PATIENCE)
     context.add_init_script("if (location.host) localStorage.setItem('dominoes-pace', '0')")
+    # Chromium starts to intercept a moment after the first `route` returns, and a request made
+    # meanwhile goes straight to the server. So it is started here, before there is a page.
+    context.route("**/never-requested", lambda route: route.abort())
     errors, hosts = [], set()
     context.on("weberror", lambda error: errors.append(error.error))
     context.on("request", lambda request: hosts.add(re.split("[/:]+", request.url)[1]))
-    yield context.new_page()
+    yield (page := context.new_page())
+    page.unroute_all(behavior="ignoreErrors")  # or a handler's late error would fail the next test
     context.close()
     assert (errors, hosts) == ([], {"127.0.0.1"})

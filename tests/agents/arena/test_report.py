@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from browsing import off_screen
+from browsing import off_screen, resize
 from dominoes_agents.arena import run_arena, run_experiment, write_report
 from dominoes_env import ALL_TABLES
 
@@ -41,7 +41,7 @@ def page(browser, tables, tmp_path):
 
 @pytest.mark.parametrize("width", [320, 900, 1280])
 def test_everything_fits_the_screen(page, width):
-    page.set_viewport_size({"width": width, "height": 640})
+    resize(page, width, 640)
     assert page.evaluate(OVERFLOWING) == []
 
 
@@ -76,7 +76,7 @@ def test_a_plot_puts_its_marks_where_its_axis_says(page, tables):
 
 
 def test_the_overview_comes_first_and_links_go_both_ways(page):
-    page.set_viewport_size({"width": 1280, "height": 640})
+    resize(page, 1280, 640)
     headings = [text.split("\n")[0] for text in page.locator("h2").all_inner_texts()]
     assert headings == ["Overview", "express-3 (max_rounds=18)", "express-pairs", "What played"]
     page.locator("#overview").get_by_text("express-pairs").click()
@@ -87,7 +87,7 @@ def test_the_overview_comes_first_and_links_go_both_ways(page):
 
 @pytest.mark.parametrize("width", [320, 1280])
 def test_the_cross_play_matrix_is_shaded_and_breaks_no_interval(page, width):
-    page.set_viewport_size({"width": width, "height": 640})
+    resize(page, width, 640)
     cells = page.locator("#table-2 .matrix td:has(small)").evaluate_all(
         """all => all.map(cell => {
             const range = document.createRange();
@@ -106,7 +106,7 @@ def test_the_leader_is_named_on_screen_and_a_wide_screen_is_used(page, tmp_path,
     entries = {f"an_ablation_{number}": "random" for number in range(8)} | {"best": "counter"}
     tables = run_experiment(entries, ["draw-2", "fives-2"], 20, against="random")
     write_report(tables, tmp_path / "report.html")
-    page.set_viewport_size({"width": width, "height": 900})
+    resize(page, width, 900)
     page.reload()
     leaders = "#overview td[data-column=leader]"
     expect(page.locator(leaders)).to_have_text(["best", "best"])

@@ -15,26 +15,20 @@ from browsing import (
     delaying,
     hold_key,
     off_screen,
+    own_lobby,
     play_first_tile,
     press_until,
     resize,
     serving,
     wait_for_choice,
+    watch_requests,
 )
 from dominoes_env import Game
 
 
-@pytest.fixture(scope="module")
-def address(browser, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("agents")
-    (folder / "named.py").write_text(
-        "from dominoes_agents.bots import Bot\n"
-        "class Named(Bot):\n"
-        "    def __init__(self, rules):\n"
-        "        super().__init__('heavy', rules, 0)\n"
-        f"        self.name = {MARKUP_NAME!r}\n"
-    )
-    with serving("play", "--seed", "5", "--opponents", "named:Named", folder=folder) as address:
+@pytest.fixture
+def address(browser):
+    with own_lobby("heavy") as address:
         yield address
 
 
@@ -69,7 +63,7 @@ def test_a_whole_match_by_keyboard_ends_with_its_record(page, address):
 
 
 def test_choosing_an_end_on_a_phone(page, address):
-    page.set_viewport_size({"width": 360, "height": 700})
+    resize(page, 360, 700)
     deal(page, address, "draw", "4", target=1000)
     tile = press_until(page, "On the")[-1]
     page.keyboard.press("Escape")
@@ -81,15 +75,10 @@ def test_choosing_an_end_on_a_phone(page, address):
     assert page.locator("#board").bounding_box()["width"] > 320
     boxes = page.locator(".tile").evaluate_all("all => all.map(t => t.getBoundingClientRect())")
     assert all(0 <= box["left"] < box["right"] <= 360 for box in boxes)
+    end = page.locator("#ends button").last.inner_text()[-1]
     page.locator(".target:not(.inert)").last.click()
-    expect(page.locator("#log")).to_contain_text(re.compile(f"You[^.]* played {tile}"))
-
-
-@pytest.fixture
-def fresh_address():
-    """A server's deals depend on how many matches it has started."""
-    with serving("play", "--seed", "5", "--opponents", "heavy") as address:
-        yield address
+    move = tile if tile[0] == end else tile[::-1]
+    expect(page.locator("#log")).to_contain_text(re.compile(f"You[^.]* played {move}"))
 
 
 def sheet_sums(page: Page) -> list[int]:
@@ -111,8 +100,8 @@ def statuses_of_a_match(page: Page) -> str:
         page.keyboard.press("Enter")
 
 
-def test_fives_and_threes_explains_counts_and_busts_and_shows_what_is_needed(page, fresh_address):
-    deal(page, fresh_address, "british", "2", target=13)
+def test_fives_and_threes_explains_counts_and_busts_and_shows_what_is_needed(page, address):
+    deal(page, address, "british", "2", target=13)
     score = int(page.inner_text(".south .score b"))
     expect(page.locator(".south .plate")).to_contain_text(f"needs {13 - score}")
     expect(page.locator("#title")).to_have_text("Fives and Threes to exactly 13, round 1")
@@ -122,8 +111,8 @@ def test_fives_and_threes_explains_counts_and_busts_and_shows_what_is_needed(pag
     assert max(download_record(page).scores) == 13
 
 
-def test_the_dominican_game_names_its_bonuses(page, fresh_address):
-    deal(page, fresh_address, "dominican", "pairs", target=200)
+def test_the_dominican_game_names_its_bonuses(page, address):
+    deal(page, address, "dominican", "pairs", target=200)
     said = statuses_of_a_match(page)
     words = {"all_pass": "Pase corrido", "opening_pass": "Salida", "capicua": "for capicúa"}
     reasons = {award.reason for played in download_record(page).rounds for award in played.awards}
@@ -131,9 +120,9 @@ def test_the_dominican_game_names_its_bonuses(page, fresh_address):
     assert reasons & words.keys()
 
 
-def test_all_fives_shows_the_count_the_placements_points_and_the_awards(page, fresh_address):
-    page.set_viewport_size({"width": 360, "height": 700})
-    deal(page, fresh_address, "fives", "2", target=150)
+def test_all_fives_shows_the_count_the_placements_points_and_the_awards(page, address):
+    resize(page, 360, 700)
+    deal(page, address, "fives", "2", target=150)
     shown, explained = [], []
     while (choice := wait_for_choice(page)) != "Play again":
         totals = list(map(int, page.locator("#scoresheet tfoot td").all_inner_texts()))
@@ -179,7 +168,9 @@ def test_all_fives_shows_the_count_the_placements_points_and_the_awards(page, fr
 
 
 def test_the_dialog_offers_each_games_own_seatings_targets_and_agents(page):
-    with serving("play", "--variant", "latin", "--players", "2", "--opponents", "tips") as address:
+    with serving(
+        "play", "--seed=5", "--variant=latin", "--players=2", "--opponents=tips"
+    ) as address:
         page.goto(address)
         seatings, greedy = page.locator("[name=seating] :enabled"), "#opponents [value=greedy]"
         expect(seatings).to_have_text(["two players", "two pairs"])
@@ -224,9 +215,17 @@ def test_a_tab_that_has_fallen_behind_catches_up(page, address):
     expect(page.locator("#log li")).to_have_text(other.locator("#log li").all_inner_texts())
 
 
-def test_names_stay_text(page, address):
-    deal(page, address, "draw", "2")
-    expect(page.locator(".north small")).to_have_text(MARKUP_NAME)
+def test_names_stay_text(page, folder):
+    (folder / "named.py").write_text(
+        "from dominoes_agents.bots import Bot\n"
+        "class Named(Bot):\n"
+        "    def __init__(self, rules):\n"
+        "        super().__init__('heavy', rules, 0)\n"
+        f"        self.name = {MARKUP_NAME!r}\n"
+    )
+    with own_lobby("named:Named") as address:
+        deal(page, address, "draw", "2")
+        expect(page.locator(".north small")).to_have_text(MARKUP_NAME)
 
 
 def test_a_restarted_server_is_told_of_on_a_move_and_on_a_download(page):
@@ -382,12 +381,11 @@ def test_a_late_hint_leaves_alone_what_the_person_has_chosen_since(page, address
 
 def test_the_second_click_of_a_double_click_plays_nothing(page, address):
     deal(page, address, "express", "2")
-    before, moves = page.inner_html("#seats"), []
-    page.on("request", lambda request: moves.append(request.url))
+    before, requests = page.inner_html("#seats"), watch_requests(page)
     # As the browser reports it, once the first click has brought another tile under the pointer.
     page.locator(PLAYABLE).first.dispatch_event("click", {"detail": 2})
     resize(page, 1280, 720)
-    assert (page.inner_html("#seats"), moves) == (before, [])
+    assert (page.inner_html("#seats"), requests) == (before, [])
 
 
 def test_the_score_sheet_brings_a_rounds_result_back(page, address):
@@ -455,8 +453,7 @@ def test_the_opening_a_block_and_the_rules_are_explained(page, address):
 
 def test_keys_work_from_a_focused_box_and_do_not_repeat(page, address):
     deal(page, address, "cuban", "pairs")
-    requests = []
-    page.on("request", lambda request: requests.append(urlsplit(request.url).path.split("/")[-1]))
+    requests = watch_requests(page)
     page.focus("#agent")
     hold_key(page, "h")
     expect(page.locator("#opinion")).to_be_visible()

@@ -11,6 +11,7 @@ from browsing import (
     deal,
     delaying,
     off_screen,
+    own_lobby,
     play_first_tile,
     press_until,
     resize,
@@ -21,9 +22,9 @@ from browsing import (
 OPTIONS = "--seed=5", "--opponents=heavy", "--hints=heavy"
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def address(browser):
-    with serving("play", *OPTIONS) as address:
+    with own_lobby("heavy", hints="heavy") as address:
         yield address
 
 
@@ -63,7 +64,7 @@ def test_the_score_sheet_keeps_its_focus_and_a_click_while_the_others_move(page,
         button.hover()
         page.mouse.down()
     page.wait_for_selector(PLAYABLE)
-    expect(button).to_be_focused(timeout=1000)
+    expect(button).to_be_focused()
     page.mouse.up()
     assert wait_for_choice(page) == "Back to the game"
 

@@ -157,7 +157,7 @@ def test_the_lists_filter_survives_a_reload(page, address):
     page.fill("[name=first]", "290")
     expect(page.locator("#match-rows a").first).to_contain_text(re.compile("^29"))
     rows = page.locator("#match-rows a").all_text_contents()
-    page.goto(f"{address}#{LONG}")
+    visit(page, address, f"{LONG}/1/0")
     page.reload()
     expect(page.locator("#about")).to_contain_text(f"Match {LONG} of")
     page.keyboard.press("m")

@@ -50,11 +50,14 @@ def test_a_job_that_ctrl_c_cut_off_is_finished_on_its_own_arrays_before_the_next
 
 
 def test_workers_go_to_sleep_after_a_job():
+    def cpu_seconds_while_waiting():
+        before = time.process_time()
+        time.sleep(0.2)
+        return time.process_time() - before
+
     visits_after(1000, 2)
-    time.sleep(0.05)
-    before = time.process_time()
-    time.sleep(0.2)
-    assert time.process_time() - before < 0.1
+    # Earlier tests' threads may be busy for a while. A spinning worker would never stop.
+    assert any(cpu_seconds_while_waiting() < 0.02 for _ in range(300))
 
 
 @for_each_row
