@@ -48,6 +48,7 @@ plugins:
 nav:
   - Home: index.md
   - tutorial.md
+  - glossary.md
   - How to:
       - play.md
       - training.md
