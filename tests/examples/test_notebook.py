@@ -2,6 +2,7 @@
 
 import io
 import re
+import shlex
 from html import unescape
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from PIL import Image
 
 from dominoes_agents.arena import run_arena, run_experiment
 from dominoes_agents.arena.standings import tell_standings
+from dominoes_agents.cli import main
 from dominoes_agents.cli.display import print_blocks
 from dominoes_agents.exploit import exact_exploitability
 from dominoes_env import ALL_TABLES, SOLVED_TABLES, Game, sample_games
@@ -67,7 +69,7 @@ def test_exploitability_shows_its_figure_and_the_worst_mistakes():
     assert ("<img" in html, html.count("<tr>") - 1) == (False, len(result.mistakes))
 
 
-def test_the_tutorial_runs_and_shows_pictures_and_tables(tmp_path):
+def test_the_tutorial_runs_and_shows_pictures_and_tables(tmp_path, monkeypatch, capsys):
     notebook = nbformat.read(TUTORIAL, as_version=4)
     parameters, *cells = (cell for cell in notebook.cells if cell.cell_type == "code")
     assert not any(cell.outputs for cell in cells), "store the notebook without its outputs"
@@ -79,3 +81,14 @@ def test_the_tutorial_runs_and_shows_pictures_and_tables(tmp_path):
     results = [one.data for one in outputs if one.output_type == "execute_result"]
     kinds = [kind for data in results for kind in data if kind != "text/plain"]
     assert kinds == ["image/png"] * 4 + ["text/html"] * 2 + ["image/png"]
+    # A terminal does not start in the notebook's folder, so the command must work from any other.
+    _, *command = shlex.split(cells[-1].outputs[0].text)
+    monkeypatch.setattr("sys.stdin", io.StringIO("quit\n"))
+    main([*command, "--terminal"])
+    assert "Express to 100" in capsys.readouterr().out
+
+
+def test_the_tutorial_links_to_no_file_since_jupyter_serves_only_its_own_folder():
+    cells = nbformat.read(TUTORIAL, as_version=4).cells
+    text = "".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    assert re.findall(r"\]\((?!https:).*?\)", text) == []

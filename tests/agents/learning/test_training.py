@@ -150,6 +150,17 @@ def test_an_existing_run_is_never_overwritten(arguments, message):
     assert contents("run") == before
 
 
+def test_an_interrupted_run_names_the_folder_that_it_chose():
+    def interrupt(learner):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt) as caught:
+        train(EXPRESS, small(), report=interrupt)
+    [folder] = Path("runs").iterdir()
+    assert caught.value.__notes__ == [f"The run so far is saved in {folder}"]
+    assert steps_of(folder) > 0
+
+
 def test_a_checkpoint_brings_back_the_optimisers_and_the_schedule():
     config = small(steps=20_000, checkpoint_seconds=0)
     stopped = []

@@ -150,10 +150,12 @@ class _Run:
             yield
         except DivergedError:
             raise
-        except BaseException:
+        except BaseException as error:
             with uninterrupted():
                 if not self._has_diverged():
                     folder.checkpoint()
+                    if isinstance(error, KeyboardInterrupt):  # the caller gets no learner to ask
+                        error.add_note(f"The run so far is saved in {self._learner.folder}")
             raise
 
 
