@@ -13,6 +13,7 @@ from dominoes_env.match.rounds import Round
 from dominoes_env.render.scene import Scene, last_play
 from dominoes_env.render.score_words import bonus_name, explain_count, explain_loss, game_name
 from dominoes_env.rules import Rules
+from dominoes_env.task import round_winner
 
 Names = Sequence[str]
 _MOST_DRAWS_NAMED = 3
@@ -238,8 +239,40 @@ def describe_result(rules: Rules, result: Round, names: Names) -> str:
     return " ".join(sentences)
 
 
+def _is_single_round(result: Round) -> bool:
+    return result.ends_match and result.number == 0 and result.match_winner is None
+
+
+def _gains(result: Round) -> list[int]:
+    return [end - start for end, start in zip(result.scores, result.scores_after(0), strict=True)]
+
+
+def winning_side(rules: Rules, result: Round) -> int | None:
+    """Return the side that won the match that a round ends, or else the side that won the round.
+
+    A single round goes to the side that the arena counts, which need not be the one that went out.
+    """
+    if _is_single_round(result):
+        return round_winner(rules, result.winner, _gains(result))
+    return result.winner if result.match_winner is None else result.match_winner
+
+
+def _describe_single_round(rules: Rules, result: Round, names: Names) -> str:
+    winner = winning_side(rules, result)
+    if winner is None:
+        return "Nobody won the round."
+    won = f"{side_name(rules, winner, names)} won the round"
+    if winner == result.winner:
+        return f"{won}."
+    gains = _gains(result)
+    own = gains.pop(winner)
+    return f"{won} on all the points scored in it, {own} against {' and '.join(map(str, gains))}."
+
+
 def describe_match_end(rules: Rules, result: Round, names: Names) -> str:
-    """Say how the match ended, or nothing if it goes on."""
+    """Say how the match ended, or who won a single round. It is empty if the match goes on."""
+    if _is_single_round(result):
+        return _describe_single_round(rules, result, names)
     if result.match_winner is not None:
         return f"{side_name(rules, result.match_winner, names)} won the match."
     if result.ends_match:

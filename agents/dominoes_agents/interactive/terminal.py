@@ -4,10 +4,15 @@ import string
 import sys
 
 from dominoes_agents.core.agent import training_notes
-from dominoes_agents.interactive.commentary import describe_match_end, describe_opening
+from dominoes_agents.interactive.commentary import describe_opening
 from dominoes_agents.interactive.live_match import LiveMatch
 from dominoes_env import DominoesError, IllegalMoveError, Move
-from dominoes_env.render.narration import describe_result, describe_sum, describe_turns
+from dominoes_env.render.narration import (
+    describe_match_end,
+    describe_result,
+    describe_sum,
+    describe_turns,
+)
 from dominoes_env.render.rulebook import describe_rules
 from dominoes_env.render.scene import Scene
 from dominoes_env.render.text import draw_text

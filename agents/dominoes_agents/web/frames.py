@@ -19,8 +19,8 @@ def _write_result(scene: Scene, names: Names) -> Json | None:
         return None
     return {
         "text": narration.describe_result(scene.rules, scene.result, names),
-        "match_end": commentary.describe_match_end(scene.rules, scene.result, names),
-        "winner": commentary.winning_side(scene.rules, scene.result),
+        "match_end": narration.describe_match_end(scene.rules, scene.result, names),
+        "winner": narration.winning_side(scene.rules, scene.result),
         "pips": scene.result.pips_left if narration.weighs_pips(scene.rules) else (),
         "scoring_seats": scene.result.counted_seats,
     }

@@ -111,7 +111,7 @@ def test_a_new_deal_tells_how_the_last_round_ended():
         (["6-6 3-0", "2-0 1-0"], {"tie": "nobody"}, "with a tie for fewest pips: nobody scored."),
         (["6-6", "2-0", "1-0", "3-0"], {"teams": True}, "A and C scored 2 + 1 + 3 = 6 points."),
         (["6-6", "2-0"], {"target": 2}, "scored 2 points. A won the match."),
-        (["6-6", "1-0"], {}, "scored 1 point. The match stopped after 1 round."),
+        (["6-6", "1-0"], {}, "scored 1 point. A won the round."),
     ],
 )
 def test_a_rounds_end_is_explained(hands, house, words):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dominoes_agents.interactive.commentary import describe_match_end
+from dominoes_env.render.narration import describe_match_end
 from helpers import dealt, play
 
 
