@@ -1,6 +1,9 @@
 """What the docs and the source say of each other is true. `make docs` checks the links."""
 
 import re
+import tomllib
+
+import yaml
 
 from docs_helpers import ROOT, read
 
@@ -18,3 +21,8 @@ def test_the_readmes_intervals_are_those_of_the_results_pages():
     figures = re.findall(r"[\d.]+%? \[[\d.]+, [\d.]+\]", read(ROOT / "README.md"))
     assert figures
     assert [figure for figure in figures if figure not in results] == []
+
+
+def test_the_citation_has_the_projects_version():
+    version = tomllib.loads(read(ROOT / "pyproject.toml"))["project"]["version"]
+    assert yaml.safe_load(read(ROOT / "CITATION.cff"))["version"] == version
