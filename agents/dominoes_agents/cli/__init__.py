@@ -12,24 +12,33 @@ from dominoes_env import DominoesError
 
 COMMANDS = {
     "train": "train an agent",
-    "arena": "measure agents against each other",
-    "exploit": "train a best response to an agent",
-    "solve": "find an equilibrium of a round on a small set",
-    "play": "play in the browser or the terminal",
-    "replay": "step through a match record, or make a GIF of it",
-    "advise": "rank the moves in a position that you type",
-    "bot": "answer positions in JSON with moves, a line for a line",
-    "collect": "write agents' decisions as a dataset for offline RL",
-    "export": "write a trained agent as an ONNX model",
+    "arena": "compare agents by playing them against each other",
+    "exploit": "measure how much a best response wins from an agent",
+    "solve": "compute a Nash equilibrium of a small game",
+    "play": "play against agents yourself, in the browser or the terminal",
+    "replay": "step through recorded matches, or save one as a GIF",
+    "advise": "rank the moves in a position that you describe",
+    "bot": "let another program ask an agent for moves, in JSON",
+    "collect": "save agents' transitions as a dataset for offline RL",
+    "export": "export a trained network as an ONNX model",
 }
-_USAGE = "usage: dominoes-rl COMMAND [--help] ...\n\n" + "\n".join(
-    f"  {name:9}{purpose}" for name, purpose in COMMANDS.items()
+_USAGE = "\n".join(
+    [
+        "usage: dominoes-rl COMMAND [OPTIONS]\n",
+        *(f"  {name:9}{purpose}" for name, purpose in COMMANDS.items()),
+        "\nFor a command's options, run: dominoes-rl COMMAND --help",
+    ]
 )
 INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Run `dominoes-rl` with these arguments, or with those of the process."""
+    """Run the `dominoes-rl` command from Python. Invalid input raises `SystemExit`.
+
+    Args:
+        arguments: The words after `dominoes-rl`, such as `["arena", "ppo", "heavy"]`. By default
+            they are taken from `sys.argv`.
+    """
     if arguments is None:
         arguments = sys.argv[1:]
     command, *rest = arguments or ["--help"]

@@ -26,31 +26,42 @@ _ROUND_OPTIONS = "hand", "events", "seat", "leader", "scores", "first_round"
 
 @dataclass(kw_only=True)
 class AdviseOptions(OutputOptions, TableOptions):
-    """Rank your moves in a position that you type, and say who is likely to hold what."""
+    """Rank your legal moves in a position that you describe, and estimate who holds each unseen
+    tile.
+
+    Example: dominoes-rl advise --hand 6-3 5-5 4-0 3-1 2-2 6-1 5-2 --events 6-6
+    """
 
     position: Path | None = None
-    """A file with the position as JSON, or - for standard input, in place of all that is typed."""
+    """Read the position from this JSON file, or from standard input with -. It replaces the options
+    for the table, the hand and the round."""
     hand: list[str] = field(default_factory=list)
-    """Your tiles, as they are now or as they were dealt: 6-3 5-5 ..."""
+    """Your tiles, such as 6-3 5-5 4-0. Give either those that you hold now or those that you were
+    dealt."""
     events: list[str] = field(default_factory=list)
-    """The round so far, in order: moves with the touching half first, 6-3@6-6 for one on a
-    double where ends are counted, pass, draw for another seat's draw, and draw:6-3 for your own."""
+    """All seats' turns in this round so far, in order. Write a move with the touching half first:
+    6-3 is played on an open 6 and leaves a 3 open. In games where the ends score, 6-3@6-6 is that
+    move played on the double. Write `pass` for a pass, `draw` for a tile that another seat drew,
+    and draw:6-3 for a tile that you drew."""
     seat: int = 0
     """Your seat. Seats are numbered from 0 in turn order."""
     leader: int | None = None
-    """The seat that opened; if not given, the one that makes it your turn now."""
+    """The seat that made the first move of the round. By default it is the seat for which the
+    events end on your turn."""
     scores: list[int] = field(default_factory=list)
-    """One for each side, seat 0's first, as they are now, with what this round has earned; if not
-    given, just that."""
+    """Each side's current score, starting with the side of seat 0, and including any points from
+    this round. By default the round started from scores of 0."""
     first_round: bool = False
-    """This is the match's first round, which in some games the highest double had to open."""
+    """This is the first round of the match. In some games that round must open with the highest
+    double, which reveals something about the hands."""
     agent: str = "search"
-    """Who ranks the moves: a name, a run folder, a checkpoint, an .onnx file or
+    """The agent that ranks the moves: a built-in name, a run folder, a checkpoint, an .onnx file or
     module:attribute."""
     seed: int = 0
-    """Fixes the sampled deals."""
+    """The seed with which the hidden tiles are sampled."""
     json: Path | None = None
-    """Write the answer here too; with no file, print only that."""
+    """Also write the answer to this JSON file. Given without a file, it prints the JSON in place of
+    the text."""
 
     def view(self) -> View:
         """Read the position from its file, or from the typed options."""

@@ -34,41 +34,56 @@ _LIKE_A_TABLE = re.compile(r"[a-z]{1,20}-(\d|pairs?)")
 
 @dataclass(kw_only=True)
 class ArenaOptions(OutputOptions, RuleOptions):
-    """Measure agents against each other on duplicate deals. Stopping keeps what was played."""
+    """Play agents against each other, and report their win rates with 95% confidence intervals.
+    Each deal is played once from every side (duplicate deals), which cancels much of the luck.
+    Ctrl-C stops early and reports the finished matches.
+
+    Example: dominoes-rl arena ppo counter heavy --table express-2
+    """
 
     agents: tyro.conf.Positional[list[str]]
-    """Two or more of: random, heavy, tips, counter, greedy, search, ppo, dmc, generalist, champion,
-    a run folder, a checkpoint, an .onnx file, module:attribute or program=COMMAND. Options follow
-    after commas, as in ppo,noise=0.2,label=easy, and runs that share a label are one entry.
-    search@N sets the budget; in pairs, a+b are partners."""
-    table: Annotated[tyro.conf.UseAppendAction[list[str]], tyro.conf.arg(metavar="NAME...")] = (
+    """The agents to compare. Each is a built-in name (random, heavy, tips, counter, greedy, search,
+    ppo, dmc, generalist or champion), a run folder, a checkpoint, an .onnx file, your own code as
+    module:attribute, or another program as program=COMMAND. Options follow after commas, as in
+    ppo,noise=0.2,label=easy. Agents with the same label, such as several training seeds, are
+    reported together. search@N samples N deals for each move. Where pairs play, a+b makes two
+    agents partners."""
+    table: Annotated[tyro.conf.UseAppendAction[list[str]], tyro.conf.arg(metavar="TABLE...")] = (
         field(default_factory=list)
     )
-    """Named tables, as in fives-2 cuban-pairs, or all; in place of variant and players."""
+    """One or more tables to play at. A table is a named rule set with a seating, such as draw-2
+    (the default), fives-3 or express-pairs, and `all` is every standard table. Use this in place of
+    --variant, --players and --teams. If none of these is given and you name a run folder or a
+    checkpoint, the table that it was trained for is used."""
     against: Annotated[
         tyro.conf.UseAppendAction[list[list[str]]], tyro.conf.arg(metavar="AGENT...")
     ] = field(default_factory=list)
-    """Play each agent against each of these, and not against one another."""
+    """Fixed opponents. Each agent plays each of these, in place of a round robin. Name the agents
+    before this option."""
     cross_play: bool = False
-    """In pairs, play each agent with each as its partner, against counter or those of --against."""
+    """Where pairs play, try every combination of two agents as partners. They play against counter,
+    or against the opponents of --against."""
     episode: Episode = "match"
-    """Play whole matches, or single rounds from scores of 0."""
+    """Whether to play whole matches (to the target score) or single rounds (one deal each)."""
     matches: int = USUAL_MATCHES
-    """Matches in each pairing of runs, rounded up to whole groups of duplicates."""
+    """The number of matches between each two agents. It is rounded up so that every deal is played
+    from all sides."""
     sequential: bool = False
-    """Stop a pairing once it is decided; --matches is then the most that it plays."""
+    """Stop each pairing as soon as a sequential test finds a significant difference. --matches is
+    then the maximum."""
     seed: int = 0
-    """Fixes the deals and the agents' random choices."""
+    """The seed of the deals and of the agents' random choices."""
     threads: int | None = None
-    """Threads for bots and search; all cores if not given. Results do not depend on it."""
+    """The number of threads, by default one per core. Results do not depend on it."""
     json: Path | None = None
-    """Write the results here."""
+    """Write the results to this JSON file."""
     csv: Path | None = None
-    """Write the results here, a row for each pairing."""
+    """Write the results to this CSV file, with a row for each pairing."""
     records: Path | None = None
-    """Write each distinct match here, as JSON Lines."""
+    """Write the deals and moves of each distinct match to this JSON Lines file, which
+    `dominoes-rl replay` opens."""
     report: Path | None = None
-    """Write an HTML page with plots here."""
+    """Write the results to this HTML file, with plots."""
 
     def rules(self) -> list[Rules]:
         """Return the rules of each table that was asked for."""

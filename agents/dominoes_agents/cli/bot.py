@@ -23,13 +23,14 @@ from dominoes_env.match.position_input import LONGEST_POSITION, parse_position
 
 @dataclass(kw_only=True)
 class BotOptions:
-    """Read a position as JSON from each line, and answer it with a line: a move, or an error."""
+    """Let another program ask an agent for moves. Each line of standard input is a position in
+    JSON. Each line of standard output is the answer in JSON: a move, or an error."""
 
     agent: tyro.conf.Positional[str]
-    """A name, a run folder, a checkpoint, an .onnx file or module:attribute, with any
-    options after commas."""
+    """The agent: a built-in name such as ppo, a run folder, a checkpoint, an .onnx file or
+    module:attribute. Options may follow after commas."""
     seed: int = 0
-    """With the position, it fixes the agent's random choices."""
+    """The seed of the agent's random choices. The same seed and position give the same move."""
 
 
 def _lines(source: BinaryIO) -> Iterator[bytes]:

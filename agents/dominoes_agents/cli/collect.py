@@ -20,27 +20,35 @@ from dominoes_env.task import Episode, Reward
 
 @dataclass(kw_only=True)
 class CollectOptions(OutputOptions, TableOptions):
-    """Write agents' decisions as a dataset for offline RL. Stopping keeps what was collected."""
+    """Let agents play, and save their transitions as a dataset for offline RL. Ctrl-C stops early
+    and saves the finished episodes.
+
+    Example: dominoes-rl collect ppo,greedy=false --table express-2 --out data.npz
+    """
 
     agents: tyro.conf.Positional[list[str]]
-    """One agent for all seats, or one for each side or for each seat. They are named as in the
-    arena, so generalist,greedy=false samples its moves."""
+    """One agent for all seats, or one for each side or for each seat. Each is a built-in name such
+    as ppo, a run folder, a checkpoint, an .onnx file or module:attribute. A network plays its best
+    move, unless you add ,greedy=false to sample from its policy."""
     out: Path
     """The .npz file to write."""
     decisions: int = USUAL_DECISIONS
-    """How many decisions to collect. The last episode is finished, so there may be a few more."""
+    """The minimum number of transitions to collect. Episodes are complete, so there may be more."""
     episode: Episode = "match"
-    """Whether an episode is a whole match or a single round."""
+    """Whether an episode is a whole match (played to the target score) or a single round (one
+    deal)."""
     reward: Reward = "win"
     """The reward: +1 for a win, or the points scored."""
     history: History = False
-    """Add the round's events to each observation; full adds the tiles that the seat drew."""
+    """Append the sequence of the round's events to each observation. With `full`, that sequence
+    also shows the tiles that the observing seat drew."""
     skip_forced: bool = False
-    """Leave out the decisions that have only one legal move."""
+    """Leave out the turns that have only one legal move. Their rewards are added to the seat's
+    previous transition."""
     seed: int = 0
-    """Fixes the deals and the agents' random choices."""
+    """The seed of the deals and of the agents' random choices."""
     threads: int | None = None
-    """Threads to use; all cores if not given. The dataset does not depend on it."""
+    """The number of threads, by default one per core. The dataset does not depend on it."""
 
 
 @uninterrupted()

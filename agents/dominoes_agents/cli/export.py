@@ -15,13 +15,17 @@ from dominoes_agents.loading.agents import load_agent
 
 @dataclass(kw_only=True)
 class ExportOptions(OutputOptions, TableOptions):
-    """Write a trained agent as one ONNX model, for one table."""
+    """Export a trained network as an ONNX model for one table. The model takes observations and
+    action masks, and returns a score for each action.
+
+    Example: dominoes-rl export ppo --table express-2 --onnx ppo.onnx
+    """
 
     agent: tyro.conf.Positional[str]
-    """ppo, dmc, generalist, a run folder or a checkpoint; for a network of your own, add
-    ,network=module:Class."""
+    """The trained agent: ppo, dmc, generalist, a run folder or a checkpoint. For a network of your
+    own, add ,network=module:Class."""
     onnx: Path
-    """The file to write. If its name ends in .onnx, every command takes it as an agent."""
+    """The file to write. If its name ends in .onnx, the other commands accept it as an agent."""
 
 
 def run(arguments: Sequence[str]) -> None:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import tyro
 
+from dominoes_agents.cli.help_layout import Topics, by_topic, description_of, from_topics
 from dominoes_agents.cli.trained_table import trained_table
 from dominoes_agents.loading.names import Name
 from dominoes_env import DominoesError, Rules, find_table
@@ -15,6 +16,12 @@ from dominoes_env.match.observation import History, read_history
 from dominoes_env.rules import Variant
 
 Options = TypeVar("Options")
+_USUAL_TOPICS = {
+    "common": (),
+    "table": ("table", "variant", "players", "teams", "rule"),
+    "browser": ("host", "port", "no_browser"),
+    "output": ("out", "onnx", "json", "csv", "report", "records", "record", "gif", "overwrite"),
+}
 _READERS = tyro.constructors.ConstructorRegistry()
 
 
@@ -45,16 +52,17 @@ def _read_name(kind: tyro.constructors.PrimitiveTypeInfo) -> Any:
 @dataclass(kw_only=True)
 class RuleOptions:
     variant: Variant | None = None
-    """The game. With no table, variant, players or teams, a run folder or a checkpoint plays at the
-    table that it was trained for. Otherwise the default is draw."""
+    """The game. The default is draw."""
     players: int | None = None
-    """2, 3 or 4; if not given, 2, or pairs with --teams and in latin, cuban and dominican."""
+    """The number of players: 2, 3 or 4. The default is 2, except that latin, cuban and dominican
+    are played by two pairs."""
     teams: bool = False
-    """Play in pairs: seats 0 and 2 against 1 and 3."""
+    """Four players in two pairs: seats 0 and 2 against seats 1 and 3."""
     rule: Annotated[tyro.conf.UseAppendAction[list[str]], tyro.conf.arg(metavar="NAME=VALUE")] = (
         field(default_factory=list)
     )
-    """A house rule, such as target=50. May be repeated."""
+    """Change one rule, as in `--rule target=50`. The names are the fields of `dominoes_env.Rules`.
+    Repeat the option to change several."""
 
     def settings_at(self, name: str | None, agents: Iterable[str | Name] = ()) -> dict[str, Any]:
         """Return the keywords of `Rules.preset` that were given, with the table `name` if any.
@@ -85,7 +93,9 @@ class RuleOptions:
 @dataclass(kw_only=True)
 class TableOptions(RuleOptions):
     table: str | None = None
-    """A standard table, such as fives-2 or cuban-pairs, in place of variant, players and teams."""
+    """A named rule set with a seating, such as draw-2 (the default), fives-3 or express-pairs. Use
+    it in place of --variant, --players and --teams. If none of these is given and you name a run
+    folder or a checkpoint, the table that it was trained for is used."""
 
     def settings(self, *agents: str) -> dict[str, Any]:
         """Return the keywords of `Rules.preset`, as `settings_at` does for `--table`."""
@@ -115,17 +125,16 @@ def refuse_flags(arguments: Sequence[str], names: Iterable[str], reason: str) ->
 
 
 def parse(
-    options: type[Options],
-    command: str,
-    arguments: Sequence[str],
-    default: Any = tyro.MISSING_NONPROP,
+    options: type[Options], command: str, arguments: Sequence[str], topics: Topics = _USUAL_TOPICS
 ) -> Options:
     """Read a command's arguments into its dataclass, whose docstrings are the help."""
-    return tyro.cli(
-        options,
+    parsed: Any = tyro.cli(
+        by_topic(options, topics),
         args=arguments,
-        default=default,
         prog=f"dominoes-rl {command}",
+        description=description_of(options),
         registry=_READERS,
-        config=(tyro.conf.FlagCreatePairsOff,),
+        config=(tyro.conf.FlagCreatePairsOff, tyro.conf.OmitArgPrefixes),
     )
+    filled: Options = from_topics(options, parsed)
+    return filled

@@ -17,8 +17,8 @@ from dominoes_env import DominoesError
 @dataclass(kw_only=True)
 class OutputOptions:
     overwrite: bool = False
-    """Let an output replace any file. Without this it replaces only earlier results of its own
-    kind, and never weights or a solution."""
+    """Allow an output file to replace any existing file. Without this, it replaces only earlier
+    results of the same kind, and never a trained or solved agent."""
 
 
 def _same_file(first: Path, second: Path) -> bool:

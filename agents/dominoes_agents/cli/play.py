@@ -21,22 +21,22 @@ from dominoes_env.files import write_file
 
 @dataclass(kw_only=True)
 class PlayOptions(OutputOptions, ServerOptions, TableOptions):
-    """Play against agents, in the browser or the terminal."""
+    """Play dominoes yourself against agents, in the browser or in the terminal."""
 
     opponents: list[str] = field(default_factory=lambda: ["search"])
-    """The other seats' agents in turn order after yours, or one for all: names, run folders,
-    checkpoints, .onnx files or module:attribute. The page offers these beside the built-in
-    names."""
+    """The agents in the other seats, in turn order after yours, or one agent for all of them. Each
+    is a built-in name, a run folder, a checkpoint, an .onnx file or module:attribute. In the
+    browser, you can choose among these and the built-in agents."""
     seat: int = 0
     """Your seat. Seats are numbered from 0 in turn order."""
     hints: str = "search"
-    """The agent that gives hints."""
+    """The agent that suggests a move when you ask for a hint."""
     terminal: bool = False
-    """Play here, not in the browser."""
+    """Play in the terminal instead of the browser."""
     record: Path | None = None
-    """With --terminal: a file for the record of the finished rounds."""
+    """With --terminal: write the finished rounds to this file, which `dominoes-rl replay` opens."""
     seed: int | None = None
-    """Fixes the deals and the agents' choices; fresh if not given."""
+    """The seed of the deals and of the agents' random choices. By default it is random."""
 
 
 @uninterrupted()

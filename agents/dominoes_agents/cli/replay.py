@@ -24,28 +24,29 @@ from dominoes_env.render.narration import counted
 
 @dataclass(kw_only=True)
 class ReplayOptions(OutputOptions, ServerOptions, TableOptions):
-    """Step through a match record in the browser, or write a GIF of it.
+    """Step through recorded matches in the browser, or save one as a GIF.
 
-    The record has its own rules. Any that are given here are checked against them.
+    A record includes its rules, so the table options are not needed. If you give any, the record is
+    checked against them.
     """
 
     file: tyro.conf.Positional[Path]
-    """Match records, one a line."""
+    """A JSON Lines file of match records, such as `dominoes-rl arena --records` writes."""
     match: int | None = None
-    """The match to show, counted from 1. If not given, the page opens on the list of all
-    matches, and a GIF shows the first that has the --seat."""
+    """The match to show, counted from 1. By default the browser lists all matches, and a GIF shows
+    the first one in which --seat plays."""
     seat: str | None = None
-    """Show only what one seat saw: its number, or the name of an agent, which is followed from
-    seat to seat. If not given, all hands are open."""
+    """Show only what one player could see. Give a seat's number, or an agent's name to follow that
+    agent in whichever seat it has. By default all hands are shown."""
     agent: str = "search"
-    """Whose opinion the page shows: a name, a run folder, a checkpoint, an .onnx file or
-    module:attribute."""
+    """The agent that rates the moves in the browser: a built-in name, a run folder, a checkpoint,
+    an .onnx file or module:attribute."""
     gif: Path | None = None
-    """Write this GIF, and serve no page."""
+    """Write the match to this GIF file instead of opening the browser."""
     rounds: list[int] = field(default_factory=list)
-    """The rounds for the GIF, counted from 1; all if not given."""
+    """The rounds to include in the GIF, counted from 1. The default is all of them."""
     seed: int = 0
-    """Fixes the agent's opinions."""
+    """The seed of the agent that rates the moves."""
 
     @property
     def viewpoint(self) -> Viewpoint:

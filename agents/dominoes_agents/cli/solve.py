@@ -21,19 +21,23 @@ from dominoes_env.files import write_file
 
 @dataclass(kw_only=True)
 class SolveOptions(OutputOptions, TableOptions):
-    """Find an equilibrium of one round with a free lead, for two players who do not draw and a
-    small set, such as --table express-small. Stopping keeps the best so far."""
+    """Compute a Nash equilibrium of one round, by counterfactual regret minimisation. This needs
+    two players who do not draw tiles, and a small set: use the table express-tiny, express-small,
+    express-medium or express-large. Ctrl-C stops early and reports the best policy so far.
+
+    Example: dominoes-rl solve --table express-small
+    """
 
     out: Path | None = None
-    """Write it here, as an agent for the arena, play and advise."""
+    """Save the equilibrium policy to this file, which the other commands accept as an agent."""
     until: float = DEFAULT_UNTIL
-    """Stop once a best response gains no more than this, in points a round."""
+    """The exploitability at which to stop, in points per round."""
     gigabytes: float = DEFAULT_GIGABYTES
-    """Refuse rules that would take more memory."""
+    """The memory limit. Rules that are estimated to need more are refused."""
     threads: int | None = None
-    """Threads to use; all cores if not given."""
+    """The number of threads, by default one per core."""
     json: Path | None = None
-    """Write the figures here."""
+    """Write the game's value and the policy's exploitability to this JSON file."""
 
 
 @uninterrupted()

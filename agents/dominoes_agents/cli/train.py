@@ -8,9 +8,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
-
-import tyro
+from typing import Any
 
 from dominoes_agents.arena import run_arena
 from dominoes_agents.arena.tournament import MOST_MATCHES
@@ -19,7 +17,7 @@ from dominoes_agents.bots import bot_names
 from dominoes_agents.cli.display import print_blocks
 from dominoes_agents.cli.options import TableOptions, parse, with_implied_value
 from dominoes_agents.cli.processes import leading, suggest_processes
-from dominoes_agents.learning.config import DEFAULTS, Config, find_algorithm
+from dominoes_agents.learning.config import DEFAULTS, SETTINGS_OF_ALGORITHM, Config, find_algorithm
 from dominoes_agents.learning.config_file import (
     ConfigFile,
     as_stored,
@@ -41,36 +39,54 @@ from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import whole_number
 
 _ONLY_IN_PYTHON = re.compile(r"^__main__:|^functools:partial$|:.*<(lambda|locals)>")
+TOPICS = {
+    "common": (
+        *("table", "minutes", "steps", "algorithm", "opponents", "seed", "device"),
+        *("out", "resume", "config"),
+    ),
+    "game": ("variant", "players", "teams", "rule", "partners", "mix", "random_rules"),
+    "reward": ("episode", "reward", "credit", "shaping"),
+    "network": ("start_from", "hidden", "inputs", "critic", "critic_hidden", "network", "history"),
+    "optimisation": (
+        *("learning_rate", "schedule", "optimiser", "max_grad_norm"),
+        *("num_envs", "rollout_steps", "minibatches", "epochs"),
+    ),
+    "ppo": SETTINGS_OF_ALGORITHM["ppo"],
+    "dmc": SETTINGS_OF_ALGORITHM["dmc"],
+    "evaluation": ("evaluate", "evaluations", "evaluation_matches", "keep_best", "matches"),
+    "system": ("processes", "threads", "bfloat16", "checkpoint_seconds"),
+}
+"""The sections of `--help`."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class _TypedSettings(Config):
     """The settings as options. They are checked once those of a config file have joined them."""
 
-    _original: ClassVar[None] = None  # which is no option
-
-    def __post_init__(self) -> None:  # type: ignore[override]
+    def __post_init__(self, _original: Config | None) -> None:
         pass
 
 
 @dataclass(kw_only=True)
 class Options(TableOptions):
-    """Train an agent, then play it against the bots. Options override the config's settings."""
+    """Train an agent, by default by self-play for one minute, then evaluate it against the built-in
+    bots. Every option has a default. Ctrl-C stops the run and saves a checkpoint."""
 
     config: str | None = None
-    """A TOML file, or the name of a shipped config such as ppo-express-2."""
+    """A TOML file of settings, or the name of a config that comes with the package, such as
+    ppo-express-2. Options on the command line override its settings."""
     out: Path | None = None
-    """The new run's folder; one under runs/ if not given."""
+    """The run folder to create, for the checkpoints, metrics and learning curve. By default it is a
+    new folder under runs/."""
     resume: Path | None = None
-    """A run folder to go on with. Its length, learning rate, batch sizes and device may change."""
+    """Continue the run in this folder from its last checkpoint. You may change its length, learning
+    rate, batch sizes and device."""
     matches: int = 2000
-    """Matches against each bot at the end; 0 for none."""
+    """The number of matches against each bot in the final evaluation. Use 0 to skip it."""
     processes: int = 1
-    """How many processes play their own games and average their gradients: one for each core, or
-    for each GPU."""
-    training: Annotated[_TypedSettings, tyro.conf.arg(name="")] = dataclasses.field(
-        default_factory=_TypedSettings
-    )
+    """The number of processes for data-parallel training. Each plays its own games, and their
+    gradients are averaged. Use one for each CPU core, or one for each GPU."""
+    training: _TypedSettings = dataclasses.field(default_factory=_TypedSettings)
 
 
 def _typed_settings(options: Options, arguments: Sequence[str]) -> dict[str, Any]:
@@ -152,7 +168,7 @@ def train_with_progress(
 
 def run(arguments: Sequence[str]) -> None:
     arguments = with_implied_value(arguments, "--history", "true")
-    options = parse(Options, "train", arguments)
+    options = parse(Options, "train", arguments, TOPICS)
     whole_number("matches", options.matches, 0, MOST_MATCHES)
     typed = _typed_settings(options, arguments)
     stored = _config_file(options, typed, arguments)

@@ -24,7 +24,9 @@ from dominoes_env.errors import explain, lowercase
 from dominoes_env.match.observation import History, read_history
 from dominoes_env.task import Episode, Reward
 
-SELF, PAST, EXPLOITABILITY = "self", "past", "exploitability"
+SELF = "self"
+PAST = "past"
+EXPLOITABILITY = "exploitability"
 AGENT_LISTS = "opponents", "partners", "evaluate"
 """The settings that name agents."""
 SETTINGS_OF_ALGORITHM = {
@@ -51,9 +53,7 @@ Code = str | Callable[..., Any]
 """`module:attribute`, or from Python the class or function itself."""
 _Options = Annotated[dict[str, Any], tyro.conf.Suppress]  # typed after the name
 # Names, or from Python whatever `load_agent` takes.
-_Agents = Annotated[
-    tuple[Any, ...], tyro.conf.arg(constructor=tuple[str, ...], metavar="AGENT [AGENT ...]")
-]
+_Agents = Annotated[tuple[Any, ...], tyro.conf.arg(constructor=tuple[str, ...], metavar="AGENT...")]
 _Count = Annotated[int, Field(ge=1, le=_LARGEST_BATCH)]
 _Share = Annotated[float, Field(ge=0, le=1)]
 _Positive = Annotated[float, Field(gt=0)]
@@ -80,128 +80,145 @@ class _RemembersKeywords:
 
 @dataclass(frozen=True, kw_only=True)
 class Config(_RemembersKeywords):
-    """The settings of a training run. A value that is wrong, or would have no effect, is refused.
+    """The settings of a training run, as an immutable dataclass.
 
-    Wherever a setting takes a list, a single entry will do.
+    Each setting is also an option of `dominoes-rl train` and a key of a TOML config file. An
+    invalid value, or a setting that would have no effect on the run, raises `DominoesError`.
+
+    Where a setting takes a tuple, you may give a list or a single item. Where it takes
+    `module:function` or `module:Class`, you may give the function or class itself. Agents may have
+    any form that `load_agent` takes.
     """
 
     algorithm: Code = "playouts"
-    """playouts (every likely move is tried on the same deal), ppo (proximal policy optimisation),
-    dmc (deep Monte Carlo), or module:function. Its options may follow, as in algos:mine,alpha=0.1.
-    By default, the first of playouts, ppo and dmc that uses every setting that you gave."""
+    """The training algorithm: `playouts` (policy iteration that compares the likely moves by
+    simulating each on the same deal), `ppo` (proximal policy optimisation), `dmc` (deep Monte
+    Carlo), or your own as `module:function`. Options may follow after commas, as in `ppo,share=1`.
+    If you give a setting that only `ppo` or `dmc` uses, that algorithm becomes the default."""
     algorithm_options: _Options = field(default_factory=dict, hash=False)
-    """Keywords for the algorithm's function."""
+    """Keyword arguments for the algorithm's function."""
     minutes: _Positive | None = None
-    """How long to train. If neither this nor steps is given, one minute."""
+    """The training time in minutes. If neither `minutes` nor `steps` is given, it is one minute."""
     steps: Annotated[int, Field(ge=1)] | None = None
-    """How many decisions to train on, rounded up to whole rollouts. Unlike minutes, this lets a
-    seed repeat a run."""
+    """The number of environment steps to train for, rounded up to whole rollouts. A step is one
+    decision of the learner that has several legal moves. Use this in place of `minutes` for a run
+    that is reproducible from its seed."""
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     """The seed of the deals, the initial weights and the exploration."""
     episode: Episode = "match"
-    """Whether an episode is a whole match or a single round, in training and in evaluations."""
+    """Whether an episode is a whole `match` (played to the target score) or a single `round` (one
+    deal), in both training and evaluation."""
     reward: Reward | None = None
-    """The training reward: win (+1 for a win) or points. By default, the change in the estimated
-    probability of winning the match."""
+    """The training reward: `win` (+1 for a win) or `points` (the points scored). By default it is
+    the change in the estimated probability of winning the match."""
     shaping: Code | None = None
-    """Reward shaping: a function, or module:function, from a batch of moves to a further reward
-    for each seat. Evaluations do not count it."""
+    """A reward shaping function, given as `module:function`. It takes a batch of moves (a `Step`),
+    and returns an extra reward for each seat. Evaluations do not include it."""
     opponents: Annotated[_Agents, Field(min_length=1)] = (SELF,)
-    """The agents that play the other sides, each in an equal share of the games: self, past (recent
-    snapshots of the learner), any agent's name, or in pairs a+b. Repeat one to give it more games.
-    A network plays its best move, unless it has the option greedy=false."""
+    """The opponents to train against, each in an equal share of the games: `self` (self-play),
+    `past` (recent snapshots of the learner), or any agent, such as `counter` or a run folder. Where
+    pairs play, `a+b` is a pair of two agents. Repeat a name to give it more games. A network plays
+    its best move, unless you add `,greedy=false` to its name."""
     partners: _Agents = ()
-    """In pairs, the agents that partner the learner, named as opponents are. By default it is its
-    own partner."""
+    """The learner's partners where pairs play, named in the same way as the opponents. By default
+    the learner plays both seats of its pair."""
     start_from: str | None = None
-    """A trained agent to fine-tune. The run takes its network's shape and weights, and its critic
-    if it has one that fits."""
+    """A trained agent to fine-tune, such as `ppo` or a run folder. The run takes over its network's
+    architecture and weights, and also its critic if that is compatible."""
     mix: tuple[str, ...] = ()
-    """Further tables for the same network to learn: their names, each with any house rules, as in
-    fives-2,spinner=false. all is every standard table but the British and Dominican ones. They
-    share the games equally. Repeat one to give it more."""
+    """Additional tables on which to train the same network, such as `express-pairs`. Changes to the
+    rules may follow a name, as in `fives-2,spinner=false`. `all` is every standard table. Each
+    table gets an equal share of the games; repeat a name to give it more."""
     random_rules: Annotated[int, Field(ge=0, le=256)] = 0
-    """How many further tables have random house rules. One of them is redrawn after each
-    rollout."""
+    """The number of additional tables with randomly generated rules, up to 256. After each rollout,
+    one of them gets new rules."""
 
     network: Code | None = None
-    """A torch module of your own, as module:Class, in place of the built-in network. Its options
-    may follow, as in nets:Tiny,width=64."""
+    """Your own torch module, as `module:Class`, in place of the built-in network. Arguments for its
+    constructor may follow after commas, as in `nets:Tiny,width=64`."""
     network_options: _Options = field(default_factory=dict, hash=False)
-    """Keywords for that module's constructor."""
+    """Keyword arguments for the constructor of your own network."""
     history: History = False
-    """Append the round's events to your own network's observations. With full, these include the
-    tiles that its seat drew."""
+    """Whether the observations of your own network include the sequence of the round's events. With
+    `full`, that sequence also shows the tiles that the observing seat drew."""
     inputs: Inputs = "suits"
-    """The built-in network's features of each move: a summary, that and a row for each suit, or
-    those and the whole observation."""
+    """The features that the built-in network gets for each legal move. `summary` describes the
+    position after the move, `suits` adds features for each suit (each number on the tiles), and
+    `whole` adds the rest of the observation."""
     hidden: _Widths = (64, 64)
-    """The widths of the built-in policy's hidden layers. On a GPU the default is 256 128."""
+    """The sizes of the built-in policy network's hidden layers. On a GPU the default is 256 128."""
     critic: CriticSight = "hands"
-    """What the critic (the value network) sees: only the seat's own view, or all hands."""
+    """The input of the critic (the value network): only what the acting `seat` can see, or all
+    `hands`, including the hidden ones. The policy never sees hidden tiles."""
     critic_hidden: _Widths = (64, 32)
-    """The widths of the critic's hidden layers. On a GPU the default is 128 128."""
+    """The sizes of the critic's hidden layers. On a GPU the default is 128 128."""
     credit: Literal["round", "match"] = "round"
-    """Under the default reward, where returns are cut off: at the end of the round, or of the
-    match."""
+    """Where returns are cut off: at the end of the `round`, or of the `match`. It applies only to
+    the default reward, and `match` needs an algorithm other than `playouts`."""
 
     num_envs: _Count = 512
-    """How many games each process plays at once. On a GPU the default is 32768."""
+    """The number of games that each process plays in parallel. On a GPU the default is 32768."""
     rollout_steps: Annotated[int, Field(ge=8)] = 64
-    """How many moves each game makes between updates. On a GPU the default is 32."""
+    """The number of steps in each game per rollout, at least 8. On a GPU the default is 32."""
     minibatches: _Count = 16
-    """How many gradient steps one pass over a rollout takes."""
+    """The number of minibatches into which a rollout is split. Each is one gradient step."""
     epochs: _Count = 1
-    """How many passes are made over each rollout."""
+    """The number of passes over each rollout."""
     optimiser: Code = "muon"
-    """muon (Muon for weight matrices and Adam for the rest), adam, or a function or module:function
-    from a list of parameters to a torch optimiser, such as torch.optim:AdamW."""
+    """The optimiser: `muon` (Muon for weight matrices and Adam for the other parameters), `adam`,
+    or a `module:function` that creates a torch optimiser from a list of parameters, such as
+    `torch.optim:AdamW`."""
     learning_rate: _Positive | None = 0.017
-    """The learning rate, which the schedule multiplies. The default is 0.006 on a GPU and 0.003
-    with adam, and an optimiser of your own keeps its own unless this is given."""
+    """The initial learning rate, which `schedule` then scales. The default is 0.006 on a GPU, and
+    0.003 with `adam`. Your own optimiser uses its own default unless you set this."""
     schedule: Code = "linear"
-    """How the learning rate changes: linear (it decays to zero), constant, or a function or
-    module:function from the run's progress, 0 to 1, to a factor."""
+    """The learning rate schedule: `linear` (decay to zero), `constant`, or a `module:function` that
+    maps the run's progress, from 0 to 1, to a multiplier of the learning rate."""
     max_grad_norm: _Positive = 1.0
-    """The norm to which gradients are clipped."""
+    """The maximum norm to which gradients are clipped."""
     gae_lambda: _Share = 0.5
-    """For ppo: the lambda of generalised advantage estimation. 0 trusts the critic, and 1 only the
-    rewards."""
+    """For `ppo`: the lambda of generalised advantage estimation, from 0 (one-step temporal
+    differences) to 1 (Monte Carlo returns)."""
     clip: _Positive = 0.2
-    """For ppo: how far the ratio of a move's new and old probability may stray from 1."""
+    """For `ppo`: the clipping range. The ratio of an action's new and old probability is clipped to
+    within this distance of 1."""
     entropy: Annotated[float, Field(ge=0)] = 0.05
-    """For ppo: the weight of the entropy bonus at the start of the run."""
+    """For `ppo`: the coefficient of the entropy bonus at the start of the run."""
     final_entropy: Annotated[float, Field(ge=0)] = 0.01
-    """For ppo: the weight of the entropy bonus at the end of the run."""
+    """For `ppo`: the coefficient of the entropy bonus at the end of the run. It changes
+    linearly."""
     epsilon: _Share = 0.3
-    """For dmc: the probability of a random move at the start of the run."""
+    """For `dmc`: the probability of a random action (epsilon-greedy) at the start of the run."""
     final_epsilon: _Share = 0.05
-    """For dmc: the probability of a random move at the end of the run."""
+    """For `dmc`: the probability of a random action at the end of the run. It changes linearly."""
 
     evaluate: _Agents = ()
-    """The agents to play at each evaluation; by default heavy and counter. On a table that is small
-    enough to solve, the name exploitability measures that exactly."""
+    """The opponents in the periodic evaluations, by default the bots `heavy` and `counter`. On a
+    table that is small enough to solve, such as `express-small`, the name `exploitability` computes
+    the policy's exact exploitability."""
     evaluations: Annotated[int, Field(ge=1, le=1000)] = 10
-    """How many times in the run the policy is evaluated and kept as a snapshot."""
+    """The number of evaluations during the run, up to 1000. Each also saves a snapshot of the
+    policy."""
     evaluation_matches: _Count = 400
-    """How many matches an evaluation plays against each agent."""
+    """The number of matches against each opponent in one evaluation."""
     keep_best: str | None = None
-    """A metric of the evaluations, such as win_rate/counter or exploitability. The policy with the
-    best value so far is kept as best.safetensors."""
+    """An evaluation metric, such as `win_rate/counter` or `exploitability`. The policy with the
+    best value so far is saved as `best.safetensors`."""
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 10
     """The time between checkpoints, in seconds."""
     device: str = "cpu"
-    """The torch device. With cuda, the games, the features and the learning all run on the GPU."""
+    """The torch device. With `cuda`, both the games and the learning run on the GPU."""
     bfloat16: bool = False
-    """Multiply matrices in bfloat16. That is far quicker where the processor supports it, and far
-    slower elsewhere."""
+    """Use bfloat16 for matrix multiplications. This is much faster on hardware that supports it,
+    and much slower on other hardware."""
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None
-    """How many threads each process uses. By default, as many as have a free core."""
+    """The number of threads in each process. By default there is one for each idle core."""
 
     _original: InitVar["Config | None"] = None
 
     @property
     def is_mixed(self) -> bool:
+        """Whether the run trains on several tables, through `mix` or `random_rules`."""
         return bool(self.mix or self.random_rules)
 
     def __post_init__(self, _original: "Config | None") -> None:
@@ -217,7 +234,7 @@ class Config(_RemembersKeywords):
         self.__setstate__((settings, {"given": frozenset(given)}))
 
     def updated(self, **changes: Any) -> "Config":
-        """A copy with these settings given too. It keeps the algorithm."""
+        """Return a copy with these settings changed. The algorithm changes only if you name one."""
         given = {name: getattr(self, name) for name in (*self.given, "algorithm")}
         return Config(**given | changes)
 

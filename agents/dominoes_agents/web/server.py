@@ -29,11 +29,12 @@ LOOPBACK = "127.0.0.1"
 @dataclass(kw_only=True)
 class ServerOptions:
     host: str = LOOPBACK
-    """The address to listen on. There is no login: whoever can reach it can use the page."""
+    """The address on which the web server listens. There is no login, so anyone who can reach this
+    address can use the page."""
     port: int = 8066
-    """0 takes any free port."""
+    """The port of the web server. With 0, any free port is used."""
     no_browser: bool = False
-    """Print the page's address, but do not open it."""
+    """Print the page's address without opening a browser."""
 
 
 SERVER_OPTIONS = tuple(option.name for option in fields(ServerOptions))
