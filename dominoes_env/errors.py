@@ -15,11 +15,14 @@ _BOOL_PARSER = TypeAdapter(bool)
 
 
 class DominoesError(ValueError):
-    """Input that cannot be used. The message names the cause, and nothing was changed."""
+    """The `ValueError` raised for invalid input. Its message names the cause.
+
+    The call that raised it has changed nothing.
+    """
 
 
 class IllegalMoveError(DominoesError):
-    """A move or action that the seat on turn may not make."""
+    """The `DominoesError` raised for a move or an action that is not legal."""
 
 
 class SetupError(DominoesError):

@@ -10,10 +10,10 @@ TEST_SEEDS = range(100)
 
 
 def random_rules(seed: int) -> Rules:
-    """Return rules that people could play by, drawn at random.
+    """Return a random but playable set of rules, to train or test generalisation.
 
-    A seed gives the same rules in every release, so `block_points` and any later rule keep their
-    defaults.
+    A seed gives the same rules in every release. For that reason only the fields of `Rules` up to
+    `all_pass` vary, and `block_points` and the fields after it have their default values.
     """
     # Of its methods, Python promises only for `random` that a seed's numbers never change.
     draw = random.Random(whole_number("seed", seed, 0, 2**64)).random

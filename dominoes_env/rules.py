@@ -88,58 +88,96 @@ _FORMAT_OF_BLOCK = {"lightest_seat": 2, "blocker": 2, "blocker_or_leader": 4}
 
 @dataclass(frozen=True, kw_only=True, config=ConfigDict(extra="forbid"))
 class Rules:
-    """All the rules of a match. Make them with `Rules.preset`; see docs/reference/rules.md."""
+    """All the rules of a match, as an immutable and validated dataclass.
+
+    Create them with `Rules.preset`, which fills in the usual rules of a game. Every function that
+    takes rules also takes the name of a table, such as `"draw-2"`. docs/reference/rules.md has each
+    game's values.
+    """
 
     variant: Variant
-    """The game whose preset these rules start from."""
+    """The game whose usual rules these are based on."""
     players: Annotated[int, Field(ge=2, le=MOST_PLAYERS)]
-    """The number of seats."""
+    """The number of players, from 2 to 4. Their positions, called seats, are numbered from 0 in
+    turn order."""
     teams: bool
-    """Whether four players form two pairs, with partners sitting opposite each other."""
+    """Whether four players form two pairs: seats 0 and 2 against seats 1 and 3."""
     target: Annotated[int, Field(ge=1, le=10_000)]
-    """The score that wins the match."""
+    """The score that wins the match, from 1 to 10,000 points."""
     hand_size: Annotated[int, Field(ge=1)]
-    """The number of tiles dealt to each seat."""
+    """The number of tiles dealt to each seat at the start of a round."""
     max_pip: Annotated[int, Field(ge=1, le=LARGEST_PIP)]
-    """The highest number in the set: 6 for a double-six set."""
+    """The highest number on a tile, from 1 to 9. The usual double-six set of 28 tiles has 6."""
     drawing: bool
-    """Whether a seat that cannot play draws from the boneyard (the undealt tiles)."""
+    """Whether a seat with no legal move draws from the boneyard (the undealt tiles) until it has
+    one. Otherwise the seat passes."""
     spinner: bool
-    """Whether the first double takes tiles on all four sides."""
+    """Whether the first double of a round is a spinner, which takes tiles on all four sides."""
     blocked: Literal["nobody", "lightest", "lightest_seat", "blocker", "blocker_or_leader"]
-    """Who wins a round in which nobody can play."""
+    """Who wins a blocked round, which is one in which no seat can play.
+
+    - `nobody`: the round has no winner.
+    - `lightest`: the side with the fewest pips left in its hands.
+    - `lightest_seat`: the side of the single hand with the fewest pips.
+    - `blocker`: the side that played the last tile, unless the next seat holds fewer pips than the
+      seat that played it. In that case the next seat's side wins.
+    - `blocker_or_leader`: the same, but if those two hands are equal, the side that opened wins.
+    """
     tie: Literal["leader", "nobody"]
-    """Who wins a blocked round in which several sides are lightest."""
+    """Who wins a blocked round in which several sides tie for the fewest pips.
+
+    With `leader`, it is the first of those sides in turn order from the seat that opened the round.
+    """
     partner_pips: bool
-    """Whether a pair that wins a round also scores the pips left in its own hands."""
+    """Whether a pair that wins a round also scores the pips left in its own hands, in addition to
+    those in its opponents' hands."""
     first_leader: Literal["highest_double", "random", "seat_zero"]
-    """Who opens the first round."""
+    """Which seat opens the first round. With `highest_double`, the seat that holds the highest
+    double must open with it. Any other leader may open with any tile."""
     next_leader: Literal["next_seat", "winner", "highest_double"]
-    """Who opens each later round."""
+    """Which seat opens each later round: the seat after the previous leader, the winner of the
+    previous round, or the seat that holds the highest double."""
     max_rounds: Annotated[int, Field(ge=1, le=10_000)]
-    """The number of rounds after which a match stops with no winner."""
+    """The number of rounds, from 1 to 10,000, after which a match is truncated with no winner."""
     count_ends: bool = False
-    """Whether a move scores for the count, the sum of the ends, as `count_points` says."""
+    """Whether a move can score immediately, as in All Fives. The score depends on the count, which
+    is the sum of the numbers at the ends of the layout. See `count_points`."""
     round_to: Annotated[int, Field(ge=1, le=10)] = 1
-    """The pips won at a round's end are rounded to the nearest multiple of this."""
+    """The pips won at the end of a round are rounded to the nearest multiple of this number, which
+    is from 1 to 10."""
     capicua: Annotated[int, Field(ge=0, le=1000)] = 0
-    """The bonus for going out with a tile that fits both ends, as `capicua_ends` says."""
+    """The bonus, in points, for playing one's last tile when it fits both open ends. See
+    `capicua_ends`."""
     all_pass: Annotated[int, Field(ge=0, le=1000)] = 0
-    """The bonus for making every other seat pass, and then playing again."""
+    """The bonus, in points, for a move after which every other seat passes and the same seat can
+    play again."""
     block_points: Literal["pips", "difference"] = "pips"
-    """Whether a block's winner scores the pips, or those less its own side's."""
+    """What the winner of a blocked round scores: the same `pips` as in any other round, or the
+    `difference` between the other sides' pips and its own."""
     count_points: Literal["fives", "fives_and_threes"] = "fives"
-    """Whether a multiple of 5 scores itself, or a count scores 1 for each five and each three."""
+    """How the count scores under `count_ends`.
+
+    With `fives`, a count that is a multiple of 5 scores that many points. With `fives_and_threes`,
+    a multiple of 5 scores count / 5 and a multiple of 3 scores count / 3, so 15 scores 8.
+    """
     score_pips: bool = True
-    """Whether a round's winner scores the pips left."""
+    """Whether the winner of a round scores the pips left in the other sides' hands."""
     win_bonus: Annotated[int, Field(ge=0, le=1000)] = 0
-    """The bonus for winning a round, by going out or in a block."""
+    """The bonus, in points, for winning a round, either by playing one's last tile or in a
+    block."""
     finish: Literal["reach", "exact", "round_end"] = "reach"
-    """Whether the target may be reached in any way, only exactly, or only at a round's end."""
+    """How a side may reach the target.
+
+    With `reach`, any points count. With `exact`, points that would take the score past the target
+    are not awarded. With `round_end`, points earned in the middle of a round are not awarded if
+    they would reach the target.
+    """
     capicua_ends: Literal["different", "any"] = "different"
-    """Whether the two ends must differ for a capicua."""
+    """Whether the two open ends must show `different` numbers for the `capicua` bonus, or may show
+    `any` numbers."""
     opening_pass: Annotated[int, Field(ge=0, le=1000)] = 0
-    """The bonus for an opening tile on which the next seat passes, but not the seat after it."""
+    """The bonus, in points, for an opening tile on which the next seat must pass while the seat
+    after that one can play."""
 
     @field_validator("*", mode="before")
     @classmethod
@@ -170,11 +208,18 @@ class Rules:
         table: "str | Rules | None" = None,
         **house_rules: Any,
     ) -> Self:
-        """Return a game's usual rules for a seating. Further keywords replace single rules.
+        """Return the usual rules of a game, with any changes that you give.
 
-        The game is `draw` by default. `latin`, `cuban` and `dominican` seat pairs unless told
-        otherwise, and the others two players. A table's name, such as "express-2", gives both the
-        game and the seating, either as `table` or in place of `variant`.
+        Args:
+            variant: The game: `draw` (the default), `express`, `fives`, `latin`, `cuban`, `british`
+                or `dominican`. The name of a table may be given here instead.
+            players: 2, 3 or 4. The default is 4 in `latin`, `cuban` and `dominican`, and otherwise
+                2.
+            teams: Whether four players form two pairs. By default they do only in those three
+                games.
+            table: The name of a table, such as `"express-2"`, which sets both the game and the
+                seating. It may also be a `Rules` object to start from.
+            **house_rules: Any other fields of `Rules`, such as `target=50`.
         """
         if _is_table(variant):
             table = _one_table(variant, table)
@@ -201,15 +246,16 @@ class Rules:
             raise DominoesError(f"impossible rules: {explain(error)}") from None
 
     def replace(self, /, **changes: Any) -> Self:
-        """Return these rules with only the named fields changed."""
+        """Return a copy of these rules with the given fields changed, and all others the same."""
         if "table" in changes or _is_table(changes.get("variant")):
             raise DominoesError("a table is no single rule: give it to Rules.preset, not replace")
         return self.preset(**(asdict(self) | changes))
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the rules as files hold them.
+        """Return the rules as a JSON-compatible dict, in the form that records and results store.
 
-        A rule that has a default is left out if both these rules and their game's preset keep it.
+        A field that has a default value is left out if neither these rules nor the game's usual
+        rules change it.
         """
         preset = _PRESETS[self.variant]
         return {
@@ -220,7 +266,7 @@ class Rules:
 
     @property
     def file_format(self) -> int:
-        """The number of the first record format that can hold these rules."""
+        """The lowest version of the match record format that can store these rules."""
         needed = [
             _FORMAT_OF[rule.name]
             for rule in fields(self)
@@ -232,7 +278,7 @@ class Rules:
 
     @property
     def scores_in_play(self) -> bool:
-        """Whether points can be earned before a round ends."""
+        """Whether points can be scored during a round, and not only at its end."""
         return self.count_ends or self.all_pass > 0 or self.opening_pass > 0
 
     @property
@@ -242,7 +288,7 @@ class Rules:
 
     @property
     def points_by_count(self) -> tuple[int, ...]:
-        """What each count from 0 to the highest is worth under `count_ends`."""
+        """The points that each count scores under `count_ends`, indexed by the count (0 to 60)."""
         return points_by_count(self.count_points)
 
     @property
@@ -252,18 +298,19 @@ class Rules:
 
     @property
     def clockwise(self) -> bool:
-        """Whether the turns go round clockwise in pictures."""
+        """Whether pictures show the turns going clockwise. This has no effect on play."""
         return self.variant in ("draw", "fives", "british")
 
     @property
     def house_rules(self) -> dict[str, Any]:
-        """The fields that differ from the preset's."""
+        """The fields that differ from the usual rules of this game and seating, with their
+        values."""
         usual = asdict(self.preset(self.variant, self.players, self.teams))
         return {name: value for name, value in asdict(self).items() if value != usual[name]}
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The seating and the house rules: `Rules.preset(**rules.settings) == rules`."""
+        """The keywords that recreate these rules: `Rules.preset(**rules.settings) == rules`."""
         seating = {"variant": self.variant, "players": self.players, "teams": self.teams}
         return seating | self.house_rules
 
@@ -274,12 +321,12 @@ class Rules:
 
     @property
     def num_sides(self) -> int:
-        """The number of scores: 2 in pairs, and otherwise one for each player."""
+        """The number of sides. A side is a single player or a pair, and has one score."""
         return 2 if self.teams else self.players
 
     @property
     def num_suits(self) -> int:
-        """The number of different halves, from 0 to `max_pip`."""
+        """The number of suits. A suit is one of the numbers on the tiles, from 0 to `max_pip`."""
         return self.max_pip + 1
 
     @property
@@ -289,20 +336,20 @@ class Rules:
 
     @property
     def num_actions(self) -> int:
-        """The size of the action space."""
+        """The size of the action space: `num_suits` squared, or twice that under `count_ends`."""
         return self.num_suits**2 * (1 + self.count_ends)
 
     @property
     def tiles(self) -> tuple[Tile, ...]:
-        """Every tile of the set, by id."""
+        """Every tile of the set, in the order of `Tile.id`."""
         return TILES[: self.num_tiles]
 
     def side_of(self, seat: int) -> int:
-        """Return the index of that seat's score: its own number, or in pairs 0 or 1."""
+        """Return the index of a seat's side: the seat's own number, or in pairs 0 or 1."""
         return seat % self.num_sides
 
     def action_of(self, move: Move) -> int:
-        """Return the move's action id."""
+        """Return the action id of a move, as the environments take it."""
         return (move.on_double * self.num_suits + move.touching) * self.num_suits + move.left_open
 
     def move_of(self, action: int) -> Move:
@@ -373,21 +420,30 @@ def _standard_tables(variant: str) -> list[Rules]:
 
 
 ALL_TABLES = {rules.table_name: rules for game in _PRESETS for rules in _standard_tables(game)}
-"""The seventeen standard tables by name. A table is a named set of rules, with its seating."""
+"""A dict from the name of each of the seventeen standard tables to its `Rules`.
+
+A table is a named rule set with a seating, such as `draw-2` or `express-pairs`.
+"""
 TABLES = {name: rules for name, rules in ALL_TABLES.items() if rules.file_format == 1}
-"""The eight standard tables of the games `draw` and `express`."""
+"""The part of `ALL_TABLES` with the eight tables of the games `draw` and `express`."""
 SOLVED_TABLES = {
     f"express-{size}": Rules.preset("express", max_pip=pip, hand_size=hand, first_leader="random")
     for size, pip, hand in (("tiny", 3, 3), ("small", 4, 4), ("medium", 5, 4), ("large", 4, 5))
 }
-"""Two-player `express` on sets so small that one round of it can be solved exactly."""
+"""A dict from name to `Rules` for four tables that are small enough to solve exactly.
+
+They are two-player `express` with fewer tiles: `express-tiny`, `express-small`, `express-medium`
+and `express-large`.
+"""
 FILE_FORMATS = (1, 2, 3, 4)
 
 
 def find_table(name: Any, called: str = "table") -> Rules:
-    """Return the standard or solved table of this name.
+    """Return the rules of a table in `ALL_TABLES` or `SOLVED_TABLES`.
 
-    `called` is the word by which an error refers to the name.
+    Args:
+        name: The table's name, in any letter case.
+        called: What the error message calls the argument if there is no such table.
     """
     tables = ALL_TABLES | SOLVED_TABLES
     return tables[one_of(called, name, tuple(tables))]

@@ -20,14 +20,15 @@ Reward = Literal["win", "points"]
 
 @dataclass(frozen=True)
 class Task:
-    """The definition of an environment's episodes and rewards. It is `env.task`."""
+    """The definition of an environment's episodes and rewards, available as `env.task`."""
 
     rules: Rules
     """The rules of the game."""
     episode: Episode = "match"
-    """Whether an episode is a whole `match` or a single `round`."""
+    """Whether an episode is a whole `match`, played to the target score, or a single `round`."""
     reward: Reward = "win"
-    """Whether the reward is +1 for a `win`, or the `points` scored. Rewards are zero-sum."""
+    """Whether the reward is +1 for a `win`, or the `points` scored. The other sides share an equal
+    negative reward, so rewards sum to zero."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "rules", resolve_rules(self.rules))
@@ -41,7 +42,10 @@ class Task:
 
     @property
     def forfeit_cost(self) -> float:
-        """The penalty for a forfeit, which is no less than legal play can lose in an episode."""
+        """The penalty for a forfeit, which is ending the episode with an illegal action.
+
+        It is at least as large as any loss from legal play, so forfeiting never helps an agent.
+        """
         if self.reward == "win":
             return 1.0
         rules = self.rules

@@ -24,7 +24,7 @@ def _read_halves(tile: Any) -> tuple[int, int]:
 
 
 class Tile(NamedTuple):
-    """A domino tile, with its higher half first."""
+    """A domino: a named tuple of the numbers on its two halves, with the higher one first."""
 
     high: int
     """The number on the higher half."""
@@ -33,27 +33,36 @@ class Tile(NamedTuple):
 
     @classmethod
     def parse(cls, text: Any) -> Self:
-        """Read `6-3`, `[6|3]`, `<6:3>`, `63`, a pair of numbers and the like, in either order."""
+        """Read a tile from text such as `6-3`, `6|3`, `<6:3>` or `63`, or from a pair of numbers.
+
+        The halves may be given in either order.
+        """
         return cls(*sorted(_read_halves(text), reverse=True))
 
     @property
     def id(self) -> int:
-        """The tile's index in the observation, which is the same for every size of set."""
+        """The tile's index in observations: 0-0 is 0, 1-0 is 1, 1-1 is 2, 2-0 is 3, and so on.
+
+        A tile has the same id in every size of set.
+        """
         return self.high * (self.high + 1) // 2 + self.low
 
     @property
     def pips(self) -> int:
-        """The number of spots on both halves together."""
+        """The sum of the two numbers on the tile. Pips are the spots on a domino."""
         return self.high + self.low
 
     @property
     def is_double(self) -> bool:
-        """Whether both halves are equal."""
+        """Whether the tile is a double, which has the same number on both halves."""
         return self.high == self.low
 
     @property
     def opening_rank(self) -> int:
-        """The order for a forced opening: doubles, then the most pips, then the higher half."""
+        """The tile's rank under rules where the highest tile must open the round.
+
+        Doubles rank above all other tiles. Next, more pips rank higher, and then the higher half.
+        """
         return 1000 * self.is_double + 16 * self.pips + self.high
 
     def __str__(self) -> str:
@@ -61,16 +70,23 @@ class Tile(NamedTuple):
 
 
 class Move(NamedTuple):
-    """A tile with the touching half first: 6-3 goes on an open 6 and leaves a 3 open."""
+    """The play of one tile: a named tuple of its two numbers, with the touching half first.
+
+    `Move(6, 3)`, written `6-3`, lays that tile against an open 6 and leaves a 3 open.
+    `Rules.action_of` converts a move to an action id.
+    """
 
     touching: int
-    """The number on the half that touches an open end."""
+    """The number on the half that is laid against an open end of the layout."""
     left_open: int
-    """The number on the half that becomes an open end."""
+    """The number on the other half, which becomes a new open end."""
 
     @classmethod
     def parse(cls, text: Any) -> "Move":
-        """Read a move, keeping its halves in the order written. `6-3@6-6` goes on the double."""
+        """Read a move from text such as `6-3`, or from a pair of numbers.
+
+        The first number is the touching half. Text such as `6-3@6-6` gives a `MoveOnDouble`.
+        """
         if isinstance(text, MoveOnDouble):
             return text
         if not isinstance(text, str) or "@" not in text:
@@ -84,18 +100,22 @@ class Move(NamedTuple):
 
     @property
     def on_double(self) -> bool:
-        """Whether the move names a double to go on, as a `MoveOnDouble` does."""
+        """Whether this is a `MoveOnDouble`."""
         return False
 
     def readings(self) -> list["Move"]:
-        """List the moves that someone who writes this one may mean, the likeliest first."""
+        """List the moves that a person who types this move may mean, the most likely first.
+
+        These are the move as written and the move with its halves swapped, each on a plain end and
+        on a double. A `MoveOnDouble` has no other reading.
+        """
         if self.on_double:
             return [self]
         return [kind(*halves) for halves in (self, self[::-1]) for kind in (Move, MoveOnDouble)]
 
     @property
     def tile(self) -> Tile:
-        """The tile that the move lays."""
+        """The tile that the move plays."""
         return Tile(max(self), min(self))
 
     def __str__(self) -> str:
@@ -103,7 +123,11 @@ class Move(NamedTuple):
 
 
 class MoveOnDouble(Move):
-    """A move onto a double. Under `count_ends` it differs from the same move on a plain end."""
+    """A `Move` that lays its tile against a double, written like `6-3@6-6`.
+
+    It exists only under the rule `count_ends`. There, playing on a double scores differently from
+    playing on a plain end with the same number, so the two are separate actions.
+    """
 
     __slots__ = ()
 
@@ -126,16 +150,17 @@ class MoveOnDouble(Move):
 
 
 class Event(NamedTuple):
-    """One step of a round: a play, a draw or a pass."""
+    """One thing that happened in a round: a seat played a tile, drew a tile or passed."""
 
     seat: int
     """The seat that acted."""
     kind: Literal["play", "draw", "pass"]
     """What the seat did."""
     move: Move | None = None
-    """The move, for a play."""
+    """The move that was played. It is None for a draw or a pass."""
     tile: Tile | None = None
-    """The tile that was laid or drawn. It is None for a pass, and for a draw that is hidden."""
+    """The tile that was played or drawn. It is None for a pass, and for a draw whose tile is hidden
+    from the viewer."""
 
 
 LARGEST_PIP = 9

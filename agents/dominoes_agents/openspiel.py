@@ -62,19 +62,20 @@ def _policy_at(state: Any, probabilities: Callable[[Views], Array]) -> dict[int,
 
 
 class AgentPolicy(Policy):
-    """One of our agents as an OpenSpiel policy, for every seat of `game`.
+    """Wraps an `Agent` as an OpenSpiel `Policy` for all seats, for example to compute NashConv.
 
-    An agent that moves at random and gives no `probabilities`, such as a searcher, is refused.
+    A stochastic agent that does not implement `probabilities`, such as a search agent, is refused.
+    Use `AgentBot` for those.
     """
 
     def __init__(self, agent: Agent) -> None:
         self.agent = _require_agent(agent)
-        """The agent whose probabilities these are."""
+        """The wrapped agent."""
         self._probabilities = CheckedProbabilities(agent, _WHY_PROBABILITIES)
         super().__init__(load_game(agent.rules), list(range(agent.rules.players)))
 
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
-        """Return the probability of each legal action for the seat on turn."""
+        """Return a dict from each legal action of the current player to its probability."""
         try:
             policy = _policy_at(state, self._probabilities)
         except AgentError as error:
@@ -86,18 +87,18 @@ class AgentPolicy(Policy):
 
 
 class AgentBot(pyspiel.Bot):
-    """One of our agents as an OpenSpiel bot, for any seat. The agent's seed fixes its moves."""
+    """Wraps an `Agent` as a `pyspiel.Bot` for any seat. The agent's seed determines its moves."""
 
     def __init__(self, agent: Agent) -> None:
         super().__init__()
         self.agent = _require_agent(agent)
-        """The agent that makes the moves."""
+        """The wrapped agent."""
 
     def restart_at(self, state: Any) -> None:
         """Do nothing, since an agent keeps no state from one move to the next."""
 
     def step(self, state: Any) -> int:
-        """Return the agent's action for the seat on turn."""
+        """Return the agent's action for the current player."""
         return self.agent.rules.action_of(self.agent.choose(_view_on_turn(state)))
 
     def provides_policy(self) -> bool:
@@ -105,11 +106,14 @@ class AgentBot(pyspiel.Bot):
         return True
 
     def get_policy(self, state: Any) -> list[tuple[int, float]]:
-        """Return the legal actions with their probabilities. A searcher gives its move 1."""
+        """Return the legal actions with their probabilities.
+
+        A search agent gives probability 1 to the move that it chose.
+        """
         return list(_policy_at(state, functools.partial(probabilities_checked, self.agent)).items())
 
     def step_with_policy(self, state: Any) -> tuple[list[tuple[int, float]], int]:
-        """Return the policy, and an action that is sampled from it."""
+        """Return the result of `get_policy`, and an action sampled from it."""
         # Not by `step`: a searcher that is asked twice may answer twice differently.
         policy = self.get_policy(state)
         actions, chances = zip(*policy, strict=True)
@@ -125,7 +129,7 @@ class _OpenSpielAgent(Agent):
         game.require_same_round(rules)
         super().__init__(name, rules, seed)
         self.game = game
-        """The OpenSpiel game whose states it asks about."""
+        """The OpenSpiel game whose states are passed to the policy or bot."""
 
     def _ask_openspiel(self, views: Views) -> Array:
         """Return action probabilities, for views that have a choice and a state in the game."""
@@ -159,7 +163,14 @@ class _OpenSpielAgent(Agent):
 
 
 class PolicyAgent(_OpenSpielAgent):
-    """An OpenSpiel policy as one of our agents. `rules` are those of its `game` unless given."""
+    """Wraps an OpenSpiel policy as an `Agent`, so that it can play in the arena.
+
+    Args:
+        policy: An object with `action_probabilities(state)`, such as a solver's `average_policy()`.
+        rules: A `Rules` object or the name of a table. By default they are those of `policy.game`.
+        seed: The seed with which moves are sampled. With None, a random seed is used.
+        name: The agent's name in results and messages.
+    """
 
     def __init__(
         self,
@@ -179,7 +190,7 @@ class PolicyAgent(_OpenSpielAgent):
             raise DominoesError("give a policy of python_dominoes_rl, and rules if it has no game")
         super().__init__(name, game, rules or game.rules, seed)
         self.policy = policy
-        """The OpenSpiel policy that it plays by."""
+        """The wrapped OpenSpiel policy."""
         # The cache holds states and not answers, since solvers change their policies in place.
         self._states: dict[bytes, DominoesState] = {}
 
@@ -202,9 +213,17 @@ class PolicyAgent(_OpenSpielAgent):
 
 
 class BotAgent(_OpenSpielAgent):
-    """An OpenSpiel bot as one of our agents.
+    """Wraps an OpenSpiel bot as an `Agent`, so that it can play in the arena.
 
-    `bot` plays every seat, or is a function `(game, seat, seed)` that makes one for each decision.
+    The bot is given a sampled state that is consistent with the seat's view, so it never sees the
+    true hidden tiles.
+
+    Args:
+        bot: A `pyspiel.Bot` that can play every seat, or a function `(game, seat, seed)` that
+            creates a bot for each decision.
+        rules: A `Rules` object, or the name of a table such as `"express-2"`.
+        seed: The seed of the agent's random choices. With None, a random seed is used.
+        name: The agent's name in results and messages.
     """
 
     batch_size = 16
@@ -224,7 +243,7 @@ class BotAgent(_OpenSpielAgent):
         rules = resolve_rules(rules)
         super().__init__(name, load_game(rules), rules, seed)
         self.bot = bot
-        """The OpenSpiel bot, or the function that makes one."""
+        """The wrapped OpenSpiel bot, or the function that creates one."""
 
     def _ask_openspiel(self, views: Views) -> Array:
         return np.array([self._as_row(self._ask(view)) for view in views])
@@ -266,7 +285,14 @@ def _overrides(bot: Any, method: str) -> bool:
 
 
 class ISMCTS(BotAgent):
-    """OpenSpiel's information set tree search with random playouts, seeded, for any table."""
+    """OpenSpiel's information set Monte Carlo tree search, with random rollouts, as an `Agent`.
+
+    Args:
+        rules: A `Rules` object, or the name of any table.
+        seed: The seed of the search. With None, a random seed is used.
+        simulations: The number of simulations for each move, at least 2.
+        exploration: The exploration constant of UCT, in points.
+    """
 
     is_searcher = True
 

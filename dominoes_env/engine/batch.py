@@ -43,23 +43,29 @@ _LINES_BEFORE_HISTORY = 8  # at most, in an observation
 
 
 class Batch(NamedTuple):
-    """What `VectorEnv` returns. No later step changes these arrays, unless it has `copy=False`."""
+    """The named tuple that `reset` and `step` return in `VectorEnv` and `TensorEnv`.
+
+    Its fields are NumPy arrays from `VectorEnv`, and torch tensors from `TensorEnv`. Later steps do
+    not change them, unless the environment was created with `copy=False`.
+    """
 
     observation: Buffer
-    """int8 (num_envs, size), for the seat on turn."""
+    """int8 (num_envs, observation size): the observation of the seat that acts next."""
     action_mask: Buffer
-    """int8 (num_envs, actions)."""
+    """int8 (num_envs, actions): 1 for each legal action of that seat, and 0 for the others."""
     player: Buffer
-    """int8 (num_envs,): the seat on turn."""
+    """int8 (num_envs,): the seat that acts next."""
     rewards: Buffer
-    """float32 (num_envs, players): what the step earned each seat."""
+    """float32 (num_envs, players): each seat's reward for this step, indexed by seat."""
     terminated: Buffer
-    """bool (num_envs,): the step ended an episode; the observation is from the next one."""
+    """bool (num_envs,): whether this step ended an episode. If so, `observation`, `action_mask` and
+    `player` already belong to the next episode."""
     truncated: Buffer
-    """bool (num_envs,): the same, for a match that reached `max_rounds`."""
+    """bool (num_envs,): whether this step cut a match short at `max_rounds`. The next episode then
+    starts in the same way."""
 
     def copy(self) -> "Batch":
-        """A batch with arrays of its own, which no step overwrites."""
+        """Return a batch with copies of the arrays, which no later step overwrites."""
         return Batch(*(copy.deepcopy(array) for array in self))
 
 

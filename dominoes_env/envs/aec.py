@@ -39,10 +39,24 @@ def _names_a_move(action: Any) -> bool:
 
 
 class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layout task"):
-    """A PettingZoo AEC environment for dominoes. See docs/reference/environments.md.
+    """The PettingZoo `AECEnv` for dominoes, in which one agent acts at a time.
 
-    Give `rules`, whole or as a table's name, or keywords of `Rules.preset` such as `table`,
-    `variant`, `players` and `teams`.
+    `env` and `raw_env` create one. An observation is a dict with the int8 arrays `observation` and
+    `action_mask`, where the mask has 1 for each legal action. docs/reference/environments.md has
+    examples.
+
+    Args:
+        rules: A `Rules` object, or the name of a table. The default is `"draw-2"`.
+        episode: Whether an episode is a whole `match` or a single `round`.
+        reward: Whether the reward is +1 for a `win`, or the `points` scored. The other sides share
+            an equal negative reward.
+        history: Whether to append the round's events to each observation. See `Layout.history`.
+        max_cycles: If given, the episode is truncated after this many moves per seat.
+        on_illegal: Whether an illegal action should `raise` an `IllegalMoveError`, or `forfeit`:
+            end the episode with a warning and a penalty for the agent's side.
+        render_mode: `"ansi"` for text, `"rgb_array"` for an image, or `"human"` for a window.
+        render_seat: The seat whose view is rendered. By default all hands are shown.
+        **settings: Keywords of `Rules.preset`, such as `table`, `variant`, `players` or `target`.
     """
 
     metadata = {  # noqa: RUF012 (PettingZoo declares it as an instance variable)
@@ -51,13 +65,13 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         "render_fps": 2,
         "is_parallelizable": False,
     }
-    """PettingZoo's description of the environment."""
+    """PettingZoo's metadata: the environment's name, render modes and frame rate."""
     rewards: dict[str, float]
     """Each agent's reward for the last step."""
     terminations: dict[str, bool]
-    """For each agent, whether the episode has come to its end."""
+    """For each agent, whether the episode has terminated. All agents terminate together."""
     truncations: dict[str, bool]
-    """For each agent, whether `max_rounds` or `max_cycles` stopped the episode."""
+    """For each agent, whether the episode was truncated by `max_rounds` or `max_cycles`."""
     infos: dict[str, dict[str, Any]]
     """An empty dict for each agent."""
 
@@ -79,7 +93,7 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         self.task = Task(self.rules, episode, reward)
         """The definition of episodes and rewards."""
         self.layout = layout_of(self.rules, history)
-        """Where each part lies in an observation."""
+        """The structure of an observation. `layout.split` divides one into its named parts."""
         self.on_illegal = one_of("on_illegal", on_illegal, ("raise", "forfeit"))
         """Whether an illegal action will `raise` an error or `forfeit` the episode."""
         self._renderer = Renderer(self.rules, render_mode, render_seat)
@@ -89,11 +103,11 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         if max_cycles is not None:
             self._most_moves = whole_number("max_cycles", max_cycles, 1, 2**62) * self.rules.players
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
-        """The agents' names, `player_0` and so on, by seat."""
+        """The agents' names in the order of their seats: `player_0`, `player_1` and so on."""
         self.agents = []
         """The agents that are still in the episode."""
         self.agent_selection = self.possible_agents[0]
-        """The agent on turn."""
+        """The name of the agent whose turn it is."""
         self.observation_spaces = {
             agent: self.layout.observation_space() for agent in self.possible_agents
         }
@@ -103,7 +117,7 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         }
         """Each agent's action space."""
         self.state_space = self.layout.state_space()
-        """The space of what `state` returns."""
+        """The space of the global state that `state` returns."""
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self._episode_rules = self.task.episode_rules
         self._rewards_in_play = self.rules.scores_in_play and self.task.reward == "points"
@@ -117,23 +131,26 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
 
     @property
     def game(self) -> Game:
-        """The match being played, hidden tiles and all. Give agents `game.view(seat)` only."""
+        """The current match, including hidden tiles. Give an agent only `game.view(seat)`."""
         if self._game is None:
             raise DominoesError("call reset() first")
         return self._game
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
-        """Return the agent's space: a dict of `observation` and `action_mask`."""
+        """Return the agent's observation space: a `Dict` of `observation` and `action_mask`."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
-        """Return the agent's discrete space of action ids."""
+        """Return the agent's action space: a `Discrete` space with an action id for each move."""
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Start the seed's first match, or without a seed the next one.
+        """Start a new episode.
 
-        `options` may have `hands`, `boneyard`, `leader` and `scores`, as `Game` takes them.
+        Args:
+            seed: Restarts the sequence of deals. Without a seed, the current sequence continues.
+            options: May set `hands`, `boneyard`, `leader` and `scores`, as in `Game`. Other keys
+                are ignored.
         """
         match = 0
         if seed is None:
@@ -157,13 +174,17 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
             self.render()
 
     def agent_iter(self, max_iter: int = 2**63) -> AECIterable[str, dict[str, Array], Any]:
-        """Iterate over the agents on turn, until the episode is over."""
+        """Yield the name of the agent whose turn it is, until the episode is over."""
         if self._game is None:  # the loop would silently do nothing
             raise DominoesError("call reset() first")
         return super().agent_iter(max_iter)
 
     def observe(self, agent: str) -> dict[str, Array]:
-        """Return what that agent sees, at any time. Off turn, its mask is all zero."""
+        """Return the agent's dict of `observation` and `action_mask`.
+
+        Any agent can be observed at any time. The mask is all zero when it is not that agent's
+        turn.
+        """
         game = self._game or self.game  # the slower property only has to raise before a reset
         observation = np.empty(self._observation_size, np.int8)
         mask = np.empty(self._num_actions, np.int8)
@@ -176,7 +197,10 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         return {"observation": observation, "action_mask": mask}
 
     def state(self) -> Array:
-        """Return seat 0's observation, every hand and the boneyard, for a centralised critic."""
+        """Return the global state: seat 0's observation, every hand and the boneyard.
+
+        It includes hidden tiles, so it is meant for a centralised critic and not for a policy.
+        """
         states = np.zeros((1, self.layout.state_size), np.int8)
         write_states(1, 1, self.game.records, np.zeros(1, np.int64), self.layout.offsets, states)
         if self._cut_short:
@@ -184,7 +208,12 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         return states.reshape(-1)
 
     def step(self, action: Any) -> None:
-        """Make the move of the agent on turn, and any draws and passes that follow it."""
+        """Take the current agent's action, followed by any draws and passes.
+
+        Args:
+            action: An action id, or anything else that `Game.play` takes. Once the agent has
+                terminated or is truncated, it must be None.
+        """
         game = self._game or self.game
         if not self.agents:
             raise DominoesError("the episode is over; call reset()")
@@ -242,7 +271,7 @@ class DominoesEnv(Guarded, AECEnv[str, dict[str, Array], Any], fixed="rules layo
         self._accumulate_rewards()
 
     def render(self) -> Array | str | None:
-        """Show the game as `render_mode` asks: in a window, as pixels or as text."""
+        """Render the game as text, as an RGB array or in a window, according to `render_mode`."""
         return self._renderer.render(self.game)
 
     def close(self) -> None:
@@ -262,10 +291,9 @@ def raw_env(
     teams: bool | None = None,
     **options: Any,
 ) -> DominoesEnv:
-    """Make the AEC environment in which an illegal action raises an error.
+    """Create the same environment as `env`, except that an illegal action raises an error.
 
-    `variant` is a game's name, "draw" by default. A table's name such as "express-2", or whole
-    `Rules`, may stand in its place or be given as `table`.
+    The arguments are those of `env`, and the error is an `IllegalMoveError`.
     """
     seating = {"variant": variant, "players": players, "teams": teams}
     options |= {name: value for name, value in seating.items() if value is not None}
@@ -278,5 +306,18 @@ def env(
     teams: bool | None = None,
     **options: Any,
 ) -> DominoesEnv:
-    """Make the environment of `raw_env`, in which an illegal action warns and forfeits instead."""
+    """Create the PettingZoo AEC environment.
+
+    An illegal action is a forfeit: it ends the episode with a warning and a penalty. Use `raw_env`
+    to get an error instead.
+
+    Args:
+        variant: The game: `draw` (the default), `express`, `fives`, `latin`, `cuban`, `british` or
+            `dominican`. It may also be the name of a table, such as `"express-2"`, or a `Rules`
+            object.
+        players: 2, 3 or 4. The default depends on the game, as in `Rules.preset`.
+        teams: Whether four players form two pairs.
+        **options: Keywords of `DominoesEnv`, such as `episode` and `reward`, and of `Rules.preset`,
+            such as `table` and `target`.
+    """
     return raw_env(variant, players, teams, **{"on_illegal": "forfeit"} | options)

@@ -45,11 +45,11 @@ class GameBatch(Guarded, fixed="rules layout task num_envs games"):
         self.task = Task(rules, episode, reward)
         """The definition of episodes and rewards."""
         self.layout = layout_of(rules, history)
-        """Where each part lies in an observation."""
+        """The structure of an observation. `layout.split` divides one into its named parts."""
         self.skip_forced = flag("skip_forced", skip_forced)
-        """Whether the engine makes the moves that offer no choice."""
+        """Whether a move is played automatically when it is the only legal one."""
         self.threads = max(min(device.threads, num_envs // _GAMES_A_THREAD), 1)
-        """The number of the CPU's threads on which a step runs."""
+        """The number of CPU threads that a step uses."""
         self.games = device.upload(new_games(self.task.episode_rules, num_envs, resolve_seed(seed)))
         """The `GAME` records, hidden tiles and all, for kernels."""
         self.choices = device.zeros(num_envs, kernels.CHOICE)
@@ -85,7 +85,10 @@ class GameBatch(Guarded, fixed="rules layout task num_envs games"):
         self._reused_batch = None if flag("copy", copy) else self._empty_batch()
 
     def reset(self, seed: int | None = None) -> Batch:
-        """Start every game anew: from the seed's first matches, or from ones not yet played."""
+        """Start a new episode in every game, and return the first observations.
+
+        A seed restarts the sequence of deals. Without one, the games continue with new deals.
+        """
         games = unsealed(self.games) if isinstance(self.games, np.ndarray) else self.games
         first_match = 0
         if seed is not None or self._unseeded:
@@ -155,14 +158,18 @@ class GameBatch(Guarded, fixed="rules layout task num_envs games"):
         return batch
 
     def sample_actions(self) -> Buffer:
-        """Return a uniformly random legal action for each game, from its own random stream."""
+        """Return a uniformly random legal action for each game, as int64 of shape (num_envs,)."""
         self._require_reset()
         actions = self._new_actions()
         self._launch_sample(self._block_size, self.games, self.choices, actions)
         return actions
 
     def views(self, rows: Any = slice(None)) -> Views:
-        """Return what the seat on turn knows, in every game or in those that `rows` indexes."""
+        """Return the view of the seat that acts next in each game, as `Agent.act` takes it.
+
+        Args:
+            rows: The games to include, as a slice, indices or a boolean mask. The default is all.
+        """
         self._require_reset()
         rows = rows.cpu().numpy() if hasattr(rows, "cpu") else rows
         games, chosen = self.games, np.arange(self.num_envs)[rows].reshape(-1)
@@ -172,7 +179,11 @@ class GameBatch(Guarded, fixed="rules layout task num_envs games"):
         return views_of(self.rules, self._device.download(games), chosen)
 
     def state(self) -> Buffer:
-        """Return the states with their hidden tiles, int8 (num_envs, state size), for a critic."""
+        """Return the global states, including hidden tiles, for a centralised critic.
+
+        Returns:
+            int8 values of shape (num_envs, state size).
+        """
         self._require_reset()
         device, count = self._device, self.num_envs
         states = device.zeros((count, self.layout.state_size), np.int8, by_column=True)

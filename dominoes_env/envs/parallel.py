@@ -19,24 +19,24 @@ Infos = dict[str, dict[str, Any]]
 
 
 class DominoesParallelEnv(ParallelEnv[str, dict[str, Array], Any]):
-    """A PettingZoo parallel environment, made by `parallel_env`.
+    """The PettingZoo `ParallelEnv` for dominoes. Create one with `parallel_env`.
 
-    A step is the move of the seat on turn. The other seats' actions are ignored, and may be left
-    out.
+    Dominoes is turn-based, so each step applies only the action of the agent whose turn it is. The
+    other agents' actions are ignored and may be left out. Their masks allow only action 0.
     """
 
     def __init__(self, table: DominoesEnv) -> None:
         self._aec = table
         self.metadata = table.metadata | {"is_parallelizable": True}
-        """PettingZoo's description of the environment."""
+        """PettingZoo's metadata: the environment's name, render modes and frame rate."""
         self.rules = table.rules
         """The rules of the game."""
         self.layout = table.layout
-        """Where each part lies in an observation."""
+        """The structure of an observation. `layout.split` divides one into its named parts."""
         self.render_mode = table.render_mode
         """How `render` shows the game: `human`, `rgb_array`, `ansi` or None."""
         self.possible_agents = table.possible_agents
-        """The agents' names, `player_0` and so on, by seat."""
+        """The agents' names in the order of their seats: `player_0`, `player_1` and so on."""
         self.agents = []
         """The agents that are still in the episode."""
         self.observation_spaces = table.observation_spaces
@@ -44,19 +44,19 @@ class DominoesParallelEnv(ParallelEnv[str, dict[str, Array], Any]):
         self.action_spaces = table.action_spaces
         """Each agent's action space."""
         self.state_space = table.state_space
-        """The space of what `state` returns."""
+        """The space of the global state that `state` returns."""
 
     @property
     def game(self) -> Game:
-        """The match being played, hidden tiles and all."""
+        """The current match, including hidden tiles."""
         return self._aec.game
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
-        """Return the agent's space: a dict of `observation` and `action_mask`."""
+        """Return the agent's observation space: a `Dict` of `observation` and `action_mask`."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
-        """Return the agent's discrete space of action ids."""
+        """Return the agent's action space: a `Discrete` space with an action id for each move."""
         return self.action_spaces[agent]
 
     def reset(
@@ -70,7 +70,12 @@ class DominoesParallelEnv(ParallelEnv[str, dict[str, Array], Any]):
     def step(
         self, actions: Mapping[str, Any]
     ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
-        """Make the move of the seat on turn. Each info says whether its agent is `on_turn`."""
+        """Take the action of the agent whose turn it is.
+
+        Returns:
+            Dicts of observations, rewards, terminations, truncations and infos, by agent. In each
+            info, `on_turn` says whether that agent acts next.
+        """
         aec = self._aec
         if not self.agents:
             raise DominoesError("no episode is running; call reset()")
@@ -93,11 +98,11 @@ class DominoesParallelEnv(ParallelEnv[str, dict[str, Array], Any]):
         return seen, infos
 
     def state(self) -> Array:
-        """Return seat 0's observation, every hand and the boneyard, for a centralised critic."""
+        """Return the global state, with hidden tiles, as `DominoesEnv.state` does."""
         return self._aec.state()
 
     def render(self) -> Array | str | None:
-        """Show the game as `render_mode` asks: in a window, as pixels or as text."""
+        """Render the game as text, as an RGB array or in a window, according to `render_mode`."""
         return self._aec.render()
 
     def close(self) -> None:
@@ -111,5 +116,5 @@ def parallel_env(
     teams: bool | None = None,
     **options: Any,
 ) -> DominoesParallelEnv:
-    """Make the environment of `env`, with its keywords, under the parallel API."""
+    """Create the PettingZoo parallel environment. The arguments are those of `env`."""
     return DominoesParallelEnv(env(variant, players, teams, **options))

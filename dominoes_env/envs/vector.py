@@ -32,11 +32,26 @@ def read_actions(actions: ArrayLike, count: int) -> Array:
 
 
 class VectorEnv(GameBatch):
-    """A batch of `num_envs` games that restart by themselves. See docs/reference/environments.md.
+    """Many games that are stepped together in compiled code, and reset automatically.
 
-    Game `i` plays matches `i`, `i + num_envs` and so on of its seed. With `skip_forced`, the engine
-    makes the moves that offer no choice. No result depends on `threads`. With `copy=False`, every
-    call returns the same arrays and overwrites them, which saves a little time and memory.
+    You choose the actions of all seats, as in self-play: each step takes one action per game, for
+    the seat whose turn it is. To control a single seat through Gymnasium's API, use
+    `OneSeatVectorEnv`. docs/reference/environments.md has examples.
+
+    Args:
+        rules: A `Rules` object, or the name of a table such as `"draw-2"`.
+        num_envs: The number of games, up to 4,000,000.
+        seed: The seed of the deals. Game `i` plays matches `i`, `i + num_envs` and so on, where a
+            match's number is the `match` argument of `Game`.
+        episode: Whether an episode is a whole `match` or a single `round`.
+        reward: Whether the reward is +1 for a `win`, or the `points` scored. The other sides share
+            an equal negative reward.
+        history: Whether to append the round's events to each observation. See `Layout.history`.
+        skip_forced: Whether to play a move automatically when it is the only legal one.
+        threads: The maximum number of threads, by default one per core. Results do not depend on
+            it.
+        copy: Whether each call returns new arrays. With False, every call overwrites and returns
+            the same arrays, which saves a little time and memory.
     """
 
     def __init__(
@@ -74,16 +89,31 @@ class VectorEnv(GameBatch):
         restart: bool = True,
         **options: Any,
     ) -> "VectorEnv":
-        """Make games that each start at the view's position, on a fresh deal that fits it.
+        """Create games that all start from one seat's view, to run playouts for a search.
 
-        An episode ends with the round. After `reset`, each run of `copies` games shares its deal,
-        so that different moves can be tried on it. Without `restart`, a game that has ended stays
-        so until `reset`, and ignores its actions. Further keywords are those of `VectorEnv`.
+        In each game the hidden tiles are dealt at random, consistently with the view. An episode
+        ends when the round does.
+
+        Args:
+            view: The position to start from.
+            num_envs: The number of games.
+            seed: The seed of the sampled deals. With None, a random seed is used.
+            copies: How many consecutive games share one deal after `reset`. Use it to compare
+                several moves on the same deals.
+            restart: Whether a finished game starts again from the view, on a new deal. With False,
+                it stays terminated and ignores its actions until `reset`.
+            **options: `reward`, `history`, `skip_forced`, `threads` and `copy`, as in `VectorEnv`.
         """
         return _Playouts(view, seed, copies, restart, num_envs=num_envs, **options)
 
     def step(self, actions: ArrayLike) -> Batch:
-        """Take one action in each game. If any is illegal, raise and change no game."""
+        """Take one action in each game, and return the next observations and the rewards.
+
+        If any action is illegal, `IllegalMoveError` is raised and no game changes.
+
+        Args:
+            actions: Integer action ids, of shape (num_envs,).
+        """
         self._require_reset()
         given = np.asarray(actions)
         return self._advance_if_legal(read_actions(given, self.num_envs), given)

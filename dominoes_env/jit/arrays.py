@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
-"""A NumPy array of any type."""
+"""The type annotation for a NumPy array of any dtype."""
 
 
 def take_records(records: Array, rows: Any) -> Array:

@@ -14,22 +14,25 @@ from dominoes_env.task import Episode, Reward, Task
 
 
 class Decisions(NamedTuple):
-    """Arrays with one row for each tile laid, in the order of play."""
+    """The arrays that `decisions` returns, with a row for each move in the order of play."""
 
     observation: Array
-    """int8 (n, size): what the seat saw."""
+    """int8 (n, observation size): the observation of the seat that moved."""
     action_mask: Array
-    """int8 (n, actions): 1 for each legal action."""
+    """int8 (n, actions): 1 for each legal action, and 0 for the others."""
     action: Array
     """int64 (n,): the action that was taken."""
     seat: Array
-    """int64 (n,): the seat that took it."""
+    """int64 (n,): the seat that moved."""
     match: Array
-    """int64 (n,): the match's place among those given."""
+    """int64 (n,): the index of the match among those given, counted from `first_match`."""
     round: Array
     """int64 (n,): the round's number in its match, counted from 0."""
     payoff: Array
-    """float32 (n,): the seat's return for the whole episode; so far, if that is unfinished."""
+    """float32 (n,): that seat's return for the whole episode, or so far if it is unfinished."""
+
+    def __repr__(self) -> str:
+        return f"<Decisions of length {len(self.action):,}: {', '.join(self._fields)}>"
 
 
 def _blank(rows: int, size: int, actions: int) -> Decisions:
@@ -70,10 +73,18 @@ def decisions(
     skip_forced: bool = False,
     first_match: int = 0,
 ) -> Decisions:
-    """Return what each seat saw, did and earned, as an environment with these options gives it.
+    """Convert matches to arrays of observations, actions and returns, for offline learning.
 
-    It replays one game at a time but returns all rows at once, so give it a large file a few games
-    at a time, with `itertools.islice`.
+    All rows are returned at once. To limit memory with a large file, pass a few matches at a time,
+    for example with `itertools.islice`.
+
+    Args:
+        games: One `Game` or several, such as those from `read_records`.
+        history: Whether to append the round's events to each observation. See `Layout.history`.
+        episode: Whether a return covers the whole `match` or a single `round`.
+        reward: Whether the reward is +1 for a `win`, or the `points` scored.
+        skip_forced: Whether to leave out the turns that had only one legal move.
+        first_match: The number that the first match gets in `Decisions.match`.
     """
     parts: list[Decisions] = []
     first_match = whole_number("first_match", first_match, 0, 2**62)

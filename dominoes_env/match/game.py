@@ -45,11 +45,21 @@ def _read_start(
 
 
 class Game(Guarded, Pictured, fixed="rules records"):
-    """A match from the first deal to the target. The engine draws and passes by itself.
+    """One match, played move by move from the first deal until a side reaches the target score.
 
-    `seed` and `match` fix every deal. `hands` and `boneyard` replace the first one; the boneyard is
-    drawn from the front, and shuffled if left out. With a `leader`, that seat opens with any tile.
-    `scores` and `round_number` start the match part-way.
+    Draws and passes involve no choice, so the game makes them automatically.
+
+    Args:
+        rules: A `Rules` object, or the name of a table such as `"draw-2"`.
+        seed: The seed of the deals. With None, a random seed is used.
+        hands: Each seat's tiles in the first round, in place of a random deal. A tile may have any
+            form that `Tile.parse` reads.
+        boneyard: The undealt tiles that go with `hands`, in the order in which they are drawn. By
+            default they are shuffled.
+        leader: The seat that opens the first round, with any tile. By default the rules decide.
+        scores: Each side's score at the start, to begin in the middle of a match.
+        match: Which of the seed's matches to play. Each number gives different deals.
+        round_number: The number of the first round to play, counted from 0.
     """
 
     def __init__(
@@ -69,7 +79,8 @@ class Game(Guarded, Pictured, fixed="rules records"):
         records = new_games(self.rules, 1, resolve_seed(seed))
         records["match"] = whole_number("match", match, 0, 2**62)
         self.start = _read_start(self.rules, leader, scores, round_number)
-        """The keywords by which this match began otherwise than the rules have it."""
+        """The values of `leader`, `scores` and `round_number` that the match was created with, as a
+        dict. Those that have their default value are left out."""
         if "scores" in self.start:
             records["table"]["scores"][0, : self.rules.num_sides] = self.start["scores"]
         if "round_number" in self.start:
@@ -77,7 +88,8 @@ class Game(Guarded, Pictured, fixed="rules records"):
         self.records = records
         """The one `GAME` record, for kernels."""
         self.extras: dict[str, Any] = {}
-        """Further keys of the match's record, such as `agents`. `to_record` writes them again."""
+        """Additional keys of the match's record, such as `agents`. `from_record` reads them into
+        this dict, and `to_record` writes them."""
         self._round_extras: list[dict[str, Any]] = []
         self._finished: list[Array] = []
         self._is_over = False
@@ -92,7 +104,7 @@ class Game(Guarded, Pictured, fixed="rules records"):
             self._turn = single.deal_round(self.records, self._leader)
 
     def redeal(self, hands: Sequence[Tiles], boneyard: Tiles | None) -> None:
-        """Replace the hands and the boneyard of a round in which nobody has moved yet."""
+        """Replace the hands and the boneyard of the current round, before its first move."""
         if self.records["table"]["log_size"][0]:
             raise DominoesError("a round cannot be dealt again after its opening move")
         deck = [tile.id for tile in read_deck(self.rules, hands, boneyard)]
@@ -102,52 +114,61 @@ class Game(Guarded, Pictured, fixed="rules records"):
 
     @property
     def current_player(self) -> int:
-        """The seat on turn. It always has a legal move until the match is over."""
+        """The seat whose turn it is. It always has a legal move until the match is over."""
         return self._turn
 
     @property
     def is_over(self) -> bool:
-        """Whether a side has reached the target, or `max_rounds` have been played."""
+        """Whether a side has reached the target score, or `max_rounds` rounds have been played."""
         return self._is_over
 
     @property
     def scores(self) -> list[int]:
-        """Each side's current score."""
+        """Each side's current score, in points."""
         scores: list[int] = self.records["table"]["scores"][0, : self.rules.num_sides].tolist()
         return scores
 
     @property
     def winner(self) -> int | None:
-        """The side that reached the target. It is None before that, and after `max_rounds`."""
+        """The side that won the match. It is None while the match is in progress, and if the match
+        was truncated at `max_rounds`."""
         side = int(self.records["table"]["match_winner"][0])
         return None if side == NOBODY else side
 
     @property
     def rounds(self) -> list[Round]:
-        """Every round so far, with all hands open. The last is `round`."""
+        """Every round so far, including the current one. These show the hidden tiles."""
         return [Round.of_game(self.rules, past) for past in self.round_records]
 
     @property
     def round(self) -> Round:
-        """The running round with all hands open, or the last one of a finished match."""
+        """The current round, or the last round of a finished match. It shows the hidden tiles."""
         return Round.of_game(self.rules, self.records)
 
     def view(self, seat: int) -> View:
-        """Return a snapshot of just what `seat` may know."""
+        """Return a snapshot of the information that `seat` has, without any hidden tiles."""
         seat = whole_number("seat", seat, 0, self.rules.players - 1)
         return view_of(self.rules, self.records, seat)
 
     def legal_moves(self) -> list[Move]:
-        """List the moves of the seat on turn, in the order of their action ids."""
+        """List the legal moves of the current player, in the order of their action ids."""
         observation = np.empty(layout_of(self.rules).size, np.int8)
         mask = np.empty(self.rules.num_actions, np.int8)
         observe_seat(self.records, self._turn, observation, mask)
         return moves_in(self.rules, mask)
 
     def play(self, move: Move | Tile | str | int | Sequence[int]) -> bool:
-        """Make a move, given as `View.find_move` takes it, and say whether it ended a round.
+        """Play a move for the current player, followed by any draws and passes.
 
-        The next round is dealt when due. An illegal move raises and changes nothing.
+        If the move ends a round but not the match, the next round is dealt. An illegal move raises
+        `IllegalMoveError` and leaves the game unchanged.
+
+        Args:
+            move: A `Move`, an action id, a `Tile`, a pair of numbers or text such as `"6-3"`. See
+                `View.find_move`.
+
+        Returns:
+            Whether the move ended a round.
         """
         outcome = single.take_action(self.records, plain_action(self.rules, move))
         if outcome == single.ILLEGAL:  # a view reads all other notations, and explains a refusal
@@ -185,7 +206,7 @@ class Game(Guarded, Pictured, fixed="rules records"):
         return self.records if self._is_over else sealed(self._finished[-1])
 
     def copy(self) -> Self:
-        """Return an independent game that goes on as this one would."""
+        """Return an independent copy, which has the same state and the same future deals."""
         twin = object.__new__(type(self))
         own: dict[str, Any] = {
             "records": sealed(copy_records(self.records)),
@@ -201,7 +222,10 @@ class Game(Guarded, Pictured, fixed="rules records"):
         return self.copy()
 
     def to_record(self) -> dict[str, Any]:
-        """Return the match so far as a record, in the format of docs/reference/formats.md."""
+        """Return the match so far as a record: a JSON-compatible dict with every deal and move.
+
+        docs/reference/formats.md describes the format.
+        """
         record = make_record(self.rules, self.start, self.rounds)
         parts = [record, *record["rounds"]]
         for written, extras in zip(parts, [self.extras, *self._round_extras], strict=False):
@@ -210,13 +234,22 @@ class Game(Guarded, Pictured, fixed="rules records"):
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any], seed: int | None = 0) -> "Game":
-        """Check a record and return its game. `seed` deals any rounds after the recorded ones."""
+        """Replay a record, check it against its rules, and return the resulting game.
+
+        Args:
+            record: A dict as `to_record` returns it.
+            seed: The seed of any deals after the recorded ones, if you play on.
+        """
         *_, game = Game.replay(record, seed)
         return game
 
     @staticmethod
     def replay(record: Mapping[str, Any], seed: int | None = 0) -> Iterator["Game"]:
-        """Check a record, and yield one changing game before each move and again at the end."""
+        """Step through a record, yielding the game before each move and once more at the end.
+
+        The same `Game` object is yielded each time, so call `copy` to store a position. The
+        arguments are those of `from_record`.
+        """
         match, rules, rounds = parse_record(record)
         start = match.start.model_dump()
         if rules.first_leader == "random" and match.start.round_number == 0:

@@ -14,7 +14,10 @@ from dominoes_env.jit.guarded import sealed
 from dominoes_env.rules import HIGHEST_COUNT, Rules, resolve_rules
 
 ENV_VERSION = 0
-"""The environments' version, which rises whenever observations or rewards could change."""
+"""The version in the environments' ids, such as the 0 in `dominoes/draw-v0`.
+
+It increases with any change that could alter observations or rewards.
+"""
 History = bool | Literal["full"]
 """Whether the round's events follow the observation; "full" adds the seat's own drawn tiles."""
 
@@ -80,12 +83,16 @@ def _most_events(rules: Rules) -> int:
 
 @dataclass(frozen=True)
 class Layout:
-    """Says where each part lies in the flat int8 observation under some rules."""
+    """The structure of the flat int8 observation: the name, shape and position of each part.
+
+    An environment has one as `env.layout`. docs/reference/observation.md explains the parts.
+    """
 
     rules: Rules
-    """The rules, which fix the size of each part."""
+    """The rules, which determine the size of each part."""
     history: History = False
-    """Whether the round's events follow the other parts. "full" adds the seat's own draws."""
+    """Whether the observation ends with the sequence of the round's public events. With `"full"`,
+    that sequence also shows the tiles that the observing seat drew."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "rules", resolve_rules(self.rules))
@@ -113,7 +120,7 @@ class Layout:
 
     @functools.cached_property
     def shapes(self) -> dict[str, tuple[int, ...]]:
-        """Each part's shape, in the observation's order."""
+        """A dict from each part's name to its shape, in the order in which the parts appear."""
         return {part.name: tuple(map(self._resolve, part.dimensions)) for part in self._parts}
 
     @functools.cached_property
@@ -129,14 +136,19 @@ class Layout:
 
     @property
     def state_size(self) -> int:
-        """The length of a state: an observation, then every hand and the boneyard."""
+        """The length of a global state, which is an observation followed by all hidden tiles."""
         return self.size + (self.rules.players + 1) * self.rules.num_tiles
 
     def split(self, observation: Any) -> dict[str, Any]:
-        """Split an observation or a state, or a batch of either, into its named parts.
+        """Split an observation or a global state into its named parts, without copying.
 
-        It may be an array or a tensor, and nothing is copied. A state has two more parts: `hands`,
-        by seat from seat 0, and `boneyard`, with each tile's place there from 1, or 0.
+        Args:
+            observation: A NumPy array or a torch tensor, with any leading batch dimensions.
+
+        Returns:
+            A dict from each part's name to its values. A state has two more parts. `hands` has
+            every hand, starting from seat 0. `boneyard` has each tile's position in the drawing
+            order, counted from 1, or 0 if the tile is not in the boneyard.
         """
         *batch, size = observation.shape
         shapes = dict(self.shapes)
@@ -155,9 +167,10 @@ class Layout:
         return parts
 
     def check(self, observations: Any, masks: Any) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
-        """Return a batch as int8, without a history that this layout lacks.
+        """Validate a batch of observations and action masks, and return both as int8 arrays.
 
-        A batch that no environment could give, such as a normalised one, is refused.
+        Values that no environment could produce, such as normalised ones, raise `DominoesError`. If
+        the observations have a history and this layout has none, the history is removed.
         """
         observations, masks = np.asarray(observations), np.asarray(masks)
         self.check_shapes(observations.shape, masks.shape)
@@ -198,17 +211,16 @@ class Layout:
         return np.repeat(highest, [math.prod(shape) for shape in self.shapes.values()])
 
     def observation_space(self) -> spaces.Space[Any]:
-        """Return the Gymnasium space of a dict of `observation` and `action_mask`."""
+        """Return the Gymnasium `Dict` space with the keys `observation` and `action_mask`."""
         return spaces.Dict(
             observation=spaces.Box(0, self.highest, dtype=np.int8),
             action_mask=spaces.Box(0, 1, (self.rules.num_actions,), np.int8),
         )
 
     def state_space(self) -> spaces.Box:
-        """Return the Gymnasium space of a state, for a centralised critic.
+        """Return the Gymnasium space of the global state, for a centralised critic.
 
-        A state is seat 0's observation, every hand, and each tile's place in the boneyard, counted
-        from 1.
+        A state is seat 0's observation, followed by every hand and by the order of the boneyard.
         """
         tiles = self.rules.num_tiles
         hidden = np.repeat(np.array([1, tiles], np.int8), [self.rules.players * tiles, tiles])

@@ -58,16 +58,24 @@ def build_view(
     scores: Sequence[int] | None = None,
     round_number: int | None = None,
 ) -> View:
-    """Return the view of a seat that was `dealt` these tiles, after a round's `events`.
+    """Create a seat's view from its hand and the public events, without the other hands.
 
-    The events may be `Event`s, the entries of a record, or text as `advise` takes it, and may stop
-    at any point of the round. Events that cannot have happened are refused with the reason. Tiles
-    that other seats drew are left out of the view. `scores` are those at the deal; the engine adds
-    what the events earned.
+    Use it for a game that is being played elsewhere. Events that cannot have happened raise
+    `DominoesError`, with the reason.
 
-    `forced_opening` is by default what the rules have for that round. With no `round_number`, the
-    round is the first unless its scores or its opening show otherwise. `leader` is by default the
-    seat that the events, the hand or the rules show to lead, or else seat 0.
+    Args:
+        rules: A `Rules` object, or the name of a table such as `"draw-2"`.
+        seat: The seat whose view to create.
+        dealt: The tiles that this seat was dealt, as a list or as text such as `"6-3 5-5"`.
+        events: The round so far, up to any point: `Event` objects, the entries of a record, or text
+            as `dominoes-rl advise --events` takes it. Tiles that other seats drew are left out.
+        leader: The seat that opened the round. By default it is inferred from the events, the hand
+            and the rules, and is seat 0 if these do not determine it.
+        forced_opening: Whether the round had to open with the highest double, or else the highest
+            tile. By default the rules decide.
+        scores: Each side's score at the deal. Points scored by the events are added to them.
+        round_number: The round's number, counted from 0. By default it is the first round, unless
+            the scores or the opening move rule that out.
     """
     rules = resolve_rules(rules)
     seat = whole_number("seat", seat, 0, rules.players - 1)

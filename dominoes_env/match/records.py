@@ -33,7 +33,10 @@ def parse_line(line: str) -> Any:
 
 
 def read_records(path: str | PathLike[str]) -> Iterator[Game]:
-    """Yield the matches in a file, each checked against its rules. Blank lines are skipped."""
+    """Yield a `Game` for each match in a JSON Lines file of match records.
+
+    Each match is replayed and checked against its rules. Blank lines are skipped.
+    """
     with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
         lines = iter(lambda: file.readline(LONGEST_LINE), "")
         for number, line in enumerate(lines, start=1):
@@ -45,10 +48,15 @@ def read_records(path: str | PathLike[str]) -> Iterator[Game]:
 def write_records(
     path: str | PathLike[str], games: Iterable[Game], *, overwrite: bool = False
 ) -> None:
-    """Write `games` to a file as records, in the format of docs/reference/formats.md.
+    """Write matches to a JSON Lines file, with one record on each line.
 
-    The file is replaced once all are written, so `games` may be read from it meanwhile. A file that
-    holds anything other than match records is replaced only with `overwrite`.
+    docs/reference/formats.md describes the format.
+
+    Args:
+        path: The file to write. It is replaced only after all matches are written, so `games` may
+            be reading from the same file.
+        games: The matches, finished or not.
+        overwrite: Whether to replace an existing file that contains anything but match records.
     """
     if not overwrite:
         refuse_to_replace(path, unless=lambda text: "rounds" in first_object(text))

@@ -21,16 +21,21 @@ _ENDS: dict[int, End] = {OUT: "out", BLOCKED: "blocked", TARGET: "target"}
 
 
 class Award(NamedTuple):
-    """Points that a side scored, or would have scored but for the rule `finish`."""
+    """Points that one side scored at one moment of a round, with the reason."""
 
     side: int
-    """The side that scored."""
+    """The side that scored. A side is a single player or a pair."""
     points: int
     """The number of points."""
     reason: Reason
-    """What they were scored for."""
+    """What the points were scored for.
+
+    `out` is winning the round by playing one's last tile, and `blocked` is winning a round in which
+    no seat can play. `count` comes from `Rules.count_ends`. The others are the bonuses that have
+    the same names in `Rules`.
+    """
     event: int
-    """The index of the event that earned them, in the round's events."""
+    """The index in `Round.events` of the event that earned the points."""
 
 
 def _name_awards(rules: Rules, events: Sequence[Event], amounts: Sequence[int]) -> list[Award]:
@@ -67,46 +72,55 @@ def _seats_in(bits: int) -> tuple[int, ...]:
 
 @dataclass(frozen=True)
 class Round(Pictured):
-    """One round, finished or running, with its hidden tiles. Do not show it to agents."""
+    """A snapshot of one round, finished or in progress, including all hidden tiles.
+
+    A round is the play of one deal. Use this class for analysis, and give agents a `View` instead.
+    """
 
     hands: tuple[tuple[Tile, ...], ...]
     """Each seat's hand as it was dealt, before any draw."""
     boneyard: tuple[Tile, ...]
-    """The tiles that were not dealt, in drawing order."""
+    """The tiles that were not dealt, in the order in which they are drawn."""
     leader: int
-    """The seat that opens the round."""
+    """The seat that makes the first move of the round."""
     events: tuple[Event, ...]
     """The plays, draws and passes so far, with every drawn tile."""
     hands_left: tuple[tuple[Tile, ...], ...]
     """The tiles that each seat still holds."""
     end: End | None
-    """How the round ended, or None while it is running."""
+    """How the round ended, or None while it is in progress.
+
+    It is `out` if a seat played its last tile, `blocked` if no seat could play, and `target` if a
+    side reached the target score in the middle of the round.
+    """
     winner: int | None
-    """The side that went out, won the block or reached the target, if any did."""
+    """The side that won the round or reached the target score, or None if there is none."""
     points: int
-    """What the winner scored at the round's end. `awards` also has what was earned in play."""
+    """The points that the winner scored at the end of the round. Points scored earlier in the round
+    are listed in `awards`."""
     scores: tuple[int, ...]
-    """Each side's score, with this round's points."""
+    """Each side's score in the match, including the points from this round."""
     number: int
     """The round's number in its match, counted from 0."""
     turn: int
-    """The seat on turn, while the round is running."""
+    """The seat whose turn it is, while the round is in progress."""
     forced_opening: bool
-    """Whether the highest double, or failing that the highest tile, had to open."""
+    """Whether the round had to open with the highest double, or else the highest tile."""
     awards: tuple[Award, ...]
-    """Every payment of points in this round, in order."""
+    """All points that were scored in this round, in order."""
     counted_seats: tuple[int, ...]
-    """The seats whose pips make up `points`."""
+    """The seats whose remaining pips were added up to give `points`."""
     tied: bool
-    """Whether several sides were lightest in a block."""
+    """Whether the round was blocked and several sides tied for the fewest pips."""
     ends_match: bool
     """Whether the match is over after this round."""
     match_winner: int | None
-    """The side that reached the target in this round, if any did."""
+    """The side that won the match in this round, or None."""
     deducted_seats: tuple[int, ...]
-    """The seats whose pips were taken off `points`, after a block that pays the difference."""
+    """The seats whose pips were subtracted from `points`, under `block_points="difference"`."""
     lost_awards: tuple[Award, ...]
-    """The points that were not paid, because they would have passed or reached the target."""
+    """The points that were not awarded because of the rule `finish`: they would have passed the
+    target score, or reached it in the middle of the round."""
     rules: Rules = field(repr=False, compare=False)
     """The rules of the match."""
 
@@ -159,19 +173,28 @@ class Round(Pictured):
 
     @property
     def pips_left(self) -> tuple[int, ...]:
-        """The number of pips in each seat's hand."""
+        """The total number of pips on the tiles that each seat still holds."""
         return tuple(sum(tile.pips for tile in hand) for hand in self.hands_left)
 
     def events_seen(self, seat: int | None) -> tuple[Event, ...]:
-        """Return the events without the tiles that other seats drew. None sees every tile."""
+        """Return the events as `seat` saw them, without the tiles that other seats drew.
+
+        With None, no tile is hidden.
+        """
         if seat is None:
             return self.events
         return tuple(seen_by(seat, event) for event in self.events)
 
     def scores_after(self, events: int) -> tuple[int, ...]:
-        """Return each side's score once this number of the round's events had happened."""
+        """Return each side's score after the first `events` events of the round."""
         scores = list(self.scores)
         for award in self.awards:
             if award.event >= events:
                 scores[award.side] -= award.points
         return tuple(scores)
+
+    def __repr__(self) -> str:
+        status = f"seat {self.turn} on turn" if self.end is None else f"end {self.end!r}"
+        if self.winner is not None:
+            status += f", won by side {self.winner}"
+        return f"<Round {self.number} of {self.rules}: scores {list(self.scores)}, {status}>"

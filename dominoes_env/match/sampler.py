@@ -65,10 +65,19 @@ def require_a_move(view: View) -> None:
 
 
 def sample_games(view: View, count: int = 1, seed: int | None = None) -> list[Game]:
-    """Return games in which the view's seat sees just this view.
+    """Sample complete games that are consistent with one seat's view (determinisations).
 
-    Every deal that fits is equally likely. Each game starts at the current round, with the scores
-    so far, and can be played on.
+    The hidden tiles are dealt uniformly at random among all deals that agree with what the seat has
+    seen, including the other seats' passes and draws.
+
+    Args:
+        view: What the seat knows.
+        count: The number of games, up to 1,000,000.
+        seed: The seed of the samples. With None, a random seed is used.
+
+    Returns:
+        Games that are at the view's position, with its scores, and can be played on. They contain
+        no earlier rounds.
     """
     require_a_move(view)
     records = sample_records(view.as_batch(), count, seed)[0]
@@ -93,9 +102,17 @@ def sample_games(view: View, count: int = 1, seed: int | None = None) -> list[Ga
 
 
 def holder_chances(view: View, samples: int = 4000, seed: int | None = None) -> Array:
-    """Estimate the probability that each seat holds each tile, as floats (players, tiles).
+    """Estimate the probability that each seat holds each tile, given one seat's view.
 
-    Each is the share of `samples` deals that fit the view, all of which are equally likely.
+    The estimate treats all deals that are consistent with the view as equally likely.
+
+    Args:
+        view: What the seat knows.
+        samples: The number of deals to sample.
+        seed: The seed of the samples. With None, a random seed is used.
+
+    Returns:
+        A float array of shape (players, tiles), indexed by seat and by `Tile.id`.
     """
     hands = sample_records(view.as_batch(), samples, seed)[0]["hands"][:, : view.rules.players]
     chances: Array = (hands[:, :, None] >> np.arange(view.rules.num_tiles) & 1).mean(axis=0)

@@ -58,9 +58,10 @@ class ViewRecords(Guarded, fixed="rules records"):
 
 
 class Views(ViewRecords):
-    """Many views under the same rules, for agents that decide in batches.
+    """A batch of `View`s under the same rules, for agents that decide in batches.
 
-    `VectorEnv.views` and `View.as_batch` return them. They have a length, and can be indexed.
+    `VectorEnv.views` and `View.as_batch` return one. It supports `len` and iteration. Indexing with
+    an integer gives a `View`, and with a slice, a list or a boolean mask gives `Views`.
     """
 
     _threads = 1
@@ -87,7 +88,14 @@ class Views(ViewRecords):
         return (self[row] for row in range(len(self)))
 
     def observe(self, history: History = False) -> tuple[Array, Array]:
-        """Return the observations, int8 (views, size), and action masks, int8 (views, actions)."""
+        """Return the observations and the action masks of all the views.
+
+        Args:
+            history: Whether to append the round's events to each observation. See `Layout.history`.
+
+        Returns:
+            Two int8 arrays, of shapes (views, observation size) and (views, actions).
+        """
         return self._observe_all(history, self._threads)
 
     def json_lines(self) -> Iterator[str]:
@@ -97,9 +105,10 @@ class Views(ViewRecords):
 
 
 class View(ViewRecords, Pictured):
-    """A snapshot of all that one seat may know of the current round. It holds no hidden tile.
+    """A snapshot of what one seat knows about the current round: its information state.
 
-    `Game.view`, `View.from_dict` and `build_view` return one.
+    It contains the seat's own hand and all public information, and no hidden tiles. `Game.view`,
+    `View.from_dict` and `build_view` return one.
     """
 
     @property
@@ -107,7 +116,7 @@ class View(ViewRecords, Pictured):
         return self.records["table"][0]
 
     def as_batch(self) -> Views:
-        """Return `Views` that hold just this view."""
+        """Return a batch that contains only this view, for methods that take `Views`."""
         return Views.of_records(self.rules, self.records)
 
     @property
@@ -122,39 +131,46 @@ class View(ViewRecords, Pictured):
 
     @property
     def unseen(self) -> tuple[Tile, ...]:
-        """The tiles in other hands or in the boneyard."""
+        """The tiles that this seat has not seen, which are in other hands or in the boneyard."""
         seen = self.records["hand"][0] | np.bitwise_or.reduce(self._table["laid"])
         whole_set = (1 << self.rules.num_tiles) - 1
         return tiles_in(whole_set & ~seen)
 
     @property
     def ends(self) -> tuple[int, ...]:
-        """The number on each open end, the spinner's free arms included."""
+        """The number on each open end of the layout, where a tile can be played.
+
+        Each free side of the spinner counts as an end.
+        """
         return read_ends(self._table)
 
     @property
     def spinner(self) -> int | None:
-        """The number on the spinner (the double with four sides), or None until it is laid."""
+        """The number on the spinner (the double that takes tiles on four sides), or None if no
+        spinner has been played."""
         suit = int(self._table["spinner"])
         return None if suit == NOBODY else suit
 
     @property
     def count(self) -> int | None:
-        """The sum of the layout's ends, or None without `count_ends`."""
+        """The sum of the numbers at the ends of the layout. It is None without `count_ends`."""
         return int(self._table["count"]) if self.rules.count_ends else None
 
     @property
     def double_ends(self) -> tuple[int, ...]:
-        """Under `count_ends`, those of the `ends` that are on a double."""
+        """The entries of `ends` that are on a double. It is empty without `count_ends`."""
         return read_ends(self._table, "double_ends")
 
     @property
     def earned(self) -> tuple[int, ...]:
-        """The part of each side's score that it has earned during this round's play."""
+        """The points that each side has scored so far in this round. `scores` includes them."""
         return tuple(self._table["earned"][: self.rules.num_sides].tolist())
 
     def move_points(self) -> dict[Move, int]:
-        """Return each legal move with the points that its count would score: 0 for a bust."""
+        """Return a dict from each legal move to the points that its count would score.
+
+        A move has 0 if the rule `finish` would cancel its points.
+        """
         points = np.zeros(self.rules.num_actions, np.int64)
         write_move_points(self.records, points)
         return {move: int(points[self.rules.action_of(move)]) for move in self.legal_moves()}
@@ -166,12 +182,16 @@ class View(ViewRecords, Pictured):
 
     @property
     def boneyard_size(self) -> int:
-        """The number of tiles that are neither in a hand nor on the table."""
+        """The number of tiles in the boneyard: those that are neither in a hand nor played."""
         return int(self._table["boneyard_size"])
 
     @property
     def voids(self) -> tuple[frozenset[int], ...]:
-        """For each seat, the suits that its passes and draws show it to lack now."""
+        """For each seat, the suits (numbers) that it is known not to hold.
+
+        A seat reveals them when it passes or draws, since it would have had to play a tile that
+        fits.
+        """
         return tuple(
             frozenset(suit for suit in range(MOST_SUITS) if suits >> suit & 1)
             for suits in self._table["voids"][: self.rules.players].tolist()
@@ -179,7 +199,7 @@ class View(ViewRecords, Pictured):
 
     @property
     def scores(self) -> tuple[int, ...]:
-        """Each side's current score."""
+        """Each side's current score, in points."""
         return tuple(self._table["scores"][: self.rules.num_sides].tolist())
 
     @property
@@ -189,17 +209,17 @@ class View(ViewRecords, Pictured):
 
     @property
     def leader(self) -> int:
-        """The seat that opens this round."""
+        """The seat that makes the first move of this round."""
         return int(self._table["leader"])
 
     @property
     def forced_opening(self) -> bool:
-        """Whether the highest double, or failing that the highest tile, had to open."""
+        """Whether the round had to open with the highest double, or else the highest tile."""
         return bool(self._table["forced_opening"])
 
     @property
     def current_player(self) -> int:
-        """The seat on turn."""
+        """The seat whose turn it is."""
         return int(self._table["turn"])
 
     @property
@@ -209,35 +229,49 @@ class View(ViewRecords, Pictured):
 
     @property
     def events(self) -> tuple[Event, ...]:
-        """The plays, draws and passes of the round so far. Other seats' draws have no tile."""
+        """The plays, draws and passes of the round so far. Tiles that others drew are hidden."""
         return read_events(self.rules, self._table, self.records["deck"][0])
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the position as a dict for JSON. docs/reference/formats.md has the keys."""
+        """Return the view as a JSON-compatible dict. docs/reference/formats.md lists the keys."""
         return dict(json.loads(next(self.as_batch().json_lines())))
 
     @staticmethod
     def from_dict(position: Mapping[str, Any]) -> "View":
-        """Read a position of a running round, as `to_dict` writes it.
+        """Create a view from a dict as `to_dict` returns it, for a round that is in progress.
 
-        An impossible position is refused with its contradiction.
+        A position that could not arise under its rules raises `DominoesError`, with the reason.
         """
         return View.of_records(*read_position_dict(position))
 
     def observe(self, history: History = False) -> dict[str, Array]:
-        """Return the observation and the action mask that an environment would give this seat."""
+        """Return the observation that an environment would give this seat.
+
+        Args:
+            history: Whether to append the round's events to the observation. See `Layout.history`.
+
+        Returns:
+            A dict with the int8 arrays `observation` and `action_mask`.
+        """
         observations, masks = self._observe_all(history)
         return {"observation": observations[0], "action_mask": masks[0]}
 
     def legal_moves(self) -> list[Move]:
-        """List the legal moves in the order of their action ids. There are none off turn."""
+        """List the legal moves, in the order of their action ids.
+
+        The list is empty when it is not this seat's turn.
+        """
         return moves_in(self.rules, self._observe_all()[1][0])
 
     def find_move(self, wanted: Any) -> Move:
-        """Return the legal move that a move, an action id, a tile, two numbers or text names.
+        """Return the legal move that `wanted` refers to.
 
-        The last three may have their halves in either order where only one fits, and need not name
-        a double where no plain end fits. If no legal move is named, `IllegalMoveError` says why.
+        If there is none, `IllegalMoveError` is raised with the reason.
+
+        Args:
+            wanted: A `Move` or an action id, which must match exactly. Or a `Tile`, a pair of
+                numbers or text such as `"6-3"`: these are also tried with their halves swapped, and
+                on a double.
         """
         wanted = unwrap_action(wanted)
         legal = self.legal_moves()

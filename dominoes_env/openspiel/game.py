@@ -59,10 +59,12 @@ def game_type(parameters: Mapping[str, Any], pays_in_play: bool = False) -> Any:
 
 
 class DominoesGame(pyspiel.Game):
-    """One round from scores of 0, which seat 0 opens with any tile. The rewards are points.
+    """One round of dominoes as a `pyspiel.Game`. Create it with `load_game`.
 
-    All points are paid at the last step, since learners such as OpenSpiel's DQN and NFSP look only
-    at their own turns and at the end. With `pay_at_end=False`, each is paid when it is earned.
+    Both scores start at 0, seat 0 opens with any tile, and the rewards are points.
+
+    Args:
+        parameters: OpenSpiel's game parameters: `table`, any fields of `Rules`, and `pay_at_end`.
     """
 
     def __init__(self, parameters: Mapping[str, Any] | None = None) -> None:
@@ -70,7 +72,7 @@ class DominoesGame(pyspiel.Game):
         self.rules = rules = read_rules(parameters)
         """The rules of the round."""
         self.pay_at_end = flag("pay_at_end", parameters.get("pay_at_end", True))
-        """Whether all points are paid at the last step."""
+        """Whether all reward is given at the last step, rather than when the points are scored."""
         self._root = Node.root(rules)
         most_points = Task(rules, "round", "points").forfeit_cost
         info = pyspiel.GameInfo(
@@ -97,16 +99,17 @@ class DominoesGame(pyspiel.Game):
         return DominoesState(self, self._root)
 
     def state_after(self, history: Iterable[int]) -> "DominoesState":
-        """Return the state after these chance outcomes and actions."""
+        """Return the state reached from the initial state by these chance outcomes and actions."""
         state = self.new_initial_state()
         for action in history:
             state.apply_action(action)
         return state
 
     def sample_state(self, view: View, seed: int | None = None) -> "DominoesState":
-        """Return a state that fits a view of any round. All deals that fit are equally likely.
+        """Sample a state uniformly from those that are consistent with a view.
 
-        Seats are counted from the round's leader, and the scores at the deal are dropped.
+        The view may come from any round of a match. In the state, the seats are renumbered so that
+        the round's leader is seat 0, and the scores from earlier rounds are dropped.
         """
         history = sample_history(view, seed)
         self.require_same_round(view.rules)
@@ -133,7 +136,7 @@ class DominoesGame(pyspiel.Game):
 
 
 class DominoesState(pyspiel.State):
-    """A position of the round, with the hidden tiles."""
+    """A position in a round, including the hidden tiles, as a `pyspiel.State`."""
 
     pay_at_end = True
 
@@ -150,7 +153,7 @@ class DominoesState(pyspiel.State):
         return whole_state(self.node)
 
     def current_player(self) -> int:
-        """Return the seat on turn, or OpenSpiel's number for chance or for the end."""
+        """Return the seat that acts next, or OpenSpiel's id for a chance or terminal node."""
         return self.node.player
 
     def is_terminal(self) -> bool:
@@ -170,7 +173,7 @@ class DominoesState(pyspiel.State):
         return [0.0] * len(points) if self.pay_at_end and not self.is_terminal() else list(points)
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
-        """List each tile id that chance can give next, with its probability."""
+        """List the id of each tile that can be dealt or drawn next, with its probability."""
         return list(self.node.outcomes.items())
 
     def _legal_actions(self, player: int) -> list[int]:
@@ -190,13 +193,15 @@ class DominoesState(pyspiel.State):
         return whole_number("player", player, 0, self.node.rules.players - 1)
 
     def view(self, player: int) -> View:
-        """Return just what that seat may know, as our agents take it."""
+        """Return what that seat knows, as the `View` that this project's agents take."""
         return self.node.view(self.seat(player))
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "DominoesState":
-        """Return a state that `player` cannot tell from this one.
+        """Sample a state in which `player` has the same information state as in this one.
 
-        `sampler` gives random numbers from 0 to 1.
+        Args:
+            player: The seat whose information is preserved.
+            sampler: A function that returns random numbers between 0 and 1.
         """
         if self.node.player < 0:
             raise DominoesError("a state can be resampled only while a seat is on turn")
@@ -205,5 +210,12 @@ class DominoesState(pyspiel.State):
 
 
 def load_game(rules: Rules | str, pay_at_end: bool = True) -> DominoesGame:
-    """Return the game that `pyspiel.load_game` makes from these rules as parameters."""
+    """Create the OpenSpiel game for some rules, as `pyspiel.load_game` would.
+
+    Args:
+        rules: A `Rules` object, or the name of a table such as `"express-2"`.
+        pay_at_end: Whether to give all reward at the last step. That suits learners such as
+            OpenSpiel's DQN and NFSP, which see rewards only on their own turns and at the end. With
+            False, points are rewarded when they are scored.
+    """
     return DominoesGame(asdict(resolve_rules(rules)) | {"pay_at_end": pay_at_end})

@@ -100,12 +100,24 @@ def _placed(move: Move, near: complex, far: complex) -> Placed:
 
 
 class LineOfPlay:
-    """The places of one round's tiles on the table, laid out move by move."""
+    """Computes where each played tile of a round lies, for drawing your own pictures.
+
+    Coordinates are in units of half a tile. The opening tile is centred on (0, 0), and y increases
+    downwards.
+
+    Args:
+        rules: A `Rules` object, or the name of a table such as `"draw-2"`.
+        moves: The moves played so far, in order.
+    """
 
     def __init__(self, rules: Rules | str, moves: Iterable[Move] = ()) -> None:
         rules = resolve_rules(rules)
         self.tiles: list[Placed] = []
-        """The place of each tile, in the order of play."""
+        """The position of each tile, in the order of play.
+
+        Each has two halves: `near`, which touches the tile that it was played on, and `far`. A half
+        has the coordinates `x` and `y` of its centre, and its number as `pips`.
+        """
         self._arms: list[_Arm] = []
         self._awaits_spinner = rules.spinner
         self._counts_ends = rules.count_ends
@@ -115,12 +127,15 @@ class LineOfPlay:
 
     @property
     def ends(self) -> tuple[int, ...]:
-        """The number at the tip of each arm that has room in the picture."""
+        """The number at the tip of each branch of the layout that has room in the picture."""
         return tuple(sorted(arm.pips for arm in self._arms))
 
     @property
     def counting_ends(self) -> tuple[tuple[Half, ...], ...]:
-        """Under `count_ends`, where the count comes from: single halves, and whole doubles."""
+        """The halves that add up to the count: one for a plain end, and two for a double.
+
+        It is empty without `count_ends`.
+        """
         if not self._counts_ends:
             return ()
         tips = dict.fromkeys(arm.tip for arm in self._arms if not arm.on_cross)
@@ -131,14 +146,14 @@ class LineOfPlay:
         )
 
     def preview(self, move: Move) -> Placed:
-        """Return where `move` would lie, without laying it."""
+        """Return the position that the move's tile would get, without adding it."""
         if not self.tiles:
             return self._opening(move)
         tile, _ = self._extend(self._arm_for(move), move)
         return tile
 
     def lay(self, move: Move) -> None:
-        """Add the move's tile to the line."""
+        """Add the move's tile to the layout."""
         if self.tiles:
             before = self._arm_for(move)
             tile, arm = self._extend(before, move)

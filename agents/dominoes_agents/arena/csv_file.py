@@ -76,9 +76,12 @@ def write_csv(
     *,
     overwrite: bool = False,
 ) -> None:
-    """Write the standings as CSV, with a row for each pairing at each table.
+    """Write arena results to a CSV file, with a row for each pairing at each table.
 
-    A file of another kind is replaced only with `overwrite`.
+    Args:
+        standings: The result of `run_arena` or `run_experiment`.
+        path: The file to write.
+        overwrite: Whether to replace an existing file that is not an earlier CSV of arena results.
     """
     require_replaceable(path, overwrite, "csv")
     rows = [_row(table, result) for table in by_table(standings) for result in table.results]

@@ -10,10 +10,11 @@ from dominoes_agents.arena.overview import overview
 from dominoes_agents.arena.repeats import Keeper
 from dominoes_agents.arena.standings import Standings, tell_standings
 from dominoes_agents.arena.tournament import USUAL_MATCHES, Arena, in_turns, play_all
-from dominoes_agents.support.data_tables import as_html
+from dominoes_agents.support.data_tables import as_html, as_text
 from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import resolve_seed
 from dominoes_env.rules import find_tables, resolve_rules
+from dominoes_env.task import Episode
 
 Tables = str | Rules | Iterable[str | Rules]
 
@@ -34,7 +35,10 @@ def read_tables(tables: Tables) -> list[Rules]:
 
 
 class _AllStandings(list[Standings]):
-    """A list that a notebook shows as the `arena` command prints it, after an overview."""
+    """A list that prints as the `arena` command does. A notebook shows an overview too."""
+
+    def __repr__(self) -> str:
+        return as_text(tell_standings(self))
 
     def _repr_html_(self) -> str:
         summary = overview(self) if len(self) > 1 else ()
@@ -42,10 +46,10 @@ class _AllStandings(list[Standings]):
 
 
 class Experiment:
-    """An `Arena` at each of several tables. Further keywords are those of `Arena`.
+    """An `Arena` at each of several tables, which you can play step by step and stop at any time.
 
-    Each table gives the results that it would give alone. All agents are loaded before any plays.
-    Cross-play is left out at the tables without pairs.
+    The arguments are those of `run_experiment`. All agents are loaded before any match is played,
+    so a wrong name fails immediately.
     """
 
     def __init__(
@@ -92,11 +96,11 @@ class Experiment:
     def play(
         self, keep: Keeper | None = None, *, repeats: bool = False
     ) -> Iterator[DuplicateMatches]:
-        """Play the matches that are left, as `Arena.play` does. The tables take turns too."""
+        """Play the remaining matches as `Arena.play` does, with the tables taking turns."""
         return in_turns(arena.play(keep, repeats=repeats) for arena in self.arenas)
 
     def standings(self) -> list[Standings]:
-        """Return the outcome so far at each table."""
+        """Return the results so far, with one `Standings` for each table."""
         return _AllStandings(arena.standings() for arena in self.arenas)
 
 
@@ -107,13 +111,34 @@ def run_experiment(
     seed: int | None = 0,
     threads: int | None = None,
     *,
+    against: Entries = (),
+    episode: Episode = "match",
+    cross_play: bool = False,
+    sequential: bool = False,
     progress: bool = False,
-    **options: Any,
 ) -> list[Standings]:
-    """Play an `Experiment` to its end, and return the standings at each table.
+    """Run the same arena at several tables.
 
-    `progress` shows a bar, in a terminal or a notebook.
+    Each table gives the same results as `run_arena` would, and the other arguments are the same.
+    `cross_play` applies only to the tables where pairs play.
+
+    Args:
+        tables: A list of `Rules` objects or names of tables, or a single one. The name `"all"`
+            stands for the seventeen standard tables.
+
+    Returns:
+        One `Standings` for each table. Printing the list shows what `dominoes-rl arena` prints.
     """
-    experiment = Experiment(entries, tables, matches, seed, threads, **options)
+    experiment = Experiment(
+        entries,
+        tables,
+        matches,
+        seed,
+        threads,
+        against=against,
+        episode=episode,
+        cross_play=cross_play,
+        sequential=sequential,
+    )
     play_all(experiment, progress)
     return experiment.standings()

@@ -25,12 +25,13 @@ _MOVES_PER_CALL = 400  # in each match; Ctrl-C is heard only between calls of a 
 
 
 class MatchError(DominoesError):
-    """An agent raised an exception or played an illegal move."""
+    """The `DominoesError` raised when an agent fails or plays an illegal move in the arena."""
 
     def __init__(self, message: str, record: dict[str, Any]) -> None:
         super().__init__(message)
         self.record = record
-        """The record of the match, up to that agent's turn."""
+        """The record of the match up to that agent's turn. `Game.from_record` recreates the
+        position."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (str(self), self.record)

@@ -14,18 +14,24 @@ from dominoes_agents.loading.names import read_name
 
 @dataclass(frozen=True)
 class Provenance:
-    """What identifies an agent in the results."""
+    """A record of exactly which agent played, so that a result can be reproduced."""
 
     agent: str
-    """Its name or path, without options."""
+    """The agent's name or path, without options."""
     options: dict[str, Any]
-    """Its options, with the defaults. An agent among them, such as a guide, has a provenance."""
+    """The agent's options, with defaults filled in. An option that is itself an agent, such as the
+    guide of a search, is stored as that agent's provenance in a dict."""
     weights: str | None
-    """The SHA-256 of its `named_weights`, if it has any."""
+    """The SHA-256 hash of the agent's `named_weights`, or None if it has no weights."""
 
 
 def provenance_of(agent: Agent, given: Any = None) -> Provenance:
-    """Return an agent's `Provenance`. `given` is what `load_agent` made the agent from."""
+    """Return the `Provenance` of an agent.
+
+    Args:
+        agent: The loaded agent.
+        given: The name or path that was passed to `load_agent`, if there was one.
+    """
     name = read_name(given)
     options = agent.resolved_options()
     if "seed" in name.options:

@@ -127,9 +127,12 @@ def write_report(
     *,
     overwrite: bool = False,
 ) -> None:
-    """Write the standings at one table or several as a page, which loads nothing else.
+    """Write arena results as a self-contained HTML page with plots.
 
-    A file of another kind is replaced only with `overwrite`.
+    Args:
+        standings: The result of `run_arena` or `run_experiment`.
+        path: The file to write.
+        overwrite: Whether to replace an existing file that is not an earlier report.
     """
     require_replaceable(path, overwrite, "report")
     page = fill_template(

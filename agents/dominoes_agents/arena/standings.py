@@ -12,7 +12,7 @@ from dominoes_agents.arena.provenance import Provenance
 from dominoes_agents.arena.results import RESULTS_FORMAT, Rating, Result, versions
 from dominoes_agents.arena.wording import tabulate_ratings, tell_results
 from dominoes_agents.core.agent import describe_training
-from dominoes_agents.support.data_tables import Block, as_html
+from dominoes_agents.support.data_tables import Block, as_html, as_text
 from dominoes_agents.support.overwriting import require_replaceable
 from dominoes_env import Rules
 from dominoes_env.files import write_file
@@ -21,44 +21,47 @@ from dominoes_env.task import Episode
 
 @dataclass(frozen=True)
 class Standings:
-    """All that was found at one table: a `Result` for each pairing, and what played."""
+    """The results of an arena at one table. Printing it shows what `dominoes-rl arena` prints."""
 
     rules: Rules
-    """The rules of the table."""
+    """The rules that were played."""
     agents: list[str]
     """The entries' names, as they were given."""
     seed: int
     """The seed of the deals and of the agents' random choices."""
     matches: int
-    """The number of matches that was asked for, in each pairing of runs."""
+    """The number of matches requested for each pairing of runs."""
     complete: bool
-    """Whether all matches were played. It is false if the run was stopped early."""
+    """Whether all matches were played. It is False if the arena was interrupted."""
     results: list[Result]
-    """One for each pairing that has played."""
+    """A `Result` for each pairing that has played at least one match."""
     ratings: list[Rating]
-    """The strongest comes first. Only a round robin of three or more entries has ratings."""
+    """The entries' Elo ratings, highest first. The list is empty unless three or more entries
+    played a round robin without a sequential test."""
     trained_for: dict[str, Rules] = field(default_factory=dict)
-    """The rules that an agent's network was trained under, where they are not this table's."""
+    """For each agent that was trained under different rules, those rules."""
     given_as: dict[str, str | list[str]] = field(default_factory=dict)
-    """What was typed for each entry that has a label, or for each of its runs."""
+    """For each entry that has a label, the name or path that it was loaded from. An entry with
+    several runs has a list of them."""
     against: list[str] = field(default_factory=list)
-    """The opponents that each entry played, if the entries did not play one another."""
+    """The names of the fixed opponents, if `against` was used in place of a round robin."""
     episode: Episode = "match"
     """Whether whole matches or single rounds were played."""
     cross_play: bool = False
-    """Whether each entry played with each as its partner."""
+    """Whether each entry played with every entry as its partner."""
     sequential: bool = False
-    """Whether a pairing was stopped once it was decided."""
+    """Whether each pairing stopped as soon as a sequential test found a significant difference."""
     provenance: dict[str, list[list[Provenance]]] = field(default_factory=dict)
-    """What played, by entry and then by run. A run is one agent or two partners."""
+    """The options and weights of every agent that played. For each entry's name there is a list of
+    runs, and each run is a list of one agent or of two partners."""
 
     @property
     def file_format(self) -> int:
-        """The number of the format in which `to_dict` writes."""
+        """The version number of the JSON format that `to_dict` produces."""
         return RESULTS_FORMAT
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the standings in the form that `write_json` writes."""
+        """Return the standings as the JSON-compatible dict that `write_json` writes."""
         written: dict[str, Any] = _STANDINGS.dump_python(self, exclude_defaults=True)
         written["rules"] = self.rules.to_dict()
         for row, result in zip(written["results"], self.results, strict=True):
@@ -70,8 +73,11 @@ class Standings:
         return versions(self.file_format) | written
 
     def write_json(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
-        """Write these standings as `write_json` does."""
+        """Write these standings to a JSON file, as the function `write_json` does."""
         write_json(self, path, overwrite=overwrite)
+
+    def __repr__(self) -> str:
+        return as_text(tell_standings([self]))
 
     def _repr_html_(self) -> str:
         return as_html(tell_standings([self]))
@@ -115,9 +121,13 @@ def write_json(
     *,
     overwrite: bool = False,
 ) -> None:
-    """Write one table's standings as a JSON object, or those of several under its key `tables`.
+    """Write arena results to a JSON file. docs/reference/formats.md describes the format.
 
-    A file of another kind is replaced only with `overwrite`.
+    Args:
+        standings: The result of `run_arena` or `run_experiment`. With several tables, the file
+            lists their standings under the key `tables`.
+        path: The file to write.
+        overwrite: Whether to replace an existing file that does not contain earlier arena results.
     """
     require_replaceable(path, overwrite, "standings")
     tables = [table.to_dict() for table in by_table(standings)]

@@ -60,14 +60,10 @@ def _count_and_keep(pairing: Pairing, block: DuplicateMatches, keep: Keeper) -> 
 
 
 class Arena:
-    """A tournament at one table that can be stopped between blocks. `run_arena` plays it all.
+    """A tournament at one table, which you can play step by step and stop at any time.
 
-    An entry is anything that `load_agent` takes, or in pairs two partners: `"a+b"` or `(a, b)`.
-    In a mapping the values are the entries, and the keys their names. Runs that share a label,
-    or are in a list under one key, are one entry.
-
-    Every two entries meet, unless each is to play `against` some others. With `cross_play` it does
-    so beside every entry as its partner. `sequential` stops a pairing once it is decided.
+    Iterate over `play()`, and call `standings()` for the results so far. The arguments are those of
+    `run_arena`, which does both in one call.
     """
 
     def __init__(
@@ -85,18 +81,19 @@ class Arena:
     ) -> None:
         rules = resolve_rules(rules)
         self.rules = rules
-        """The rules of the table."""
+        """The rules that are played."""
         self._task = Task(rules, episode)
         self.matches = whole_number("matches", matches, 1, MOST_MATCHES)
-        """The number of matches that was asked for, in each pairing of runs."""
+        """The number of matches requested for each pairing of runs."""
         self.seed = resolve_seed(seed) % 2**64
         """The seed of the deals and of the agents' random choices."""
         self.threads = resolve_threads(threads)
-        """The number of threads that play. No result depends on it."""
+        """The number of threads that play matches. Results do not depend on it."""
         self.cross_play = flag("cross_play", cross_play)
-        """Whether each entry plays with each as its partner."""
+        """Whether each entry plays with every entry as its partner."""
         self.sequential = flag("sequential", sequential)
-        """Whether a pairing stops once it is decided."""
+        """Whether each pairing stops as soon as a sequential test finds a significant
+        difference."""
         if self.cross_play and not rules.teams:
             raise DominoesError(
                 f"{option_text('cross_play')} takes a table of pairs, which {rules} is not"
@@ -113,7 +110,7 @@ class Arena:
             )
         self._repeats = RepeatFilter()
         self.names = [entry.name for entry in self._roster.entries]
-        """The names of all entries and opponents, as the results have them."""
+        """The names of all entries and opponents, as they appear in the results."""
         self._pairings = [
             Pairing(self._task, self.matches, self.sequential, *met) for met in self._meetings()
         ]
@@ -144,12 +141,12 @@ class Arena:
 
     @property
     def total_matches(self) -> int:
-        """The number of matches in all. It falls when a sequential test decides a pairing."""
+        """The number of matches over all pairings. It falls when a sequential test stops one."""
         return sum(pairing.deals * pairing.matches_per_deal for pairing in self._pairings)
 
     @property
     def repeats_left_out(self) -> int:
-        """How many records `keep` was not given, because it had been given the same match."""
+        """The number of records that `play` did not pass to `keep`, because they were repeats."""
         return self._repeats.left_out
 
     def _next_deals(self, pairing: Pairing) -> range:
@@ -181,17 +178,21 @@ class Arena:
     def play(
         self, keep: Keeper | None = None, *, repeats: bool = False
     ) -> Iterator[DuplicateMatches]:
-        """Play the matches that are left, yielding each finished block. The pairings take turns.
+        """Play the remaining matches in batches, yielding after each batch.
 
-        `keep` is given the records of the matches that count in the standings. Agents that play
-        alike give the same match several times, and it gets only the first, unless `repeats`.
+        The pairings take turns, so all of them have results if you stop early.
+
+        Args:
+            keep: A function that is called with lists of match records, for example to save them.
+            repeats: Whether `keep` also gets a match that is identical to an earlier one. Such
+                repeats occur when two agents make the same moves on the same deal.
         """
         if keep and not flag("repeats", repeats):
             keep = functools.partial(self._repeats.pass_on, keep)
         return in_turns(self._blocks(pairing, keep) for pairing in self._pairings)
 
     def standings(self) -> Standings:
-        """Return the outcome of the blocks played so far."""
+        """Return the results of the matches played so far."""
         roster = self._roster
         results = [pairing.result() for pairing in self._pairings if pairing.deals_played]
         verdicts = sum(result.verdict != NO_VERDICT for result in results)
@@ -252,13 +253,48 @@ def run_arena(
     seed: int | None = 0,
     threads: int | None = None,
     *,
+    against: Entries = (),
+    episode: Episode = "match",
+    cross_play: bool = False,
+    sequential: bool = False,
     progress: bool = False,
-    **options: Any,
 ) -> Standings:
-    """Play `matches` duplicate matches in each pairing. Further keywords are those of `Arena`.
+    """Play agents against each other, and return their win rates with confidence intervals.
 
-    `progress` shows a bar, in a terminal or a notebook.
+    The arena uses duplicate deals: each sequence of deals is played once from every side, which
+    cancels much of the luck. By default every entry plays every other. Print the result to see what
+    `dominoes-rl arena` prints.
+
+    Args:
+        entries: The agents to compare: a list, or a dict from names to agents. An agent may have
+            any form that `load_agent` takes, such as `"ppo"` or the path of a run folder. Where
+            pairs play, `"a+b"` or `(a, b)` makes two agents partners. Several runs, such as
+            training seeds, count as one entry if they have the same `label` option or are in a list
+            under one key.
+        rules: A `Rules` object, or the name of a table such as `"draw-2"`.
+        matches: The number of matches for each pairing of runs. It is rounded up so that every deal
+            is played from all sides.
+        seed: The seed of the deals and of the agents' random choices.
+        threads: The number of threads, by default one per core. Results do not depend on it.
+        against: Fixed opponents, in the same forms as `entries`. Each entry then plays each of
+            these, and the entries do not play one another.
+        episode: Whether to play a whole `match` or a single `round` on each deal.
+        cross_play: Whether each entry plays with every entry as its partner, against `counter` or
+            the opponents in `against`. This needs a table where pairs play.
+        sequential: Whether to stop each pairing as soon as a sequential test finds a significant
+            difference. `matches` is then the maximum.
+        progress: Whether to show a progress bar, in a terminal or a notebook.
     """
-    arena = Arena(entries, rules, matches, seed, threads, **options)
+    arena = Arena(
+        entries,
+        rules,
+        matches,
+        seed,
+        threads,
+        against=against,
+        episode=episode,
+        cross_play=cross_play,
+        sequential=sequential,
+    )
     play_all(arena, progress)
     return arena.standings()

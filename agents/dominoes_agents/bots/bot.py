@@ -10,16 +10,22 @@ from dominoes_env.errors import one_of
 from dominoes_env.rules import resolve_rules
 
 BOT_NAMES = tuple(name for name in CODES if name != "greedy")
-"""The names of the bots that play under any rules."""
+"""The names of the rule-based bots that can play under any rules."""
 
 
 def bot_names(rules: Rules | str) -> tuple[str, ...]:
-    """Return the names of the bots that can play under these rules."""
+    """Return the names of the rule-based bots that can play under these rules."""
     return tuple(CODES) if resolve_rules(rules).count_ends else BOT_NAMES
 
 
 class Bot(Agent):
-    """A rule-based bot as an `Agent`. `name` is one of `bot_names(rules)`."""
+    """An `Agent` that follows a fixed heuristic, such as playing the tile with the most pips.
+
+    Args:
+        name: One of `bot_names(rules)`. docs/reference/agents.md says how each bot plays.
+        rules: A `Rules` object, or the name of a table such as `"draw-2"`.
+        seed: The seed of the bot's random choices, such as tie-breaks.
+    """
 
     batch_size = 16384
 

@@ -31,9 +31,17 @@ def same_game(first: Rules, second: Rules) -> bool:
 
 
 class Agent:
-    """Picks moves from a seat's view. A subclass implements `score`, `probabilities` or `act`.
+    """The base class of all agents. An agent chooses moves from one seat's view.
 
-    Each takes `Views` of seats on turn. To write only `choose`, use a plain class.
+    `load_agent` returns one. To write your own, subclass it and implement one of `score`,
+    `probabilities` and `act`; the other methods follow from that one. All three take a batch of
+    `Views`, each for a seat whose turn it is. For one view at a time, you need no subclass:
+    `load_agent` accepts any object with a `choose(view)` method.
+
+    Args:
+        name: The agent's name in results and messages.
+        rules: A `Rules` object, or the name of a table such as `"draw-2"`.
+        seed: The seed of the agent's random choices. With None, a random seed is used.
     """
 
     value_name = "score"
@@ -41,29 +49,32 @@ class Agent:
     value_format = ".2f"
     """The format in which they are displayed."""
     batch_size = 2048
-    """How many matches the arena plays at once with this agent. Slow agents take fewer."""
+    """The number of matches that the arena plays at once with this agent. Lower it for a slow
+    agent, since the arena reports progress and can stop only between batches."""
     files: tuple[Path, ...] = ()
-    """The files that it was loaded from. No command overwrites them."""
+    """The files that the agent was loaded from. Commands refuse to overwrite them."""
     trained_for: Rules | None = None
-    """The rules that it was trained under, if there was one such rule set."""
+    """The rules that the agent was trained under, or None if there is no single such rule set."""
     made_with: Mapping[str, Any] = {}
-    """The keywords of the user's class or function that `load_agent` made it from."""
+    """The keyword arguments that `load_agent` passed to your class or function for this agent."""
     has_label = False
-    """Whether its name is a `label`, which several runs may share."""
+    """Whether the name came from the `label` option. The arena combines the results of agents that
+    have the same label."""
     is_searcher = False
-    """Whether it searches at random, so that its `probabilities` are only those of one run."""
+    """Whether the agent runs a randomised search. If so, `probabilities` shows the outcome of one
+    search, and not the agent's true distribution over moves."""
     checks_own_answers = False
     """Whether `act` gives only legal moves, and fails only with an `AgentError`."""
 
     def __init__(self, name: str, rules: Rules | str, seed: int | None = None) -> None:
         self.name = name
-        """Its name in results and messages."""
+        """The agent's name in results and messages."""
         self.rules = resolve_rules(rules)
-        """The rules that it was loaded to play under."""
+        """The rules that the agent was loaded to play under."""
         self.reseed(seed)
 
     def reseed(self, seed: int | None) -> None:
-        """Restart its random choices from `seed`, or from a fresh seed if that is None."""
+        """Reset the agent's random number generator with `seed`, or with a random seed if None."""
         self._random_seed = resolve_seed(seed) % 2**64
         vars(self).pop("_random", None)
 
@@ -73,13 +84,14 @@ class Agent:
         return np.random.default_rng(self._random_seed)
 
     def resolved_options(self) -> dict[str, Any]:
-        """Return the options that decide how it plays, with defaults. Results record them."""
+        """Return the options that affect play, with defaults filled in, for results to record."""
         return dict(self.made_with)
 
     def named_weights(self) -> Iterable[tuple[str, Array]]:
-        """Return its learnt arrays with their names. Results record their digest.
+        """Return the agent's learned parameters, as pairs of a name and an array.
 
-        Unless a subclass declares them, they are those of the agents and torch modules it holds.
+        Results record a hash of them. By default they are the parameters of any agents and torch
+        modules that this agent contains. Override this method for weights of another kind.
         """
         return held_weights(self, lambda held: held is not self and _declares_weights(held))
 
@@ -90,25 +102,33 @@ class Agent:
         return getattr(type(self), method) is not getattr(Agent, method)
 
     def score(self, views: Views) -> Array:
-        """Score every action: higher for a better move, and -inf for an illegal one.
+        """Return a score for every action, where a higher score means a better move.
 
-        The result is a float array of shape (views, actions).
+        Returns:
+            A float array of shape (views, actions), with `-inf` for illegal actions.
         """
         if not (self._implements("probabilities") or self._implements("act")):
             raise DominoesError(f"{self.name} must implement score, probabilities or act")
         return np.where(views.observe()[1], self.probabilities(views), -np.inf)
 
     def probabilities(self, views: Views) -> Array:
-        """Return its policy, as action probabilities of shape (views, actions).
+        """Return the policy: the probability with which the agent takes each action.
 
-        They describe how the agent really plays. By default, the move that `act` makes gets 1.
+        By default, the action that `act` returns has probability 1.
+
+        Returns:
+            A float array of shape (views, actions), with 0 for illegal actions.
         """
         return np.asarray(np.arange(self.rules.num_actions) == self.act(views)[:, None], float)
 
     def act(self, views: Views) -> Array:
-        """Return an action for each view, as an int64 array.
+        """Choose an action for each view.
 
-        By default it is the best by `score`, or else a sample from `probabilities`.
+        By default this is the action with the highest `score`. If a subclass implements only
+        `probabilities`, the action is sampled from those.
+
+        Returns:
+            An int64 array of action ids, of shape (views,).
         """
         if self._implements("probabilities") and not self._implements("score"):
             probabilities = read_probabilities(self.probabilities(views), views)
@@ -120,7 +140,7 @@ class Agent:
         return np.asarray(scores.argmax(axis=1))
 
     def choose(self, view: View) -> Move:
-        """Return its move for a single view."""
+        """Return the agent's move for a single view."""
         self._check(view.as_batch())
         legal = view.legal_moves()
         if len(legal) == 1:
@@ -128,7 +148,7 @@ class Agent:
         return self.rules.move_of(self.act(view.as_batch())[0])
 
     def move_values(self, view: View) -> dict[Move, float]:
-        """Return every legal move with its `score`, best first."""
+        """Return a dict from each legal move to its `score`, with the best move first."""
         views = view.as_batch()
         return self._ranked(self.score(views)[0], views.observe()[1][0])
 

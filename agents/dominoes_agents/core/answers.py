@@ -12,12 +12,13 @@ from dominoes_env.jit import kernel
 
 
 class AgentError(DominoesError):
-    """An agent raised an exception, or answered with something that is no legal move."""
+    """The `DominoesError` raised when an agent fails or returns an invalid or illegal action."""
 
     def __init__(self, message: str, row: int | None = None) -> None:
         super().__init__(message)
         self.row = row
-        """The index of the view on which it failed, or None if that is not known."""
+        """The index in the batch of the view on which the agent failed, or None if it is
+        unknown."""
 
 
 @kernel

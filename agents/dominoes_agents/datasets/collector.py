@@ -169,11 +169,21 @@ def collect(
     threads: int | None = None,
     progress: bool = True,
 ) -> Dataset:
-    """Have agents play whole episodes until they have made at least `decisions` decisions.
+    """Let agents play, and return their transitions as a dataset for offline RL.
 
-    `agents` is one agent for all seats, or a list with one for each side or for each seat. Each is
-    anything that `load_agent` takes. `episode`, `reward`, `history` and `skip_forced` are those of
-    `VectorEnv`. `progress` shows a bar, in a terminal or a notebook.
+    Args:
+        agents: One agent for all seats, or a list with one for each side or for each seat. Each may
+            have any form that `load_agent` takes.
+        rules: A `Rules` object, or the name of a table such as `"draw-2"`.
+        decisions: The minimum number of transitions. Episodes are complete, so there may be more.
+        seed: The seed of the deals and of the agents' random choices.
+        episode: Whether an episode is a whole `match` or a single `round`.
+        reward: Whether the reward is +1 for a `win`, or the `points` scored.
+        history: Whether to append the round's events to each observation. See `Layout.history`.
+        skip_forced: Whether to leave out the turns that have only one legal move. Their rewards are
+            added to the seat's previous transition.
+        threads: The number of threads, by default one per core. The dataset does not depend on it.
+        progress: Whether to show a progress bar, in a terminal or a notebook.
     """
     collector = Collector(
         agents,

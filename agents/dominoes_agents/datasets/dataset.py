@@ -21,37 +21,42 @@ DATASET_FORMAT = 1
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset(Mapping[str, Array]):
-    """Arrays with a row for each decision, episode by episode and in the order of play.
+    """The transitions that `collect` returns, as NumPy arrays with a row for each decision.
 
-    An array can be read as `data.actions` or as `data["actions"]`.
+    Rows are grouped by episode, in the order of play. A transition leads from one decision of a
+    seat to the next decision of the same seat. Read an array as `data.actions` or as
+    `data["actions"]`.
     """
 
     observations: Array
-    """int8 (n, size): what the seat saw."""
+    """int8 (n, observation size): the observation of the seat that acted."""
     masks: Array
-    """int8 (n, actions): 1 for each legal action."""
+    """int8 (n, actions): 1 for each legal action, and 0 for the others."""
     actions: Array
-    """int64 (n,): the action that it took."""
+    """int64 (n,): the action that was taken."""
     probabilities: Array
-    """float32 (n, actions): the agent's policy, from which that action was drawn."""
+    """float32 (n, actions): the behaviour policy, from which the action was sampled."""
     seats: Array
-    """int64 (n,): the seat that decided."""
+    """int64 (n,): the seat that acted."""
     episodes: Array
     """int64 (n,): the episode's number, counted from 0."""
     rewards: Array
-    """float32 (n,): what the seat earned from this decision until its next, or the end."""
+    """float32 (n,): the seat's total reward until its next decision, or until the episode ended."""
     done: Array
     """bool (n,): whether this is the seat's last decision of the episode."""
     truncated: Array
-    """bool (n,): whether it is `done` only because the match reached `max_rounds`."""
+    """bool (n,): whether `done` is true only because the match reached `max_rounds`."""
     next_observations: Array
-    """int8 (n, size): what the seat saw at its next decision, or at the episode's end."""
+    """int8 (n, observation size): the seat's observation at its next decision, or at the end of the
+    episode."""
     next_masks: Array
-    """int8 (n, actions): its legal actions then. They are all 0 where it is `done`."""
+    """int8 (n, actions): the action mask at that next decision. It is all 0 where `done` is
+    true."""
     hands: Array
-    """bool (n, players, tiles): every hand, hidden or not, from the deciding seat on."""
+    """bool (n, players, tiles): which tiles each seat holds, including the hidden hands. Index 0 is
+    the seat that acted, and the others follow in turn order."""
     metadata: dict[str, Any]
-    """The rules, the options and the agents that it was collected with."""
+    """The rules, options and agents with which the data was collected."""
 
     def __iter__(self) -> Iterator[str]:
         return iter(_ARRAYS)
@@ -75,7 +80,10 @@ class Dataset(Mapping[str, Array]):
         return f"<Dataset of {len(self.actions):,} decisions: {', '.join(self)}>"
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
-        """Write a compressed .npz file. Without `overwrite`, it replaces only another dataset."""
+        """Write the dataset as a compressed `.npz` file, which `numpy.load` opens.
+
+        An existing file that is not a dataset is replaced only with `overwrite`.
+        """
         require_replaceable(path, overwrite, "dataset")
         metadata = np.array(json.dumps(self.metadata).encode())
         # `numpy.savez_compressed` has only the default level, which takes three times as long.

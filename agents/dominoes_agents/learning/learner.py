@@ -1,4 +1,4 @@
-"""`Learner`: what an algorithm is lent, with the networks, their scores, and the gradient step."""
+"""`Learner`: the networks that an algorithm trains, their scores, and the gradient step."""
 
 import contextlib
 import math
@@ -52,11 +52,15 @@ _SETTINGS_IN_HEADER = (
 
 
 class Learner:
-    """What an algorithm trains, and what `train` returns."""
+    """The networks, optimiser and progress of a training run.
+
+    `train` creates one, passes it to the algorithm and to the `report` callback, and returns it. An
+    algorithm computes a loss from `scores` and `critic_loss`, and passes that to `descend`.
+    """
 
     def __init__(self, rules: Rules, config: Config, scores: Scores = "logits") -> None:
         self.rules = rules
-        """The run's own table."""
+        """The rules of the run's main table, at which it is evaluated."""
         self.config = config
         """The run's settings."""
         self.plan, self._scores = plan_rollouts(rules, config), scores
@@ -66,36 +70,39 @@ class Learner:
         self.policy, self.critic = self.networks.policy, self.networks.critic
         self.threads = config.threads or torch.get_num_threads()
         self.device = self.networks.place
-        """Where the networks and the experience are."""
+        """The torch device of the networks and of the collected experience."""
         self.network = self.policy.network
-        """The module that plays."""
+        """The policy network, as a torch module."""
         self.optimiser, self._schedule = make_optimiser(config), find_schedule(config)
         self.modules = TrainedModules(self.device, self.optimiser)
         self.modules.add("policy", self.network, config.learning_rate)
         self.modules.add("critic", self.critic, config.learning_rate)
         self.snapshots: deque[dict[str, Tensor]] = deque(maxlen=_SNAPSHOTS_KEPT)
         self.state: dict[str, Tensor] = {}
-        """An algorithm's own tensors, which checkpoints keep."""
+        """A dict for your algorithm's own tensors. It is saved in checkpoints and restored on
+        resuming."""
         self.steps = 0
-        """The decisions collected so far, by all processes."""
+        """The number of environment steps (decisions) collected so far, over all processes."""
         self.seconds = 0.0
-        """The time spent so far."""
+        """The training time so far, in seconds."""
         self.curve: list[dict[str, Any]] = []
-        """The evaluations so far."""
+        """The learning curve: the results of the evaluations so far, as a list of dicts."""
         self.metrics: dict[str, float] = {}
-        """The last rollout's metrics and those of any evaluation after it, as in TensorBoard.
+        """The metrics of the last rollout and of any evaluation after it, named as in TensorBoard.
 
-        Those that `report` adds are logged too.
+        Entries that the `report` callback adds are logged too.
         """
         self.folder: Path | None = None
-        """The run folder."""
+        """The path of the run folder."""
         self.generator = torch.Generator(self.device).manual_seed(config.seed)
-        """The run's own source of random numbers, for `torch.rand(..., generator=...)`."""
+        """The run's seeded `torch.Generator`, for calls such as
+        `torch.rand(..., generator=...)`."""
         self.train_mode = False
-        """Whether the network learns in `train` mode, with Dropout and a batch's own statistics.
+        """Whether the network is in `train` mode for gradient steps, which enables Dropout.
 
-        By default it learns in `eval` mode, as it plays, so that the ratio of a move's new and old
-        probability starts at 1. An algorithm that takes no such ratio may set this.
+        The default is False, so the network learns in `eval` mode, just as it plays. The ratio of
+        an action's new and old probability then starts at exactly 1. An algorithm that uses no such
+        ratio may set this to True.
         """
         self.is_stopping = False
         self._saved_files: set[Path] = set()
@@ -104,27 +111,35 @@ class Learner:
 
     @property
     def progress(self) -> float:
-        """From 0 at the start of the run to 1 at its end."""
+        """The fraction of the run that is complete, from 0 to 1."""
         if self.config.steps is not None:
             return min(self.steps / self.config.steps, 1.0)
         return min(self.seconds / (60 * (self.config.minutes or 1)), 1.0)
 
     def anneal(self, first: float, last: float) -> float:
-        """A number that goes in a straight line from `first` to `last` over the run."""
+        """Return a value that changes linearly from `first` to `last` over the run."""
         return first + (last - first) * self.progress
 
     def agent(self, name: str = "trained", greedy: bool = True) -> NetworkAgent:
-        """The network as it stands, and as it goes on learning. Unless `greedy`, it samples."""
+        """Return the policy as an `Agent`. It shares the network, so it follows further training.
+
+        Args:
+            name: The agent's name in results and messages.
+            greedy: Whether the agent plays its best move. With False, it samples from the policy.
+        """
         return NetworkAgent(name, self.policy, self.header(), greedy=greedy)
 
     def stop(self) -> None:
-        """End the run after this rollout. It is evaluated and saved, and `train` returns."""
+        """End the run after the current rollout, with a final evaluation and checkpoint."""
         self.is_stopping = True
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the policy as it stands, as a file that `load_agent` opens.
+        """Write the current policy to a file that `load_agent` opens.
 
-        Outside the run folder, a file that it did not save is replaced only with `overwrite`.
+        Args:
+            path: The file to write, such as `mine.safetensors`.
+            overwrite: Whether to replace an existing file outside the run folder. It is not needed
+                for a file that this learner saved earlier.
         """
         file = Path(path).resolve()
         if file.is_dir():
@@ -136,10 +151,19 @@ class Learner:
         self._saved_files.add(file)
 
     def add_module(self, name: str, module: Module, learning_rate: float | None = None) -> Module:
-        """Have `descend` train a further module, and checkpoints keep it. It is returned.
+        """Register another torch module, so that `descend` trains it and checkpoints save it.
 
-        It goes to the device, and on resuming gets its stored weights. Parameters that need no
-        gradient are only kept. Its `learning_rate`, by default the config's, has the schedule too.
+        Parameters that do not require gradients, as in a target network, are saved but not trained.
+
+        Args:
+            name: A unique identifier, such as `q_network`.
+            module: The module. It is moved to the device, and gets its saved weights when a run
+                resumes.
+            learning_rate: Its initial learning rate, by default the config's. The schedule applies
+                to it too.
+
+        Returns:
+            The same module.
         """
         if not (isinstance(module, nn.Module) and str(name).isidentifier()):
             raise DominoesError("add_module takes a name such as q_network, and a torch.nn.Module")
@@ -151,9 +175,16 @@ class Learner:
         return module
 
     def scores(self, batch: Experience, moves: Tensor | None = None) -> Tensor:
-        """float32 (n, actions), with a gradient. Illegal moves have a very low, finite score.
+        """Run the policy network on a batch, and return its logits or action values.
 
-        Given `moves`, bool (n, actions), so have all others, which the built-in network skips.
+        Args:
+            batch: The decisions to score.
+            moves: An optional boolean mask of shape (n, actions). Actions outside it are treated as
+                illegal, which lets the built-in network skip them.
+
+        Returns:
+            A float32 tensor of shape (n, actions), with gradients. Illegal actions have a very low
+            but finite score.
         """
         if moves is not None:
             batch.require_moves(moves)
@@ -162,12 +193,15 @@ class Learner:
         return self._forward(batch, None)[0].masked_fill(~moves, ILLEGAL_SCORE)
 
     def taken_scores(self, batch: Experience) -> Tensor:
-        """`batch.taken(scores(batch))`, but quicker."""
+        """Return the score of the action that was taken in each decision, in shape (n,).
+
+        This equals `batch.taken(learner.scores(batch))`, but is faster.
+        """
         taken = batch.actions[:, None] == torch.arange(batch.num_actions, device=self.device)
         return batch.taken(self.scores(batch, taken))
 
     def outputs(self, batch: Experience) -> tuple[Tensor, ...]:
-        """`scores(batch)`, and the further tensors of a network that returns a tuple."""
+        """Return `scores(batch)`, followed by any extra tensors that your own network returns."""
         return self._forward(batch, None)
 
     def _forward(self, batch: Experience, moves: Tensor | None) -> tuple[Tensor, ...]:
@@ -182,10 +216,18 @@ class Learner:
     def evaluate(
         self, observations: Tensor, masks: Tensor, network: nn.Module | None = None
     ) -> Tensor:
-        """`scores` for any observations and masks, such as those of a replay buffer.
+        """Run the policy network on any observations, such as those from a replay buffer.
 
-        They come from `network` if that is given: a copy of the learner's own. Under
-        `torch.no_grad` it runs in `eval` mode, whatever `train_mode` says.
+        Under `torch.no_grad` the network runs in `eval` mode, regardless of `train_mode`. This
+        method is not available in a run on several tables.
+
+        Args:
+            observations: A tensor of shape (n, observation size).
+            masks: The action masks, of shape (n, actions).
+            network: A copy of the learner's network to use instead, such as a target network.
+
+        Returns:
+            Masked scores, as from `scores`.
         """
         if self.config.is_mixed:
             raise DominoesError(
@@ -198,7 +240,10 @@ class Learner:
             return self.policy.forward(module, *self.policy.checked(observations, masks))[0]
 
     def critic_loss(self, batch: Experience) -> Tensor:
-        """Add it to the loss, or the built-in critic does not learn."""
+        """Return the critic's mean squared error against `batch.returns`.
+
+        Add it to your loss, since the built-in critic learns only from this term.
+        """
         with self.networks.precision():
             errors: Tensor = self.critic(batch.critic_inputs) - batch.returns
         self.recorded.add_critic_errors(errors, batch.returns, batch.weights)
@@ -206,7 +251,11 @@ class Learner:
 
     @uninterrupted()
     def descend(self, loss: Tensor) -> None:
-        """Take one gradient step in all modules, the same in every process."""
+        """Backpropagate a scalar loss, and take one optimiser step for all modules.
+
+        The gradients are averaged over all processes and clipped, and the learning rate follows the
+        schedule.
+        """
         if not (isinstance(loss, Tensor) and loss.numel() == 1 and loss.requires_grad):
             raise DominoesError(
                 f"{name_of(self.config.algorithm)} must descend on one number with a gradient, "
@@ -228,7 +277,10 @@ class Learner:
         self.gradient_steps += 1
 
     def record(self, **metrics: Tensor | float) -> None:
-        """Note some numbers, as of one minibatch. Each one's mean over the rollout is logged."""
+        """Log scalar metrics for one minibatch, as in `learner.record(loss=loss)`.
+
+        Each metric is averaged over the rollout, and appears in TensorBoard under `train/`.
+        """
         self.recorded.add(metrics)
 
     def collector(
@@ -311,6 +363,11 @@ class Learner:
         """The evaluations so far, as a PNG."""
         objective, algorithm = self.plan.objective, name_of(self.config.algorithm)
         return draw_curve(self.curve, self.rules, algorithm, objective.episode, objective.reward)
+
+    def __repr__(self) -> str:
+        run = f"{name_of(self.config.algorithm)} on {self.rules}"
+        place = f", in {self.folder}" if self.folder else ""
+        return f"<Learner of {run}: {self.steps:,} steps in {self.seconds:.0f} s{place}>"
 
     def _repr_png_(self) -> bytes | None:
         return self.draw_curve() if self.curve else None

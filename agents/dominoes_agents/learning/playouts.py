@@ -36,19 +36,28 @@ def iterations(
     outlier: float = 0.5,
     player: str = "",
 ) -> Iterator[None]:
-    """Play and learn without end, yielding after each rollout.
+    """The `playouts` algorithm, as a generator that yields after each rollout.
+
+    At each decision it simulates every likely move on the same deal, and trains the policy's logits
+    to match the differences between their returns. Set its options after its name, as in
+    `--algorithm playouts,outlier=10`.
 
     Args:
-        breadth: A move is always tried if the favourite is at most `breadth**2` times as likely,
-            and otherwise now and then.
-        choices: How many a playout has at least, before the critic values the rest of the round.
-            Few are cheap and quiet, and many are true, so they grow over a run.
-        final_choices: The same at the run's end.
-        softness: What one logit is worth, where 1 is the spread of all values at the table.
-        final_softness: The same at the run's end.
-        outlier: Errors beyond this count only linearly. That learns sooner, but undervalues who
-            wins the round, so a long run does better with 10.
-        player: A small trained network that makes the learner's moves in playouts, for speed.
+        learner: The networks and the optimiser, which `train` passes in.
+        collector: The source of rollouts, which `train` passes in.
+        breadth: How many moves are simulated. A move is always included if the most probable move
+            is at most `breadth**2` times as probable. Other moves are included at random.
+        choices: The minimum number of decisions in a simulation, at the start of the run. The
+            critic estimates the rest of the round. Short simulations are faster and have less
+            variance, and long ones have less bias.
+        final_choices: The value of `choices` at the end of the run. It changes linearly.
+        softness: The policy's temperature at the start of the run: the difference in return that
+            corresponds to one logit, in units of the root mean square of the returns.
+        final_softness: The value of `softness` at the end of the run. It changes linearly.
+        outlier: The threshold of the Huber loss. A small one learns faster, but underweights the
+            large returns that come from winning a round, so a long run does better with 10.
+        player: The name of a small trained network that makes the learner's moves in simulations,
+            for speed. By default the learner makes them itself.
     """
     require_numbers(1, breadth=breadth)
     require_numbers(0, choices=choices, final_choices=final_choices)

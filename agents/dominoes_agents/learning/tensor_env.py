@@ -14,14 +14,22 @@ from dominoes_env.jit import resolve_threads
 
 
 class TensorEnv(GameBatch):
-    """`num_envs` games that restart by themselves, as tensors on `device`: "cpu" or "cuda".
+    """A `VectorEnv` that takes and returns torch tensors, and can run on a GPU.
 
-    It takes the keywords of `VectorEnv`, and its batches have the same values. An illegal action
-    raises, so each step waits for the device. With `check=False` no step waits: an illegal action
-    then leaves its game unchanged, and is counted in `illegal`.
+    It produces the same values as `VectorEnv`. On a GPU, `observation` and `action_mask` are stored
+    in column-major order, which is several times faster to write. Call `.contiguous()` on them
+    before `.view(...)`.
 
-    On a GPU, `observation` and `action_mask` are stored column by column, which is several times
-    quicker to write. Call `.contiguous()` on them before `.view(...)`.
+    Args:
+        rules: A `Rules` object, or the name of a table such as `"draw-2"`.
+        num_envs: The number of games.
+        seed: The seed of the deals. With None, a random seed is used.
+        device: `"cpu"`, or a CUDA device such as `"cuda"`.
+        check: Whether an illegal action raises an error, which makes every step synchronise with
+            the GPU. With False, an illegal action leaves its game unchanged and is counted in
+            `illegal`.
+        threads: The maximum number of CPU threads, by default one per core.
+        **options: `episode`, `reward`, `history`, `skip_forced` and `copy`, as in `VectorEnv`.
     """
 
     _device: TensorDevice
@@ -45,10 +53,15 @@ class TensorEnv(GameBatch):
         super().__init__(kernels, rules, num_envs, seed, **options)
         self._check = flag("check", check)
         self.illegal: Tensor = kernels.zeros((), np.int64)
-        """int64 (): how many illegal actions `check=False` has ignored so far."""
+        """The number of illegal actions that were ignored under `check=False`, as a scalar
+        tensor."""
 
     def step(self, actions: Tensor) -> Batch:
-        """Take one action in each game. `actions` is any integer tensor of shape (n,) or (n, 1)."""
+        """Take one action in each game, and return the next observations and the rewards.
+
+        Args:
+            actions: An integer tensor of action ids, of shape (num_envs,) or (num_envs, 1).
+        """
         self._require_reset()
         actions = self._read_actions(actions)
         if self._check:

@@ -37,14 +37,20 @@ def load_agent(
     threads: int | None = None,
     **options: Any,
 ) -> Agent:
-    """Load an agent from a name, a run folder, a file, `"module:attribute"` or an object.
+    """Load a built-in agent, a trained agent or one of your own.
 
-    The file is a checkpoint, or an exported model whose name ends in `.onnx`.
+    docs/reference/agents.md lists the built-in agents and all options.
 
-    Options may also follow a name after commas, as in `ppo,greedy=false`; docs/reference/agents.md
-    lists them. `label` names the agent in every output, and `noise` makes that share of its choices
-    at random. The agent uses at most `threads` threads. An `Agent` is returned itself, reseeded if
-    a `seed` is given.
+    Args:
+        agent: A built-in name such as `"ppo"`, the path of a run folder, a checkpoint or an `.onnx`
+            file, `"module:attribute"`, or a Python object, class or function. Options may follow a
+            name after commas, as in `"ppo,greedy=false"`. An `Agent` is returned itself, and is
+            reseeded if `seed` is given.
+        rules: A `Rules` object, or the name of a table such as `"draw-2"`.
+        seed: The seed of the agent's random choices. With None, a random seed is used.
+        threads: The maximum number of threads that the agent uses, by default one per core.
+        **options: The agent's options. Every agent takes `label`, its name in all output, and
+            `noise`, the probability of playing a random move.
     """
     rules = resolve_rules(rules)
     name = read_name(agent)

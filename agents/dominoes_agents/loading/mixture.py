@@ -87,12 +87,19 @@ def _find_leaders(
 
 
 class Mixture(Agent):
-    """Plays as if each seat drew one of `members` for each round, in proportion to `weights`.
+    """An `Agent` that plays as if each seat sampled one of several agents for each round.
 
-    The view alone decides: each member is weighted by its probability of having made the seat's
-    earlier moves (Kuhn's theorem). So a member that moves at random must give its `probabilities`,
-    and one that does not, such as a searcher, is refused. A member is otherwise anything that
-    `load_agent` takes. `rules` are needed only if no member is loaded yet.
+    It keeps no state. At each move it weights every member by the probability that the member would
+    have made the seat's earlier moves, which is equivalent by Kuhn's theorem. A stochastic member
+    must therefore implement `probabilities`. One that cannot, such as a search agent, is refused.
+
+    Args:
+        members: The agents, each in any form that `load_agent` takes.
+        weights: The relative probability of each member. By default they are equal.
+        rules: A `Rules` object or the name of a table. It is not needed if a member is an `Agent`.
+        seed: The seed of the mixture's random choices. With None, a random seed is used.
+        name: The mixture's name in results and messages.
+        threads: The maximum number of threads that each member uses.
     """
 
     value_name, value_format = "chance", ".1%"
@@ -121,7 +128,7 @@ class Mixture(Agent):
                     f"a mixture seeds its members, so give it the seed of {member.text}"
                 )
         self.members = [load_agent(member, rules, threads=threads) for member in names]
-        """The loaded agents."""
+        """The members, as loaded agents."""
         self._probabilities = [
             one.probabilities
             if is_built_in_network(one)
@@ -132,7 +139,7 @@ class Mixture(Agent):
         self._is_cached = np.array([is_built_in_network(one) for one in self.members])
         self._recent = RecentChoices(len(members))  # each member's log-likelihood, or NaN
         self.weights = shares
-        """The probability of drawing each member. They add up to 1."""
+        """The probability of sampling each member. The probabilities sum to 1."""
         self.files = tuple(path for member in self.members for path in member.files)
         # One member that learnt another game is enough for results to say so.
         elsewhere = next(filter(None, map(trained_elsewhere, self.members)), None)

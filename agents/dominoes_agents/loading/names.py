@@ -19,7 +19,10 @@ from dominoes_env import DominoesError
 from dominoes_env.errors import lowercase
 
 AGENT_NAMES = (*BOT_NAMES, "search", "ppo", "dmc", "generalist", "champion")
-"""The built-in agents of `draw` and `express`. Under `count_ends` there is `greedy` too."""
+"""The names of the built-in agents, as `load_agent` takes them.
+
+One more, `greedy`, is available only in games where the ends score (`Rules.count_ends`).
+"""
 _ALL_NAMES = tuple(dict.fromkeys((*CODES, *AGENT_NAMES)))
 _SEARCHER = re.compile(r"(search|champion)(?:@(?P<samples>[0-9]{1,9}))?(?:=(?P<policy>.+))?", re.I)
 _PROGRAM = re.compile(r"program\s*=(.*)", re.I | re.S)

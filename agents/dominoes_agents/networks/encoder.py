@@ -375,9 +375,12 @@ class Encoder:
         self.rules = rules = resolve_rules(rules)
         self.inputs = one_of("inputs", inputs, get_args(Inputs))
         self.version = 2 if rules.count_ends else 1
+        """The version of the feature set: 2 under the rule `count_ends`, and otherwise 1."""
         seats, sides = range(rules.players), range(rules.num_sides)
         self.columns = _columns(self.inputs, seats, sides, rules.num_suits, rules.count_ends)
+        """The name of each feature, in order."""
         self.width = len(self.columns)
+        """The number of features for each move."""
         self.layout = layout_of(rules)
         self.threads = resolve_threads(threads)
         self._cores = Cores(self.threads)

@@ -119,9 +119,9 @@ class PlaysWithPools(Guarded, fixed="rules layout"):
     _pools: AgentPools
 
     def set_opponent(self, opponent: Any) -> None:
-        """Replace the opponent or its pool, from the next move on."""
+        """Replace the opponent, or the list to sample it from, starting with the next move."""
         self._pools.replace("opponent", opponent)
 
     def set_partner(self, partner: Any) -> None:
-        """Replace the partner or its pool, from the next move on."""
+        """Replace the partner, or the list to sample it from, starting with the next move."""
         self._pools.replace("partner", partner)

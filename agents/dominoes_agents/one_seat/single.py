@@ -42,14 +42,25 @@ def _play_moves(
 
 
 class OneSeatEnv(PlaysWithPools, gymnasium.Env[Observation, Any]):
-    """One seat of a table. Further keywords are those of `dominoes_env.env`.
+    """A single-agent Gymnasium environment: you play one seat, and agents play the others.
 
-    `opponent` and `partner` are anything that `load_agent` takes, or a list from which each episode
-    draws one. With no `partner`, the opponent plays that seat too. With no `seat`, each episode
-    draws one. With `skip_forced`, the learner is not asked for moves that offer no choice.
+    `gymnasium.make("dominoes_agents:Dominoes-v0")` creates one. An observation is a dict with the
+    int8 arrays `observation` and `action_mask`.
 
-    The mask is never empty: once the match is over it shows action 0. If that happens before the
-    learner's first turn, one step ignores its action and delivers the payoff.
+    The mask is never empty: once the episode is over, it allows only action 0. An episode can end
+    before your first turn. In that case the first step ignores its action and returns the reward.
+
+    Args:
+        variant: The name of a game or of a table, such as `"express-2"`, or a `Rules` object. The
+            default is `"draw-2"`.
+        opponent: An agent in any form that `load_agent` takes, or a list of agents from which each
+            episode samples one.
+        partner: Your partner where pairs play, in the same forms. By default the opponent's policy
+            plays that seat too.
+        seat: Your seat, counted from 0. By default each episode samples one.
+        skip_forced: Whether to play your move automatically when it is the only legal one.
+        threads: The maximum number of threads that the other agents use.
+        **options: Keywords of `dominoes_env.env`, such as `episode`, `reward` and `render_mode`.
     """
 
     metadata = {name: DominoesEnv.metadata[name] for name in ("render_modes", "render_fps")}  # noqa: RUF012
@@ -69,15 +80,15 @@ class OneSeatEnv(PlaysWithPools, gymnasium.Env[Observation, Any]):
         table = make_pettingzoo_env(variant, options)
         self._aec_env = table
         self.rules = table.rules
-        """The rules of the table."""
+        """The rules of the game."""
         self.layout = table.layout
-        """Where each part of an observation lies."""
+        """The structure of an observation. `layout.split` divides one into its named parts."""
         self.render_mode = table.render_mode
-        """What `render` gives, as in `dominoes_env.env`."""
+        """How `render` shows the game: `human`, `rgb_array`, `ansi` or None."""
         self.observation_space = table.observation_space(table.possible_agents[0])
-        """A dict space with the learner's `observation` and `action_mask`."""
+        """A `Dict` space with the keys `observation` and `action_mask`."""
         self.action_space = table.action_space(table.possible_agents[0])
-        """A discrete space with one action for each move."""
+        """A `Discrete` space with an action id for each move."""
         resolve_threads(threads)  # refuses a bad value, even where no agent would use it
         self._pools = AgentPools(self.rules, 1, seat, skip_forced, threads)
         self.set_opponent(opponent)
@@ -89,17 +100,24 @@ class OneSeatEnv(PlaysWithPools, gymnasium.Env[Observation, Any]):
 
     @property
     def game(self) -> Game:
-        """The match being played, hidden tiles and all."""
+        """The current match, including hidden tiles."""
         return self._aec_env.game
 
     def action_masks(self) -> Array:
-        """Return the observation's mask as bool (actions,), as sb3-contrib asks for it."""
+        """Return the current action mask as a boolean array, for sb3-contrib's `MaskablePPO`."""
         return self._observe()["action_mask"].astype(np.bool_)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        """Start the seed's first match, or without a seed the next one."""
+        """Start a new episode, and play the other seats until your first turn.
+
+        The arguments are those of `DominoesEnv.reset`.
+
+        Returns:
+            The observation and the info, which has your `seat` and the index of the sampled
+            `opponent`.
+        """
         self._aec_env.reset(seed, options)
         super().reset(seed=None if seed is None else int(seed))
         self._pools.take_seats(self.game.records)
@@ -112,9 +130,11 @@ class OneSeatEnv(PlaysWithPools, gymnasium.Env[Observation, Any]):
         return self._observe(), self._info()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        """Make the learner's move, and play the other seats up to its next turn.
+        """Take your action, and play the other seats until your next turn.
 
-        The reward is all that the learner earned in that time.
+        Returns:
+            Gymnasium's `(observation, reward, terminated, truncated, info)`. The reward is the sum
+            of your rewards over all these moves.
         """
         if not self._awaits_action:
             raise DominoesError("no episode is running; call reset()")
@@ -170,7 +190,7 @@ class OneSeatEnv(PlaysWithPools, gymnasium.Env[Observation, Any]):
         return self._pools.first_draw.copy()
 
     def render(self) -> Any:
-        """Show the table in the way that `render_mode` names."""
+        """Render the game as text, as an RGB array or in a window, according to `render_mode`."""
         return self._aec_env.render()
 
     def close(self) -> None:

@@ -26,11 +26,21 @@ _NO_ACTIONS = np.empty(0, np.int64)
 
 
 class OneSeatVectorEnv(PlaysWithPools, VectorEnv, fixed="num_envs"):
-    """A batch of `num_envs` games of `OneSeatEnv`, with its keywords.
+    """The Gymnasium `VectorEnv` form of `OneSeatEnv`, which steps many games in compiled code.
 
-    Game `i` plays episodes `i`, `i + num_envs` and so on of its seed. The step after an episode's
-    last ignores that game's action and starts the next, unless `autoreset_mode` is `SAME_STEP`.
-    Each call returns new arrays, and no result depends on `threads`.
+    `gymnasium.make_vec("dominoes_agents:Dominoes-v0",
+    num_envs)` creates one. It takes the arguments of `OneSeatEnv` and those below, but cannot
+    render. Game `i` plays episodes `i`, `i + num_envs` and so on of the seed's sequence. Every call
+    returns new arrays.
+
+    Args:
+        num_envs: The number of games.
+        autoreset_mode: With `NEXT_STEP`, the step after the end of an episode ignores that game's
+            action and starts the next episode. With `SAME_STEP`, the next episode starts
+            immediately, and the last observation is in `info["final_obs"]`.
+        threads: The number of threads, by default one per core. Results do not depend on it.
+        max_episode_steps: If given, episodes are truncated after this many of your steps.
+        disable_env_checker: Accepted for compatibility with `gymnasium.make`, and ignored.
     """
 
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}  # noqa: RUF012
@@ -68,9 +78,9 @@ class OneSeatVectorEnv(PlaysWithPools, VectorEnv, fixed="num_envs"):
         if table.render_mode is not None:
             raise DominoesError(f"the compiled batch does not render; {_USE_SYNC}")
         self.rules = table.rules
-        """The rules of the table."""
+        """The rules of every game."""
         self.layout = table.layout
-        """Where each part of an observation lies."""
+        """The structure of an observation. `layout.split` divides one into its named parts."""
         self.single_observation_space = table.observation_space(table.possible_agents[0])
         """The observation space of one game."""
         self.single_action_space = table.action_space(table.possible_agents[0])
@@ -91,13 +101,17 @@ class OneSeatVectorEnv(PlaysWithPools, VectorEnv, fixed="num_envs"):
         self._masks: Array | None = None
 
     def action_masks(self) -> Array:
-        """Return the masks of the last observation, as bool (num_envs, actions)."""
+        """Return the current action masks, as a boolean array of shape (num_envs, actions)."""
         return self._require_reset().copy()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        """Start every game anew: from the seed's first episodes, or from ones not yet played."""
+        """Start a new episode in every game, and return the observations and the info.
+
+        A seed restarts the sequence of deals. Without one, the games continue with new deals.
+        `options` is not supported.
+        """
         if options:
             raise DominoesError(f"the compiled batch takes no reset options; {_USE_SYNC}")
         first_match = (int(self._games["match"].max()) // self.num_envs + 1) * self.num_envs
@@ -114,7 +128,11 @@ class OneSeatVectorEnv(PlaysWithPools, VectorEnv, fixed="num_envs"):
         return _observation(out), _info(out, np.ones(self.num_envs, bool))
 
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
-        """Make the learner's move in each game, and play the other seats up to its next turn."""
+        """Take your action in each game, and play the other seats until your next turn.
+
+        Returns:
+            Gymnasium's `(observations, rewards, terminations, truncations, info)`.
+        """
         self._require_reset()
         checked = read_actions(actions, self.num_envs)
         row = batch.first_illegal(self._games, self._progress, checked)

@@ -57,7 +57,7 @@ class Searcher(Agent):
         self.guide = guide
         self.blend = blend
         self.samples = budget.samples
-        """The number of deals on which a move is played out."""
+        """The number of sampled deals on which each move is simulated."""
         super().__init__(name, rules, seed)
 
     def reseed(self, seed: int | None) -> None:

@@ -24,20 +24,21 @@ _NEGATIVE_KEPT = 0.5  # its beta of 0
 
 @dataclass(frozen=True)
 class Equilibrium:
-    """A policy for one round with a free lead, and how near to an equilibrium it is."""
+    """The result of `solve`: an approximate Nash equilibrium of one round, with its accuracy."""
 
     agent: TabularAgent
-    """The policy. Its `save` writes a file."""
+    """The equilibrium policy as a playable agent. `agent.save` writes it to a file."""
     value: float
-    """The leader's expected points. The game's true value is within `exploitability` of it."""
+    """The expected lead, in points per round, of the player who moves first. The true value of the
+    game differs from this by at most `exploitability`."""
     exploitability: float
-    """What a best response gains on it, in points a round."""
+    """How many points per round a best response wins from this policy."""
     iterations: int
-    """The number of iterations of regret minimisation that were run."""
+    """The number of iterations of counterfactual regret minimisation that were run."""
     positions: int
-    """The number of positions in which the seat on turn has a choice."""
+    """The number of information states that have more than one legal move."""
     complete: bool
-    """Whether the exploitability is as low as was asked for."""
+    """Whether the exploitability reached the requested threshold, `until`."""
 
     def summary(self) -> str:
         """Return the sentences that `dominoes-rl solve` prints."""
@@ -47,11 +48,14 @@ class Equilibrium:
             f"choice, a best response gains {self.exploitability:.6f}."
         )
 
+    def __repr__(self) -> str:
+        return self.summary()
+
     def _repr_html_(self) -> str:
         return as_html([self.summary()])
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the figures and the rules as JSON data, without the policy."""
+        """Return the figures and the rules as a JSON-compatible dict, without the policy."""
         figures = {name: one for name, one in vars(self).items() if name != "agent"}
         return figures | {"rules": self.agent.rules.to_dict()}
 
@@ -74,9 +78,17 @@ def solve(
     gigabytes: float = DEFAULT_GIGABYTES,
     report: Callable[[Equilibrium], object] = lambda best: None,
 ) -> Equilibrium:
-    """Find a policy whose exploitability is at most `until` points, in a `PublicTree`'s round.
+    """Compute a Nash equilibrium of one round, by discounted counterfactual regret minimisation.
 
-    `report` is given the best policy so far, each time that there is a better one.
+    The round starts from scores of 0, and the first player may open with any tile.
+
+    Args:
+        rules: Rules for two players who do not draw tiles, with a small set. It may be the name of
+            one of the `SOLVED_TABLES`, such as `"express-small"`.
+        until: The exploitability at which to stop, in points per round. The minimum is 0.000001.
+        threads: The number of threads, by default one per core. Results do not depend on it.
+        gigabytes: The memory limit. Rules that are estimated to need more are refused.
+        report: A function that is called with the best result so far, whenever that improves.
     """
     if not until >= _LEAST_UNTIL:
         raise DominoesError(f"{option_text('until')} must be {_LEAST_UNTIL:f} or more, not {until}")

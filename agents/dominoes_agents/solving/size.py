@@ -95,7 +95,11 @@ def roughly(number: float) -> str:
 
 
 def require_solvable(rules: Rules | str, gigabytes: float = DEFAULT_GIGABYTES) -> None:
-    """Raise at once if a `PublicTree` cannot take the rules, or needs more than `gigabytes`."""
+    """Raise `DominoesError` if `solve` and `PublicTree` cannot handle these rules.
+
+    They need two players who do not draw tiles, and a game tree that fits in `gigabytes` of memory.
+    The size is estimated without building the tree.
+    """
     rules = resolve_rules(rules)
     instead = "The solved tables are express-tiny, express-small, express-medium and express-large"
     if not has_public_tree(rules):

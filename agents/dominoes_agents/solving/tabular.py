@@ -21,11 +21,11 @@ from dominoes_env.rules import same_round
 
 
 class TabularAgent(Agent):
-    """A policy that is looked up: an equilibrium, a best response, or another agent's answers.
+    """An `Agent` that stores action probabilities for every position of a small game.
 
-    It samples each move from its probabilities, unless it is `greedy`. It plays any round of a
-    match as the one that was solved, for that round's points, heeding neither the scores nor what a
-    forced opening shows.
+    `solve` and the methods of `PublicTree` create one. In a match it plays every round as if that
+    were the single round that was solved. It therefore ignores the scores, and what a forced
+    opening reveals about the hands.
     """
 
     value_name, value_format = "chance", ".1%"
@@ -44,7 +44,8 @@ class TabularAgent(Agent):
         self.graph = graph
         self.weights = weights
         self.greedy = flag("greedy", greedy)
-        """Whether it takes its most probable move instead of sampling one."""
+        """Whether the agent plays its most probable move instead of sampling one. You may set
+        this."""
 
     def probabilities(self, views: Views) -> Array:
         self._check(views)
@@ -64,7 +65,7 @@ class TabularAgent(Agent):
         return [("choices", self.weights)]
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
-        """Write a file that `load_agent` and every command take as an agent.
+        """Write the policy to a file, which `load_agent` and every command accept as an agent.
 
         An existing file is replaced only with `overwrite`.
         """

@@ -14,11 +14,20 @@ from dominoes_env.rules import resolve_rules, same_round
 
 
 class PublicTree:
-    """Every position of one round with a free lead, from scores of 0, and exact figures on it.
+    """The complete game tree of one round, for evaluating any number of agents exactly.
 
-    Figures are in points a round, a seat's own less the other's, with each seat leading half of the
-    time. An agent is asked once about each position with a choice; to use it several times, pass
-    what `tabulate` makes of it. No result depends on `threads`.
+    The round starts from scores of 0, and the first player may open with any tile. Values are
+    expected points per round: a player's own minus its opponent's. Unless a method says otherwise,
+    each player moves first half of the time.
+
+    Each method queries the agent at every position. To evaluate one agent several times, call
+    `tabulate` once and pass its result.
+
+    Args:
+        rules: Rules for two players who do not draw tiles, with a small set. It may be the name of
+            one of the `SOLVED_TABLES`, such as `"express-small"`.
+        threads: The number of threads, by default one per core. Results do not depend on it.
+        gigabytes: The memory limit. Rules that are estimated to need more are refused.
     """
 
     def __init__(
@@ -33,11 +42,11 @@ class PublicTree:
 
     @property
     def positions(self) -> int:
-        """The number of positions with a choice: a history, and a hand with several moves."""
+        """The number of information states that have more than one legal move."""
         return int(self.graph.nodes["positions"][0])
 
     def tabulate(self, agent: Agent) -> TabularAgent:
-        """Record an agent's policy as a table. Set its `greedy` for the likeliest moves."""
+        """Query an agent at every position, and return its policy as a `TabularAgent`."""
         reader = PolicyReader(agent)
         if not same_round(agent.rules, self.rules):
             raise DominoesError(f"{agent.name} was loaded for {agent.rules}, not for {self.rules}")
@@ -49,16 +58,16 @@ class PublicTree:
         return table
 
     def exploitability(self, agent: Agent) -> float:
-        """Return the points a round that a best response gains on `agent`."""
+        """Return how many points per round a best response wins from `agent`."""
         return sum(self.best_values(agent)) / 2
 
     def best_values(self, agent: Agent) -> tuple[float, float]:
-        """Return the expected points of a best response to `agent`, leading and following."""
+        """Return a best response's value against `agent` when moving first, and when second."""
         table = self.tabulate(agent)
         return self._value(table.walk(0, RESPOND)), self._value(table.walk(1, RESPOND))
 
     def best_response(self, agent: Agent) -> TabularAgent:
-        """Return the agent that gains most on `agent`."""
+        """Return a best response to `agent`: the policy that wins the most points from it."""
         table = self.tabulate(agent)
         best = np.zeros(self.graph.choices, np.float32)
         for seat in (0, 1):
@@ -66,7 +75,7 @@ class PublicTree:
         return TabularAgent("response", self.rules, self.graph, best)
 
     def payoff(self, agent: Agent, opponent: Agent) -> float:
-        """Return the expected points a round of `agent` against `opponent`."""
+        """Return the expected lead of `agent` over `opponent`, in points per round."""
         own, other = self.tabulate(agent), self.tabulate(opponent)
         own_weights = np.asarray(own.weights, float)
         other_weights = np.asarray(other.weights, float)

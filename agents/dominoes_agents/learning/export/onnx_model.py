@@ -65,11 +65,19 @@ class _Model(nn.Module):
 
 
 def export_onnx(agent: Agent, path: str | PathLike[str], *, overwrite: bool = False) -> int:
-    """Write a trained agent, encoder included, as one ONNX model for the rules it was loaded for.
+    """Export a trained network as an ONNX model, for the rules that it was loaded for.
 
-    The model takes `observation` and `action_mask`, int8 and batched, and gives `scores`. Nothing
-    is written unless ONNX Runtime gives the agent's scores; return on how many positions it did.
-    An existing file is replaced only with `overwrite`.
+    The model includes the feature encoder. Its inputs are batches of `observation` and
+    `action_mask` as int8, and its output is `scores`, with a score for each action. The file is
+    written only if ONNX Runtime reproduces the agent's scores on a set of test positions.
+
+    Args:
+        agent: A trained network, from `load_agent` or `Learner.agent`.
+        path: The file to write.
+        overwrite: Whether to replace an existing file.
+
+    Returns:
+        The number of positions on which the model was checked.
     """
     if not isinstance(agent, NetworkAgent):
         raise DominoesError(

@@ -33,7 +33,7 @@ class RolloutPlan:
 
 
 class Collector:
-    """Plays a learner's games. `train` makes one, and lends it to the algorithm."""
+    """Plays the training games and gathers rollouts. `train` passes one to the algorithm."""
 
     def __init__(
         self,
@@ -81,12 +81,16 @@ class Collector:
     def collect(
         self, behaviour: Behaviour = by_softmax, decay: float = 1.0, critic: bool = True
     ) -> Experience:
-        """Play `rollout_steps` moves in each game, and return the learner's decisions.
+        """Play `rollout_steps` steps in each game, and return the learner's decisions.
 
-        `behaviour(scores, masks)` gives the probabilities to draw from. It also gets any of
-        `observations`, `seats`, `games` and `episodes` that it has a parameter for. All are on the
-        device of the games. `decay` is the λ of the returns. Without the `critic`, which then costs
-        nothing, every value is 0, so a return stops where the rollout does.
+        Args:
+            behaviour: The behaviour policy: a function from `(scores, masks)` to action
+                probabilities. The default is the softmax of the scores. It also receives
+                `observations`, `seats`, `games` and `episodes` if it has parameters with those
+                names. All are tensors on the device of the games.
+            decay: The λ of the λ-returns, as in generalised advantage estimation.
+            critic: Whether to run the critic. With False, all values are 0, so returns are not
+                bootstrapped at the end of the rollout.
         """
         plan, networks = self._plan, self._networks
         exploration = Exploration(behaviour, networks.kernels, self._generator, plan.num_envs)

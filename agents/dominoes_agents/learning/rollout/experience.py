@@ -81,50 +81,57 @@ class Rollout:
 
 
 class Experience:
-    """Some decisions, as tensors on the learner's device. Each is gathered on first use.
+    """A batch of n decisions from a rollout, as tensors on the learner's device.
 
-    They are real choices, in the order of play. A seat's last one in a rollout is left out unless
-    its episode has ended. In a mix they come table by table, and zeros pad each table's rows to
-    the widest. A tensor that is assigned, under any name, goes into samples and minibatches.
+    `Collector.collect` returns one. It contains the learner's decisions that had several legal
+    moves, in the order of play. A seat's last decision in the rollout is left out unless its
+    episode has ended. In a run on several tables, the rows are grouped by table and padded with
+    zeros to the same width.
+
+    Each tensor is computed when it is first read. You may assign your own tensor with n rows under
+    any name, and it is then carried into samples and minibatches.
     """
 
     observations: Tensor
-    """float32 (n, size): what the seat saw."""
+    """float32 (n, observation size): the observation of the seat that acted."""
     masks: Tensor
-    """bool (n, actions)."""
+    """bool (n, actions): true for each legal action."""
     actions: Tensor
-    """int64 (n,)."""
+    """int64 (n,): the action that was taken."""
     behaviour: Tensor
-    """float32 (n, actions): the probabilities from which each action was drawn."""
+    """float32 (n, actions): the behaviour policy, from which the action was sampled."""
     chances: Tensor
-    """float32 (n,): the probability that the action had, which is `taken(behaviour)`."""
+    """float32 (n,): the probability of the taken action under the behaviour policy."""
     values: Tensor
-    """float32 (n,): what the critic expected at the time."""
+    """float32 (n,): the critic's value estimate when the rollout was collected."""
     returns: Tensor
-    """float32 (n,): what followed, for the seat that decided."""
+    """float32 (n,): the λ-return of the seat that acted, where λ is the `decay` of `collect`."""
     advantages: Tensor
-    """float32 (n,): returns less values. In a mix, each table's are scaled to vary alike."""
+    """float32 (n,): `returns` minus `values`. In a run on several tables, they are rescaled so that
+    every table's advantages have the same spread."""
     weights: Tensor
-    """float32 (n,): 1, unless these decisions are a `sample`."""
+    """float32 (n,): the importance weight of each decision. It is 1 except in a `sample`."""
     seats: Tensor
-    """int64 (n,): who decided."""
+    """int64 (n,): the seat that acted."""
     games: Tensor
-    """int64 (n,): in which of this process's `num_envs` games."""
+    """int64 (n,): the index of the game, among this process's `num_envs` parallel games."""
     episodes: Tensor
-    """int64 (n,): a number that no other episode of this collector has."""
+    """int64 (n,): the episode's id, which is unique within this collector."""
     rewards: Tensor
-    """float32 (n,): all that the seat was paid until its next decision. A change to these, in place
-    or by assignment, is added to `returns` and `advantages`."""
+    """float32 (n,): the seat's total reward until its next decision. If you change the rewards, in
+    place or by assignment, `returns` and `advantages` are updated to match."""
     done: Tensor
-    """bool (n,): whether its episode ended before another decision."""
+    """bool (n,): whether the episode ended before the seat's next decision."""
     next_observations: Tensor
-    """float32 (n, size): at that next decision, or where `done` at this one again."""
+    """float32 (n, observation size): the seat's observation at its next decision. Where `done` is
+    true, it repeats the current observation."""
     next_masks: Tensor
-    """bool (n, actions): likewise."""
+    """bool (n, actions): the action masks that belong to `next_observations`."""
     states: Tensor
-    """float32 (n, state size): the environment's `state()`, with the hidden tiles."""
+    """float32 (n, state size): the environment's global `state()`, including hidden tiles."""
     hands: Tensor
-    """bool (n, players, tiles): who holds which tile, from the deciding seat on."""
+    """bool (n, players, tiles): which tiles each seat holds, including the hidden hands. Index 0 is
+    the seat that acted, and the others follow in turn order."""
     critic_inputs: Tensor
     """float32 (n, width): what the built-in critic sees."""
 
@@ -139,6 +146,9 @@ class Experience:
 
     def __len__(self) -> int:
         return self._steps.shape[0]
+
+    def __repr__(self) -> str:
+        return f"<Experience of {len(self):,} decisions>"
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name.startswith("_"):
@@ -226,14 +236,20 @@ class Experience:
         return max(table.policy.rules.num_actions for table in self._rollout.tables)
 
     def taken(self, by_action: Tensor) -> Tensor:
-        """From (n, actions) to (n,): each row's entry for the action that was taken."""
+        """Select each row's entry for the action that was taken, from shape (n, actions) to
+        (n,)."""
         return by_action.gather(1, self.actions[:, None])[:, 0]
 
     def sum_ahead(self, amounts: Tensor, decay: float = 1.0) -> Tensor:
-        """(n,): each amount plus those of the seat's later decisions here, until its episode ends.
+        """Return the discounted sum of `amounts` over each seat's remaining decisions.
 
-        Each further one counts `decay` times as much. Of `rewards` this makes returns, and of a
-        critic's temporal differences it makes advantages. Call it on a whole rollout.
+        Each sum starts at its own decision, and stops at the end of the episode or of the rollout.
+        Summing rewards gives returns, and summing temporal-difference errors gives GAE advantages.
+        Call it on a whole rollout, not on a sample or a minibatch.
+
+        Args:
+            amounts: One number for each decision, in shape (n,).
+            decay: The discount factor per decision.
         """
         pairs = zip(self._tables, self._rollout.starts, strict=True)
         following = torch.cat(
@@ -271,12 +287,22 @@ class Experience:
     def play_out(
         self, moves: Tensor, choices: float = math.inf, player: str | None = None
     ) -> Tensor:
-        """float32 (n, actions): what each of some `moves` earns in the rest of its round, or 0.
+        """Estimate action values by simulating the rest of the round after each of some moves.
 
-        `moves` is bool (n, actions). Each legal one is made on its decision's true deal. All seats
-        then play on: the learner by its best moves, or by those of a built-in network as `player`.
-        After so many `choices`, the critic values the next one that the mover's side has. So train
-        it with `returns` that end with the round, as these values do.
+        Each move is played on the true deal of its decision, and then all seats play on. The
+        learner plays greedily in these simulations.
+
+        Args:
+            moves: A boolean mask of shape (n, actions), with the moves to try. Illegal ones are
+                ignored.
+            choices: The number of decisions after which a simulation is cut short. The critic then
+                estimates the rest, from the next decision of the side that moved. For that, train
+                the critic on returns that end with the round.
+            player: The name of a trained built-in network that plays in place of the learner.
+
+        Returns:
+            A float32 tensor of shape (n, actions), with the return of each move that was tried
+            until the end of its round, and 0 for the other moves.
         """
         self.require_moves(moves)
         values = torch.zeros(moves.shape, device=self._steps.device)
@@ -290,20 +316,29 @@ class Experience:
         return values.to(self._rollout.device)
 
     def spread_at_table(self, amounts: Tensor) -> Tensor:
-        """(n,): the root mean square of `amounts` at each decision's table, to even out a mix."""
+        """Return, for each decision, the root mean square of `amounts` at that decision's table.
+
+        Divide by it to give all tables the same scale in a run on several tables.
+        """
         parts = (amounts[rows] for _, _, rows in self._tables)
         return torch.cat([one.square().mean().sqrt().expand(len(one)) for one in parts]) + 1e-6
 
     def where(self, wanted: Tensor) -> "Experience":
-        """The decisions for which `wanted`, bool (n,), is true."""
+        """Return the decisions for which the boolean tensor `wanted`, of shape (n,), is true."""
         if not self._is_column(wanted) or wanted.ndim > 1:
             raise DominoesError(f"where takes a tensor with {len(self):,} truth values")
         return self._pick(wanted.to(self._steps.device).nonzero()[:, 0])
 
     def sample(self, share: float, importance: Tensor) -> "Experience":
-        """About that share of the decisions, each with a chance that grows with its importance.
+        """Return a random subset of the decisions, chosen by importance sampling.
 
-        Their `weights` make up for the chances, so a weighted mean is that of the whole.
+        Multiply each decision's loss by the subset's `weights` to correct for the sampling. If the
+        subset would be too small for the minibatches, all decisions are returned.
+
+        Args:
+            share: The approximate fraction of the decisions to select, above 0 and at most 1.
+            importance: A non-negative number for each decision. A higher one makes selection more
+                likely.
         """
         if not 0 < share <= 1:
             raise DominoesError(f"the share to sample must be above 0 and at most 1, not {share}")
@@ -319,7 +354,10 @@ class Experience:
         return sample
 
     def minibatches(self) -> Iterator["Experience"]:
-        """`minibatches` of them for each of `epochs`, so that parallel processes keep in step."""
+        """Yield shuffled minibatches: `config.minibatches` in each of `config.epochs` passes.
+
+        The number is fixed, so that parallel processes take the same number of gradient steps.
+        """
         rollout = self._rollout
         if len(self) < rollout.minibatches:
             raise DominoesError(

@@ -83,15 +83,17 @@ def _play_one_move(
 
 
 class Step:
-    """A batch of n moves by any seats, as a `shaping` function gets them.
+    """A batch of n moves, by any seats, as passed to a reward shaping function (`Config.shaping`).
 
-    Each member is a tensor on the device of the games. It tells of the moment after the move and
-    after any draws and passes that followed it. A last dimension of `players` goes by seat.
+    Every member except `rules` is a tensor on the device of the games. It describes the moment
+    after the move and after any draws and passes that followed. A dimension of size `players` is
+    indexed by seat.
     """
 
     def __init__(self, rules: Rules, moves: Records) -> None:
         self.rules = rules
-        """The rules of all these moves. In a mix, each table has its own calls."""
+        """The rules of all these moves. In a run on several tables, each table has separate
+        calls."""
         self._moves = moves
 
     def __len__(self) -> int:
@@ -107,7 +109,7 @@ class Step:
 
     @property
     def seat(self) -> Tensor:
-        """int64 (n,): who moved."""
+        """int64 (n,): the seat that moved."""
         return self._numbers("seat")
 
     @property
@@ -122,27 +124,30 @@ class Step:
 
     @property
     def action(self) -> Tensor:
-        """int64 (n,): the move's action."""
+        """int64 (n,): the action that was taken."""
         return self._numbers("action")
 
     @property
     def is_forced(self) -> Tensor:
-        """bool (n,): whether it was the only legal move."""
+        """bool (n,): whether the move was the only legal one."""
         return self._numbers("is_forced").bool()
 
     @property
     def tile(self) -> Tensor:
-        """int64 (n, 2): the pips on the half that touches the layout, and on the half left open."""
+        """int64 (n, 2): the numbers on the tile's touching half and on the half left open."""
         return self._numbers("tile")
 
     @property
     def is_double(self) -> Tensor:
-        """bool (n,): whether both halves are alike."""
+        """bool (n,): whether the tile is a double, with the same number on both halves."""
         return self.tile[:, 0] == self.tile[:, 1]
 
     @property
     def points(self) -> Tensor:
-        """int64 (n,): what the mover's side scored in play, as for the count in All Fives."""
+        """int64 (n,): the points that the mover's side scored during play, as in All Fives.
+
+        The points for winning a round are in `round_points`.
+        """
         return self._numbers("points")
 
     @property
@@ -152,7 +157,7 @@ class Step:
 
     @property
     def went_out(self) -> Tensor:
-        """bool (n,): whether the mover laid its last tile."""
+        """bool (n,): whether the seat that moved played its last tile."""
         return self.tiles_left.gather(1, self.seat[:, None])[:, 0] == 0
 
     @property
@@ -167,7 +172,7 @@ class Step:
 
     @property
     def round_points(self) -> Tensor:
-        """int64 (n,): what that side scored for winning the round, or 0."""
+        """int64 (n,): the points that the round's winner scored for winning it, or 0."""
         return self._numbers("round_points")
 
     @property
@@ -182,12 +187,12 @@ class Step:
 
     @property
     def pips_left(self) -> Tensor:
-        """int64 (n, players): the pips in each hand."""
+        """int64 (n, players): the total number of pips on the tiles in each hand."""
         return self._numbers("pips_left")
 
     @property
     def tiles_left(self) -> Tensor:
-        """int64 (n, players): the tiles in each hand."""
+        """int64 (n, players): the number of tiles in each hand."""
         return self._numbers("tiles_left")
 
 

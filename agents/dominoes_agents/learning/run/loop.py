@@ -168,12 +168,20 @@ def train(
     report: Callable[[Learner], object] = lambda learner: None,
     progress: bool = False,
 ) -> Learner:
-    """Train into the folder `out`, or `resume` from its checkpoint.
+    """Train an agent, and save its checkpoints, metrics and learning curve in a run folder.
 
-    With no `out`, a new folder is made under `runs/`; the learner's `folder` is its path.
-    `report(learner)` follows each rollout, with its figures in `learner.metrics`. It may add to
-    those, and call `learner.stop()`. With several processes, only the first one reports.
-    `progress` shows a bar.
+    Args:
+        rules: A `Rules` object, or the name of a table such as `"draw-2"`.
+        config: The settings of the run.
+        out: The run folder. By default a new one is created under `runs/`.
+        resume: Whether to continue from the checkpoint in `out`.
+        report: A callback that is called with the `Learner` after each rollout. It may read and add
+            to `learner.metrics`, and call `learner.stop()`. With several processes, it is called
+            only in the first.
+        progress: Whether to show a progress bar.
+
+    Returns:
+        The learner. `learner.agent()` is the trained agent, and `learner.folder` is the run folder.
     """
     rules = resolve_rules(rules)
     if not isinstance(config, Config):

@@ -32,13 +32,27 @@ def checked_tensors(
 
 
 class MoveEncoder(Encoder):
-    """Turns observations and masks into a row for each legal move, which `columns` describes."""
+    """The feature encoder of the built-in networks, for use in a network of your own.
+
+    It converts observations and action masks into one row of features for each legal move.
+    docs/reference/encoder.md lists the features.
+
+    Args:
+        rules: A `Rules` object, or the name of a table such as `"draw-2"`.
+        inputs: Which features to compute. See `Config.inputs`.
+        threads: The number of CPU threads, or None for one per core.
+    """
 
     history: History = False
-    """It reads no history, and takes observations with or without one."""
+    """Always False, since no feature uses the history. The observations may still include one."""
 
     def __call__(self, observations: Tensor | Array, masks: Tensor | Array) -> Tensor:
-        """float32 (legal moves, width), in the order of `masks.nonzero()`, on the masks' device."""
+        """Compute the features of every legal move in a batch.
+
+        Returns:
+            A float32 tensor of shape (legal moves, `width`), on the device of `masks`. Its rows are
+            in the order of `masks.nonzero()`.
+        """
         if EXPORTING.get():
             return tensor_rows(self, torch.as_tensor(observations), torch.as_tensor(masks))
         traced = torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
