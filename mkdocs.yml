@@ -3,11 +3,22 @@ use_directory_urls: false  # so that site/index.html opens without a server
 hooks: [docs/hooks.py]
 exclude_docs: hooks.py
 extra_css: [site.css]
+extra:
+  polyfills: [iframe-worker.js]  # under any other name, the offline plugin adds one from the web
 
 theme:
   name: material
   font: false  # the site loads nothing from other hosts
   features: [navigation.sections, navigation.footer, content.code.copy]
+  palette:
+    - media: "(prefers-color-scheme)"
+      toggle: {icon: material/brightness-auto, name: Switch to the light theme}
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      toggle: {icon: material/brightness-7, name: Switch to the dark theme}
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      toggle: {icon: material/brightness-4, name: Follow the system's theme}
 
 validation:
   omitted_files: warn
@@ -21,13 +32,18 @@ markdown_extensions:
   - toc: {permalink: true, toc_depth: 3}
 
 plugins:
-  - search
+  - search:
+      separator: '[\s\-.,:;=/()\[\]"`]+'  # with the dot, each part of an API name is a word
+  - offline
   - mkdocstrings:
       handlers:
         python:
           paths: [., agents]
           options:
-            extensions: ["docs/hooks.py:AssignedTogether"]
+            extensions: ["docs/hooks.py:PlainSignatures"]
+            preload_modules: [dominoes_env]
+            docstring_section_style: list
+            docstring_options: {returns_multiple_items: false, returns_named_value: false}
             allow_inspection: false
             filters: ["!^_"]
             inherited_members: true
@@ -35,9 +51,10 @@ plugins:
             merge_init_into_class: true
             heading_level: 3
             show_root_heading: true
+            show_object_full_path: true  # so that search knows the class of a member
             show_if_no_docstring: true
             show_attribute_values: false
-            show_bases: true
+            show_bases: false
             show_labels: false
             show_source: false
             separate_signature: true

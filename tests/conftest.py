@@ -1,5 +1,6 @@
 import os
 import random
+import shutil
 import sys
 import types
 import zlib
@@ -9,6 +10,15 @@ import pytest
 
 # ONNX Runtime reads this as it is imported, here or in a child process.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+QUIET_FLAGS = [
+    "--force-prefers-reduced-motion",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 
 
 def has_gpu():
@@ -98,3 +108,22 @@ def folder(tmp_path, monkeypatch):
     yield tmp_path
     for path in tmp_path.glob("*.py"):
         sys.modules.pop(path.stem, None)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """A headless browser: Chromium, or with DOMINOES_BROWSER=firefox-esr that one."""
+    from playwright.sync_api import sync_playwright  # here, since `make test-gpu` does without it
+
+    name = os.environ.get("DOMINOES_BROWSER", "chromium")
+    if (path := shutil.which(name)) is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no {name} on PATH")
+    with sync_playwright() as playwright:
+        if "firefox" in name:
+            yield playwright.firefox.launch(
+                channel="moz-firefox",  # an ordinary build, driven over WebDriver BiDi
+                executable_path=path,
+                firefox_user_prefs={"ui.prefersReducedMotion": 1},
+            )
+        else:
+            yield playwright.chromium.launch(executable_path=path, args=QUIET_FLAGS)

@@ -1,39 +1,10 @@
-"""A headless browser: Chromium, or with DOMINOES_BROWSER=firefox-esr that one."""
+"""A page in the headless browser, which must raise no error and reach no other host."""
 
-import os
 import re
-import shutil
 
 import pytest
 
 PATIENCE = 120_000  # in milliseconds; a first request may have kernels to compile
-QUIET_FLAGS = [
-    "--force-prefers-reduced-motion",
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright  # here, since `make test-gpu` does without it
-
-    name = os.environ.get("DOMINOES_BROWSER", "chromium")
-    if (path := shutil.which(name)) is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no {name} on PATH")
-    with sync_playwright() as playwright:
-        if "firefox" in name:
-            yield playwright.firefox.launch(
-                channel="moz-firefox",  # an ordinary build, driven over WebDriver BiDi
-                executable_path=path,
-                firefox_user_prefs={"ui.prefersReducedMotion": 1},
-            )
-        else:
-            yield playwright.chromium.launch(executable_path=path, args=QUIET_FLAGS)
 
 
 @pytest.fixture

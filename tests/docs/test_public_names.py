@@ -17,8 +17,7 @@ ALSO_EXPORTED_BY = ("dominoes_agents.one_seat",)
 
 @cache
 def source():
-    extensions = griffe.load_extensions(f"{ROOT}/docs/hooks.py:AssignedTogether")
-    loader = griffe.GriffeLoader(extensions=extensions, search_paths=[ROOT, ROOT / "agents"])
+    loader = griffe.GriffeLoader(search_paths=[ROOT, ROOT / "agents"])
     for package in PACKAGES:
         loader.load(package)
     return loader.modules_collection
@@ -30,10 +29,10 @@ def listed():
     text = "".join(read(page) for page in ROOT.glob("docs/reference/api/*.md"))
     names = {}
     for name, settings in re.findall(r"^::: (\S+)\n((?:    .*\n)*)", text, re.MULTILINE):
-        if settings:
-            names[name] = yaml.safe_load(textwrap.dedent(settings))["options"]["members"]
-        else:
-            names[name] = [member for member in source()[name].all_members if member[0] != "_"]
+        options = yaml.safe_load(textwrap.dedent(settings))["options"] if settings else {}
+        hidden = "|".join(pattern.removeprefix("!") for pattern in options.get("filters", ["!^_"]))
+        shown = [member for member in source()[name].all_members if not re.search(hidden, member)]
+        names[name] = options.get("members", shown) or []
     return names
 
 
@@ -57,6 +56,12 @@ def test_the_reference_lists_all_that_its_modules_export():
     assert [name for name in exported if not is_public(name)] == []
 
 
+def has_member(name, member):
+    """Griffe passes over the attributes in `self.a, self.b = ...`, so the source is read too."""
+    owner = source()[name]
+    return member in owner.all_members or re.search(rf"\bself\.{member}\b", owner.source)
+
+
 def private_uses(code):
     """Our names in `code` that the reference lacks. Variables are known by their names."""
     classes = {name.rpartition(".")[2].lower(): name for name in listed()}
@@ -70,7 +75,7 @@ def private_uses(code):
         elif isinstance(node, ast.Attribute):
             used = [ast.unparse(node)] if re.fullmatch(r"[\w.]+", ast.unparse(node)) else []
             owner = classes.get(ast.unparse(node.value).rpartition(".")[2].lower())
-            if owner and node.attr in source()[owner].all_members:
+            if owner and has_member(owner, node.attr):
                 used = [f"{owner}.{node.attr}"]
         yield from (name for name in used if name.startswith(PACKAGES) and not is_public(name))
 
@@ -78,6 +83,7 @@ def private_uses(code):
 def test_private_names_are_found():
     code = "from dominoes_env import Game\nfrom dominoes_env.engine import state\ngame.records"
     assert list(private_uses(code)) == ["dominoes_env.engine.state", "dominoes_env.Game.records"]
+    assert list(private_uses("learner.critic")) == ["dominoes_agents.learning.Learner.critic"]
 
 
 def test_the_docs_and_examples_use_public_names_alone():
