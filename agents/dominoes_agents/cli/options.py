@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from types import NoneType
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import tyro
@@ -47,6 +48,26 @@ def _read_name(kind: tyro.constructors.PrimitiveTypeInfo) -> Any:
     if get_origin(kind.type) is Literal:
         return _one_word(f"{{{','.join(names)}}}", lambda word: one_of("it", word, names))
     return None
+
+
+@_READERS.primitive_rule
+def _read_optional_number(kind: tyro.constructors.PrimitiveTypeInfo) -> Any:
+    """Read a number or None. tyro's own error would list the annotations that it had tried."""
+    members = [
+        get_args(one)[0] if get_origin(one) is Annotated else one for one in get_args(kind.type)
+    ]
+    if members not in ([int, NoneType], [float, NoneType]):
+        return None
+    number = members[0]
+
+    def read(word: str) -> Any:
+        try:
+            return None if word == "None" else number(word)
+        except ValueError:
+            wanted = "a whole number" if number is int else "a number"
+            raise DominoesError(f"it must be {wanted}, not {word!r:.60}") from None
+
+    return _one_word(number.__name__.upper(), read)
 
 
 @dataclass(kw_only=True)

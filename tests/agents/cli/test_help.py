@@ -55,9 +55,13 @@ def test_options_under_any_topic_reach_their_fields():
         "--reward",
         "None",
     ]
+    words += ["--minutes", "0.5", "--steps", "None"]
     options = parse(train.Options, "train", words, train.TOPICS)
     assert (options.table, options.rule, options.processes) == ("fives-2", ["target=50"], 2)
-    assert dataclasses.asdict(options.training) == train.DEFAULTS | {"hidden": (8, 4)}
+    assert dataclasses.asdict(options.training) == train.DEFAULTS | {
+        "hidden": (8, 4),
+        "minutes": 0.5,
+    }
 
 
 @pytest.mark.parametrize("command", ["arena", "exploit", "solve", "advise", "collect", "export"])
@@ -72,3 +76,13 @@ def test_the_example_in_the_help_is_a_valid_command(command, help_of, monkeypatc
     monkeypatch.setattr(f"dominoes_agents.cli.{command}.parse", parse_and_stop)
     with pytest.raises(StopIteration):
         main(words)
+
+
+@pytest.mark.parametrize(
+    ("option", "wanted"), [("--steps", "whole number"), ("--minutes", "number")]
+)
+def test_a_word_in_place_of_a_number_is_refused_in_plain_words(option, wanted, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    with pytest.raises(SystemExit):
+        main(["train", option, "ten"])
+    assert f"{option}: it must be a {wanted}, not 'ten'" in capsys.readouterr().err
