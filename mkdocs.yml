@@ -116,4 +116,7 @@ nav:
       - results/training.md
       - results/speed.md
       - results/checks.md
-  - architecture.md
+  - The project:
+      - architecture.md
+      - CONTRIBUTING.md
+      - CHANGELOG.md

@@ -8,15 +8,19 @@ from pathlib import Path
 import griffe
 from mkdocs.structure.files import File
 
-README = Path(__file__).parents[1] / "README.md"
+ROOT = Path(__file__).parents[1]
+FROM_THE_ROOT = {"README.md": "index.md"} | {
+    name: name for name in ("CHANGELOG.md", "CONTRIBUTING.md", "CITATION.cff")
+}
 PUBLIC_ALIASES = ("Array",)
 _COMPOUNDS = griffe.ExprSubscript, griffe.ExprBinOp, griffe.ExprTuple, griffe.ExprList
 
 
 def on_files(files, config):
-    """The README is the home page."""
-    text = README.read_text(encoding="utf-8").replace("](docs/", "](")
-    files.append(File.generated(config, "index.md", content=text))
+    """Add the files at the top of the repository. The README is the home page."""
+    for source, page in FROM_THE_ROOT.items():
+        text = (ROOT / source).read_text(encoding="utf-8").replace("](docs/", "](")
+        files.append(File.generated(config, page, content=text))
 
 
 def on_post_build(config):
