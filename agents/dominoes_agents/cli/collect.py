@@ -28,8 +28,8 @@ class CollectOptions(OutputOptions, TableOptions):
 
     agents: tyro.conf.Positional[list[str]]
     """One agent for all seats, or one for each side or for each seat. Each is a built-in name such
-    as ppo, a run folder, a checkpoint, an .onnx file or module:attribute. A network plays its best
-    move, unless you add ,greedy=false to sample from its policy."""
+    as ppo, a run folder, a checkpoint, an .onnx file or module:attribute. A network plays its most
+    probable move, unless you add ,greedy=false to sample from its policy."""
     out: Path
     """The .npz file to write."""
     decisions: int = USUAL_DECISIONS

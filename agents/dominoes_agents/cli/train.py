@@ -80,7 +80,7 @@ class Options(TableOptions):
     new folder under runs/."""
     resume: Path | None = None
     """Continue the run in this folder from its last checkpoint. You may change its length, learning
-    rate, batch sizes and device."""
+    rate, schedule, batch sizes and device. --minutes and --steps include the part that is done."""
     matches: int = 2000
     """The number of matches against each bot in the final evaluation. Use 0 to skip it."""
     processes: int = 1

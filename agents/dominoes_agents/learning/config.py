@@ -118,7 +118,7 @@ class Config(_RemembersKeywords):
     """The opponents to train against, each in an equal share of the games: `self` (self-play),
     `past` (recent snapshots of the learner), or any agent, such as `counter` or a run folder. Where
     pairs play, `a+b` is a pair of two agents. Repeat a name to give it more games. A network plays
-    its best move, unless you add `,greedy=false` to its name."""
+    its most probable move, unless you add `,greedy=false` to its name."""
     partners: _Agents = ()
     """The learner's partners where pairs play, named in the same way as the opponents. By default
     the learner plays both seats of its pair."""
@@ -197,8 +197,8 @@ class Config(_RemembersKeywords):
     table that is small enough to solve, such as `express-small`, the name `exploitability` computes
     the policy's exact exploitability."""
     evaluations: Annotated[int, Field(ge=1, le=1000)] = 10
-    """The number of evaluations during the run, up to 1000. Each also saves a snapshot of the
-    policy."""
+    """The number of evaluations during the run, up to 1000, besides the one before training. Each
+    also saves a snapshot of the policy."""
     evaluation_matches: _Count = 400
     """The number of matches against each opponent in one evaluation."""
     keep_best: str | None = None

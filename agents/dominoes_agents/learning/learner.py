@@ -125,7 +125,7 @@ class Learner:
 
         Args:
             name: The agent's name in results and messages.
-            greedy: Whether the agent plays its best move. With False, it samples from the policy.
+            greedy: Whether the agent plays its most probable move, or else samples from the policy.
         """
         return NetworkAgent(name, self.policy, self.header(), greedy=greedy)
 
