@@ -81,6 +81,20 @@ def test_a_users_algorithm_must_read_the_settings_that_it_is_given():
     assert not Path("unread").exists()
 
 
+def takes_minibatches(learner, collector):
+    while True:
+        for batch in collector.collect().minibatches():
+            learner.descend(learner.critic_loss(batch))
+        yield
+
+
+def test_a_users_algorithm_uses_epochs_by_taking_minibatches():
+    learner = train("express-2", small(algorithm=takes_minibatches, epochs=3, steps=1), "used")
+    assert learner.gradient_steps == 3 * learner.config.minibatches
+    with pytest.raises(DominoesError, match="epochs would have no effect"):
+        train("express-2", small(algorithm=reads_clip, epochs=3), "unused")
+
+
 @pytest.mark.parametrize(
     "settings", [{"learning_rate": -1}, {"critic": "all"}, {"minutes": 1, "steps": 1}]
 )

@@ -52,6 +52,8 @@ class Collector:
         self._generator = torch.Generator(networks.kernels.place).manual_seed(seed)
         self.decisions = 0
         """How many it has collected since this was last set to 0."""
+        self.has_read_epochs = False
+        """Whether any of its rollouts has been split into minibatches, which follow `epochs`."""
         named, random_tables, games_a_share = plan.shares
         sizes = [*named.values(), *[games_a_share] * random_tables]
         first_episodes = iter(networks.kernels.arange(sum(sizes)).split(sizes))
@@ -107,12 +109,16 @@ class Collector:
             self._generator,
             plan.num_envs,
             plan.steps,
-            plan.epochs,
+            self._read_epochs,
             plan.minibatches,
         )
         experience = Experience(rollout, rollout.decisions())
         self.decisions += len(experience)
         return experience
+
+    def _read_epochs(self) -> int:
+        self.has_read_epochs = True
+        return self._plan.epochs
 
     def _replace_oldest_random_table(self) -> None:
         for table in self._random_tables:

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -58,7 +58,7 @@ class Rollout:
     """On the device of the games, as the numbers of steps are."""
     num_envs: int
     steps: int
-    epochs: int
+    read_epochs: Callable[[], int]
     minibatches: int
 
     def __post_init__(self) -> None:
@@ -364,7 +364,7 @@ class Experience:
                 f"a rollout gave {len(self)} decisions for {rollout.minibatches} "
                 "minibatches; raise num_envs or rollout_steps"
             )
-        for _ in range(rollout.epochs):
+        for _ in range(rollout.read_epochs()):
             order = torch.randperm(
                 len(self), generator=rollout.generator, device=self._steps.device
             )

@@ -63,6 +63,8 @@ class Algorithm:
                     raise DominoesError(f"{expected}, but it yielded {yielded!r:.60}")
                 if not collector.decisions:
                     raise DominoesError(f"{expected}, but it yielded without collecting")
+                if collector.has_read_epochs:
+                    unread.discard("epochs")
                 if unread and learner.gradient_steps:
                     raise DominoesError(
                         f"{option_text(min(unread))} would have no effect: {self.name} has begun "
