@@ -51,7 +51,7 @@ PARTS = (
     Part("turn", ("players",), 1, "who is on turn; all 0 once the episode is over"),
     Part("scores", ("sides",), 100, "each side's score in percent of the target, rounded down"),
     Part("points_to_win", ("sides",), 127, "the points that each side still needs, up to 127"),
-    Part("boneyard_size", (1,), "tiles", "tiles not in a hand or on the table"),
+    Part("boneyard_size", (1,), "tiles", "tiles neither in a hand nor laid"),
     Part("double_ends", ("suits",), 4, "how many of each suit's `ends` are on its double", True),
     Part("counting_doubles", ("suits",), 1, "doubles that count, with a long side uncovered", True),
     Part("count", (1,), HIGHEST_COUNT, "the count", True),

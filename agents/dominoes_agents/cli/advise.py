@@ -55,8 +55,8 @@ class AdviseOptions(OutputOptions, TableOptions):
     """This is the first round of the match. In some games that round must open with the highest
     double, which reveals something about the hands."""
     agent: str = "search"
-    """The agent that ranks the moves: a built-in name, a run folder, a checkpoint, an .onnx file or
-    module:attribute."""
+    """The agent that ranks the moves: a built-in name such as champion (the strongest), a run
+    folder, a checkpoint, an .onnx file or module:attribute."""
     seed: int = 0
     """The seed with which the hidden tiles are sampled."""
     json: Path | None = None

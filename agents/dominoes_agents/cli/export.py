@@ -23,9 +23,11 @@ class ExportOptions(OutputOptions, TableOptions):
 
     agent: tyro.conf.Positional[str]
     """The trained agent: ppo, dmc, generalist, a run folder or a checkpoint. For a network of your
-    own, add ,network=module:Class."""
+    own, name its class too, as in runs/a,network=module:Class."""
     onnx: Path
     """The file to write. If its name ends in .onnx, the other commands accept it as an agent."""
+    overwrite: bool = False
+    """Allow the model to replace an existing file."""
 
 
 def run(arguments: Sequence[str]) -> None:

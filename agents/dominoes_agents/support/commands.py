@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Any
 
-from dominoes_env import ALL_TABLES, Rules
+from dominoes_env import ALL_TABLES, SOLVED_TABLES, Rules
 
 COMMAND: ContextVar[contextlib.ExitStack | None] = ContextVar("command", default=None)
 """While a command runs, the stack of clean-ups that are due at its end. Otherwise None."""
@@ -31,6 +31,9 @@ def option_text(keyword: str, value: Any = None) -> str:
 
 def rules_as_flags(rules: Rules) -> str:
     """Return the command-line flags that select these rules."""
+    for name, solved in SOLVED_TABLES.items():
+        if rules == solved:
+            return f"--table {name}"
     table = f"--table {rules.table_name}"
     if rules.table_name not in ALL_TABLES:
         table = f"--variant {rules.variant} --players {rules.players} --rule teams=false"

@@ -27,7 +27,7 @@ def progress_shown(report: Report, shown: bool) -> Iterator[Report]:
 
     def show_and_report(learner: Learner) -> None:
         bar.start()
-        status = f"{learner.steps / 1e6:.1f}M steps, {_strength(learner.curve[-1])}"
+        status = f"{learner.steps:,} steps, {_strength(learner.curve[-1])}"
         bar.update(task, completed=learner.progress, status=status)
         report(learner)
 
