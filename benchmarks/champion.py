@@ -10,7 +10,6 @@ from benchmarks.strength import MAIN_TABLES, UNSEEN
 from benchmarks.table import Table, figure
 from benchmarks.timing import Effort
 from dominoes_agents import load_agent
-from dominoes_agents.networks.mixes import ALL_IN_A_MIX
 from dominoes_env import ALL_TABLES, Rules, VectorEnv, Views
 
 # The most moves and the widest rows that the rules allow.
@@ -54,7 +53,7 @@ def slowest_answers(effort: Effort) -> Table:
     """Hints, which take longer than moves, from a round's opening to its middle."""
     table = Table(["rules", "hints", "median ms", "slowest ms"])
     for label, many in (
-        ("the fourteen tables", list(ALL_IN_A_MIX)),
+        ("the standard tables", list(ALL_TABLES.values())),
         ("twenty random rules", list(UNSEEN.values())),
         ("All Fives with 52 to 54 tiles dealt", LARGEST),
     ):

@@ -57,7 +57,7 @@ def equilibria(effort: Effort) -> Table:
 def responses(effort: Effort) -> Table:
     exploit = "exploit", "generalist,greedy=false", "--method=exact"
     _command(*exploit, "--table=express-tiny")  # compiles
-    table = Table(["table", "sampled `generalist` concedes", *_COSTS])
+    table = Table(["table", "exploitability of sampled `generalist`", *_COSTS])
     for name in _tables(effort):
         found, costs = _command(*exploit, f"--table={name}")
         table.add(f"`{name}`", f"{found['exploitability']:.4f}", *costs)

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 
 from benchmarks.table import Table
 from dominoes_agents.arena import run_arena
-from dominoes_agents.networks.mixes import ALL_IN_A_MIX
 from dominoes_env import ALL_TABLES, random_rules
 
 # No bot or network was tuned on this seed.
@@ -38,7 +37,7 @@ SECTIONS = {
     "search": (tuple(ALL_TABLES), [("search", "counter", 600)]),
     "ppo": (tuple(ALL_TABLES), [("ppo", "heavy", 10_000), ("ppo", "counter", 10_000)]),
     "leaderboard": (
-        tuple(rules.table_name for rules in ALL_IN_A_MIX),
+        tuple(ALL_TABLES),
         [
             ("generalist", "counter", 10_000),
             ("generalist", "ppo", 10_000),
@@ -57,7 +56,7 @@ SECTIONS = {
     "champion": (
         MAIN_TABLES,
         [
-            ("champion", "champion=ppo", 2000),
+            ("champion", "champion=ppo", 600),
             ("champion=ppo", "ppo", 400),
             ("champion=ppo", "search", 400),
         ],

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from dominoes_agents import load_agent
+from dominoes_agents.learning.config_file import read_config
+from dominoes_agents.networks.mixes import read_mix
 from dominoes_env import ALL_TABLES, Game, random_rules
 
 HERE = Path(__file__).parent
@@ -40,3 +42,11 @@ def test_the_policy_still_thinks_the_same(name):
 
 def test_a_seed_gives_the_same_random_rules():
     assert digest_of_random_rules() == PINNED["random_rules"]
+
+
+@pytest.mark.parametrize(("format_number", "count"), [(2, 14), (3, 14), (4, 17)])
+def test_all_in_a_stored_mix_means_the_tables_that_it_meant(tmp_path, format_number, count):
+    path = tmp_path / "config.toml"
+    path.write_text(f'format = {format_number}\nmix = ["All,target=50", "draw-2"]')
+    expected = [rules.replace(target=50) for rules in list(ALL_TABLES.values())[:count]]
+    assert read_mix(read_config(path).settings["mix"]) == [*expected, ALL_TABLES["draw-2"]]

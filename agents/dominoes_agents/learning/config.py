@@ -94,7 +94,8 @@ class Config(_RemembersKeywords):
     """The training algorithm: `playouts` (policy iteration that compares the likely moves by
     simulating each on the same deal), `ppo` (proximal policy optimisation), `dmc` (deep Monte
     Carlo), or your own as `module:function`. Options may follow after commas, as in `ppo,share=1`.
-    If you give a setting that only `ppo` or `dmc` uses, that algorithm becomes the default."""
+    If you give a setting that only `ppo` or `dmc` uses, that algorithm becomes the default.
+    For distillation, give `dominoes_agents.learning.distil:iterations`."""
     algorithm_options: _Options = field(default_factory=dict, hash=False)
     """Keyword arguments for the algorithm's function."""
     minutes: _Positive | None = None

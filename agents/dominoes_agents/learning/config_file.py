@@ -24,6 +24,7 @@ from dominoes_agents.learning.config import (
     without_defaults,
 )
 from dominoes_agents.loading.names import read_name
+from dominoes_agents.networks.mixes import migrate_mix
 from dominoes_agents.support.option_syntax import split_options
 from dominoes_agents.support.run_files import CONFIG_FILE
 from dominoes_agents.support.user_code import name_of
@@ -116,6 +117,8 @@ def _read_keys(keys: dict[str, Any]) -> ConfigFile:
         settings = {"algorithm": "ppo"} | settings
         if states_format:  # formats 1 to 3 allowed settings that have no effect
             settings = _left_out(settings, _unused_among(settings))
+        if states_format and "mix" in settings:
+            settings["mix"] = migrate_mix(settings["mix"])
     return ConfigFile(settings, rules, written_by_run)
 
 

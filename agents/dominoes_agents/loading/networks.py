@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from dominoes_agents.loading.names import Name, read_name
+from dominoes_agents.networks.any_rules import added_traits
 from dominoes_agents.networks.checkpoints import Checkpoint, mismatch, open_checkpoint
 from dominoes_agents.networks.mixes import unlearnt_rules
 from dominoes_agents.networks.network_agent import NetworkAgent
@@ -11,7 +12,7 @@ from dominoes_agents.networks.onnx_files import is_onnx
 from dominoes_agents.networks.policy import Policy, read_policy
 from dominoes_agents.networks.shipped import shipped_weights
 from dominoes_agents.support.commands import rules_as_flags
-from dominoes_env import DominoesError, Rules
+from dominoes_env import ALL_TABLES, DominoesError, Rules
 from dominoes_env.errors import lowercase
 
 _BATCH_SIZE_ON_A_DEVICE = 65_536  # a call there takes about as long for few positions as for many
@@ -35,7 +36,11 @@ def find_weights(name: Name, rules: Rules) -> Path:
     reason = mismatch(Rules.preset(rules.variant, rules.players, rules.teams), rules)
     command = f"dominoes-rl train --algorithm {name.target} {rules_as_flags(rules)}"
     where = f", where {reason}" if reason else ""
-    others = "search" if unlearnt_rules(rules, ()) else "generalist or champion"
+    others = (
+        "search"
+        if unlearnt_rules(rules, added_traits(ALL_TABLES.values()))
+        else "generalist or champion"
+    )
     raise DominoesError(
         f"no {name.target} weights are shipped for {rules}{where}. Take {others}, "
         f"or train some with "

@@ -18,7 +18,7 @@ from pydantic import BaseModel, ValidationError
 
 from dominoes_agents.networks.any_rules import added_traits
 from dominoes_agents.networks.encoder import Inputs
-from dominoes_agents.networks.mixes import has_new_inputs, read_mix, unlearnt_rules
+from dominoes_agents.networks.mixes import has_new_inputs, migrate_mix, read_mix, unlearnt_rules
 from dominoes_agents.support.run_files import CONFIG_FILE, POLICY_FILE, is_run_folder
 from dominoes_env import ENV_VERSION, Array, DominoesError, Rules
 from dominoes_env.errors import explain
@@ -247,10 +247,10 @@ def _completed_from_config(header: Header, path: Path) -> Header:
         known = {"episode": config.get("episode", "match"), "credit": config["credit"]}
         # A run that started from another, or had random rules, has seen more than it lists.
         if header.mixed and not (config.get("random_rules") or config.get("start_from")):
-            tables = Rules.preset(**header.rules), *read_mix(config["mix"])
+            tables = Rules.preset(**header.rules), *read_mix(migrate_mix(config["mix"]))
             known["tables"] = [table.settings for table in dict.fromkeys(tables)]
         return Header.model_validate(header.model_dump() | known)
-    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
         return header  # the weights are whole without it
 
 

@@ -11,8 +11,7 @@ from dominoes_env.rules import find_tables
 
 # A network that has never met these still plays well under them.
 _SLIGHT_RULES = ("block_points=difference",)
-ALL_IN_A_MIX = tuple(rules for rules in ALL_TABLES.values() if rules.file_format <= 2)
-"""The fourteen tables that `all` stands for in a mix. Stored runs name it, so it cannot grow."""
+_ALL_BEFORE_FORMAT_4 = [name for name, rules in ALL_TABLES.items() if rules.file_format <= 2]
 
 
 def read_mix(entries: Iterable[str]) -> list[Rules]:
@@ -20,15 +19,23 @@ def read_mix(entries: Iterable[str]) -> list[Rules]:
     tables = []
     for entry in entries:
         name, house_rules = split_options(entry)
-        named = (
-            ALL_IN_A_MIX if lowercase(name) == "all" else find_tables(name, "a table of the mix")
-        )
+        named = find_tables(name, "a table of the mix")
         changes = {lowercase(rule): str(value) for rule, value in house_rules.items()}
         try:
             tables += [table.replace(**changes) for table in named]
         except DominoesError as error:
             raise DominoesError(f"in the mix, {entry}: {error}") from None
     return tables
+
+
+def migrate_mix(entries: Iterable[str]) -> tuple[str, ...]:
+    """Spell out each `all` in a config of format 3 or lower, where it means fourteen tables."""
+    migrated = []
+    for entry in entries:
+        name, comma, house_rules = entry.partition(",")
+        names = _ALL_BEFORE_FORMAT_4 if lowercase(name.strip()) == "all" else [name]
+        migrated += [one + comma + house_rules for one in names]
+    return tuple(migrated)
 
 
 def inputs_of(rules: Rules) -> set[int]:

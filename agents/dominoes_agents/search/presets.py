@@ -85,7 +85,7 @@ class Champion(Searcher):
                 laps=(0.2, 0.8, 3, 12),
                 widest_gap=widest_gap,
             )
-            blend = Blend(worth_of_a_nat=0.014, error=0.16, unseen_deals=3)
+            blend = Blend(worth_of_a_nat=0.01, error=0.16, unseen_deals=3)
         else:
             model = model or PlayerModel(guide)
             belief = ReplayBelief(model) if self.weigh_deals else WeighedBelief()

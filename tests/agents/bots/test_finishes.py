@@ -5,16 +5,14 @@ import pytest
 from dominoes_agents import load_agent
 from dominoes_agents.core.win_chances import strengths_for
 from dominoes_agents.networks.any_rules import added_traits
-from dominoes_agents.networks.mixes import read_mix
 from dominoes_agents.networks.shipped import shipped_weights
 from dominoes_env import ALL_TABLES, DominoesError, Rules
 from helpers import dealt, play
 
 BOTS = ["heavy", "tips", "greedy", "counter"]
-UNLEARNT = ["british-2", "british-pairs", "dominican-pairs"]
 
 
-@pytest.mark.parametrize("name", [*BOTS, "search"])
+@pytest.mark.parametrize("name", [*BOTS, "search", "generalist", "champion"])
 def test_an_agent_takes_the_exact_finish_over_more_points(name):
     game = dealt("british", "6-6 4-1 5-5", "6-3 2-2 0-0", leader=0, scores=[60, 59])
     assert str(load_agent(name, game.rules, 0).choose(game.view(0))) == "4-1"
@@ -44,20 +42,13 @@ def test_every_score_has_some_strength_even_if_no_award_can_finish_from_it(varia
 
 
 @pytest.mark.parametrize("name", ["generalist", "champion", "champion=ppo,race=true"])
-@pytest.mark.parametrize("rules", [*UNLEARNT, Rules.preset("latin", finish="exact")], ids=str)
-def test_the_generalist_is_refused_where_it_has_not_learnt_the_scoring(name, rules):
-    with pytest.raises(DominoesError, match=r"generalist has not learnt .* finish=.* Take search"):
-        load_agent(name, rules)
+def test_the_generalist_is_refused_where_it_has_not_learnt_the_scoring(name):
+    with pytest.raises(DominoesError, match=r"generalist has not learnt .* win_bonus=5. Take sea"):
+        load_agent(name, Rules.preset("british", win_bonus=5))
 
 
 def test_a_mix_can_tell_a_presets_own_scoring_from_that_of_all_fives():
     assert "count_points=fives_and_threes" in added_traits([ALL_TABLES["british-2"]])
-
-
-def test_all_in_a_mix_is_the_fourteen_tables_that_stored_runs_played():
-    names = [rules.table_name for rules in read_mix(["all"])]
-    assert names == [name for name in ALL_TABLES if name not in UNLEARNT]
-    assert len(names) == 14
 
 
 def test_weights_for_fives_and_threes_do_not_stand_in_for_another_count():

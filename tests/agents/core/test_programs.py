@@ -21,7 +21,6 @@ from dominoes_agents.arena import MatchError, run_arena
 from dominoes_agents.cli import main
 from dominoes_agents.interactive.live_match import LiveMatch
 from dominoes_agents.loading.names import read_lineup, read_name
-from dominoes_agents.networks.mixes import ALL_IN_A_MIX
 from dominoes_agents.support.commands import as_command
 from dominoes_agents.web.offer import Offer
 from dominoes_env import ALL_TABLES, DominoesError, Game, VectorEnv, View
@@ -327,13 +326,9 @@ def as_line(view, **changes):
     return json.dumps(view.to_dict() | changes).encode()
 
 
-@pytest.mark.parametrize(
-    ("name", "tables"), [("generalist", ALL_IN_A_MIX), ("ppo", ALL_TABLES.values())]
-)
-def test_bot_answers_with_the_agents_move_and_values_at_any_table(
-    monkeypatch, capsys, name, tables
-):
-    views = [position_at(rules.table_name) for rules in tables]
+@pytest.mark.parametrize("name", ["generalist", "ppo"])
+def test_bot_answers_with_the_agents_move_and_values_at_any_table(monkeypatch, capsys, name):
+    views = [position_at(table) for table in ALL_TABLES]
     given = answers(monkeypatch, capsys, name, map(as_line, views))
     for view, answer in zip(views, given, strict=True):
         agent = load_agent(name, view.rules)

@@ -78,7 +78,7 @@ def test_distillation_teaches_the_teachers_softened_probabilities(temperature):
     experience = learner.collector(0).collect()
     scores = torch.zeros(experience.masks.shape, requires_grad=True)
     learner.scores, learner.descend = lambda _: scores, torch.Tensor.backward
-    collector = SimpleNamespace(collect=lambda critic: experience)
+    collector = SimpleNamespace(collect=lambda **_: experience)
     next(distil.iterations(learner, collector, "ppo", temperature))
     taught = 1 / 49 - scores.grad * len(experience)
     _, observations, masks = next(experience.by_table())

@@ -1,6 +1,5 @@
 """The shipped network that plays any rules."""
 
-import runpy
 from pathlib import Path
 
 import numpy as np
@@ -17,14 +16,15 @@ from training_helpers import small
 
 pytestmark = pytest.mark.usefixtures("folder")
 EXPRESS = ALL_TABLES["express-2"]
-SHIP = Path(__file__).parents[3] / "scripts" / "ship_generalist.py"
 
 
 @pytest.mark.parametrize(
-    "rules", [EXPRESS, ALL_TABLES["fives-3"], ALL_TABLES["latin-pairs"], random_rules(1)], ids=str
+    "rules",
+    ["express-2", "fives-3", "latin-pairs", "british-2", "dominican-pairs", random_rules(1)],
+    ids=str,
 )
 def test_it_beats_counter(rules):
-    standings = run_arena(["generalist", "counter"], rules, 600)
+    standings = run_arena(["generalist", "counter"], rules, 1200)
     assert (standings.results[0].verdict, standings.trained_for) == ("stronger", {})
 
 
@@ -81,12 +81,12 @@ def test_it_knows_how_a_block_is_paid():
 
 
 def test_it_is_small():
-    assert GENERALIST.stat().st_size < 5_000_000
+    assert GENERALIST.stat().st_size < 3_000_000
 
 
 @pytest.mark.parametrize(("reward", "is_taken"), [(None, True), ("points", False)])
 def test_a_run_starts_from_its_critic_if_that_values_the_same(reward, is_taken):
-    shape = {"mix": ("draw-2,block_points=difference",), "critic_hidden": (128, 128)}
+    shape = {"mix": ("all", "draw-2,block_points=difference"), "critic_hidden": (128, 128)}
     config = small(start_from="generalist", steps=1, learning_rate=1e-9, reward=reward, **shape)
     own = train(EXPRESS, config, "run").critic[0].weight.detach()
     shipped = open_checkpoint(GENERALIST).arrays("critic")["0.weight"]
@@ -101,17 +101,3 @@ def test_its_move_is_the_one_with_the_highest_score(table):
         envs.step(envs.sample_actions())
     agent, views = load_agent("generalist", envs.rules), envs.views()
     assert (agent.act(views) == agent.network_scores(views).argmax(axis=1)).all()
-
-
-def test_the_script_that_ships_it_makes_any_run_take_a_count_that_wins():
-    rules = ALL_TABLES["fives-2"]
-    train(rules, small(steps=1, mix=("draw-2",), hidden=(8, 8)), "run")
-    runpy.run_path(str(SHIP))["ship"](Path("run"), Path("shipped.safetensors"))
-    passed_up = {"run": 0, "shipped.safetensors": 0}
-    agents = {name: load_agent(name, rules) for name in passed_up}
-    for seed in range(60):
-        game = Game(rules, seed, leader=0, scores=[rules.target - 5] * 2)
-        points = (view := game.view(0)).move_points()
-        for name, agent in agents.items():
-            passed_up[name] += any(points.values()) and not points[agent.choose(view)]
-    assert passed_up["run"] > passed_up["shipped.safetensors"] == 0

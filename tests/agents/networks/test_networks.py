@@ -129,8 +129,7 @@ def test_shipped_weights_are_small_and_come_with_their_configs():
     assert len(paths) == len(ALL_TABLES) + len(MAIN_TABLES) + 3
     assert sum(path.stat().st_size for path in paths) < 10_000_000
     for path in paths:
-        stages = find_config(path.stem).parent.glob(f"{path.stem}-[0-9].toml")
-        config, rules = config_in(max(stages, default=find_config(path.stem)))
+        config, rules = config_in(find_config(path.stem))
         header = read_checkpoint(path)[0]
         assert Rules.preset(**rules).to_dict() == header.rules
         assert (config.algorithm, config.hidden) == (header.algorithm, header.hidden)
