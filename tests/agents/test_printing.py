@@ -36,6 +36,7 @@ def test_an_exploitability_prints_its_summary_and_its_mistakes():
     mistake, response = result.mistakes[0], result.responses[0]
     assert mistake.describe() in str(result)
     assert str(mistake).endswith(f"the agent loses {mistake.describe()}")
+    assert f"the agent loses {mistake.loss:.2f} points by playing {mistake.played}" in str(mistake)
     assert f"leading: {response.response:+.2f} points a round" in str(response)
 
 
