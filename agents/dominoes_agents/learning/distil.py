@@ -17,8 +17,8 @@ from dominoes_env import DominoesError, Rules
 from dominoes_env.errors import flag, require_numbers
 
 _MOST_TABLES = 512
-_CRITIC_DECAY = 0.7
-_LEAST_DOUBT = 0.05  # the student may be sure of a move and still be wrong
+_CRITIC_LAMBDA = 0.7
+_LEAST_IMPORTANCE = 0.05  # the student may be sure of a move and still be wrong
 
 
 def _teachers_by_table(specialists: Mapping[str, str], learner: Learner) -> dict[Rules, str]:
@@ -72,20 +72,20 @@ def iterations(
         policy = load_network(name, rules, threads=learner.threads, greedy=False).policy
         return learner.networks.player(policy)
 
-    def teachers_probabilities(batch: Experience) -> Tensor:
+    def teacher_probabilities(batch: Experience) -> Tensor:
         logits = [teacher_at(policy.rules).scores(*seen) for policy, *seen in batch.by_table()]
         joined = join_tables(logits, ILLEGAL_SCORE, batch.num_actions).to(learner.device)
         return (joined / (temperature * smoothing)).softmax(dim=1)
 
     while True:
-        experience = collector.collect(critic=train_critic, decay=_CRITIC_DECAY)
-        doubt = (1 - experience.behaviour.amax(dim=1)).clamp(min=0) ** (1 / smoothing)
-        experience = experience.sample(share, doubt + _LEAST_DOUBT)
-        experience.taught = teachers_probabilities(experience)
+        experience = collector.collect(critic=train_critic, decay=_CRITIC_LAMBDA)
+        uncertainty = (1 - experience.behaviour.amax(dim=1)).clamp(min=0) ** (1 / smoothing)
+        experience = experience.sample(share, uncertainty + _LEAST_IMPORTANCE)
+        experience.targets = teacher_probabilities(experience)
         for batch in experience.minibatches():
             scores = learner.scores(batch) / smoothing
-            misses = functional.cross_entropy(scores, batch.taught, reduction="none")
-            loss = (batch.weights * misses).mean()
+            losses = functional.cross_entropy(scores, batch.targets, reduction="none")
+            loss = (batch.weights * losses).mean()
             learner.record(cross_entropy=loss)
             if train_critic:
                 critic_loss = learner.critic_loss(batch)

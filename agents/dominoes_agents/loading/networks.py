@@ -36,15 +36,11 @@ def find_weights(name: Name, rules: Rules) -> Path:
     reason = mismatch(Rules.preset(rules.variant, rules.players, rules.teams), rules)
     command = f"dominoes-rl train --algorithm {name.target} {rules_as_flags(rules)}"
     where = f", where {reason}" if reason else ""
-    others = (
-        "search"
-        if unlearnt_rules(rules, added_traits(ALL_TABLES.values()))
-        else "generalist or champion"
-    )
+    generalist_can_play = not unlearnt_rules(rules, added_traits(ALL_TABLES.values()))
+    others = "generalist or champion" if generalist_can_play else "search"
     raise DominoesError(
-        f"no {name.target} weights are shipped for {rules}{where}. Take {others}, "
-        f"or train some with "
-        f"`{command} --out DIR`, and give DIR as the agent, or champion=DIR"
+        f"no {name.target} weights are shipped for {rules}{where}. Take {others}, or train some "
+        f"with `{command} --out DIR`, and give DIR as the agent, or champion=DIR"
     )
 
 
